@@ -1,0 +1,31 @@
+"""Trotline keeps a structured copy of websites up to date. These are the names that spiders are written with."""
+
+from trotline.authoring.entity import Entity, field
+from trotline.authoring.errors import Blocked, LoggedOut, Retry, Skip, SpiderError
+from trotline.authoring.follow import Follow, Request, Results, follow
+from trotline.authoring.page import Element, Page
+from trotline.authoring.spider import Spider
+from trotline.authoring.urls import canonical_url
+from trotline.authoring.values import File, Image
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Blocked",
+    "Element",
+    "Entity",
+    "File",
+    "Follow",
+    "Image",
+    "LoggedOut",
+    "Page",
+    "Request",
+    "Results",
+    "Retry",
+    "Skip",
+    "Spider",
+    "SpiderError",
+    "canonical_url",
+    "field",
+    "follow",
+]

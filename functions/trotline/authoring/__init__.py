@@ -1,0 +1,1 @@
+"""What a spider is written with. Pure: no I/O and no storage."""

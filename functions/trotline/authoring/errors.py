@@ -1,0 +1,25 @@
+"""What a spider raises to steer the engine, and what Trotline raises at a mistake."""
+
+
+class TrotlineError(Exception):
+    """Something that the user can put right. Its message is complete, so it is shown without a traceback."""
+
+
+class SpiderError(TrotlineError):
+    """A spider, an entity or a setting is written wrongly."""
+
+
+class Retry(Exception):
+    """The page is a passing error in disguise: fetch it again later. This spends one of its tries."""
+
+
+class Skip(Exception):
+    """The page is of no use: archive it, take nothing from it, and fail nothing."""
+
+
+class Blocked(Exception):
+    """The site answered with a challenge or a ban: pause the host and tell the operator."""
+
+
+class LoggedOut(Exception):
+    """The page was served to a guest, and the spider expects a member's view."""

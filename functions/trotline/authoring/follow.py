@@ -1,0 +1,124 @@
+"""How a step asks for more pages."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cache
+from typing import Any, Concatenate, ParamSpec, TypeAlias
+from urllib.parse import urlencode
+
+from trotline.authoring.entity import Entity
+from trotline.authoring.errors import SpiderError
+from trotline.authoring.page import Page
+
+P = ParamSpec("P")
+
+
+@dataclass
+class Request:
+    """A URL with more to say. Giving `json` or `form` makes it a POST, unless `method` says otherwise."""
+
+    url: str
+    _: KW_ONLY
+    method: str | None = None
+    json: Any = None
+    form: Mapping[str, object] | Sequence[tuple[str, object]] | None = None
+    headers: Mapping[str, str] | None = None
+    """Sent to this URL's host only. They are stored with the job, so secrets belong in the spider's `headers`."""
+    stamp: str | None = None
+    """Any text that changes when the page does."""
+    html_only: bool = False
+    """Hang up, and skip the page, as soon as the response turns out not to be HTML."""
+    optional: bool = False
+    """The URL is a guess: if it cannot be had, nothing is listed and nothing fails."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.url, str):
+            raise SpiderError(f"a Request needs a URL as text, not {self.url!r}")
+        if self.json is not None and self.form is not None:
+            raise SpiderError("a Request takes json= or form=, not both")
+        if self.method is not None and not (self.method.isascii() and self.method.isalpha()):
+            raise SpiderError(f"{self.method!r} is not an HTTP method")
+        if self.headers is not None:
+            check_headers(self.headers)
+
+    def payload(self) -> tuple[str, str] | None:
+        """The content type and the body, if there is one."""
+        if self.json is not None:
+            return "application/json", json.dumps(self.json, sort_keys=True, allow_nan=False)
+        if self.form is not None:
+            return "application/x-www-form-urlencoded", urlencode(self.form, doseq=True)
+        return None
+
+
+@dataclass(frozen=True)
+class Follow:
+    """Requests, and the step that their pages go to."""
+
+    to: list[Request]
+    step: str
+    args: dict[str, Any]
+
+
+Results: TypeAlias = Iterable[Entity | Follow]
+"""What a step yields."""
+
+
+def follow(
+    to: str | Request | Iterable[str | Request | None] | None,
+    step: Callable[Concatenate[Page, P], Results],
+    /,
+    *positional: P.args,
+    **args: P.kwargs,
+) -> Follow:
+    """Fetch `to`, which is a URL, a `Request` or several, and hand each page to `step` with `args`.
+
+    Relative URLs start from the current page. None, as from a selector that found nothing, is no URL.
+    """
+    if positional:
+        raise SpiderError("follow() passes arguments by name, as in follow(url, self.book, id=7)")
+    if not inspect.ismethod(step) or getattr(step.__self__, step.__name__, None) != step:
+        raise SpiderError(
+            "follow() needs a method of the spider, as in follow(url, self.book, id=7). "
+            "A lambda, a partial or a closure cannot be stored with a job"
+        )
+    _check_names(step.__func__, tuple(args))
+    targets = [to] if to is None or isinstance(to, str | Request) else to
+    requests = [each if isinstance(each, Request) else Request(each) for each in targets if each is not None]
+    return Follow(requests, step.__name__, _as_json(args))
+
+
+def check_headers(headers: Mapping[str, str]) -> None:
+    if not isinstance(headers, Mapping):
+        raise SpiderError("headers are a dict of names and values")
+    for name, value in headers.items():
+        if not all(isinstance(text, str) and text.isascii() and text.isprintable() for text in (name, value)):
+            # The value may be a secret, so it is not shown.
+            raise SpiderError(f"the header {name!r} must be one line of ASCII text")
+        if not name or ":" in name or " " in name:
+            raise SpiderError(f"{name!r} is not a header's name")
+
+
+@cache
+def _check_names(step: Callable[..., object], names: tuple[str, ...]) -> None:
+    try:
+        inspect.signature(step).bind("self", "page", **dict.fromkeys(names))
+    except TypeError as error:
+        raise SpiderError(f"follow() cannot call {step.__name__}(page, ...): {error}") from None
+
+
+def _as_json(args: dict[str, Any]) -> dict[str, Any]:
+    """A copy of the arguments, provided that the step will get back just what was passed."""
+    copied = {}
+    for name, value in args.items():
+        try:
+            copied[name] = json.loads(json.dumps(value, allow_nan=False, ensure_ascii=False).encode())
+            if copied[name] != value:
+                raise ValueError
+        except (TypeError, ValueError):
+            raise SpiderError(
+                f"follow() stores its arguments as JSON, which cannot hold {name}={value!r}. "
+                "Pass text, numbers, lists, or dicts with text keys"
+            ) from None
+    return copied

@@ -1,0 +1,206 @@
+"""A downloaded page, as a step sees it."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from w3lib.encoding import html_to_unicode
+
+from trotline.authoring.errors import SpiderError
+from trotline.authoring.urls import resolve, resolve_all
+
+_UNSEEN = ["script", "style", "template", "noscript", "iframe"]
+# Elements that a browser sets apart from their neighbours, whether or not the source has white space there.
+_BLOCKS = (
+    "p,div,td,li,br,dt,dd,th,pre,h1,h2,h3,h4,h5,h6,ul,ol,dl,table,caption,hr,blockquote,section,article,aside,"
+    "header,footer,nav,main,form,fieldset,legend,figure,figcaption,address,details,summary,center,option,button"
+)
+_HTML_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body|title|meta|script|div|h1|p|a)[\s>]",
+    re.IGNORECASE,
+)
+_JSON_LD_WRAPPER = re.compile(r"(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)*")
+
+
+class Element:
+    """One element of a page. Selectors are CSS, and look inside the element."""
+
+    def __init__(self, node: LexborNode, page: "Page") -> None:
+        self._node = node
+        self._page = page
+
+    def all(self, selector: str) -> list["Element"]:
+        """Every match, in document order."""
+        return [Element(node, self._page) for node in self._select(selector)]
+
+    def first(self, selector: str) -> "Element | None":
+        """The first match, if there is one."""
+        return next((Element(node, self._page) for node in self._select(selector)), None)
+
+    def text(self, selector: str | None = None) -> str:
+        """The visible text of the first match, on one line; empty if nothing matches."""
+        return next(map(_visible_text, self._select(selector)), "")
+
+    def texts(self, selector: str) -> list[str]:
+        """The visible text of every match."""
+        return [_visible_text(node) for node in self._select(selector)]
+
+    def html(self, selector: str | None = None) -> str:
+        """The markup inside the first match; empty if nothing matches."""
+        return next((node.inner_html or "" for node in self._select(selector)), "")
+
+    def attr(self, name: str, *, of: str | None = None) -> str | None:
+        """An attribute of this element, or of the first match of `of` that has it."""
+        return next(self._attributes(name, of), None)
+
+    def attrs(self, name: str, *, of: str) -> list[str]:
+        """An attribute of every match that has it."""
+        return list(self._attributes(name, of))
+
+    def links(self, selector: str | None = None, *, attr: str = "href") -> list[str]:
+        """The distinct web URLs that the matches point to, made absolute. By default, those of every link."""
+        nodes = self._select(selector) if selector else self._node.css("a,area")
+        references = (node.attrs.get(attr) for node in nodes)
+        return resolve_all(self._page.base, (reference for reference in references if reference is not None))
+
+    def __getitem__(self, name: str) -> str:
+        value = self.attr(name)
+        if value is None:
+            raise KeyError(f"<{self._node.tag}> has no attribute {name}")
+        return value
+
+    def _attributes(self, name: str, selector: str | None) -> Iterator[str]:
+        return (node.attrs[name] or "" for node in self._select(selector) if name in node.attrs)
+
+    def _select(self, selector: str | None) -> Iterator[LexborNode]:
+        if selector is None:
+            yield self._node
+            return
+        try:
+            matches = self._node.css(selector)
+        except SelectolaxError:
+            raise SpiderError(f"{selector!r} is not a CSS selector") from None
+        # Lexbor matches the element itself too, and repeats a node for each part of a list that it matches.
+        previous = None if self is self._page else self._node.mem_id
+        for node in matches:
+            if node.mem_id != previous:
+                previous = node.mem_id
+                yield node
+
+
+class Page(Element):
+    """A response. HTML is parsed when a selector first needs it."""
+
+    def __init__(
+        self,
+        url: str,
+        body: bytes,
+        *,
+        status: int = 200,
+        headers: Mapping[str, str] | None = None,
+        fetched: datetime | None = None,
+    ) -> None:
+        self.url = url
+        """Where the page came from, after any redirects."""
+        self.body = body
+        self.status = status
+        self.headers = {name.lower(): value for name, value in (headers or {}).items()}
+        """The response's headers, with lower-case names."""
+        self.fetched = fetched or datetime.now(UTC)
+        self.oddities: list[str] = []
+        """What could not be read, though the rest of the page could. `trotline errors` lists these."""
+
+    @property
+    def _page(self) -> "Page":  # type: ignore[override]
+        return self  # a property, since a cycle would keep each parsed tree alive until the collector runs
+
+    @cached_property
+    def _node(self) -> LexborNode:  # type: ignore[override]
+        root = LexborHTMLParser(self.source).root
+        assert root is not None  # the parser makes an <html> element for any input
+        return root
+
+    @cached_property
+    def source(self) -> str:
+        """The body as text, decoded as a browser would."""
+        return html_to_unicode(self.headers.get("content-type"), self.body, url=self.url)[1]
+
+    @cached_property
+    def base(self) -> str:
+        """The URL that relative links start from."""
+        declared = self.attr("href", of="base") if self.is_html else None
+        return resolve(self.url, declared or "") or self.url
+
+    @property
+    def is_html(self) -> bool:
+        """Whether the server calls this HTML or, where it does not say, the body starts like HTML."""
+        return is_html(self.headers.get("content-type", ""), self.body)
+
+    def text(self, selector: str | None = None) -> str:
+        """The visible text of the first match, or of the whole body, on one line; empty if nothing matches."""
+        return super().text(selector or "body")
+
+    def resolve(self, reference: str) -> str | None:
+        """The web URL that a reference on this page names, if it names one."""
+        return resolve(self.base, reference)
+
+    def json(self) -> Any:
+        """The body as JSON."""
+        return json.loads(self.source)
+
+    def json_ld(self, type: str | None = None) -> list[dict[str, Any]]:
+        """The page's JSON-LD objects, with lists and `@graph` opened up; optionally those of one `@type`."""
+        objects: list[dict[str, Any]] = []
+        for script in self._select('script[type^="application/ld+json" i]'):
+            block = script.text()
+            block = block[_JSON_LD_WRAPPER.match(block).end() :]  # type: ignore[union-attr]  # it matches nothing too
+            try:
+                if block:
+                    objects += _open_up(json.JSONDecoder(strict=False).raw_decode(block)[0])
+            except ValueError as error:
+                self.oddities.append(f"a JSON-LD block is not JSON ({error})")
+        return [found for found in objects if type is None or type in _types(found)]
+
+
+def is_html(content_type: str, start: bytes) -> bool:
+    """Whether a response is HTML, from its type and the first bytes of its body."""
+    media = media_type(content_type)
+    if media in ("", "application/octet-stream"):
+        return bool(_HTML_START.match(start))
+    return media in ("text/html", "application/xhtml+xml")
+
+
+def media_type(content_type: str) -> str:
+    return re.split("[;,]", content_type, maxsplit=1)[0].strip().lower()
+
+
+def _visible_text(node: LexborNode) -> str:
+    child = node.first_child
+    if child is not None and (child.next is not None or not child.is_text_node):
+        node = node.clone()  # the page itself must stay as it was served
+        node.strip_tags(_UNSEEN, recursive=True)
+        for block in node.css(_BLOCKS):
+            if block.parent is not None:
+                block.insert_before(" ")
+                block.insert_after(" ")
+    return " ".join(node.text().split())
+
+
+def _open_up(data: object) -> Iterator[dict[str, Any]]:
+    if isinstance(data, list):
+        for item in data:
+            yield from _open_up(item)
+    elif isinstance(data, dict):
+        if "@graph" not in data or "@type" in data:
+            yield data
+        yield from _open_up(data.get("@graph"))
+
+
+def _types(found: dict[str, Any]) -> list[str]:
+    declared = found.get("@type")
+    names = declared if isinstance(declared, list) else [declared]
+    return [re.split("[/:#]", name)[-1] for name in names if isinstance(name, str)]

@@ -1,0 +1,230 @@
+"""A spider's settings, checked and in the form that the engine uses."""
+
+import inspect
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from difflib import get_close_matches
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import can_ada
+from cronsim import CronSim, CronSimError
+
+from trotline.authoring.entity import Entity, type_of
+from trotline.authoring.errors import SpiderError
+from trotline.authoring.follow import check_headers
+from trotline.authoring.spider import Spider
+from trotline.authoring.urls import absolute
+
+ANY_TYPE = "*"
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_SPAN = re.compile(r"(\d+(?:\.\d+)?|\.\d+) ?(ms|[smhdw]) ?")
+
+
+@dataclass(frozen=True, repr=False)  # no repr: url, headers and proxy may hold secrets
+class Settings:
+    """See `Spider` for what each means. Times are in seconds."""
+
+    url: tuple[str, ...]
+    name: str
+    every: float | str | None
+    """Text is a cron expression."""
+    timezone: ZoneInfo
+    min_interval: float
+    delay: float
+    concurrency: int
+    robots: bool
+    hosts: tuple[str, ...]
+    headers: dict[str, str]
+    proxy: str | None
+    timeout: float
+    retries: int
+    retry_after: float
+    max_time: float | None
+    max_pages: int | None
+    max_items: dict[str, int]
+    max_depth: int | None
+    max_size: int
+    max_age: float
+
+
+def settings_of(spider: Spider) -> Settings:
+    """Raises `SpiderError` at the first setting that is wrong or misspelled."""
+    _refuse_misspellings(type(spider))
+    values = {}
+    for name, read in _READERS.items():
+        try:
+            values[name] = read(getattr(spider, name))
+        except (ValueError, SpiderError) as error:
+            raise SpiderError(f"`{name}` {error}") from None
+    return Settings(**values)
+
+
+def seconds(value: object) -> float:
+    """Read a `Duration`."""
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    elif isinstance(value, str):
+        text = value.strip()
+        if re.fullmatch(r"\d+\.?\d*|\.\d+", text):
+            value = float(text)
+        elif text and not _SPAN.sub("", text):
+            value = sum(float(amount) * _SECONDS[unit] for amount, unit in _SPAN.findall(text))
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
+        raise ValueError(f'must be seconds, or a time such as "90s", "6h" or "7d", not {value!r}')
+    return float(value)
+
+
+def _refuse_misspellings(spider: type[Spider]) -> None:
+    # An annotated attribute is taken as meant: that is how a spider declares a setting of its own.
+    declared = {name for base in spider.__mro__ for name in inspect.get_annotations(base)}
+    for name in dir(spider):
+        if name in declared or name.startswith("_") or callable(getattr(spider, name)):
+            continue
+        if name in _ELSEWHERE:
+            raise SpiderError(f"`{name}` is not a setting: {_ELSEWHERE[name]}")
+        if close := get_close_matches(name, _READERS, n=1, cutoff=0.8):
+            raise SpiderError(
+                f"`{name}` is not a setting. Did you mean `{close[0]}`? If it is your own, give it a type annotation"
+            )
+
+
+def _some_time(value: object) -> float:
+    if not seconds(value):
+        raise ValueError("must be more than 0")
+    return seconds(value)
+
+
+def _count(least: int) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        if isinstance(value, bool) or not isinstance(value, int) or value < least:
+            raise ValueError(f"must be a whole number, {least} or more, not {value!r}")
+        return value
+
+    return read
+
+
+def _optional(read: Callable[[Any], Any]) -> Callable[[object], Any]:
+    return lambda value: None if value is None else read(value)
+
+
+def _texts(value: object) -> list[str]:
+    texts = [value] if isinstance(value, str) else value
+    if not isinstance(texts, list | tuple | set) or not all(isinstance(text, str) for text in texts):
+        raise ValueError("must be text, or a list of texts")
+    return [text.strip() for text in texts]
+
+
+def _urls(value: object) -> tuple[str, ...]:
+    urls = _texts(value)
+    if not urls:
+        raise ValueError('is missing: say where to start, as in url = "https://example.com/"')
+    for url in urls:
+        if absolute(url) is None:
+            raise ValueError(f"must be a whole URL that starts with http:// or https://, not {url!r}")
+    return tuple(urls)
+
+
+def _name(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"\w(?:[\w.-]{0,78}\w)?", value):
+        raise ValueError(f"must be up to 80 letters, digits, dots, dashes and underscores, not {value!r}")
+    return value
+
+
+def _every(value: object) -> float | str:
+    if isinstance(value, str) and len(value.split()) >= 5:
+        try:
+            if len(value.split()) > 5:
+                raise CronSimError("it has five fields: minute, hour, day, month and weekday")
+            next(CronSim(value, datetime(2000, 1, 1)))
+        except (CronSimError, StopIteration) as error:
+            raise ValueError(f"is not a cron expression, {value!r}: {error or 'it never comes'}") from None
+        return value
+    try:
+        interval = seconds(value)
+    except ValueError:
+        raise ValueError(f'must be an interval such as "6h" or cron such as "0 6 * * *", not {value!r}') from None
+    if interval < 60:
+        raise ValueError(f"must be a minute or more, not {value!r}")
+    return interval
+
+
+def _zone(value: Any) -> ZoneInfo:
+    try:
+        return ZoneInfo(value)
+    except (KeyError, ValueError, TypeError, OSError):
+        raise ValueError(f'must be a zone such as "Europe/Paris", not {value!r}') from None
+
+
+def _switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"must be True or False, not {value!r}")
+    return value
+
+
+def _host(text: str) -> str:
+    name = text.split("://", 1)[-1].removesuffix("/")
+    if not re.fullmatch(r"\*|(?:\*\.)?[^*/@?#]+", name) or not can_ada.can_parse(f"http://{name}/"):
+        raise ValueError(f'must be host names such as "cdn.example.com" or "*.example.com", not {text!r}')
+    port = re.search(r":(?!80$|443$)\d+$", name)
+    return can_ada.parse(f"http://{name}/").hostname + (port[0] if port else "")
+
+
+def _headers(value: Mapping[str, str]) -> dict[str, str]:
+    try:
+        check_headers(value)
+    except SpiderError as error:
+        raise ValueError(f"is wrong: {error}") from None
+    return {name.lower(): text.strip() for name, text in value.items()}
+
+
+def _proxy(value: object) -> str:
+    if not isinstance(value, str) or absolute(value) is None:
+        raise ValueError('must be a URL such as "http://proxy.example:3128"')
+    return value
+
+
+def _max_items(value: object) -> dict[str, int]:
+    if not isinstance(value, Mapping):
+        return {} if value is None else {ANY_TYPE: _count(1)(value)}
+    return {
+        type_of(kind) if isinstance(kind, type) and issubclass(kind, Entity) else str(kind): _count(1)(most)
+        for kind, most in value.items()
+    }
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "url": _urls,
+    "name": _name,
+    "every": _optional(_every),
+    "timezone": _zone,
+    "min_interval": seconds,
+    "delay": seconds,
+    "concurrency": _count(1),
+    "robots": _switch,
+    "hosts": lambda value: tuple(map(_host, _texts(value))),
+    "headers": _headers,
+    "proxy": _optional(_proxy),
+    "timeout": _some_time,
+    "retries": _count(0),
+    "retry_after": seconds,
+    "max_time": _optional(_some_time),
+    "max_pages": _optional(_count(1)),
+    "max_items": _max_items,
+    "max_depth": _optional(_count(0)),
+    "max_size": _count(1),
+    "max_age": seconds,
+}
+
+# Names that would be ignored without a word, though whoever writes them expects an effect.
+_ELSEWHERE = {
+    "start_urls": "use `url`, which takes a list too",
+    "allowed_domains": "use `hosts`",
+    "download_delay": "use `delay`",
+    "user_agent": 'use headers = {"User-Agent": "..."}',
+    "render": "Trotline does not load pages in a browser",
+    "capture": "Trotline does not record video",
+}

@@ -1,0 +1,75 @@
+"""URLs as a browser reads them, and the form in which two of them count as the same page."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from string import ascii_letters, digits
+
+import can_ada
+
+_UNRESERVED = frozenset(ascii_letters + digits + "-._~")
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sid)=[^/;]*", re.IGNORECASE)
+# A short `sid` or `s` is as often a story's number or a search, so these count only when they look like a token.
+_NOISE = re.compile(
+    r"(?:utm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid|yclid|twclid|igshid|srsltid|mc_cid|mc_eid"
+    r"|_ga|_gl|_hsenc|_hsmi|mkt_tok|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:=.*)?"
+    r"|(?:sid|s|sessionid|sessid)=[0-9a-f]{32}",
+    re.IGNORECASE,
+)
+
+
+def resolve_all(base: str, references: Iterable[str]) -> list[str]:
+    """The distinct web URLs that `references` name, without fragments or credentials. Debris is left out."""
+    parent = can_ada.parse(base)
+    found: dict[str, None] = {}
+    for reference in dict.fromkeys(reference.partition("#")[0] for reference in references):
+        try:
+            url = parent + reference
+        except (ValueError, TypeError):  # TypeError: a lone surrogate, which JSON can hold
+            continue
+        href = url.href
+        if href.startswith(("https://", "http://")):
+            found[url.origin + href[href.index("/", 8) :] if "@" in href else href] = None
+    return list(found)
+
+
+def resolve(base: str, reference: str) -> str | None:
+    """The web URL that `reference` names, if it names one."""
+    return next(iter(resolve_all(base, [reference])), None)
+
+
+def absolute(text: str) -> str | None:
+    """`text` in its normal form, if it is a whole web URL."""
+    return resolve(text, text) if can_ada.can_parse(text) else None
+
+
+def host_of(url: str) -> str:
+    """The name and, unless it is the default, the port: the unit of politeness, scope and cookies."""
+    return url.split("/", 3)[2]
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+@lru_cache(maxsize=8192)
+def canonical_url(url: str) -> str:
+    """An absolute URL without session ids and tracking parameters, and with its escapes spelled one way."""
+    if "%" in url:
+        url = _ESCAPE.sub(_spell_escape, url)
+    path, _, query = url.partition("?")
+    if ";" in path:
+        path = _PATH_SESSION.sub("", path)
+    query = query and "&".join(filter(None, map(_without_noise, query.split("&"))))
+    return f"{path}?{query}" if query else path
+
+
+def _without_noise(pair: str) -> str:
+    # Some forum software separates parameters with semicolons.
+    return ";".join(part for part in pair.split(";") if not _NOISE.fullmatch(part))
+
+
+def _spell_escape(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if character in _UNRESERVED else escape[0].upper()

@@ -1,0 +1,160 @@
+"""From a field's raw value to its annotated type. What is doubtful raises, and is never guessed."""
+
+import math
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, tzinfo
+from decimal import Decimal
+from email.utils import parsedate_to_datetime
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
+
+import msgspec
+
+from trotline.authoring.page import Page
+
+
+class File:
+    """As a field's type: give the field a URL, and the file is downloaded and stored by its content's hash."""
+
+
+class Image(File):
+    """A `File` that is flagged unless it turns out to be an image."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a value is read against: the page for URLs, and the zone for times that name none."""
+
+    page: Page
+    zone: tzinfo
+
+
+Converter = Callable[[Any, Source], Any]
+"""Gives a value that JSON can hold, or raises."""
+
+_WHOLE = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)", re.ASCII)
+# One comma and no point ("1,234") is a decimal comma in half the world, so that form is left out.
+_FRACTION = re.compile(
+    r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?|[1-9]\d{0,2}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,}))", re.ASCII
+)
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_DAY_FORMATS = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%Y/%m/%d")
+_MAIL_DATE = re.compile(r"\w{3}, \d\d? \w{3} \d{4} \d\d:\d\d:\d\d (?:GMT|UTC?|[-+]\d{4})")
+
+
+def without_none(annotation: Any) -> Any:
+    """`X` for `X | None`; any other annotation as it is."""
+    if get_origin(annotation) in (Union, UnionType):
+        return Union[tuple(option for option in get_args(annotation) if option is not NoneType)]  # noqa: UP007
+    return annotation
+
+
+def file_kind(annotation: Any) -> str | None:
+    """Says "image" or "file" if the annotation, or the list that it describes, holds such."""
+    annotation = without_none(annotation)
+    if get_origin(annotation) is list:
+        return file_kind(get_args(annotation)[0])
+    return "image" if annotation is Image else "file" if annotation is File else None
+
+
+def converter(annotation: Any) -> Converter:
+    annotation = without_none(annotation)
+    if get_origin(annotation) is list:
+        return _list_of(converter(get_args(annotation)[0]))
+    if annotation in _SIMPLE:
+        return _SIMPLE[annotation]
+    if _mentions_file(annotation):
+        raise TypeError("an Image or File must be the field's own type, or its list's")
+    return lambda raw, _: plain(msgspec.convert(raw, annotation, strict=False))
+
+
+def plain(value: object) -> Any:
+    """A value as it will come back from storage."""
+    return msgspec.json.decode(msgspec.json.encode(value, order="deterministic"))
+
+
+def _mentions_file(annotation: Any) -> bool:
+    return annotation in (File, Image) or any(map(_mentions_file, get_args(annotation)))
+
+
+def _list_of(convert: Converter) -> Converter:
+    def convert_all(raw: object, source: Source) -> list[Any]:
+        if not isinstance(raw, list | tuple):
+            raise ValueError("not a list")
+        return [convert(item, source) for item in raw if item is not None]
+
+    return convert_all
+
+
+def _text(raw: object, _: Source) -> str:
+    if isinstance(raw, bool) or not isinstance(raw, str | int | float | Decimal):
+        raise ValueError("not text")
+    text = str(raw)
+    if not text.isascii():
+        text.encode()  # refuses half a surrogate pair, which JSON replies can hold and no file can
+    return text
+
+
+def _whole(raw: object, _: Source) -> int:
+    if isinstance(raw, float | Decimal) and math.isfinite(raw) and raw == int(raw):
+        return int(raw)
+    text = str(raw).strip()
+    if not _WHOLE.fullmatch(text):
+        raise ValueError("not a whole number")
+    return int(text.replace(",", ""))
+
+
+def _decimal(raw: object, _: Source) -> str:
+    text = str(raw).strip()
+    if not _FRACTION.fullmatch(text) or not math.isfinite(number := Decimal(text.replace(",", ""))):
+        raise ValueError("not a plain number such as 1234.5")
+    return str(number)
+
+
+def _truth(raw: object, _: Source) -> bool:
+    text = str(raw).strip().lower()
+    if text not in _TRUTHS:
+        raise ValueError("not true or false")
+    return _TRUTHS[text]
+
+
+def _moment(raw: object) -> datetime:
+    text = str(raw).strip()
+    with suppress(ValueError):
+        if not text.isdigit() or len(text) == 8:  # a Unix time can pass for ISO's basic form
+            return datetime.fromisoformat(text)
+    if _MAIL_DATE.fullmatch(text):
+        return parsedate_to_datetime(text.replace("-0000", "+0000"))
+    day = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[,.]", "", text)
+    for day_format in _DAY_FORMATS:
+        with suppress(ValueError):
+            return datetime.strptime(day, day_format)
+    raise ValueError("not a date such as 2024-03-01 or 1 March 2024")
+
+
+def _datetime(raw: object, source: Source) -> str:
+    moment = _moment(raw)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=source.zone)).isoformat()
+
+
+def _file_url(raw: object, source: Source) -> str:
+    url = source.page.resolve(raw) if isinstance(raw, str) and raw.strip() else None
+    if url is None:
+        raise ValueError("not an http or https URL")
+    return url
+
+
+_SIMPLE: dict[Any, Converter] = {
+    str: _text,
+    int: _whole,
+    float: lambda raw, source: float(_decimal(raw, source)),
+    Decimal: _decimal,
+    bool: _truth,
+    date: lambda raw, _: _moment(raw).date().isoformat(),
+    datetime: _datetime,
+    File: _file_url,
+    Image: _file_url,
+}

@@ -1,0 +1,128 @@
+"""The spider for any site: every HTML page under a URL's folder."""
+
+import re
+from collections.abc import Iterable
+
+from trotline import Entity, Follow, Page, Request, Results, Spider, canonical_url, field, follow
+from trotline.sites import sitemaps
+
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_AGENT_PREFIX = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)")
+
+
+class WebPage(Entity, type="page"):
+    url: str = field(key=True)
+    title: str | None
+    text: str | None
+    links: list[str]
+
+
+class Website(Spider):
+    """Follows links and sitemaps, and stores one `page` for each HTML page. Override `record` to store more.
+
+    The steps hand on `home`, where the start URL led, and `folder`, the path that the crawl stays under.
+    """
+
+    def start(self) -> Iterable[Follow]:
+        for url in self._starts():
+            yield follow(Request(url, html_only=True), self.enter, start=url)
+
+    def enter(self, page: Page, start: str) -> Results:
+        home = canonical_url(page.url)
+        origin, path = _split(home)
+        asked = _split(canonical_url(start))[1]
+        folder = _folder(asked)
+        if _folder(path) == asked + "/" or not path.startswith(folder):
+            folder = _folder(path)
+        yield follow(Request(origin + "/robots.txt", optional=True), self.robots_txt, home=home, folder=folder)
+        guesses = [Request(f"{origin}{place}sitemap.xml", optional=True) for place in dict.fromkeys(["/", folder])]
+        yield follow(guesses, self.sitemap, home=home, folder=folder)
+        yield from self.visit(page, home, folder)
+
+    def robots_txt(self, page: Page, home: str, folder: str) -> Results:
+        yield follow(sitemaps.named_in_robots(page), self.sitemap, home=home, folder=folder)
+
+    def sitemap(self, page: Page, home: str, folder: str) -> Results:
+        inner, pages = [], []
+        for listed in sitemaps.read(page):
+            if listed.is_sitemap:
+                inner.append(listed.url)
+            elif (url := page.resolve(listed.url)) and (url := self._wanted(url, home, folder)) and url != home:
+                pages.append(Request(url, html_only=True, stamp=listed.modified))
+        yield follow(inner, self.sitemap, home=home, folder=folder)
+        yield follow(pages, self.visit, home=home, folder=folder)
+
+    def visit(self, page: Page, home: str, folder: str) -> Results:
+        if not self._wanted(page.url, home, folder):
+            return  # a redirect led out of the folder
+        directives = _directives(page)
+        links = page.links()
+        if not directives & {"noindex", "none"}:
+            yield from self.record(page, links)
+        if not directives & {"nofollow", "none"}:
+            wanted = (self._wanted(url, home, folder) for url in _onward(page, links))
+            pages = [Request(url, html_only=True) for url in wanted if url and url != home]
+            yield follow(pages, self.visit, home=home, folder=folder)
+
+    def record(self, page: Page, links: list[str]) -> Results:
+        """The entities of one page."""
+        yield WebPage(
+            url=canonical_url(page.url),
+            title=page.text("title:not(svg *)"),
+            text=page.text(),
+            links=list(dict.fromkeys(map(canonical_url, links))),
+        )
+
+    def _starts(self) -> list[str]:
+        urls = [self.url] if isinstance(self.url, str) else self.url
+        return [url for text in urls if (url := Page(text.strip(), b"").resolve(""))]
+
+    def _wanted(self, url: str, home: str, folder: str) -> str | None:
+        """The URL to ask for, or None if it is outside the crawl."""
+        url = canonical_url(url)
+        origin, path = _split(url)
+        home_origin = _split(home)[0]
+        if origin == home_origin or _site(origin) == _site(home_origin):
+            # Sites link to themselves with and without `www.` and https. Each is one page, not four.
+            if home_origin.startswith("http:") and origin.startswith("https:"):
+                home_origin = home_origin.replace("http:", "https:", 1)
+            return home_origin + path if path.startswith(folder) or path + "/" == folder else None
+        # Another start URL's site is crawled from there. The engine keeps the rest to `hosts`.
+        if self.hosts and all(_site(origin) != _site(_split(start)[0]) for start in self._starts()):
+            return url
+        return None
+
+
+def _split(url: str) -> tuple[str, str]:
+    slash = url.index("/", len("https://"))
+    return url[:slash], url[slash:]
+
+
+def _site(origin: str) -> str:
+    return origin.partition("://")[2].removeprefix("www.")
+
+
+def _folder(path: str) -> str:
+    return path.partition("?")[0].rpartition("/")[0] + "/"
+
+
+def _directives(page: Page) -> set[str]:
+    """What the page asks of robots in general and of Trotline, in its markup and in its headers."""
+    said = page.attrs("content", of='meta[name="robots" i], meta[name="trotline" i]')
+    agent = "trotline"
+    for part in page.headers.get("x-robots-tag", "").lower().split(","):
+        if addressed := _AGENT_PREFIX.fullmatch(part):
+            agent, part = addressed.groups()
+        if agent == "trotline":
+            said.append(part)
+    # The lookbehind keeps `max-image-preview: none` from reading as `none`.
+    return set(re.findall(r"(?<![:\w-])(?<!: )(?:noindex|nofollow|none)\b", ",".join(said).lower()))
+
+
+def _onward(page: Page, links: list[str]) -> list[str]:
+    """Where a visitor can get from the page: by links that do not say nofollow, frames, and a refresh."""
+    if page.first('[rel~="nofollow" i]'):
+        links = page.links(':is(a, area):not([rel~="nofollow" i])')
+    refresh = _REFRESH.match(page.attr("content", of='meta[http-equiv="refresh" i]') or "")
+    target = refresh and page.resolve(refresh[1])
+    return [*links, *page.links("frame, iframe", attr="src"), *([target] if target else [])]
