@@ -1,0 +1,105 @@
+"""The units of a deployment, and everything that connects them."""
+
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from aws_cdk import Annotations, CfnOutput, Stack
+from aws_cdk import aws_lambda as lambda_
+from constructs import Construct
+
+from trotline_cdk.alerts import Alerts
+from trotline_cdk.bundle import build_bundle
+from trotline_cdk.handler import TIMEOUT, Handler
+from trotline_cdk.options import read_options
+from trotline_cdk.queues import Queues
+from trotline_cdk.storage import Storage
+
+OLD_GLIBC = (
+    "Lambda's Python 3.11 has glibc 2.26, and the bundled wheels may need 2.28. "
+    "Use 3.11 for an emulator only; on AWS choose 3.12 or later."
+)
+
+
+class Trotline(Construct):
+    """Runs the spiders in a folder on their schedules. A stack can hold one.
+
+    An argument that is left out is read from the context key `trotline:<argument>`, or takes its default.
+
+    :param spiders: the folder of spider files; it may be empty or missing.
+    :param email: an address to subscribe to the alerts.
+    :param memory: the spider function's memory in MB (256).
+    :param max_concurrency: the most spider invocations at once (5).
+    :param architecture: "arm64" (the default) or "x86_64".
+    :param python: the functions' Python version ("3.13").
+    :raises DeployError: for a wrong value, a broken spider, or dependencies that cannot be installed.
+    """
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        spiders: Path | str = "spiders",
+        email: str | None = None,
+        memory: int | None = None,
+        max_concurrency: int | None = None,
+        architecture: str | None = None,
+        python: str | None = None,
+    ) -> None:
+        super().__init__(scope, id)
+        options = read_options(
+            self, email=email, memory=memory, max_concurrency=max_concurrency, architecture=architecture, python=python
+        )
+        if options.target.python == "3.11":
+            Annotations.of(self).add_warning_v2("trotline:python", OLD_GLIBC)
+        self.storage = Storage(self, "Storage")
+        self.queues = Queues(self, "Queues", function_timeout=TIMEOUT)
+        self.alerts = Alerts(self, "Alerts", email=options.email)
+
+        # The CDK copies the bundle into its own output when the first function is made.
+        with TemporaryDirectory(prefix="trotline-bundle-") as bundle:
+            # Not so for `cdk bootstrap`, `list` and `destroy`, which a broken spider must not stop.
+            if Stack.of(self).bundling_required:
+                build_bundle(Path(bundle), Path(spiders), options.target)
+            code = lambda_.Code.from_asset(bundle)
+            handler = partial(Handler, self, code=code, target=options.target, environment=self._environment())
+            self.scheduler = handler("Scheduler", module="trotline.aws.scheduler")
+            self.spider = handler("Spider", module="trotline.aws.worker", memory=options.memory, feeds_itself=True)
+            self.triage = handler("Triage", module="trotline.aws.triage", feeds_itself=True)
+
+        self.scheduler.run_each_minute()
+        self.spider.consume(self.queues.jobs, max_concurrency=options.max_concurrency)
+        self.triage.consume(self.queues.dead_letters, max_concurrency=2)
+        self._grant()
+        self._output()
+
+    def _environment(self) -> dict[str, str]:
+        return {
+            "TROTLINE_STACK": Stack.of(self).stack_name,
+            "TROTLINE_TABLE": self.storage.table.table_name,
+            "TROTLINE_BUCKET": self.storage.bucket.bucket_name,
+            "TROTLINE_JOBS_QUEUE": self.queues.jobs.queue_url,
+            "TROTLINE_DEAD_LETTER_QUEUE": self.queues.dead_letters.queue_url,
+            "TROTLINE_ALERTS_TOPIC": self.alerts.topic.topic_arn,
+            "POWERTOOLS_METRICS_NAMESPACE": "Trotline",
+        }
+
+    def _grant(self) -> None:
+        for handler in (self.scheduler, self.spider, self.triage):
+            self.storage.grant_use(handler.function)
+            self.queues.jobs.grant(handler.function, "sqs:SendMessage")
+            self.alerts.topic.grant_publish(handler.function)
+        self.queues.dead_letters.grant(self.spider.function, "sqs:SendMessage")
+        self.queues.jobs.grant(self.scheduler.function, "sqs:GetQueueAttributes")
+
+    def _output(self) -> None:
+        """The command line finds a deployment by these keys, so they do not take on the construct's path."""
+        outputs = {
+            "TrotlineTable": self.storage.table.table_name,
+            "TrotlineBucket": self.storage.bucket.bucket_name,
+            "TrotlineScheduler": self.scheduler.function.function_name,
+            "TrotlineAlerts": self.alerts.topic.topic_arn,
+        }
+        for key, value in outputs.items():
+            CfnOutput(self, key, value=value).override_logical_id(key)

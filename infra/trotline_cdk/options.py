@@ -1,0 +1,79 @@
+"""What a deployment can choose: an argument wins over a `trotline:` context key, and that over the default."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NoReturn
+
+from constructs import Construct
+
+from trotline_cdk.errors import DeployError
+from trotline_cdk.target import MACHINES, PYTHONS, Target
+
+PREFIX = "trotline:"
+DEFAULTS: dict[str, object] = {
+    "name": "Trotline",
+    "email": None,
+    "memory": 256,
+    # With the other two functions this fits a new account's quota of 10 invocations at once.
+    "max_concurrency": 5,
+    "architecture": "arm64",
+    "python": "3.13",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    email: str | None
+    memory: int
+    max_concurrency: int
+    target: Target
+
+
+def read_options(scope: Construct, **arguments: object) -> Options:
+    values = _values(scope, arguments)
+    return Options(
+        email=_text(values, "email", r"[^@\s]+@[^@\s]+", "an e-mail address") if values["email"] else None,
+        memory=_number(values, "memory", 128, 10_240),
+        max_concurrency=_number(values, "max_concurrency", 2, 1_000),
+        target=Target(_choice(values, "architecture", MACHINES), _choice(values, "python", PYTHONS)),
+    )
+
+
+def read_stack_name(scope: Construct, name: str | None) -> str:
+    values = _values(scope, {"name": name})
+    return _text(values, "name", r"[A-Za-z][A-Za-z0-9-]{0,127}", "a letter, then up to 127 letters, digits or hyphens")
+
+
+def _values(scope: Construct, arguments: dict[str, object]) -> dict[str, object]:
+    context = {
+        key.removeprefix(PREFIX): value for key, value in scope.node.get_all_context().items() if key.startswith(PREFIX)
+    }
+    if unknown := sorted(context.keys() - DEFAULTS.keys()):
+        known = ", ".join(PREFIX + key for key in DEFAULTS)
+        raise DeployError(f"{PREFIX}{unknown[0]} is not a context key; the keys are {known}")
+    return DEFAULTS | context | {key: value for key, value in arguments.items() if value is not None}
+
+
+# Values are checked as text: `cdk -c` gives strings where cdk.json gives numbers.
+
+
+def _text(values: dict[str, object], key: str, pattern: str, expected: str) -> str:
+    text = str(values[key])
+    return text if re.fullmatch(pattern, text) else _refuse(key, text, expected)
+
+
+def _choice(values: dict[str, object], key: str, choices: Collection[str]) -> str:
+    text = str(values[key])
+    return text if text in choices else _refuse(key, text, f"one of {', '.join(choices)}")
+
+
+def _number(values: dict[str, object], key: str, least: int, most: int) -> int:
+    text = str(values[key])
+    if not (text.isdecimal() and least <= int(text) <= most):
+        _refuse(key, text, f"a whole number from {least} to {most}")
+    return int(text)
+
+
+def _refuse(key: str, text: str, expected: str) -> NoReturn:
+    raise DeployError(f"{PREFIX}{key} must be {expected}, not {text!r}")

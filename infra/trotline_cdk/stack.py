@@ -1,0 +1,24 @@
+"""A stack for those who have none of their own."""
+
+from pathlib import Path
+
+from aws_cdk import Environment, Stack
+from constructs import Construct
+
+from trotline_cdk.construct import Trotline
+from trotline_cdk.options import read_stack_name
+
+
+class TrotlineStack(Stack):
+    """One `Trotline`, set up by context keys. Its name is `name`, or `trotline:name`, or "Trotline"."""
+
+    def __init__(
+        self,
+        scope: Construct,
+        name: str | None = None,
+        *,
+        spiders: Path | str = "spiders",
+        env: Environment | None = None,
+    ) -> None:
+        super().__init__(scope, read_stack_name(scope, name), env=env, description="Trotline: scheduled web scraping")
+        self.trotline = Trotline(self, "Trotline", spiders=spiders)

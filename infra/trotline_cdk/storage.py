@@ -1,0 +1,53 @@
+"""Where the data lives. Both resources outlast the stack."""
+
+from aws_cdk import Duration, RemovalPolicy
+from aws_cdk import aws_dynamodb as dynamodb
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_s3 as s3
+from constructs import Construct
+
+# As far back as the table's point-in-time recovery reaches, so that a restored row finds its blobs.
+OLD_VERSIONS_KEPT = Duration.days(35)
+TABLE_CALLS = ("GetItem", "BatchGetItem", "Query", "PutItem", "UpdateItem", "BatchWriteItem")
+
+
+class Storage(Construct):
+    def __init__(self, scope: Construct, id: str) -> None:
+        super().__init__(scope, id)
+        self.table = dynamodb.Table(
+            self,
+            "Table",
+            partition_key=dynamodb.Attribute(name="pk", type=dynamodb.AttributeType.STRING),
+            sort_key=dynamodb.Attribute(name="sk", type=dynamodb.AttributeType.STRING),
+            billing_mode=dynamodb.BillingMode.PAY_PER_REQUEST,
+            encryption=dynamodb.TableEncryption.AWS_MANAGED,
+            point_in_time_recovery_specification=dynamodb.PointInTimeRecoverySpecification(
+                point_in_time_recovery_enabled=True
+            ),
+            removal_policy=RemovalPolicy.RETAIN,
+        )
+        self.bucket = s3.Bucket(
+            self,
+            "Bucket",
+            encryption=s3.BucketEncryption.S3_MANAGED,
+            block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
+            enforce_ssl=True,
+            versioned=True,
+            lifecycle_rules=[
+                s3.LifecycleRule(
+                    noncurrent_version_expiration=OLD_VERSIONS_KEPT,
+                    expired_object_delete_marker=True,
+                    abort_incomplete_multipart_upload_after=Duration.days(1),
+                )
+            ],
+            removal_policy=RemovalPolicy.RETAIN,
+        )
+
+    def grant_use(self, grantee: iam.IGrantable) -> None:
+        """Allow the calls that the store makes. The CDK's own grants would add scans and deleting objects."""
+        iam.Grant.add_to_principal(
+            grantee=grantee, actions=[f"dynamodb:{call}" for call in TABLE_CALLS], resource_arns=[self.table.table_arn]
+        )
+        iam.Grant.add_to_principal(
+            grantee=grantee, actions=["s3:GetObject", "s3:PutObject"], resource_arns=[self.bucket.arn_for_objects("*")]
+        )
