@@ -21,6 +21,5 @@ def environment(endpoint: str, scratch: Path) -> dict[str, str]:
         "CDK_DISABLE_VERSION_CHECK": "true",
         "CDK_HOME": str(scratch / "cdk"),
         "DOCKER_HOST": f"unix://{scratch / 'no-docker.sock'}",
-        "JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION": "1",
-        "JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION": "1",
+        "JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION": "20",
     }

@@ -1,0 +1,231 @@
+"""The real stack, deployed by the real CDK CLI into ministack on loopback."""
+
+import contextlib
+import json
+import os
+import platform
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import boto3
+import pytest
+
+from tests import offline
+
+ROOT = Path(__file__).parents[2]
+MINISTACK_PYTHON = ROOT / ".tools/ministack/bin/python"
+CDK = ROOT / ".tools/node_modules/.bin/cdk"
+STACK = "Trotline"
+HANDLERS = {
+    "trotline.aws.scheduler.handler": "scheduler",
+    "trotline.aws.worker.handler": "spider",
+    "trotline.aws.triage.handler": "triage",
+}
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Alert:
+    subject: str
+    message: str
+
+
+class Deployment:
+    """A stack in a running emulator. `functions` maps "scheduler", "spider" and "triage" to their configurations."""
+
+    stack = STACK
+
+    def __init__(self, project: Path, environment: dict[str, str]) -> None:
+        self.project = project
+        self.environment = environment
+        self._clients: dict[str, Any] = {}
+        self._alerts: list[Alert] = []
+
+        [stack] = self.client("cloudformation").describe_stacks(StackName=STACK)["Stacks"]
+        self.outputs = {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
+        functions = self.client("lambda").list_functions()["Functions"]
+        self.functions = {HANDLERS[function["Handler"]]: function for function in functions}
+        variables = self.functions["spider"]["Environment"]["Variables"]
+        self.jobs_queue = variables["TROTLINE_JOBS_QUEUE"]
+        self.dead_letter_queue = variables["TROTLINE_DEAD_LETTER_QUEUE"]
+
+        self._let_hosts_overlap()
+        self._inbox = self._subscribe_to_alerts()
+
+    def client(self, service: str) -> Any:
+        if service not in self._clients:
+            self._clients[service] = boto3.client(
+                service,
+                endpoint_url=self.environment["AWS_ENDPOINT_URL"],
+                region_name=self.environment["AWS_REGION"],
+                aws_access_key_id=self.environment["AWS_ACCESS_KEY_ID"],
+                aws_secret_access_key=self.environment["AWS_SECRET_ACCESS_KEY"],
+            )
+        return self._clients[service]
+
+    def tick(self) -> Any:
+        """Run the scheduler now, as the schedule does each minute, and return its result."""
+        reply = self.client("lambda").invoke(FunctionName=self.outputs["TrotlineScheduler"], Payload=b"{}")
+        result = json.load(reply["Payload"])
+        assert "FunctionError" not in reply, result
+        return result
+
+    def alerts(self) -> list[Alert]:
+        """Every alert published so far, oldest first."""
+        sqs = self.client("sqs")
+        while messages := sqs.receive_message(QueueUrl=self._inbox, MaxNumberOfMessages=10).get("Messages"):
+            for message in messages:
+                notification = json.loads(message["Body"])
+                self._alerts.append(Alert(notification.get("Subject") or "", notification["Message"]))
+                sqs.delete_message(QueueUrl=self._inbox, ReceiptHandle=message["ReceiptHandle"])
+        return list(self._alerts)
+
+    def logs(self, function: str) -> list[str]:
+        """The lines that one of `functions` has written. An invocation's lines appear when it ends."""
+        group = self.functions[function]["LoggingConfig"]["LogGroup"]
+        pages = self.client("logs").get_paginator("filter_log_events").paginate(logGroupName=group)
+        return [event["message"] for page in pages for event in page["events"]]
+
+    def wait_for(self, condition: Callable[[], T], *, seconds: float) -> T:
+        """Return the first true result of `condition`, or fail with the end of every log."""
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            if time.monotonic() > deadline:
+                pytest.fail(f"still waiting after {seconds} s\n{self._last_words()}")
+            time.sleep(0.5)
+        return result
+
+    def _last_words(self) -> str:
+        logs = {function: self.logs(function) for function in self.functions}
+        logs["ministack"] = (self.project.parent / "ministack.log").read_text().splitlines()
+        return "\n".join(f"[{name}] {line}" for name, lines in logs.items() for line in lines[-20:])
+
+    def _let_hosts_overlap(self) -> None:
+        """Ministack runs one FIFO batch at a time for each mapping, which would keep any crawl polite by accident."""
+        for _ in range(3):
+            self.client("lambda").create_event_source_mapping(
+                EventSourceArn=self._queue_arn(self.jobs_queue),
+                FunctionName=self.functions["spider"]["FunctionName"],
+                BatchSize=10,
+                FunctionResponseTypes=["ReportBatchItemFailures"],
+            )
+
+    def _subscribe_to_alerts(self) -> str:
+        inbox = self.client("sqs").create_queue(QueueName="inbox")["QueueUrl"]
+        topic = self.outputs["TrotlineAlerts"]
+        self.client("sns").subscribe(TopicArn=topic, Protocol="sqs", Endpoint=self._queue_arn(inbox))
+        return inbox
+
+    def _queue_arn(self, url: str) -> str:
+        reply = self.client("sqs").get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])
+        return reply["Attributes"]["QueueArn"]
+
+
+@contextlib.contextmanager
+def deployed(scratch: Path, spiders: Mapping[str, str]) -> Iterator[Deployment]:
+    """Deploy a new project whose spiders folder holds `spiders` (file name to text) into an emulator of its own."""
+    if sys.platform != "linux":
+        pytest.skip("ministack runs handlers on this machine, and the bundle holds Linux wheels")
+    require(MINISTACK_PYTHON, CDK)
+    project = make_project(scratch / "project", spiders)
+    with _ministack(scratch) as environment:
+        _cdk(project, environment, "bootstrap")
+        _cdk(project, environment, "deploy", "--require-approval", "never", *_ministack_platform())
+        yield Deployment(project, environment)
+
+
+def require(*tools: Path) -> None:
+    """Skip the test if a tool is missing. In CI that would hide the test for good, so there it fails."""
+    for tool in tools:
+        if not tool.exists():
+            give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+            give_up(f"{tool.relative_to(ROOT)} is not installed; tests/run installs it")
+
+
+def make_project(folder: Path, spiders: Mapping[str, str]) -> Path:
+    (folder / "spiders").mkdir(parents=True)
+    for name in ("app.py", "cdk.json"):
+        shutil.copy(ROOT / name, folder)
+    for name, text in spiders.items():
+        path = folder / "spiders" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    return folder
+
+
+def child_environment(endpoint: str, scratch: Path) -> dict[str, str]:
+    """A whole environment for a child process, in which no AWS setting is the developer's own."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "CDK_"))}
+    # cdk.json runs app.py in the environment that VIRTUAL_ENV names.
+    return inherited | offline.environment(endpoint, scratch) | {"VIRTUAL_ENV": sys.prefix}
+
+
+@contextlib.contextmanager
+def _ministack(scratch: Path) -> Iterator[dict[str, str]]:
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    environment = child_environment(f"http://127.0.0.1:{port}", scratch)
+    unpacked = scratch / "ministack"
+    unpacked.mkdir()
+    # Handlers inherit these variables, and with them the loopback endpoint.
+    settings = {
+        "BIND_HOST": "127.0.0.1",
+        "MINISTACK_HOST": "127.0.0.1",
+        "GATEWAY_PORT": str(port),
+        "IOT_MTLS_ENABLED": "0",
+        "SFTP_ENABLED": "0",
+        "TMPDIR": str(unpacked),
+    }
+    log = scratch / "ministack.log"
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [MINISTACK_PYTHON, "-m", "ministack"],
+            cwd=unpacked,
+            env=environment | settings,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    try:
+        deadline = time.monotonic() + 60
+        while not _is_listening(port):
+            assert process.poll() is None and time.monotonic() < deadline, f"no ministack:\n{log.read_text()}"
+            time.sleep(0.1)
+        yield environment
+    finally:
+        # The whole group, because each warm function is a process of its own.
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        # Pytest keeps its temporary folders, and these hold a copy of the bundle for each warm function.
+        for folder in (unpacked, scratch / "project/cdk.out"):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def _ministack_platform() -> list[str]:
+    """Handlers run on ministack's own interpreter, whatever the template says, so the bundle must suit that."""
+    architecture = "arm64" if platform.machine() in ("arm64", "aarch64") else "x86_64"
+    ask = "import sysconfig; print(sysconfig.get_python_version())"
+    python = subprocess.check_output([MINISTACK_PYTHON, "-c", ask], text=True).strip()
+    return ["-c", f"trotline:architecture={architecture}", "-c", f"trotline:python={python}"]
+
+
+def _cdk(project: Path, environment: dict[str, str], *arguments: str) -> None:
+    done = subprocess.run(
+        [CDK, *arguments, "--no-notices"], cwd=project, env=environment, capture_output=True, text=True, timeout=600
+    )
+    assert done.returncode == 0, f"cdk {arguments[0]} failed:\n{done.stdout}{done.stderr}"
