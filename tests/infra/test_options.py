@@ -1,0 +1,84 @@
+import pytest
+from aws_cdk import Stack
+from aws_cdk.assertions import Annotations, Match
+from constructs import Construct
+
+from tests.infra.synthesis import Synthesized, new_app
+from trotline_cdk import DeployError, Trotline, TrotlineStack
+
+CHOICES = {
+    "email": "ops@example.com",
+    "memory": 1024,
+    "max_concurrency": 40,
+    "architecture": "x86_64",
+    "python": "3.12",
+}
+OTHERS = {"email": "dev@example.com", "memory": 512, "max_concurrency": 3, "architecture": "arm64", "python": "3.11"}
+
+
+@pytest.fixture(scope="module", params=["context keys", "arguments over context keys, in one's own stack"])
+def stack(request):
+    if request.param == "context keys":
+        return Synthesized(TrotlineStack(new_app(name="Shop", **{key: str(value) for key, value in CHOICES.items()})))
+    own = Stack(new_app(**OTHERS), "Shop")
+    Trotline(Construct(own, "Backend"), "Scraper", **CHOICES)
+    return Synthesized(own)
+
+
+def test_the_address_is_subscribed_to_alerts(stack):
+    subscription = {"Protocol": "email", "Endpoint": "ops@example.com", "TopicArn": stack.ref("AlertsTopic")}
+    assert stack.all("AWS::SNS::Subscription") == [subscription]
+
+
+def test_only_the_spider_function_gets_the_memory(stack):
+    assert [stack[f"{name}Function"]["MemorySize"] for name in ("Spider", "Scheduler", "Triage")] == [1024, 256, 256]
+
+
+def test_the_concurrency_limits_the_jobs_queue(stack):
+    [source] = [
+        s for s in stack.all("AWS::Lambda::EventSourceMapping") if s["EventSourceArn"] == stack.arn("QueuesJobs")
+    ]
+    assert source["ScalingConfig"] == {"MaximumConcurrency": 40}
+
+
+def test_every_function_runs_on_the_chosen_platform(stack):
+    platforms = [(function["Runtime"], function["Architectures"]) for function in stack.all("AWS::Lambda::Function")]
+    assert platforms == [("python3.12", ["x86_64"])] * 3
+
+
+def test_the_functions_know_the_stacks_name(stack):
+    assert stack["SpiderFunction"]["Environment"]["Variables"]["TROTLINE_STACK"] == "Shop"
+
+
+def test_the_outputs_have_the_keys_that_the_command_line_looks_for(stack):
+    assert stack.template["Outputs"] == {
+        "TrotlineTable": {"Value": stack.ref("Table")},
+        "TrotlineBucket": {"Value": stack.ref("Bucket")},
+        "TrotlineScheduler": {"Value": stack.ref("SchedulerFunction")},
+        "TrotlineAlerts": {"Value": stack.ref("AlertsTopic")},
+    }
+
+
+@pytest.mark.parametrize(("python", "warnings"), [("3.11", 1), ("3.12", 0)])
+def test_a_runtime_too_old_for_the_wheels_gets_a_warning(python, warnings):
+    annotations = Annotations.from_stack(TrotlineStack(new_app(python=python)))
+    assert len(annotations.find_warning("*", Match.string_like_regexp("glibc"))) == warnings
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("architecture", "amd64", "must be one of arm64, x86_64, not 'amd64'"),
+        ("python", "3.9", "must be one of 3.11, 3.12, 3.13, not '3.9'"),
+        ("memory", "1GB", "must be a whole number from 128 to 10240, not '1GB'"),
+        ("memory", 127, "must be a whole number from 128 to 10240"),
+        ("memory", 10_241, "must be a whole number from 128 to 10240"),
+        ("max_concurrency", 1, "must be a whole number from 2 to 1000"),
+        ("email", "ops", "must be an e-mail address"),
+        ("name", "my_stack", "must be a letter, then"),
+        ("memroy", 512, "is not a context key; the keys are .*trotline:memory"),
+    ],
+)
+def test_a_wrong_context_value_is_refused_by_name(key, value, message):
+    with pytest.raises(DeployError, match=f"^trotline:{key} {message}"):
+        TrotlineStack(new_app(**{key: value}))
