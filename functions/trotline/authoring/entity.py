@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, ClassVar, get_origin, get_type_hints
 
 from trotline.authoring.errors import SpiderError
@@ -59,6 +58,7 @@ class Entity:
     """
 
     _type: ClassVar[str]
+    _fields: ClassVar[dict[str, Field]]
 
     def __init_subclass__(cls, type: str | None = None) -> None:
         cls._type = type or re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", cls.__name__).lower()
@@ -81,9 +81,14 @@ def type_of(entity: type[Entity]) -> str:
     return entity._type
 
 
-@cache
 def fields_of(entity: type[Entity]) -> dict[str, Field]:
     """The declared fields. They are read on first use, so that an annotation may name a class further down."""
+    if "_fields" not in vars(entity):
+        entity._fields = _read_fields(entity)
+    return entity._fields
+
+
+def _read_fields(entity: type[Entity]) -> dict[str, Field]:
     try:
         hints = get_type_hints(entity)
     except NameError as error:

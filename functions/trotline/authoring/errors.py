@@ -4,6 +4,8 @@
 class TrotlineError(Exception):
     """Something that the user can put right. Its message is complete, so it is shown without a traceback."""
 
+    exit_code = 2
+
 
 class SpiderError(TrotlineError):
     """A spider, an entity or a setting is written wrongly."""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from w3lib.encoding import html_to_unicode
 
 from trotline.authoring.errors import SpiderError
-from trotline.authoring.urls import resolve, resolve_all
+from trotline.authoring.urls import resolver
 
 _UNSEEN = ["script", "style", "template", "noscript", "iframe"]
 # Elements that a browser sets apart from their neighbours, whether or not the source has white space there.
@@ -65,7 +65,8 @@ class Element:
         """The distinct web URLs that the matches point to, made absolute. By default, those of every link."""
         nodes = self._select(selector) if selector else self._node.css("a,area")
         references = (node.attrs.get(attr) for node in nodes)
-        return resolve_all(self._page.base, (reference for reference in references if reference is not None))
+        distinct = dict.fromkeys(reference.partition("#")[0] for reference in references if reference is not None)
+        return list(dict.fromkeys(filter(None, map(self._page.resolve, distinct))))
 
     def __getitem__(self, name: str) -> str:
         value = self.attr(name)
@@ -133,7 +134,7 @@ class Page(Element):
     def base(self) -> str:
         """The URL that relative links start from."""
         declared = self.attr("href", of="base") if self.is_html else None
-        return resolve(self.url, declared or "") or self.url
+        return resolver(self.url)(declared or "") or self.url
 
     @property
     def is_html(self) -> bool:
@@ -144,9 +145,10 @@ class Page(Element):
         """The visible text of the first match, or of the whole body, on one line; empty if nothing matches."""
         return super().text(selector or "body")
 
-    def resolve(self, reference: str) -> str | None:
-        """The web URL that a reference on this page names, if it names one."""
-        return resolve(self.base, reference)
+    @cached_property
+    def resolve(self) -> Callable[[str], str | None]:
+        """`page.resolve(reference)` is the web URL that a reference on this page names, if it names one."""
+        return resolver(self.base)
 
     def json(self) -> Any:
         """The body as JSON."""

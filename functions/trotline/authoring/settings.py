@@ -20,6 +20,8 @@ from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute
 
 ANY_TYPE = "*"
+# Brakes for a site without end. Both are far beyond real sites: a "next" chain may well be thousands of pages long.
+RUNAWAY = {"max_pages": 5_000_000, "max_depth": 10_000}
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPAN = re.compile(r"(\d+(?:\.\d+)?|\.\d+) ?(ms|[smhdw]) ?")
 

@@ -16,7 +16,7 @@ class Spider:
 
     A step maps one page to entities and further jobs. It does no I/O and keeps no state, since it may run on any
     machine, in any order, and again. Where steps disagree about a field, the one defined later in the class wins,
-    and `parse` comes last.
+    and any step wins over `parse`.
     """
 
     url: str | Sequence[str] = ()

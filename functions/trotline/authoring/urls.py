@@ -1,7 +1,7 @@
 """URLs as a browser reads them, and the form in which two of them count as the same page."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from functools import lru_cache
 from string import ascii_letters, digits
 
@@ -19,29 +19,26 @@ _NOISE = re.compile(
 )
 
 
-def resolve_all(base: str, references: Iterable[str]) -> list[str]:
-    """The distinct web URLs that `references` name, without fragments or credentials. Debris is left out."""
+def resolver(base: str) -> Callable[[str], str | None]:
+    """A function from a reference to the web URL that it names, without fragment or credentials; or to None."""
     parent = can_ada.parse(base)
-    found: dict[str, None] = {}
-    for reference in dict.fromkeys(reference.partition("#")[0] for reference in references):
+
+    def resolve(reference: str) -> str | None:
         try:
             url = parent + reference
-        except (ValueError, TypeError):  # TypeError: a lone surrogate, which JSON can hold
-            continue
-        href = url.href
-        if href.startswith(("https://", "http://")):
-            found[url.origin + href[href.index("/", 8) :] if "@" in href else href] = None
-    return list(found)
+        except (ValueError, TypeError):  # TypeError: half a surrogate pair, which JSON can hold
+            return None
+        href = url.href.partition("#")[0]
+        if not href.startswith(("https://", "http://")):
+            return None
+        return url.origin + href[href.index("/", 8) :] if "@" in href else href
 
-
-def resolve(base: str, reference: str) -> str | None:
-    """The web URL that `reference` names, if it names one."""
-    return next(iter(resolve_all(base, [reference])), None)
+    return resolve
 
 
 def absolute(text: str) -> str | None:
     """`text` in its normal form, if it is a whole web URL."""
-    return resolve(text, text) if can_ada.can_parse(text) else None
+    return resolver(text)(text) if can_ada.can_parse(text) else None
 
 
 def host_of(url: str) -> str:

@@ -1,0 +1,1 @@
+"""The stack: DynamoDB and S3 as the store, SQS and SNS as delivery, and the three Lambda handlers."""

@@ -1,0 +1,1 @@
+"""The `trotline` command. Each subcommand imports what it needs when it runs, so that all of them start quickly."""

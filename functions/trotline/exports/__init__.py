@@ -1,0 +1,1 @@
+"""What people read: entities as JSON lines and CSV."""

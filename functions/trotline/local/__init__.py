@@ -1,0 +1,1 @@
+"""The laptop: a SQLite store, and a runner that delivers within the process."""

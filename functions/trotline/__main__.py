@@ -1,0 +1,5 @@
+import sys
+
+from trotline.cli.main import main
+
+sys.exit(main())

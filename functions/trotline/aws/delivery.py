@@ -1,0 +1,108 @@
+"""Delivery on a stack: jobs and dead letters through FIFO queues, alerts through SNS."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import boto3
+import msgspec
+
+from trotline.aws.store import chunks
+from trotline.engine import frontier
+from trotline.engine.batch import Share
+from trotline.engine.context import Crawl
+from trotline.engine.rows import Alert, Failure, Lane, Letter
+from trotline.engine.table import digest
+
+if TYPE_CHECKING:
+    from mypy_boto3_sns import SNSClient
+
+_BATCH = 10
+_LEAD = 30  # how far ahead of a host's next turn its jobs are offered; the worker sleeps for the rest
+_ATTEMPTS = 3
+
+
+class Message(msgspec.Struct, omit_defaults=True):
+    """Names one row of the frontier, and holds nothing of the job itself."""
+
+    lane: Lane
+    key: str
+    share: Share = Share()  # frozen
+    failure: Failure | None = None
+
+    @property
+    def letter(self) -> Letter:
+        return Letter(self.lane, self.key, self.failure)
+
+
+def message_in(body: str) -> Message:
+    return msgspec.json.decode(body, type=Message)
+
+
+class Queues:
+    def __init__(self, stack: str, jobs: str, dead_letters: str, topic: str) -> None:
+        self._stack = stack
+        self._jobs = jobs
+        self._dead_letters = dead_letters
+        self._topic = topic
+        self._sqs = boto3.client("sqs")
+        self.salt = ""
+        """Makes SQS take offers that it has seen in the last five minutes."""
+
+    @cached_property
+    def _sns(self) -> "SNSClient":
+        return boto3.Session().client("sns")
+
+    def offer(self, crawl: Crawl, lane: Lane) -> None:
+        """Send the lane's first due rows: two batches for each group. SQS drops those that it already has."""
+        groups = math.ceil(crawl.settings.concurrency / _BATCH)
+        outlook = frontier.outlook(crawl, lane, 2 * _BATCH * groups)
+        if outlook is None or outlook.at > min(crawl.now() + _LEAD, crawl.run.deadline or math.inf):
+            return
+        keys, delay = outlook.keys, max(outlook.delay, outlook.host.gap)
+        if delay or not outlook.host.answered:
+            # No more than one invocation can start, or the rest would only be moved and offered again.
+            groups, keys = 1, keys[: math.ceil(min(_LEAD / (delay or 1), 2 * _BATCH))]
+        shares = (Share(int(key[-6:], 16) % groups, groups) for key in keys)
+        self._send(self._jobs, [Message(lane, key, share) for key, share in zip(keys, shares, strict=True)])
+
+    def dead_letters(self, crawl: Crawl, letters: Sequence[Letter]) -> None:
+        self._send(self._dead_letters, [Message(each.lane, each.key, failure=each.failure) for each in letters])
+
+    def alert(self, alert: Alert) -> None:
+        # A subject must be one line of ASCII, under 100 characters.
+        subject = re.sub(r"[^ -~]", "?", f"[{self._stack}] {alert.subject}")
+        self._sns.publish(TopicArn=self._topic, Subject=subject[:99], Message=alert.text)
+
+    def is_empty(self) -> bool:
+        """Whether the jobs queue holds nothing, waiting or being worked on."""
+        names: Any = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
+        counts = self._sqs.get_queue_attributes(QueueUrl=self._jobs, AttributeNames=names)["Attributes"]
+        return all(counts[name] == "0" for name in names)
+
+    def _send(self, queue: str, messages: Sequence[Message]) -> None:
+        for chunk in chunks(messages, _BATCH):
+            entries: list[Any] = [
+                {
+                    "Id": str(position),
+                    "MessageBody": msgspec.json.encode(message).decode(),
+                    "MessageGroupId": group_of(message),
+                    "MessageDeduplicationId": digest((message.lane, message.key, self.salt), 16),
+                }
+                for position, message in enumerate(chunk)
+            ]
+            for _ in range(_ATTEMPTS):
+                failed = self._sqs.send_message_batch(QueueUrl=queue, Entries=entries).get("Failed", [])
+                entries = [entry for entry in entries if any(each["Id"] == entry["Id"] for each in failed)]
+                if not entries:
+                    break
+            else:
+                raise RuntimeError(f"SQS refused {len(entries)} messages: {failed[0]['Code']}")
+
+
+def group_of(message: Message) -> str:
+    """The host, whichever spider or run the job is from: SQS then lets one worker at a time onto it."""
+    host = message.lane.host
+    return f"{host if len(host) <= 120 else digest(host, 16)}/{message.share.index}"

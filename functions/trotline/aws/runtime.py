@@ -1,0 +1,61 @@
+"""What the three handlers share: the environment, the deployed spiders and the engine."""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from aws_lambda_powertools import Logger, Metrics
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+import trotline
+from trotline.authoring.errors import SpiderError
+from trotline.authoring.spider import Spider
+from trotline.aws.delivery import Queues
+from trotline.aws.store import AwsStore
+from trotline.engine import loader
+from trotline.engine.context import Engine
+from trotline.engine.data import Data
+from trotline.engine.rows import Run
+
+logger = Logger()
+metrics = Metrics(namespace="Trotline")
+
+_TO_COMMIT = 15  # seconds kept back from the function's timeout
+_LONGEST_REQUEST = 60
+
+
+@dataclass(frozen=True)
+class Runtime:
+    engine: Engine
+    queues: Queues
+    spiders: dict[str, Spider]
+
+
+@cache
+def load() -> Runtime:
+    """Once for each execution environment."""
+    env = os.environ
+    stack = env["TROTLINE_STACK"]
+    store = AwsStore(env["TROTLINE_TABLE"], env["TROTLINE_BUCKET"])
+    store.check_format(claim=True)
+    queues = Queues(stack, env["TROTLINE_JOBS_QUEUE"], env["TROTLINE_DEAD_LETTER_QUEUE"], env["TROTLINE_ALERTS_TOPIC"])
+    spiders = loader.load_folder(Path(env.get("TROTLINE_SPIDERS") or Path(trotline.__file__).parents[1] / "spiders"))
+
+    def find_spider(run: Run) -> Spider:
+        if run.url:
+            return loader.for_url(run.url, run.spider)
+        if run.spider not in spiders:
+            raise SpiderError(f"the stack has no spider named {run.spider}; it has {', '.join(spiders) or 'none'}")
+        return spiders[run.spider]
+
+    engine = Engine(Data(store), queues, find_spider, f"--stack {stack}", longest_request=_LONGEST_REQUEST)
+    return Runtime(engine, queues, spiders)
+
+
+def begin(context: LambdaContext) -> Runtime:
+    """The runtime, set for one invocation."""
+    runtime = load()
+    runtime.engine.deadline = runtime.engine.clock.now() + context.get_remaining_time_in_millis() / 1000 - _TO_COMMIT
+    runtime.queues.salt = ""
+    return runtime

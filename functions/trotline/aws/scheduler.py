@@ -1,0 +1,50 @@
+"""The scheduler function: the tick of each minute, and the commands that need the deployed spiders."""
+
+from typing import Any
+
+from aws_lambda_powertools.metrics import MetricUnit
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from trotline.authoring.errors import TrotlineError
+from trotline.authoring.settings import settings_of
+from trotline.aws.runtime import Runtime, begin, logger, metrics
+from trotline.engine import runs
+from trotline.engine.schedule import tick
+
+
+@logger.inject_lambda_context
+@metrics.log_metrics
+def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
+    runtime = begin(context)
+    if "command" in event:
+        metrics.add_metric("Commands", MetricUnit.Count, 1)
+        try:
+            return _command(runtime, **event)
+        except TrotlineError as error:
+            return {"error": str(error)}
+    metrics.add_metric("Ticks", MetricUnit.Count, 1)
+    if runtime.queues.is_empty():
+        # Whatever is due is not in the queue, though SQS may remember it: the queue may have been purged.
+        runtime.queues.salt = context.aws_request_id
+    tick(runtime.engine, {name: settings_of(spider) for name, spider in runtime.spiders.items()})
+    return {}
+
+
+def _command(
+    runtime: Runtime, command: str, spider: str, options: dict[str, Any] | None = None, url: str | None = None
+) -> dict[str, Any]:
+    engine = runtime.engine
+    if command == "crawl":
+        latest = engine.data.agenda.get(spider)
+        if spider in runtime.spiders:
+            url = None
+        elif url is None and latest:
+            url = latest.url
+        run = runs.start(engine, spider, options or {}, url=url)
+    elif command == "retry":
+        run = runs.retry(engine, spider)
+    else:
+        raise TrotlineError(f"this stack does not know the command {command}; deploy it again")
+    runs.advance(engine, spider, offer=True)
+    logger.info(command, extra={"spider": spider, "run": run.number})
+    return {"run": run.number}

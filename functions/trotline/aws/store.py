@@ -1,0 +1,160 @@
+"""A store on DynamoDB, through PynamoDB, and S3."""
+
+import hashlib
+import random
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
+
+import boto3
+from botocore.config import Config
+from pynamodb.connection.base import Connection, MetaTable
+from pynamodb.exceptions import PutError
+from pynamodb.expressions.operand import Path
+
+from trotline.engine.store import FORMAT, StoreError, check_format
+from trotline.engine.threads import side_by_side
+
+T = TypeVar("T")
+Item = dict[str, dict[str, Any]]
+
+# Each KB of an item is a write unit, and one S3 PUT costs as much as eight. Items end at 400 KB in any case.
+_SPILL_ABOVE = 32 * 1024
+_AT_ONCE = 8
+_ATTEMPTS = 10
+_CONNECTIONS = 32
+
+
+class AwsStore:
+    """An item has its partition in `pk` and its key in `sk`; the value in `v`, or else in the blob that `h` names.
+
+    `h` is the value's hash, and serves as its version.
+    """
+
+    def __init__(self, table: str, bucket: str, region: str | None = None) -> None:
+        self._table = table
+        self._bucket = bucket
+        self._s3 = boto3.client("s3", region, config=Config(max_pool_connections=_CONNECTIONS))
+        self._db = Connection(self._s3.meta.region_name, max_pool_connections=_CONNECTIONS, max_retry_attempts=8)
+        keys = {"pk": "HASH", "sk": "RANGE"}
+        description = {
+            "TableName": table,
+            "KeySchema": [{"AttributeName": name, "KeyType": kind} for name, kind in keys.items()],
+            "AttributeDefinitions": [{"AttributeName": name, "AttributeType": "S"} for name in keys],
+        }
+        self._db.add_meta_table(MetaTable(description))
+        self._db.client  # noqa: B018  # made now, since making a client is not safe among threads
+
+    def check_format(self, *, claim: bool = False) -> None:
+        """Refuse data of another format. With `claim`, an empty table is marked as holding this one."""
+        found = self.get("meta", ["format"]).get("format")
+        if found is not None:
+            check_format(int(found), f"the table {self._table}")
+        elif claim:
+            self.swap("meta", "format", None, str(FORMAT).encode())
+
+    def get(self, partition: str, keys: Collection[str]) -> dict[str, bytes]:
+        found: dict[str, bytes] = {}
+
+        def read(chunk: Sequence[Any]) -> Sequence[Any]:
+            reply = self._db.batch_get_item(self._table, chunk, consistent_read=True)
+            found.update(map(self._row, reply["Responses"].get(self._table, [])))
+            return list(reply.get("UnprocessedKeys", {}).get(self._table, {}).get("Keys", []))
+
+        self._in_batches(read, [_key(partition, key) for key in set(keys)], 100)
+        return found
+
+    def scan(self, partition: str, after: str, limit: int) -> list[tuple[str, bytes]]:
+        rows: list[tuple[str, bytes]] = []
+        while len(rows) < limit:
+            condition = Path("sk") > after if after else None
+            reply = self._db.query(self._table, partition, condition, consistent_read=True, limit=limit - len(rows))
+            rows += map(self._row, reply["Items"])
+            if "LastEvaluatedKey" not in reply:
+                break
+            after = reply["LastEvaluatedKey"]["sk"]["S"]
+        return rows
+
+    def put(self, partition: str, rows: Mapping[str, bytes]) -> None:
+        items = [_key(partition, key) | self._attributes(value) for key, value in rows.items()]
+        self._in_batches(self._write, [{"PutRequest": {"Item": item}} for item in items], 25)
+
+    def delete(self, partition: str, keys: Collection[str]) -> None:
+        self._in_batches(self._write, [{"DeleteRequest": {"Key": _key(partition, key)}} for key in set(keys)], 25)
+
+    def swap(self, partition: str, key: str, old: bytes | None, new: bytes) -> bool:
+        condition = Path("pk").does_not_exist() if old is None else Path("h") == _hash(old)
+        try:
+            self._db.put_item(self._table, partition, key, self._attributes(new), condition)
+        except PutError as error:
+            if error.cause_response_code == "ConditionalCheckFailedException":
+                return False
+            raise
+        return True
+
+    def add(self, name: str, amounts: Mapping[str, int]) -> dict[str, int]:
+        actions = [Path(counter).add(amount) for counter, amount in amounts.items()]
+        reply = self._db.update_item(self._table, f"counters/{name}", "-", actions, return_values="ALL_NEW")
+        return _totals(reply["Attributes"])
+
+    def counts(self, name: str) -> dict[str, int]:
+        return _totals(self._db.get_item(self._table, f"counters/{name}", "-", consistent_read=True).get("Item", {}))
+
+    def put_blob(self, name: str, data: bytes) -> None:
+        self._s3.put_object(Bucket=self._bucket, Key=name, Body=data)
+
+    def get_blob(self, name: str, span: tuple[int, int] | None = None) -> bytes:
+        part: dict[str, Any] = {"Range": f"bytes={span[0]}-{span[0] + span[1] - 1}"} if span else {}
+        try:
+            return self._s3.get_object(Bucket=self._bucket, Key=name, **part)["Body"].read()
+        except self._s3.exceptions.NoSuchKey:
+            raise StoreError(f"the bucket {self._bucket} has no {name}") from None
+
+    def atomic(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def _attributes(self, value: bytes) -> Item:
+        attributes: Item = {"h": {"S": _hash(value)}}
+        if len(value) > _SPILL_ABOVE:
+            self.put_blob(f"rows/{_hash(value)}", value)
+        else:
+            attributes["v"] = {"B": value}
+        return attributes
+
+    def _row(self, item: Item) -> tuple[str, bytes]:
+        return item["sk"]["S"], item["v"]["B"] if "v" in item else self.get_blob(f"rows/{item['h']['S']}")
+
+    def _write(self, requests: Sequence[Any]) -> Sequence[Any]:
+        puts = [each["PutRequest"]["Item"] for each in requests if "PutRequest" in each]
+        deletes = [each["DeleteRequest"]["Key"] for each in requests if "DeleteRequest" in each]
+        reply = self._db.batch_write_item(self._table, puts or None, deletes or None)
+        return list(reply.get("UnprocessedItems", {}).get(self._table, []))
+
+    def _in_batches(self, call: Callable[[Sequence[T]], Sequence[T]], requests: Sequence[T], size: int) -> None:
+        """`call` gives back what DynamoDB left unprocessed, which it does under HTTP 200."""
+
+        def finish(chunk: Sequence[T]) -> None:
+            for attempt in range(_ATTEMPTS):
+                if not (chunk := call(chunk)):
+                    return
+                time.sleep(random.uniform(0.5, 1) * min(0.05 * 2**attempt, 3))
+            raise StoreError(f"the table {self._table} keeps leaving requests unprocessed; it may be throttled")
+
+        side_by_side(finish, list(chunks(requests, size)), _AT_ONCE)
+
+
+def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _key(partition: str, key: str) -> Item:
+    return {"pk": {"S": partition}, "sk": {"S": key}}
+
+
+def _hash(value: bytes) -> str:
+    return hashlib.sha256(value).hexdigest()[:32]
+
+
+def _totals(item: Item) -> dict[str, int]:
+    return {name: int(value["N"]) for name, value in item.items() if "N" in value}

@@ -1,0 +1,57 @@
+"""`export`."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from trotline.authoring.errors import TrotlineError
+from trotline.cli.output import note, say_json
+from trotline.engine.results import ADDED, state_of
+from trotline.exports.lines import write_csv, write_jsonl
+from trotline.reader import open_store
+
+
+def export(options: Namespace) -> int:
+    reader = open_store(options.data, stack=options.stack)
+    spider = reader.choose(options.spider)
+    path = None if options.output in (None, "-") else Path(options.output)
+    records, types = reader.entities(spider, options.type), reader.types(spider)
+    as_csv = options.format == "csv" or (options.format is None and path is not None and path.suffix.lower() == ".csv")
+    if as_csv and options.type is None and len(types) > 1:
+        raise TrotlineError(f"a CSV file holds one type; choose one with --type: {', '.join(types)}")
+    with _opened(path) as out:
+        if as_csv:
+            count = write_csv(records, [*types.get(options.type or next(iter(types), ""), []), *ADDED], out)
+        else:
+            count = write_jsonl(records, out)
+    if (state := state_of(reader.run(spider))) not in ("complete", "limited"):
+        note(f"The latest run of {spider} is {state}, so entities may be missing.")
+    if path and options.json:
+        say_json({"spider": spider, "entities": count, "path": str(path)})
+    elif path:
+        note(f"Wrote {count:,} {'entity' if count == 1 else 'entities'} to {path}")
+    return 0
+
+
+@contextmanager
+def _opened(path: Path | None) -> Iterator[BinaryIO]:
+    """An export that fails halfway leaves the last good file in place."""
+    if path is None:
+        yield sys.stdout.buffer
+        return
+    in_place = path.exists() and not path.is_file()  # a device or a pipe
+    final = path if in_place else path.resolve()
+    part = final if in_place else final.with_name(f".{final.name}.part")
+    try:
+        with part.open("wb") as file:
+            yield file
+        if not in_place:
+            part.replace(final)
+    except OSError as error:
+        raise TrotlineError(f"{path} cannot be written: {error.strerror}") from None
+    finally:
+        if not in_place and part.is_file():
+            part.unlink()

@@ -1,0 +1,37 @@
+"""Printing. Results go to stdout and progress to stderr; whatever came from a site stays plain text."""
+
+import json
+import shlex
+import sys
+from argparse import Namespace
+
+from trotline.engine.wording import printable
+from trotline.reader import DEFAULT_DATA
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def note(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)
+
+
+def say_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def hint(options: Namespace, *words: str) -> str:
+    """A command that acts on the same store as this one."""
+    if options.stack:
+        words += ("--stack", options.stack)
+    elif options.data != DEFAULT_DATA:
+        words += ("--data", options.data)
+    return shlex.join(("trotline", *words))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,75 @@
+"""A live bar on a terminal; now and then a plain line in a pipe."""
+
+import sys
+import time
+from typing import TYPE_CHECKING, Self
+
+from trotline.cli.output import duration, note
+from trotline.engine.data import Data, counters
+from trotline.engine.rows import Run
+from trotline.engine.waiting import waits
+from trotline.engine.wording import printable
+
+if TYPE_CHECKING:
+    import rich.progress
+
+_ON_A_TERMINAL = 0.25
+_IN_A_PIPE = 5.0
+_QUIET = 2.0
+
+
+class Progress:
+    def __init__(self, data: Data, run: Run) -> None:
+        self._data = data
+        self._run = run
+        self._began = self._shown = self._moved = time.monotonic()
+        self._first = self._done = data.store.counts(counters(run)).get("done", 0)
+        self._bar = _bar() if sys.stderr.isatty() else None
+
+    def __enter__(self) -> Self:
+        if self._bar:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def show(self) -> None:
+        now = time.monotonic()
+        if now - self._shown < (_ON_A_TERMINAL if self._bar else _IN_A_PIPE):
+            return
+        self._shown = now
+        counts = self._data.store.counts(counters(self._run))
+        done = counts.get("done", 0)
+        total = max(counts.get("queued", 0), done)
+        parts = [f"{done:,} of {total:,} done", f"{(done - self._first) / (now - self._began):,.1f}/s"]
+        if counts.get("failed"):
+            parts.append(f"{counts['failed']:,} failed")
+        if done != self._done:
+            self._done, self._moved = done, now
+        elif now - self._moved > _QUIET:
+            parts += self._why_quiet()
+        if self._bar:
+            self._bar.update(self._bar.task_ids[0], completed=done, total=total + 1, description=", ".join(parts))
+            self._bar.refresh()
+        else:
+            note(", ".join(parts))
+
+    def _why_quiet(self) -> list[str]:
+        soonest = next(iter(waits(self._data, self._run)), None)
+        if soonest is None or (left := soonest.until - time.time()) < 1:
+            return []
+        return [printable(f"waiting {duration(left)} for {soonest.host}: {soonest.why}")]
+
+
+def _bar() -> "rich.progress.Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.table import Column
+
+    text = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
+    columns = SpinnerColumn(), TimeElapsedColumn(), BarColumn(16), text
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False, expand=True)
+    bar.add_task("starting", total=None)
+    return bar

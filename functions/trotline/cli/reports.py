@@ -1,0 +1,45 @@
+"""`status` and `errors`."""
+
+from argparse import Namespace
+from collections import defaultdict
+
+from trotline.cli.output import say, say_json
+from trotline.cli.summary import describe
+from trotline.engine.results import Record, state_of
+from trotline.engine.rows import FAULTS
+from trotline.engine.wording import outcome_text
+from trotline.reader import open_store
+
+
+def status(options: Namespace) -> int:
+    reader = open_store(options.data, stack=options.stack)
+    runs = [reader.run(name) for name in ([reader.choose(options.spider)] if options.spider else reader.spiders())]
+    if options.json:
+        say_json([reader.describe(run) for run in runs])
+    elif not runs:
+        say("No spiders yet.")
+    else:
+        for run in runs:
+            say(*describe(reader, run, state_of(run)))
+    return 0
+
+
+def errors(options: Namespace) -> int:
+    reader = open_store(options.data, stack=options.stack)
+    found = list(reader.errors(options.spider))
+    if options.json:
+        say_json(found)
+        return 0
+    groups: dict[tuple[bool, str, str], list[Record]] = defaultdict(list)
+    for page in found:
+        groups[page["outcome"] not in FAULTS, page["outcome"], page["cause"]].append(page)
+    for (_, _, cause), pages in sorted(groups.items()):
+        say(f"{outcome_text(pages[0]['outcome'], len(pages))}: {cause}")
+        for page in sorted(pages, key=lambda page: page["url"]):
+            notes = [f"{page['tries']} tries"] if page["tries"] > 1 else []
+            if page["found_on"]:
+                notes.append(f"found on {page['found_on']}")
+            say(f"  {page['url']}" + (f" ({', '.join(notes)})" if notes else ""))
+    if not found:
+        say(f"No errors in the latest run of {reader.choose(options.spider)}.")
+    return 0

@@ -1,0 +1,86 @@
+"""What a TARGET on the command line stands for."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from trotline.authoring.errors import SpiderError, TrotlineError
+from trotline.authoring.spider import Spider
+from trotline.authoring.urls import absolute
+from trotline.engine import loader
+from trotline.engine.rows import Run
+
+_FOLDER = Path("spiders")
+
+
+@dataclass
+class Target:
+    spider: Spider
+    url: str | None = None
+    path: str | None = None
+
+    @property
+    def name(self) -> str:
+        assert self.spider.name is not None
+        return self.spider.name
+
+
+def is_url(text: str) -> bool:
+    return "://" in text
+
+
+def resolve(text: str, known: dict[str, Run]) -> Target:
+    """`known` is the store's agenda: a spider that has run there can be named."""
+    text = text.strip()
+    if is_url(text):
+        return from_url(text, known)
+    if text.endswith(".py"):
+        return from_file(Path(text))
+    if (_FOLDER / f"{text}.py").is_file() and (target := _named(_FOLDER / f"{text}.py", text)):
+        return target
+    if text in known and (target := from_run(known[text])):
+        return target
+    for path in loader.spider_files(_FOLDER):
+        if target := _named(path, text):
+            return target
+    if text in known:
+        raise TrotlineError(f"{text} was in {known[text].path}, and is no longer; crawl it by its file's new path")
+    if re.search(r"\.\w\w|:\d", text):
+        raise TrotlineError(f"there is no spider named {text}. For a site, give its whole URL: https://{text}")
+    names = sorted({*known, *loader.load_folder(_FOLDER)})
+    others = f"there is {', '.join(names)}" if names else "give a URL or a .py file"
+    raise TrotlineError(f"there is no spider named {text} in ./{_FOLDER} or in the store; {others}")
+
+
+def from_url(text: str, known: dict[str, Run]) -> Target:
+    url = absolute(text)
+    if url is None:
+        raise TrotlineError(f"{text} is not an http or https URL")
+    name = loader.name_for(url)
+    taken_by = known[name].url if name in known else None
+    if taken_by and loader.address_of(taken_by) != loader.address_of(url):
+        name = loader.name_for(url, exact=True)
+    # The spider gets the URL as typed. What is stored has no user name or password.
+    return Target(loader.for_url(text, name), url=url)
+
+
+def from_file(path: Path) -> Target:
+    if not path.is_file():
+        raise TrotlineError(f"there is no file {path}")
+    spiders = loader.load_file(path)
+    if not spiders:
+        raise SpiderError(f"{path} defines no spider; write one as `class Shop(Spider):`")
+    if len(spiders) > 1:
+        raise SpiderError(f"{path} has several spiders ({', '.join(spiders)}); put it in ./{_FOLDER} and name one")
+    return Target(next(iter(spiders.values())), path=str(path.resolve()))
+
+
+def from_run(run: Run) -> Target | None:
+    if run.url:
+        return Target(loader.for_url(run.url, run.spider), url=run.url)
+    return _named(Path(run.path), run.spider) if run.path and Path(run.path).is_file() else None
+
+
+def _named(path: Path, name: str) -> Target | None:
+    spider = loader.load_file(path).get(name)
+    return Target(spider, path=str(path.resolve())) if spider else None

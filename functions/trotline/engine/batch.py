@@ -1,0 +1,89 @@
+"""A batch of jobs on its way through the stages, and the ways in which a job can leave them."""
+
+from dataclasses import dataclass, field
+
+from trotline.authoring.entity import Entity
+from trotline.authoring.page import Page
+from trotline.engine.context import Crawl
+from trotline.engine.rows import Claim, Entry, Failure, Job, Lane, Outcome, PageRow, StoredFile
+from trotline.engine.wire import Response
+
+
+@dataclass
+class Done:
+    """The job is over for this run."""
+
+    outcome: Outcome
+    cause: str | None = None
+    claims: dict[str, dict[str, Claim]] | None = None
+    """Type -> key -> what the page says. None unless a step ran to its end."""
+    classes: dict[str, type[Entity]] = field(default_factory=dict)
+    jobs: list[Job] = field(default_factory=list)
+    file: StoredFile | None = None
+
+
+@dataclass
+class Later:
+    """The job stays open, and spends no try."""
+
+    rebuffed: bool = False
+    """The site answered this very job with "stay away"."""
+    doubt: Failure | None = None
+
+
+@dataclass
+class Hop:
+    """The job goes on at another URL. As a row of the frontier, it meets that host's robots.txt and delay."""
+
+    to: Job
+
+
+@dataclass
+class Dropped:
+    """The job was done already, or a limit has ended the run."""
+
+
+Fate = Done | Later | Hop | Dropped | Failure
+
+
+@dataclass
+class Task:
+    entry: Entry
+    page_id: str
+    """The job whose page this is: after a redirect, the one that a link to the final URL makes."""
+    before: dict[str, PageRow]
+    """The page rows of `entry.id` and `page_id`, where they exist."""
+    response: Response | None = None
+    page: Page | None = None
+    fate: Fate | None = None
+
+
+@dataclass(frozen=True)
+class Share:
+    """Which of a host's workers this is. There are several only while nothing asks for a delay."""
+
+    index: int = 0
+    of: int = 1
+
+
+@dataclass
+class Batch:
+    crawl: Crawl
+    lane: Lane
+    tasks: list[Task]
+    share: Share = field(default_factory=Share)
+    asides: list[Response] = field(default_factory=list)
+    """Responses that belong to no job: robots.txt."""
+
+    def open(self) -> list[Task]:
+        """The tasks that no stage has settled yet."""
+        return [task for task in self.tasks if task.fate is None]
+
+
+def refusal(entry: Entry, outcome: Outcome, cause: str) -> Done | Failure:
+    """A page that cannot be had fails nothing, unless the run starts from it."""
+    if entry.job.optional:
+        return Done("skipped", cause)
+    if entry.depth == 0:
+        return Failure(cause, "permanent")
+    return Done("missing" if entry.job.is_file else outcome, cause)

@@ -1,0 +1,143 @@
+"""Connections for requests that keep one deadline for a whole exchange, and connect only to vetted addresses."""
+
+import http.client
+import io
+import os
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
+from urllib3.connection import HTTPConnection, HTTPSConnection
+
+from trotline.engine.addresses import is_public
+
+
+class PrivateAddress(Exception):
+    """A host that the user did not name has no public address."""
+
+
+class _Exchange(threading.local):
+    """The request under way on this thread. Nothing else reaches down through requests to the socket."""
+
+    deadline: float
+    guarded: bool
+    on_sent: Callable[[], None]
+
+    def time_left(self) -> float:
+        left = self.deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError
+        return left
+
+
+exchange = _Exchange()
+
+
+def addresses_of(name: str, port: int | None, *, guarded: bool) -> list[str]:
+    found = [str(info[4][0]) for info in socket.getaddrinfo(name.strip("[]"), port, type=socket.SOCK_STREAM)]
+    allowed = [address for address in dict.fromkeys(found) if not guarded or is_public(address)]
+    if not allowed:
+        raise PrivateAddress
+    return allowed
+
+
+class _TimedReader(io.RawIOBase):
+    """A socket's timeout starts afresh with each read, so a server that drips bytes would never meet it."""
+
+    def __init__(self, raw: io.RawIOBase, sock: socket.socket) -> None:
+        self._raw = raw
+        self._sock = sock
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        self._sock.settimeout(exchange.time_left())
+        return self._raw.readinto(buffer)
+
+    def close(self) -> None:
+        self._raw.close()
+        super().close()
+
+
+class _TimedResponse(http.client.HTTPResponse):
+    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
+        super().__init__(sock, *args, **kwargs)
+        self.fp = io.BufferedReader(_TimedReader(self.fp.detach(), sock), 65536)
+
+
+class _Plain(HTTPConnection):
+    response_class = _TimedResponse
+
+    def _new_conn(self) -> socket.socket:
+        # The name is looked up once, so the address that was judged is the one that is connected to.
+        addresses = addresses_of(self._dns_host, self.port, guarded=exchange.guarded)
+        while True:
+            try:
+                sock = socket.create_connection((addresses[0], self.port), exchange.time_left() / len(addresses))
+            except OSError:
+                del addresses[0]
+                if not addresses:
+                    raise
+            else:
+                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                sock.settimeout(max(exchange.deadline - time.monotonic(), 0.001))
+                return sock
+
+    def getresponse(self) -> urllib3.HTTPResponse:  # type: ignore[override]  # as urllib3 itself narrows it
+        exchange.on_sent()
+        return super().getresponse()
+
+
+class _Secure(_Plain, HTTPSConnection):
+    pass
+
+
+class _PlainPool(urllib3.HTTPConnectionPool):
+    ConnectionCls = _Plain
+
+
+class _SecurePool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _Secure
+
+
+class Adapter(HTTPAdapter):
+    def __init__(self) -> None:
+        super().__init__(pool_connections=128, pool_maxsize=64)
+        self.poolmanager.pool_classes_by_scheme = {"http": _PlainPool, "https": _SecurePool}
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        """One context for all connections: loading the authorities takes longer than a handshake."""
+        authorities = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("SSL_CERT_FILE") or DEFAULT_CA_BUNDLE_PATH
+        context = urllib3.util.create_urllib3_context()
+        context.load_verify_locations(authorities)
+        return context
+
+    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        if proxy.startswith("https:"):
+            options["proxy_ssl_context"] = self._tls
+        manager = super().proxy_manager_for(proxy, **options)
+        manager.pool_classes_by_scheme = self.poolmanager.pool_classes_by_scheme
+        return manager
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
+        return host, {**pool, "ssl_context": self._tls} if host["scheme"] == "https" else pool
+
+    def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
+        """The shared context verifies; the inherited method would load the authorities again."""
+
+    def build_response(self, req: requests.PreparedRequest, resp: Any) -> requests.Response:
+        """Only the raw response is read, so its headers and cookies are not parsed a second time."""
+        response = requests.Response()
+        response.raw = resp
+        return response

@@ -1,0 +1,123 @@
+"""What the stages are handed: storage, delivery, time and the spiders."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from trotline.authoring.settings import Settings, settings_of
+from trotline.authoring.spider import Spider
+from trotline.engine.data import Data
+from trotline.engine.jobs import jobs_of
+from trotline.engine.loader import configure
+from trotline.engine.rows import Alert, Job, Lane, Letter, Run
+from trotline.engine.scope import Scope
+from trotline.engine.table import digest
+from trotline.engine.wire import Wire
+
+
+class Clock:
+    """Real time, with sleep that can be cut short."""
+
+    def __init__(self) -> None:
+        self.stopping = threading.Event()
+
+    def now(self) -> float:
+        return time.time()
+
+    def sleep(self, seconds: float) -> None:
+        self.stopping.wait(seconds)
+
+
+class Delivery(Protocol):
+    """How work and news travel: through SQS and SNS, or within one process."""
+
+    def offer(self, crawl: "Crawl", lane: Lane) -> None:
+        """The lane may have jobs that are due."""
+
+    def dead_letters(self, crawl: "Crawl", letters: Sequence[Letter]) -> None:
+        """Bring failed attempts to triage."""
+
+    def alert(self, alert: Alert) -> None:
+        """Tell the operator."""
+
+
+class Setup:
+    """A spider with a run's options applied, and what follows from it."""
+
+    def __init__(self, spider: Spider) -> None:
+        self.spider = spider
+        self.settings = settings_of(spider)
+        self.starts: list[Job] = [job for each in spider.start() for job in jobs_of(each, self.settings.url[0])]
+        self.scope = Scope(self.settings, [job.url for job in self.starts])
+        names = dict.fromkeys(["parse", *(name for base in reversed(type(spider).__mro__) for name in vars(base))])
+        self.step_ranks = {name: rank for rank, name in enumerate(names)}
+        self.queued: dict[str, int] = {}
+        """Jobs known to be queued in this run, with their depths: a cache of the marks."""
+        self.described: set[str] = set()
+        """Types whose columns are known to be stored."""
+
+
+@dataclass
+class Engine:
+    data: Data
+    delivery: Delivery
+    find_spider: Callable[[Run], Spider]
+    """Raises `SpiderError` if the run's spider is no longer there."""
+    where: str = ""
+    """The option that points a command at this store, for the hints in alerts."""
+    clock: Clock = field(default_factory=Clock)
+    wire: Wire = field(default_factory=Wire)
+    deadline: float = math.inf
+    """When this worker must have stopped starting things."""
+    longest_request: float = math.inf
+    _setups: dict[str, tuple[str, Setup]] = field(default_factory=dict)
+
+    def crawl(self, run: Run) -> "Crawl":
+        version = digest((run.number, run.started, run.options, run.url))
+        known, setup = self._setups.get(run.spider, (None, None))
+        if setup is None or known != version:
+            setup = Setup(configure(self.find_spider(run), run.options))
+            self._setups[run.spider] = version, setup
+        return Crawl(self, run, setup)
+
+    def has_time(self) -> bool:
+        return self.clock.now() < self.deadline and not self.clock.stopping.is_set()
+
+
+@dataclass
+class Crawl:
+    """One run, as a worker sees it."""
+
+    engine: Engine
+    run: Run
+    setup: Setup
+
+    @property
+    def data(self) -> Data:
+        return self.engine.data
+
+    @property
+    def settings(self) -> Settings:
+        return self.setup.settings
+
+    @property
+    def name(self) -> str:
+        return self.run.spider
+
+    def now(self) -> float:
+        return self.engine.clock.now()
+
+    def amend(self, change: Callable[[Run], object]) -> None:
+        """Note something about this run, as long as it is open."""
+
+        def apply(current: Run | None) -> Run | None:
+            if current is None or current.number != self.run.number or not current.is_open:
+                return None
+            change(current)
+            return current
+
+        self.data.agenda.update(self.name, apply)
+        change(self.run)

@@ -1,0 +1,84 @@
+"""Where each kind of row lives."""
+
+from trotline.engine.rows import (
+    Column,
+    Cookie,
+    EntityRow,
+    Entry,
+    Host,
+    Lane,
+    Mark,
+    PageRow,
+    Quota,
+    Robots,
+    Run,
+)
+from trotline.engine.store import Store
+from trotline.engine.table import Table
+
+
+class Data:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.agenda = Table(store, "agenda", Run)
+        """By spider: its latest run."""
+        self.hosts = Table(store, "hosts", Host)
+        self.robots = Table(store, "robots", Robots)
+        """By origin."""
+
+    def runs(self, spider: str) -> Table[Run]:
+        """By padded number: the runs that have ended."""
+        return Table(self.store, f"runs/{spider}", Run)
+
+    def lanes(self, spider: str) -> Table[Lane]:
+        return Table(self.store, f"lanes/{spider}", Lane)
+
+    def lanes_of(self, run: Run) -> list[Lane]:
+        return [lane for _, lane in self.lanes(run.spider).items(1000) if lane.run == run.number]
+
+    def frontier(self, lane: Lane) -> Table[Entry]:
+        """By due time and job."""
+        return Table(self.store, f"frontier/{lane.spider}/{lane.run}/{lane.host}", Entry)
+
+    def marks(self, spider: str) -> Table[Mark]:
+        """By job. Apart from the page rows, because any worker writes a mark and only the job's own writes its page."""
+        return Table(self.store, f"marks/{spider}", Mark)
+
+    def pages(self, spider: str) -> Table[PageRow]:
+        """By job."""
+        return Table(self.store, f"pages/{spider}", PageRow)
+
+    def packs(self, spider: str) -> Table[int]:
+        """By name: the archive's blobs and their sizes."""
+        return Table(self.store, f"packs/{spider}", int)
+
+    def types(self, spider: str) -> Table[dict[str, Column]]:
+        return Table(self.store, f"types/{spider}", dict[str, Column])
+
+    def entities(self, spider: str, kind: str) -> Table[EntityRow]:
+        return Table(self.store, f"entities/{spider}/{kind}", EntityRow)
+
+    def cookies(self, spider: str) -> Table[list[Cookie]]:
+        """By host."""
+        return Table(self.store, f"cookies/{spider}", list[Cookie])
+
+    def quotas(self, spider: str) -> Table[Quota]:
+        """By run and limit."""
+        return Table(self.store, f"quotas/{spider}", Quota)
+
+    def admitted(self, spider: str, limit: str) -> Table[int]:
+        """By job or entity: the run whose quota it is in."""
+        return Table(self.store, f"admitted/{spider}/{limit}", int)
+
+
+def counters(run: Run) -> str:
+    """The name of a run's counters. They show progress; a repeated batch can count twice."""
+    return f"{run.spider}/{run.number}"
+
+
+def run_key(number: int) -> str:
+    return f"{number:08d}"
+
+
+def file_blob(sha256: str) -> str:
+    return f"files/{sha256[:2]}/{sha256}"

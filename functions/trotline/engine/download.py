@@ -1,0 +1,109 @@
+"""Stage 2: make the batch's requests, as politely as its host asks."""
+
+from trotline.authoring.urls import origin_of
+from trotline.engine import limits, robots
+from trotline.engine.batch import Batch, Later, Task, refusal
+from trotline.engine.connections import PrivateAddress
+from trotline.engine.responses import is_transient, retry_after, status_text
+from trotline.engine.rows import Failure
+from trotline.engine.threads import side_by_side
+from trotline.engine.visit import NotNow, Visit
+from trotline.engine.wire import NoAnswer, Response
+
+_PRIVATE = "its address is private; add the host to `hosts` if you mean it"
+_FORBIDDEN = "robots.txt forbids it"
+_MOST_BYTES = 24 * 1024 * 1024  # once a batch holds this much, the rest waits for the next
+_FAILURES_IN_A_ROW = 3
+
+
+def download(batch: Batch, visit: Visit) -> None:
+    """Leaves each open task with a response or a fate."""
+    try:
+        for origin in dict.fromkeys(origin_of(task.entry.request.url) for task in batch.open()):
+            _obey_robots(batch, visit, origin)
+        _settle_doubts(batch, visit)
+        limits.hold_max_pages(batch)
+        _Requests(batch, visit).make()
+    except PrivateAddress:
+        for task in batch.open():
+            task.fate = refusal(task.entry, "forbidden", _PRIVATE)
+    except NotNow:
+        for task in batch.open():
+            task.fate = Later(doubt=task.entry.doubt)
+    if visit.is_given_up:
+        for task in batch.tasks:
+            if isinstance(task.fate, Later):
+                task.fate = Failure(f"its host was given up: {visit.host.reason}", "permanent")
+
+
+def _obey_robots(batch: Batch, visit: Visit, origin: str) -> None:
+    found = robots.current(batch, visit, origin)
+    if found is None:
+        return
+    rules = robots.Rules(found.text, batch.crawl.setup.scope.agent)
+    visit.ask_for(rules.delay)
+    for task in batch.open():
+        url = task.entry.request.url
+        if url == origin + "/robots.txt" and task.entry.request.method == "GET":
+            # A spider that reads it for itself gets the copy at hand.
+            headers = {"content-type": "text/plain; charset=utf-8"}
+            task.response = Response(url, 200, headers, found.text.encode(), found.fetched)
+        elif origin_of(url) == origin and not rules.allow(url):
+            task.fate = refusal(task.entry, "forbidden", _FORBIDDEN)
+
+
+def _settle_doubts(batch: Batch, visit: Visit) -> None:
+    """robots.txt has just answered, so a failure in doubt was the page's own, unless an outage was found since."""
+    for task in batch.open():
+        if task.entry.doubt and task.entry.doubt.at > visit.host.down_at:
+            task.fate = task.entry.doubt
+            visit.served()
+
+
+class _Requests:
+    def __init__(self, batch: Batch, visit: Visit) -> None:
+        self._batch = batch
+        self._visit = visit
+        self._bytes = 0
+        self._failures_in_a_row = 0
+        self._up_at = 0.0
+        """The latest time at which a request was begun that the host went on to answer properly."""
+
+    def make(self) -> None:
+        batch = self._batch
+        tasks = [task for task in batch.open() if task.response is None]
+        side_by_side(self._make, tasks, max(batch.crawl.settings.concurrency // batch.share.of, 1))
+        for task in tasks:
+            if isinstance(task.fate, Failure) and task.fate.kind == "transient" and task.fate.at >= self._up_at:
+                # Nothing has been served since, so this may be an outage, which must cost the page no try.
+                task.fate = Later(doubt=task.fate)
+                self._visit.host.doubted = batch.crawl.now()
+
+    def _make(self, task: Task) -> None:
+        crawl, begun = self._batch.crawl, self._batch.crawl.now()
+        try:
+            if self._bytes > _MOST_BYTES or self._failures_in_a_row >= _FAILURES_IN_A_ROW:
+                raise NotNow
+            response = task.response = self._visit.fetch(task.entry.request, crawl.settings.max_size)
+        except NotNow:
+            task.fate = Later()
+        except PrivateAddress:
+            task.fate = refusal(task.entry, "forbidden", _PRIVATE)
+        except NoAnswer as error:
+            self._fail(task, str(error))
+        else:
+            self._bytes += len(response.body)
+            if response.status == 429:
+                self._visit.pause(f"it answered {status_text(429)}", told=retry_after(response))
+                task.fate = Later(rebuffed=True)
+            elif is_transient(response.status):
+                if told := retry_after(response):
+                    self._visit.pause(f"it answered {status_text(response.status)}", told=told)
+                self._fail(task, status_text(response.status))
+            else:
+                self._failures_in_a_row, self._up_at = 0, max(self._up_at, begun)
+                self._visit.served()
+
+    def _fail(self, task: Task, cause: str) -> None:
+        self._failures_in_a_row += 1
+        task.fate = Failure(cause, at=self._batch.crawl.now())

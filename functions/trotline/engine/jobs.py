@@ -1,0 +1,44 @@
+"""From what a step asks for, or a redirect, to jobs."""
+
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from msgspec.structs import replace
+
+from trotline.authoring.follow import Follow
+from trotline.authoring.urls import host_of, resolver
+from trotline.engine.rows import Job
+
+LONGEST_URL = 8192
+
+
+def jobs_of(follow: Follow, base: str) -> Iterator[Job]:
+    """A job for each request that names a web URL."""
+    resolve = resolver(base)
+    for request in follow.to:
+        url = resolve(request.url) if request.url.strip() else None
+        if url is None:
+            continue
+        headers = {name.lower(): value.strip() for name, value in (request.headers or {}).items()}
+        body = None
+        if payload := request.payload():
+            headers.setdefault("content-type", payload[0])
+            body = payload[1]
+        method = request.method.upper() if request.method else "POST" if payload else "GET"
+        stamp = None if request.stamp is None else str(request.stamp)
+        yield Job(url, follow.step, follow.args, method, body, headers, stamp, request.html_only, request.optional)
+
+
+def redirected(job: Job, status: int, location: str) -> Job | None:
+    """The job as it goes on after a redirect, if that names a web URL."""
+    # Headers arrive as Latin-1, so this escapes the very bytes that the server sent.
+    url = resolver(job.url)(quote(location, safe=bytes(range(32, 127)), encoding="latin-1"))
+    if url is None or len(url) > LONGEST_URL:
+        return None
+    method, body, headers = job.method, job.body, job.headers
+    if status == 303 or (status in (301, 302) and method == "POST"):
+        method, body = "GET", None
+        headers = {name: value for name, value in headers.items() if name != "content-type"}
+    if host_of(url) != host_of(job.url) or (job.url.startswith("https:") and url.startswith("http:")):
+        headers = {name: value for name, value in headers.items() if name == "content-type"}
+    return replace(job, url=url, method=method, body=body, headers=headers)

@@ -1,0 +1,43 @@
+"""How long a host is left alone, and when a run does without it."""
+
+from msgspec.structs import replace
+
+from trotline.engine.context import Crawl, Engine
+from trotline.engine.rows import Host, Lane
+from trotline.engine.waiting import LONG_WAIT
+
+LONGEST_PAUSE = 6 * 3600
+
+
+def wait_after(crawl: Crawl, lane: Lane, host: Host, *, at_length: bool) -> float:
+    """Seconds, doubling with each strike. Once the host counts as staying away, from ten minutes to an hour.
+
+    That is after about four minutes; or one, if the run can do without it; or 15 seconds, if it has never answered.
+    """
+    patience = 5 if not host.answered else 7 if _is_dispensable(crawl, lane, host) else 9
+    if host.strikes >= patience or at_length:
+        return min(600 * 2.0 ** min(max(host.strikes - patience, 0), 3), 3600)
+    return 2.0 ** (host.strikes - 1)
+
+
+def is_given_up(crawl: Crawl, lane: Lane, host: Host) -> bool:
+    return host.paused_until - crawl.now() > LONG_WAIT and _is_dispensable(crawl, lane, host)
+
+
+def end_early(engine: Engine, name: str) -> None:
+    """Someone asks for the run now, and may have put things right. A wait that the site itself asked for stands."""
+
+    def end(host: Host | None) -> Host | None:
+        if host is None or (host.told and host.paused_until > engine.clock.now()):
+            return None
+        return replace(host, paused_until=0, strikes=0)
+
+    engine.data.hosts.update(name, end)
+
+
+def _is_dispensable(crawl: Crawl, lane: Lane, host: Host) -> bool:
+    """It is down, and either only serves files or came in by a wildcard."""
+    scope = crawl.setup.scope
+    if not host.down or scope.is_start(lane.host):
+        return False
+    return not scope.names(lane.host) or all(entry.job.is_file for _, entry in crawl.data.frontier(lane).items())

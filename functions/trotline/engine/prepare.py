@@ -1,0 +1,39 @@
+"""Stage 1: from messages to the jobs that are still to do."""
+
+from collections.abc import Collection
+
+from trotline.engine import limits
+from trotline.engine.batch import Batch, Done, Dropped, Share, Task
+from trotline.engine.context import Crawl
+from trotline.engine.rows import Entry, Failure, Lane, PageRow
+
+
+def prepare(crawl: Crawl, lane: Lane, keys: Collection[str], share: Share) -> Batch:
+    """A message whose row is gone has been dealt with, and makes no task."""
+    entries = [entry for _, entry in sorted(crawl.data.frontier(lane).get_many(keys).items())]
+    page_ids = [entry.hop.identity() if entry.hop and not entry.job.is_file else entry.id for entry in entries]
+    pages = crawl.data.pages(crawl.name).get_many({*page_ids, *(entry.id for entry in entries)})
+    wanted = limits.still_wanted(crawl, entries)
+    tasks, taken = [], set()
+    for entry, page_id in zip(entries, page_ids, strict=True):
+        task = Task(entry, page_id, {id: pages[id] for id in (entry.id, page_id) if id in pages})
+        landing, twin = pages.get(page_id), (entry.id, entry.hops, entry.depth)
+        if entry.key not in wanted or twin in taken or is_done(crawl, entry, pages.get(entry.id)):
+            task.fate = Dropped()
+        elif landing and landing.outcome in ("parsed", "unparsed") and is_done(crawl, entry, landing):
+            task.fate = Done("redirect")
+        elif entry.marked:
+            task.fate = Failure("its worker crashed or ran out of time", "crash")
+        elif not entry.job.is_file and not callable(getattr(crawl.setup.spider, entry.job.step, None)):
+            task.fate = Failure(f"the spider no longer has the step {entry.job.step}", "permanent")
+        else:
+            taken.add(twin)
+        tasks.append(task)
+    return Batch(crawl, lane, tasks, share)
+
+
+def is_done(crawl: Crawl, entry: Entry, page: PageRow | None) -> bool:
+    if page is None or page.run != crawl.run.number or page.revision < entry.revision:
+        return False
+    # A page first reached by a detour is done again, since its links may now be within `max_depth`.
+    return crawl.settings.max_depth is None or page.depth <= entry.depth

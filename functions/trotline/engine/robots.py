@@ -1,0 +1,101 @@
+"""robots.txt, by RFC 9309. Asking for it is also how a host is found to be up or down."""
+
+import re
+from functools import lru_cache
+
+from protego import Protego
+
+from trotline.engine.batch import Batch
+from trotline.engine.connections import PrivateAddress
+from trotline.engine.jobs import redirected
+from trotline.engine.responses import REDIRECTS, retry_after, status_text
+from trotline.engine.rows import Job, Robots
+from trotline.engine.visit import NotNow, Visit
+from trotline.engine.wire import NoAnswer, Response
+
+_FRESH_FOR = 24 * 3600
+_MOST_BYTES = 512 * 1024
+_MOST_HOPS = 5
+_AGENT = re.compile(r"(?<![^\r\n])[ \t]*user[- ]?agent[ \t]*:[ \t]*([\w-]+)[^\r\n]*", re.IGNORECASE)
+
+
+class Rules:
+    def __init__(self, text: str, agent: str) -> None:
+        self._parsed, named = _parse(text)
+        # A user who renames the agent is still bound by what a site says to Trotline, unless it names theirs.
+        own = [token for token in re.findall(r"[\w-]+", agent.lower()) if token in named]
+        self._agent = max(own, key=len, default="trotline" if "trotline" in named else "*")
+
+    def allow(self, url: str) -> bool:
+        return self._parsed.can_fetch(url, self._agent)
+
+    @property
+    def delay(self) -> float:
+        return self._parsed.crawl_delay(self._agent) or 0
+
+
+@lru_cache(maxsize=64)
+def _parse(text: str) -> tuple[Protego, set[str]]:
+    """Also gives the agents that it names. The RFC matches whole product tokens, and Protego matches prefixes."""
+    text = _AGENT.sub(r"User-agent: \1", text)
+    return Protego.parse(text), {token.lower() for token in _AGENT.findall(text)}
+
+
+def text_of(body: bytes) -> str:
+    if len(body) > _MOST_BYTES:
+        body = body[:_MOST_BYTES].rpartition(b"\n")[0]
+    return body.decode("utf-8-sig", "replace")
+
+
+def current(batch: Batch, visit: Visit, origin: str) -> Robots | None:
+    """The origin's robots.txt, asked for once a run, once a day, and whenever the host is in doubt.
+
+    None if the spider ignores it. If the host is down, this pauses it and raises `NotNow`.
+    """
+    crawl, obeyed = batch.crawl, batch.crawl.settings.robots
+    robots = crawl.data.robots.get(origin)
+    since = max(crawl.run.started, crawl.now() - _FRESH_FOR, visit.host.doubted)
+    if obeyed and (robots is None or robots.fetched < since):
+        robots = Robots(text=_ask(batch, visit, origin), fetched=crawl.now())
+        crawl.data.robots.put({origin: robots})
+    elif not obeyed and any(task.entry.doubt for task in batch.open()):
+        _ask(batch, visit, origin)
+    return robots if obeyed else None
+
+
+def _ask(batch: Batch, visit: Visit, origin: str) -> str:
+    try:
+        response = _fetch(batch, visit, origin)
+    except NoAnswer as error:
+        cause, told = str(error), None
+    else:
+        if response is None:
+            return ""
+        if 200 <= response.status < 300:
+            return text_of(response.body)
+        # Someone who ignores robots.txt may do so because it always fails; that is no outage.
+        outage = response.status >= 500 if batch.crawl.settings.robots else response.status in (502, 503, 504)
+        if not outage and response.status != 429:
+            return ""
+        cause, told = f"robots.txt answered {status_text(response.status)}", retry_after(response)
+    visit.pause(f"it is down ({cause})", told=told, down=True)
+    raise NotNow
+
+
+def _fetch(batch: Batch, visit: Visit, origin: str) -> Response | None:
+    """None if redirects lead nowhere, which counts as having no robots.txt."""
+    job: Job | None = Job(origin + "/robots.txt", "")
+    for hops in range(_MOST_HOPS + 1):
+        if job is None:
+            break
+        try:
+            response = visit.fetch(job, _MOST_BYTES)
+        except PrivateAddress:
+            if hops:
+                break
+            raise
+        batch.asides.append(response)
+        if response.status not in REDIRECTS:
+            return response
+        job = redirected(job, response.status, response.headers.get("location", ""))
+    return None

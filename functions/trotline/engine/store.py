@@ -1,0 +1,58 @@
+"""What the engine needs of storage. A store holds and fetches; it decides nothing."""
+
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from trotline.authoring.errors import TrotlineError
+
+FORMAT = 1
+"""The version of the stored data's layout."""
+
+
+class StoreError(TrotlineError):
+    """The store cannot be opened, read or written."""
+
+    exit_code = 1
+
+
+class Store(Protocol):
+    """Rows of bytes in partitions, counters, and blobs. Every read sees every earlier write."""
+
+    def get(self, partition: str, keys: Collection[str]) -> dict[str, bytes]:
+        """The rows that exist among `keys`."""
+
+    def scan(self, partition: str, after: str, limit: int) -> list[tuple[str, bytes]]:
+        """The first rows whose key sorts after `after`, by UTF-8 bytes. Fewer than `limit` means no more."""
+
+    def put(self, partition: str, rows: Mapping[str, bytes]) -> None:
+        """Write rows. A failure may leave any of them written."""
+
+    def delete(self, partition: str, keys: Collection[str]) -> None:
+        """Remove the rows that exist among `keys`."""
+
+    def swap(self, partition: str, key: str, old: bytes | None, new: bytes) -> bool:
+        """Write a row only if it still holds `old`, or is still absent if that is None."""
+
+    def add(self, name: str, amounts: Mapping[str, int]) -> dict[str, int]:
+        """Add to a set of counters at once, and give all of their totals."""
+
+    def counts(self, name: str) -> dict[str, int]:
+        """The totals of a set of counters."""
+
+    def put_blob(self, name: str, data: bytes) -> None:
+        """Write a blob. A name always gets the same bytes."""
+
+    def get_blob(self, name: str, span: tuple[int, int] | None = None) -> bytes:
+        """A blob, or the (offset, length) of it."""
+
+    def atomic(self) -> AbstractContextManager[object]:
+        """Group writes into one transaction, where the store has them. The engine's order of writes needs none."""
+
+
+def check_format(found: int, where: str) -> None:
+    if found != FORMAT:
+        raise StoreError(
+            f"{where} holds data in format {found}, and this Trotline reads format {FORMAT}. "
+            "Nothing was changed. Upgrade Trotline to use it."
+        )

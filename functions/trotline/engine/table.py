@@ -1,0 +1,111 @@
+"""A partition of a store, with typed rows."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import zstandard
+
+from trotline.engine.store import Store
+
+T = TypeVar("T")
+
+_PLAIN_UP_TO = 900  # a row this small is one write unit whether or not it is compressed
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_SORTED = msgspec.json.Encoder(order="deterministic")
+
+
+class _Codecs(threading.local):
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codecs = _Codecs()
+
+
+def compress(data: bytes) -> bytes:
+    return _codecs.compressor.compress(data)
+
+
+def decompress(data: bytes) -> bytes:
+    return _codecs.decompressor.decompress(data)
+
+
+def digest(value: object, size: int = 8) -> str:
+    """A short hash of any value that JSON can hold. The order of a dict's keys does not count."""
+    return hashlib.sha256(_SORTED.encode(value)).hexdigest()[: 2 * size]
+
+
+class Table(Generic[T]):
+    def __init__(self, store: Store, partition: str, kind: type[T]) -> None:
+        self._store = store
+        self._partition = partition
+        self._decoder: msgspec.json.Decoder[T] = _decoder(kind)  # type: ignore[arg-type]  # a class is hashable
+
+    def get(self, key: str) -> T | None:
+        return self.get_many([key]).get(key)
+
+    def get_many(self, keys: Collection[str]) -> dict[str, T]:
+        return {key: self._decode(data) for key, data in self._store.get(self._partition, keys).items()} if keys else {}
+
+    def first(self, limit: int, after: str = "") -> dict[str, T]:
+        return {key: self._decode(data) for key, data in self._store.scan(self._partition, after, limit)}
+
+    def items(self, chunk: int = 200) -> Iterator[tuple[str, T]]:
+        """Every row, in key order, with only a chunk in memory."""
+        after = ""
+        while True:
+            rows = self.first(chunk, after)
+            yield from rows.items()
+            if len(rows) < chunk:
+                return
+            after = next(reversed(rows))
+
+    def put(self, rows: Mapping[str, T]) -> None:
+        if rows:
+            self._store.put(self._partition, {key: _encode(row) for key, row in rows.items()})
+
+    def delete(self, keys: Collection[str]) -> None:
+        if keys:
+            self._store.delete(self._partition, keys)
+
+    def update(self, key: str, change: Callable[[T | None], T | None]) -> T | None:
+        """Change one row safely beside other writers. Gives the row if it was written."""
+        return self.update_many([key], lambda _, row: change(row)).get(key)
+
+    def update_many(self, keys: Collection[str], change: Callable[[str, T | None], T | None]) -> dict[str, T]:
+        """Change rows safely beside other writers, and give those that were written.
+
+        `change` gets a copy of its own, may be called again if it lost a race, and gives None to write nothing.
+        """
+        written = {}
+        while keys:
+            found, lost = self._store.get(self._partition, keys), []
+            for key in keys:
+                old = found.get(key)
+                row = change(key, None if old is None else self._decode(old))
+                if row is None or (new := _encode(row)) == old:
+                    continue
+                if self._store.swap(self._partition, key, old, new):
+                    written[key] = row
+                else:
+                    lost.append(key)
+            keys = lost
+        return written
+
+    def _decode(self, data: bytes) -> T:
+        return self._decoder.decode(decompress(data) if data.startswith(_ZSTD_MAGIC) else data)
+
+
+def _encode(row: object) -> bytes:
+    data = msgspec.json.encode(row)
+    return compress(data) if len(data) > _PLAIN_UP_TO else data
+
+
+@cache
+def _decoder(kind: type) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind)

@@ -1,0 +1,186 @@
+"""A batch's dealings with its host: the delay, pauses and cookies that the whole fleet shares."""
+
+import threading
+from http.cookiejar import CookieJar
+from typing import Self
+
+from msgspec.structs import replace
+
+from trotline.authoring.urls import host_of
+from trotline.engine import alerts, pauses
+from trotline.engine.batch import Batch
+from trotline.engine.cookies import cookies_in, jar_of
+from trotline.engine.rows import Host, Job, Run, Wish
+from trotline.engine.waiting import LONG_WAIT
+from trotline.engine.wire import Response, Terms
+
+_WINDOW = 60  # a batch starts no request later than this, so that others get their turn at the host
+_WISH_LASTS = 600
+
+
+class NotNow(Exception):
+    """The request cannot start in this batch."""
+
+
+class Visit:
+    """Only one visit to a host is under way at a time, unless nothing asks for a delay there."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self._crawl = crawl = batch.crawl
+        self._name = batch.lane.host
+        self._found = crawl.data.hosts.get(self._name) or Host()
+        self.host = replace(self._found, wishes=self._others_wishes())
+        self._cookies = crawl.data.cookies(crawl.name).get(self._name) or []
+        self._jar = jar_of(self._cookies)
+        self._timeout = min(crawl.settings.timeout, crawl.engine.longest_request)
+        self._until = min(crawl.now() + _WINDOW, crawl.engine.deadline - self._timeout, crawl.run.deadline or 1e18)
+        self._gate = threading.Lock()
+        self._struck = False
+        self.ask_for(crawl.settings.delay)
+        if self.host.busy:
+            self.host.last = crawl.now()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._batch.share.index == 0:
+            # Without a delay the time of each request is not worth a write, so the host just stays busy.
+            self.host.busy = not self.delay
+        self._save()
+        if (cookies := cookies_in(self._jar)) != self._cookies:
+            self._crawl.data.cookies(self._crawl.name).put({self._name: cookies})
+        self._tell_the_run()
+
+    @property
+    def delay(self) -> float:
+        return max((wish.delay for wish in self.host.wishes.values()), default=0)
+
+    @property
+    def is_paused(self) -> bool:
+        return self._struck or self.host.paused_until > self._crawl.now()
+
+    def ask_for(self, delay: float) -> None:
+        """Keep this delay at least, and have every other spider on the host keep it too."""
+        crawl = self._crawl
+        if delay:
+            own = self.host.wishes.get(crawl.name)
+            self.host.wishes[crawl.name] = Wish(max(delay, own.delay if own else 0), crawl.run.number, crawl.now())
+
+    def fetch(self, job: Job, max_size: int) -> Response:
+        """Make a request when the delay allows. Raises `NotNow`, `NoAnswer` or `PrivateAddress`."""
+        crawl, host = self._crawl, host_of(job.url)
+        scope, jar = crawl.setup.scope, self._jar if host == self._name else CookieJar()
+        terms = Terms(scope.headers(job.url), jar, self._timeout, max_size, crawl.settings.proxy, not scope.names(host))
+        holding = True
+
+        def let_next_in() -> None:
+            nonlocal holding
+            if holding:
+                holding = False
+                self._gate.release()
+
+        def on_sent() -> None:
+            # The delay counts from here, or a slow handshake would bring two requests closer together.
+            if holding or not self.delay:
+                self.host.last, self.host.gap = crawl.now(), self.delay
+            let_next_in()
+
+        self._gate.acquire()
+        try:
+            self._wait_for_turn()
+            if not self.delay:
+                let_next_in()
+            try:
+                response = crawl.engine.wire.send(job, terms, on_sent)
+            finally:
+                if holding:
+                    on_sent()
+        finally:
+            let_next_in()
+        response.at = crawl.now()
+        self.host.answered = True
+        return response
+
+    def pause(self, reason: str, *, told: float | None = None, down: bool = False, at_length: bool = False) -> None:
+        """Leave the host alone: for as long as it `told` us to, and for longer each time that it happens again."""
+        host, now = self.host, self._crawl.now()
+        if not self._struck:
+            self._struck = True
+            host.strikes += 1
+        host.down = down
+        if down:
+            host.down_at = now
+        wait = pauses.wait_after(self._crawl, self._batch.lane, host, at_length=at_length)
+        if told and told > pauses.LONGEST_PAUSE:
+            reason += f", with a Retry-After of {told:.0f} s that was cut to {pauses.LONGEST_PAUSE // 3600} hours"
+        until = now + max(wait, min(told or 0, pauses.LONGEST_PAUSE))
+        if until > host.paused_until:
+            host.paused_until, host.reason, host.told = until, reason, (told or 0) >= wait
+
+    def served(self) -> None:
+        """The host has dealt with a request in the ordinary way."""
+        if not self.is_paused:
+            self.host.strikes, self.host.reason = 0, None
+
+    @property
+    def is_given_up(self) -> bool:
+        return pauses.is_given_up(self._crawl, self._batch.lane, self.host)
+
+    def _wait_for_turn(self) -> None:
+        clock = self._crawl.engine.clock
+        if not self._found.busy:
+            # Written first, so that whoever follows a killed worker knows to wait a whole delay.
+            self.host.busy = True
+            self._save()
+        while True:
+            now, turn = clock.now(), self.host.last + max(self.delay, self.host.gap)
+            beside_a_delay = self.delay and self._batch.share.index
+            if self.is_paused or beside_a_delay or max(now, turn) > self._until or clock.stopping.is_set():
+                raise NotNow
+            if now >= turn:
+                return
+            clock.sleep(turn - now)
+
+    def _others_wishes(self) -> dict[str, Wish]:
+        crawl = self._crawl
+        wishes = {
+            spider: wish
+            for spider, wish in self._found.wishes.items()
+            if spider != crawl.name and crawl.now() - wish.seen < _WISH_LASTS + wish.delay
+        }
+        runs = crawl.data.agenda.get_many(wishes)
+        return {spider: wish for spider, wish in wishes.items() if spider in runs and runs[spider].is_open}
+
+    def _save(self) -> None:
+        found, mine = self._found, replace(self.host, wishes=dict(self.host.wishes))
+        if found.busy and mine.busy and not self.delay:
+            mine.last = found.last
+
+        def merge(stored: Host | None) -> Host:
+            """Only what this visit changed, since other workers may be on the host as well."""
+            changed = {name: getattr(mine, name) for name in mine.__struct_fields__}
+            changed = {name: value for name, value in changed.items() if value != getattr(found, name)}
+            if stored and stored.paused_until > mine.paused_until:
+                changed = {name: changed[name] for name in changed.keys() - {"paused_until", "reason", "told"}}
+            merged = replace(stored or Host(), **changed)
+            merged.last = max(mine.last, stored.last if stored else 0)
+            return merged
+
+        if mine != found:
+            self._crawl.data.hosts.update(self._name, merge)
+            self._found = mine
+
+    def _tell_the_run(self) -> None:
+        crawl, name, host = self._crawl, self._name, self.host
+
+        def pause(run: Run) -> None:
+            if name not in run.paused:
+                run.alerts.append(alerts.paused(run, name, host, crawl.engine.where))
+            run.paused[name] = host.reason or ""
+
+        if host.paused_until - crawl.now() > LONG_WAIT and not self.is_given_up:
+            crawl.amend(pause)
+        elif name in crawl.run.paused and not host.strikes:
+            crawl.amend(lambda run: run.paused.pop(name, None))

@@ -1,0 +1,43 @@
+"""What an open run is waiting for, as anyone who can read the store sees it."""
+
+from typing import NamedTuple
+
+from trotline.engine.data import Data
+from trotline.engine.rows import Host, Run
+
+LONG_WAIT = 300
+"""A host that is paused for longer than this pauses the run, and a command stops waiting for it."""
+
+
+class Wait(NamedTuple):
+    until: float
+    host: str
+    why: str
+    down: bool
+
+
+def waits(data: Data, run: Run) -> list[Wait]:
+    """For each host that has open jobs: when the next can start. Soonest first."""
+    found = []
+    for lane in data.lanes_of(run):
+        for entry in data.frontier(lane).first(1).values():
+            host = data.hosts.get(lane.host) or Host()
+            reasons = (
+                (host.paused_until, host.reason or "it is paused"),
+                (0 if entry.parked else entry.due / 1_000_000, "a page that failed is tried again"),
+                (host.last + host.gap, f"it takes one request every {host.gap:g} s"),
+            )
+            until, why = max(reasons)
+            found.append(Wait(until, lane.host, why, host.down and until == host.paused_until))
+    return sorted(found)
+
+
+def is_stalled(data: Data, run: Run, now: float) -> bool:
+    """Whether the run cannot go on for five minutes."""
+    if run.state != "running" or (run.deadline and run.deadline < now + LONG_WAIT):
+        return False
+    found = waits(data, run)
+    # A host that is down and has not paused the run is given up, and its jobs are about to end.
+    return bool(found) and all(
+        wait.until > now + LONG_WAIT and (not wait.down or wait.host in run.paused) for wait in found
+    )

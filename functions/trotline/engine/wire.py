@@ -1,0 +1,164 @@
+"""One HTTP exchange: no redirects, no retries, no waiting."""
+
+import http.client
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from http.cookiejar import CookieJar
+from typing import Literal
+
+import requests
+import urllib3
+from msgspec import Struct
+from requests.cookies import extract_cookies_to_jar, get_cookie_header
+from requests.structures import CaseInsensitiveDict
+from requests.utils import get_environ_proxies, select_proxy
+
+from trotline.authoring.page import is_html
+from trotline.authoring.urls import host_of, origin_of
+from trotline.engine.connections import Adapter, addresses_of, exchange
+from trotline.engine.rows import Job
+
+
+class Response(Struct, omit_defaults=True):
+    """An answer, as it is archived: its body decompressed, and without the cookies that it set."""
+
+    url: str
+    status: int
+    headers: dict[str, str]
+    body: bytes
+    at: float = 0
+    method: str = "GET"
+    request_body: str | None = None
+    cut: Literal["not html", "too large"] | None = None
+    """Why the body was not read to its end."""
+    file: str | None = None
+    """The hash of the stored file that holds the body."""
+
+
+class NoAnswer(Exception):
+    """No whole response came. The message is the cause."""
+
+
+class Terms(Struct):
+    """How a request is to be made."""
+
+    headers: dict[str, str]
+    cookies: CookieJar
+    timeout: float
+    max_size: int
+    proxy: str | None
+    guarded: bool
+    """Refuse private addresses."""
+
+
+class Wire:
+    def __init__(self) -> None:
+        # Apart, so that a connection made for a spider that named a private host is never lent to one that did not.
+        self._adapters = {True: Adapter(), False: Adapter()}
+
+    def send(self, job: Job, terms: Terms, on_sent: Callable[[], None]) -> Response:
+        """Raises `NoAnswer` or `PrivateAddress`."""
+        request = _prepare(job, terms)
+        proxy = terms.proxy or _proxy_of_environment(origin_of(job.url))
+        exchange.deadline = time.monotonic() + terms.timeout
+        exchange.guarded = terms.guarded and not proxy
+        exchange.on_sent = on_sent
+        try:
+            if proxy and terms.guarded:
+                # The proxy connects, so the best that can be judged is what the name means here.
+                with suppress(socket.gaierror):
+                    addresses_of(urllib3.util.parse_url(job.url).host or "", None, guarded=True)
+            adapter = self._adapters[exchange.guarded]
+            raw = adapter.send(request, timeout=terms.timeout, proxies={"all": proxy} if proxy else None).raw
+            try:
+                if "set-cookie" in raw.headers:
+                    extract_cookies_to_jar(terms.cookies, request, raw)
+                return _read(job, raw, terms.max_size)
+            finally:
+                raw.close()  # hangs up only if the body was not read to its end
+                raw.release_conn()
+        except (OSError, ValueError, urllib3.exceptions.HTTPError, http.client.HTTPException) as error:
+            raise NoAnswer(_cause(error, terms.timeout)) from None
+
+
+def _prepare(job: Job, terms: Terms) -> requests.PreparedRequest:
+    request = requests.PreparedRequest()
+    request.method, request.url = job.method, job.url
+    request.headers = CaseInsensitiveDict(terms.headers | job.headers)
+    if job.body is not None:
+        request.body = job.body.encode()
+        request.headers["content-length"] = str(len(request.body))
+    if len(terms.cookies):
+        given = str(request.headers.pop("cookie", ""))
+        pairs = [pair.strip() for pair in f"{given};{get_cookie_header(terms.cookies, request) or ''}".split(";")]
+        # What the site has set replaces a cookie of the same name that the user gave.
+        if cookies := "; ".join({pair.partition("=")[0]: pair for pair in pairs if pair}.values()):
+            request.headers["cookie"] = cookies
+    return request
+
+
+def _read(job: Job, raw: urllib3.HTTPResponse, max_size: int) -> Response:
+    headers = {name.lower(): value for name, value in raw.headers.itermerged() if name.lower() != "set-cookie"}
+    if "location" in headers:
+        headers["location"] = raw.headers.getlist("location")[0]
+    response = Response(job.url, raw.status, headers, b"", method=job.method, request_body=job.body)
+    coding = headers.get("content-encoding", "").lower()
+    if coding in ("br", "zstd", "compress") and coding not in raw.CONTENT_DECODERS:
+        raise NoAnswer(f"the body is compressed with {coding}, which cannot be unpacked here")
+    chunks, size = [], 0
+    if job.html_only and 200 <= raw.status < 300:
+        content_type = headers.get("content-type", "")
+        if is_html(content_type, b"<html>"):  # the type leaves it possible
+            chunks.append(raw.read(1024, decode_content=True))
+            size = len(chunks[0])
+        if not chunks or not is_html(content_type, chunks[0]):
+            response.cut = "not html"
+            return response
+    while size <= max_size and (chunk := raw.read(1 << 18, decode_content=True)):
+        chunks.append(chunk)
+        size += len(chunk)
+    if size > max_size:
+        response.cut = "too large"
+        chunks = chunks[:4]  # enough for the start of an overlong robots.txt
+    response.body = b"".join(chunks)
+    return response
+
+
+@lru_cache(maxsize=1024)
+def _proxy_of_environment(origin: str) -> str | None:
+    if host_of(origin).startswith(("localhost:", "127.0.0.1:", "[::1]:")):
+        return None
+    return select_proxy(origin, get_environ_proxies(origin))
+
+
+def _cause(error: BaseException, timeout: float) -> str:
+    """A few words that are the same for every failure of a kind, and quote no URL, proxy or header."""
+    chain = [error]
+    while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
+        chain.append(inner)
+    prefix = "the proxy failed: " if isinstance(error, requests.exceptions.ProxyError) else ""
+    for link in reversed(chain):
+        match link:
+            case TimeoutError():
+                return f"{prefix}no whole answer within {timeout:g} s"
+            case socket.gaierror():
+                return f"{prefix}the host's name was not found"
+            case ssl.SSLCertVerificationError():
+                return f"{prefix}the certificate is not valid ({link.verify_message})"
+            case ssl.SSLError():
+                return f"{prefix}TLS failed ({link.reason})"
+            case http.client.IncompleteRead():
+                return "the body ended early"
+            case urllib3.exceptions.DecodeError():
+                return "the body's compression is broken"
+            case http.client.RemoteDisconnected():
+                return f"{prefix}the connection was closed without an answer"
+            case OSError() if link.strerror:
+                return prefix + link.strerror.lower()
+            case OSError() if str(link).startswith("Tunnel connection failed"):
+                return prefix + str(link)
+    return f"{prefix}the exchange broke down ({type(chain[-1]).__name__})"

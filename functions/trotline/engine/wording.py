@@ -1,0 +1,60 @@
+"""Words about runs that alerts and the command line share."""
+
+from datetime import UTC, datetime
+
+from trotline.authoring.settings import RUNAWAY
+from trotline.engine.rows import Outcome, Problem, Run
+
+_OUTCOMES: dict[Outcome, tuple[str, str]] = {
+    "parsed": ("page", "parsed"),
+    "stored": ("file", "stored"),
+    "redirect": ("redirect", ""),
+    "skipped": ("page", "skipped"),
+    "dead": ("dead link", ""),
+    "forbidden": ("page", "not allowed"),
+    "missing": ("file", "missing"),
+    "unparsed": ("page", "unparsed"),
+    "failed": ("page", "failed"),
+}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def outcome_text(outcome: Outcome, count: int) -> str:
+    noun, what = _OUTCOMES[outcome]
+    return f"{counted(count, noun)} {what}".strip()
+
+
+def outcomes_text(run: Run) -> str:
+    found = run.tally.outcomes
+    return ", ".join(outcome_text(each, found[each]) for each in _OUTCOMES if each in found) or "no pages"
+
+
+def problem_lines(problem: Problem) -> list[str]:
+    lead = "  " if problem.count == 1 else "  such as "
+    return [f"{outcome_text(problem.outcome, problem.count)}: {problem.cause}", lead + problem.example]
+
+
+def ending_lines(run: Run) -> list[str]:
+    """Why a run ended before its site did."""
+    lines = [f"It was ended because {run.fault}."] if run.fault else []
+    for limit, by_user in run.limits.items():
+        if by_user:
+            lines.append(f"It stopped at {limit}, as asked.")
+        else:
+            lines.append(
+                f"It met the default {limit} of {RUNAWAY[limit]:,}. The site may be endless, as a calendar is; "
+                f"if it is not, set a higher {limit}."
+            )
+    return lines
+
+
+def iso(seconds: float) -> str:
+    return datetime.fromtimestamp(int(seconds), UTC).isoformat()
+
+
+def printable(text: str) -> str:
+    """Scraped text with its control characters spelled out, so that it cannot drive a terminal or forge a line."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,33 @@
+"""Locks between processes and threads, which end with their holder however that ends."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from trotline.engine.store import StoreError
+
+
+class Taken(Exception):
+    """Someone else holds the lock."""
+
+
+@contextmanager
+def held(folder: Path, name: str, *, wait: float = 86400) -> Iterator[None]:
+    """Hold a named lock. It is a write transaction on an empty database: SQLite knows each system's file locks."""
+    path = folder / "locks" / hashlib.sha256(name.encode()).hexdigest()[:24]
+    try:
+        path.parent.mkdir(exist_ok=True)
+        connection = sqlite3.connect(path, timeout=wait, isolation_level=None)
+    except (OSError, sqlite3.Error) as error:
+        raise StoreError(f"the store in {folder} cannot be used: {error}") from error
+    with closing(connection):
+        try:
+            connection.execute("PRAGMA journal_mode = OFF")
+            connection.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise Taken from None
+            raise StoreError(f"the store in {folder} cannot be used: {error}") from error
+        yield

@@ -1,0 +1,151 @@
+"""A store in a folder: rows in SQLite, blobs as files."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from trotline.engine.store import FORMAT, StoreError, check_format
+from trotline.local.locks import held
+
+_DATABASE = "trotline.db"
+_MOST_PARAMETERS = 900
+_SCHEMA = (
+    "CREATE TABLE rows (part TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (part, key))",
+    "CREATE TABLE counters (name TEXT, counter TEXT, total INTEGER NOT NULL, PRIMARY KEY (name, counter))",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
+class LocalStore:
+    """Threads share one connection and take turns; other processes are kept apart by SQLite."""
+
+    def __init__(self, folder: Path, *, create: bool = True) -> None:
+        self.folder = folder
+        self._turn = threading.RLock()
+        if not create and not self.exists(folder):
+            raise StoreError(f"there is no Trotline data in {folder}. Crawl first, or name the folder with --data")
+        with self._explained():
+            folder.mkdir(parents=True, exist_ok=True)
+            self._db = sqlite3.connect(folder / _DATABASE, timeout=60, isolation_level=None, check_same_thread=False)
+        if not self._version():
+            self._create()
+        check_format(self._version(), str(folder))
+        # A power cut can then lose the last commits, but only whole ones, and their jobs are still in the frontier.
+        self._run("PRAGMA synchronous = NORMAL")
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / _DATABASE).is_file()
+
+    def close(self) -> None:
+        with self._turn:
+            self._db.close()
+
+    def get(self, partition: str, keys: Collection[str]) -> dict[str, bytes]:
+        wanted, found = list(keys), dict[str, bytes]()
+        for start in range(0, len(wanted), _MOST_PARAMETERS):
+            chunk = wanted[start : start + _MOST_PARAMETERS]
+            marks = ",".join("?" * len(chunk))
+            found.update(
+                self._run(f"SELECT key, value FROM rows WHERE part = ? AND key IN ({marks})", partition, *chunk)
+            )
+        return found
+
+    def scan(self, partition: str, after: str, limit: int) -> list[tuple[str, bytes]]:
+        sql = "SELECT key, value FROM rows WHERE part = ? AND key > ? ORDER BY key LIMIT ?"
+        return self._run(sql, partition, after, limit)
+
+    def put(self, partition: str, rows: Mapping[str, bytes]) -> None:
+        sql = "INSERT INTO rows VALUES (?, ?, ?) ON CONFLICT (part, key) DO UPDATE SET value = excluded.value"
+        self._write(sql, [(partition, key, value) for key, value in rows.items()])
+
+    def delete(self, partition: str, keys: Collection[str]) -> None:
+        self._write("DELETE FROM rows WHERE part = ? AND key = ?", [(partition, key) for key in keys])
+
+    def swap(self, partition: str, key: str, old: bytes | None, new: bytes) -> bool:
+        if old is None:
+            return self._write("INSERT OR IGNORE INTO rows VALUES (?, ?, ?)", [(partition, key, new)]) == 1
+        sql = "UPDATE rows SET value = ? WHERE part = ? AND key = ? AND value = ?"
+        return self._write(sql, [(new, partition, key, old)]) == 1
+
+    def add(self, name: str, amounts: Mapping[str, int]) -> dict[str, int]:
+        sql = "INSERT INTO counters VALUES (?, ?, ?) ON CONFLICT (name, counter) DO UPDATE SET total = total + ?"
+        with self.atomic():
+            self._write(sql, [(name, counter, amount, amount) for counter, amount in amounts.items()])
+            return self.counts(name)
+
+    def counts(self, name: str) -> dict[str, int]:
+        return dict(self._run("SELECT counter, total FROM counters WHERE name = ?", name))
+
+    def put_blob(self, name: str, data: bytes) -> None:
+        path = self.folder / name
+        with self._explained():
+            if path.exists():
+                return
+            path.parent.mkdir(parents=True, exist_ok=True)
+            part = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}")
+            try:
+                with part.open("wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())  # before any row can point to it
+                part.replace(path)
+            finally:
+                part.unlink(missing_ok=True)
+
+    def get_blob(self, name: str, span: tuple[int, int] | None = None) -> bytes:
+        offset, length = span or (0, -1)
+        with self._explained(), (self.folder / name).open("rb") as file:
+            file.seek(offset)
+            return file.read(length)
+
+    @contextmanager
+    def atomic(self) -> Iterator[None]:
+        with self._turn:
+            if self._db.in_transaction:
+                yield
+                return
+            self._run("BEGIN IMMEDIATE")
+            try:
+                yield
+                self._run("COMMIT")
+            finally:
+                if self._db.in_transaction:
+                    self._db.rollback()
+
+    def _version(self) -> int:
+        return int(self._run("PRAGMA user_version")[0][0])
+
+    def _create(self) -> None:
+        # Two first crawls may start together, and SQLite does not wait for a change of journal mode.
+        with held(self.folder, "store"):
+            if not self._version():
+                self._run("PRAGMA journal_mode = WAL")
+                with self.atomic():
+                    for statement in _SCHEMA:
+                        self._run(statement)
+
+    def _run(self, sql: str, *parameters: object) -> list[Any]:
+        with self._turn:
+            try:
+                return self._db.execute(sql, parameters).fetchall()
+            except sqlite3.Error as error:
+                raise self._error(error) from error
+
+    def _write(self, sql: str, rows: Sequence[tuple[object, ...]]) -> int:
+        with self.atomic(), self._explained():
+            return self._db.executemany(sql, rows).rowcount
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise self._error(error) from error
+
+    def _error(self, error: Exception) -> StoreError:
+        return StoreError(f"the store in {self.folder} cannot be used: {error}")

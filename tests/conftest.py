@@ -1,0 +1,118 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests import offline
+from tests.harness import FakeClock, Fleet
+from tests.site import Site
+from trotline.local.store import LocalStore
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _offline(tmp_path_factory):
+    """No test can reach a real account or a proxy: the endpoint is a closed port on loopback."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in offline.environment("http://127.0.0.1:9", tmp_path_factory.mktemp("offline")).items():
+            patch.setenv(name, value)
+        yield
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()
+
+
+@pytest.fixture
+def serve(request):
+    """Starts sites. In a test that has the fake clock, their logs go by it."""
+    sites = []
+
+    def start(routes=None, **options):
+        if "clock" in request.fixturenames:
+            options.setdefault("now", request.getfixturevalue("clock").now)
+        sites.append(Site(routes, **options))
+        return sites[-1]
+
+    yield start
+    for site in sites:
+        site.close()
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = LocalStore(tmp_path / "data")
+    yield store
+    store.close()
+
+
+@pytest.fixture
+def fleet(store, clock):
+    return Fleet(store, clock)
+
+
+@pytest.fixture
+def shared():
+    """The folder of real test material beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("needs the test material in ../shared")
+    return folder
+
+
+@pytest.fixture
+def postgresql_docs():
+    for root in (ROOT / ".tools/postgresql-doc-15", Path("/")):
+        if (folder := root / "usr/share/doc/postgresql-doc-15/html").is_dir():
+            return folder
+    if os.environ.get("CI"):
+        pytest.fail(".ci/run should have unpacked postgresql-doc-15")
+    pytest.skip("needs Debian's postgresql-doc-15, installed or unpacked into .tools/postgresql-doc-15")
+
+
+@pytest.fixture
+def trotline(tmp_path):
+    """Runs the command in an empty folder. `trotline.start(...)` leaves it running."""
+
+    def command(*arguments):
+        return [sys.executable, "-m", "trotline", *map(str, arguments)]
+
+    def run(*arguments, env=None, timeout=120):
+        return subprocess.run(
+            command(*arguments), cwd=tmp_path, env=env, timeout=timeout, capture_output=True, text=True
+        )
+
+    def start(*arguments):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        started.append(subprocess.Popen(command(*arguments), cwd=tmp_path, text=True, **pipes))
+        return started[-1]
+
+    started = []
+    run.start = start
+    yield run
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def moto(monkeypatch):
+    from moto import mock_aws
+
+    # moto answers in place of AWS's own host names, before any socket is opened.
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    monkeypatch.delenv("AWS_ENDPOINT_URL_S3")
+    monkeypatch.setattr("trotline.aws.store._AT_ONCE", 1)  # moto is not safe among threads
+    with mock_aws():
+        yield
+
+
+@pytest.fixture
+def stack(moto, monkeypatch, tmp_path, clock):
+    from tests.moto_stack import MotoStack
+
+    return MotoStack(monkeypatch, tmp_path, clock)

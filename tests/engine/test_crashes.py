@@ -1,0 +1,73 @@
+import pytest
+
+from tests.harness import Crash, FakeClock, Faulty, Fleet
+from tests.site import PNG, Reply, links, redirect
+from tests.spiders import Shop, Walker, seen, shop
+from trotline.engine import runs
+from trotline.local.store import LocalStore
+
+
+def crawl_with_a_crash(folder, clock, crash_at, spider, **settings):
+    """Gives the fleet and the run, after a crash before that store call and whatever a stack would do next."""
+    store = Faulty(LocalStore(folder), crash_at)
+    fleet = Fleet(store, clock)
+    try:
+        run = fleet.crawl(spider, **settings)
+    except Crash:
+        store.crash_at = None
+        fleet.restart()
+        clock.sleep(130)
+        if fleet.data.agenda.get("test") is None:
+            runs.start(fleet.engine, "test", {})
+        run = fleet.drain(patience=1000)["test"]
+    return fleet, run
+
+
+@pytest.mark.parametrize("limits", [{}, {"max_pages": 4, "max_items": 2}], ids=["whole", "limited"])
+def test_a_crash_before_any_store_call_loses_nothing(tmp_path, serve, limits):
+    clock = FakeClock()
+    images = serve({"*": Reply(PNG)})
+    site = serve(now=clock.now)
+    settings = {"url": site.url + "/books", "hosts": [images.host], "retries": 1, "concurrency": 1, **limits}
+
+    def attempt(crash_at):
+        site.routes = shop(books=3, per_page=3)
+        site.routes |= {
+            "/book/2": [503, site.routes["/book/2"]],
+            "/book/3": 500,
+            "/cover/1": redirect(images.url + "/i"),
+        }
+        site.log.clear()
+        fleet, run = crawl_with_a_crash(tmp_path / str(crash_at), clock, crash_at, Shop, **settings)
+        assert min(site.gaps()) >= 1, crash_at
+        alerts = {alert.text for alert in fleet.alerts}
+        return fleet, (fleet.entities(), fleet.errors(), run.verdict, run.limits, run.tally, alerts)
+
+    fleet, undisturbed = attempt(None)
+    calls = len(fleet.store.calls)
+    assert calls > 50
+    assert fleet.entities()[0]["cover"]["type"] == "image/png"
+    for crash_at in range(1, calls + 1):
+        assert attempt(crash_at)[1] == undisturbed, crash_at
+
+
+def test_a_page_that_kills_its_worker_costs_only_itself(fleet, serve):
+    class Deadly(Walker):
+        def check(self, page):
+            if page.text("p") == "poison":
+                raise Crash
+
+    site = serve({"/": links("/a", "/b", "/c"), "/b": "<p>poison", "*": "ok"})
+    runs.start(fleet.engine_with(Deadly, url=site.url, retries=0), "test", {})
+    for _ in range(20):
+        try:
+            fleet.drain()
+        except Crash:
+            fleet.restart()
+    assert seen(fleet) == ["/", "/a", "/c"]
+    assert fleet.errors() == {"/b": ("failed", "its worker crashed or ran out of time")}
+
+
+def test_a_lost_dead_letter_only_delays_its_page(fleet, serve, monkeypatch):
+    monkeypatch.setattr(fleet, "dead_letters", lambda crawl, letters: None)
+    assert fleet.crawl(Walker, url=serve({"/": [500, "ok"]}).url, patience=1000).verdict == "complete"

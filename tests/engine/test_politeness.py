@@ -1,0 +1,138 @@
+import json
+import threading
+import time
+
+import pytest
+
+from tests.site import PNG, Reply, links, redirect
+from tests.spiders import Walker, seen
+from trotline.engine import robots, runs
+
+
+def many(count=12, **routes):
+    return {"/": links(*(f"/{n}" for n in range(count))), "/robots.txt": 404, "*": "ok", **routes}
+
+
+def test_requests_start_a_second_apart_by_default_robots_and_redirects_included(fleet, serve):
+    site = serve(many() | {"/3": redirect("/elsewhere")})
+    fleet.crawl(Walker, url=site.url, concurrency=1)
+    assert len(site.log) == 15
+    assert 1 <= min(site.gaps()) <= max(site.gaps()) < 1.1
+
+
+def test_two_spiders_on_a_host_keep_the_longer_of_their_delays(fleet, serve):
+    site = serve(many(30))
+    for name, delay in (("slow", 2), ("fast", 0)):
+        fleet.add(Walker, name, url=site.url, delay=delay, concurrency=1, headers={"User-Agent": name})
+    for name in fleet.spiders:
+        runs.start(fleet.engine, name, {})
+    fleet.drain()
+    slow = [n for n, hit in enumerate(site.log) if hit.headers["user-agent"] == "slow"]
+    assert slow[-1] - slow[0] > len(slow) + 20  # the other spider's requests came in between
+    assert min(site.gaps()[slow[0] : slow[-1]]) >= 2
+
+
+def test_a_spider_whose_run_is_over_no_longer_slows_a_host(fleet, serve):
+    site = serve(many())
+    fleet.crawl(Walker, "slow", url=site.url, delay=5)
+    site.log.clear()
+    fleet.crawl(Walker, "fast", url=site.url, delay=0)
+    assert sum(site.gaps()) < 1
+
+
+@pytest.mark.parametrize(("asked", "own", "kept"), [(2.5, 0, 2.5), (0.5, 2, 2), (200, 1, 200)])
+def test_crawl_delay_raises_the_delay_and_never_lowers_it(fleet, serve, asked, own, kept):
+    site = serve(many(5) | {"/robots.txt": f"User-agent: *\nCrawl-delay: {asked}"})
+    assert fleet.crawl(Walker, url=site.url, delay=own, concurrency=1).verdict == "complete"
+    assert kept <= min(site.gaps()) <= max(site.gaps()) < kept + 0.1
+
+
+def test_a_redirect_to_another_host_meets_that_hosts_robots_and_delay(fleet, serve):
+    other = serve({"/robots.txt": "User-agent: *\nCrawl-delay: 7\nDisallow: /private", "*": "ok"})
+    site = serve(
+        {"/": links("/a", "/b", "/private"), "/robots.txt": 404, "*": lambda hit: redirect(other.url + hit.path)}
+    )
+    fleet.crawl(Walker, url=site.url, hosts=[other.host], concurrency=1)
+    assert other.paths() == ["/robots.txt", "/a", "/b"]
+    assert min(other.gaps()) >= 7
+
+
+def test_requests_overlap_up_to_concurrency(fleet, serve):
+    open_now, most, lock = 0, 0, threading.Lock()
+
+    def slow(hit):
+        nonlocal open_now, most
+        with lock:
+            open_now += 1
+            most = max(most, open_now)
+        time.sleep(0.1)
+        with lock:
+            open_now -= 1
+        return "ok"
+
+    fleet.crawl(Walker, url=serve(many(9) | {"*": slow}).url, delay=0, concurrency=3)
+    assert most == 3
+
+
+@pytest.mark.parametrize(
+    ("answer", "allowed"),
+    [
+        ("User-agent: *\nDisallow: /a", False),
+        (Reply(b"\xef\xbb\xbfUser-agent: *\r\nDisallow: /a\r\n"), False),
+        ("User-agent: Trotline\nDisallow: /a\n\nUser-agent: *\nAllow: /", False),
+        ("User-agent: Trotline/0.1\nDisallow: /a", False),
+        ("User-agent: trot\nDisallow: /", True),
+        ("User-agent: *\nDisallow: /*.png$\nDisallow: /a", False),
+        ("User-agent: *\nDisallow: /a\n" + "# padding\n" * 200_000, False),
+        (redirect("/moved.txt"), False),
+        (redirect("/robots.txt"), True),
+        ("<html><body>Welcome</body></html>", True),
+        (404, True),
+        (403, True),
+    ],
+    ids=lambda value: repr(value)[:40],
+)
+def test_robots_txt_is_obeyed(fleet, serve, answer, allowed):
+    site = serve({"/robots.txt": answer, "/moved.txt": "User-agent: *\nDisallow: /a", "/": links("/a"), "/a": "ok"})
+    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
+    assert ("/a" in site.paths()) == allowed
+    assert fleet.errors() == ({} if allowed else {"/a": ("forbidden", "robots.txt forbids it")})
+
+
+def test_robots_txt_covers_images_and_fails_a_forbidden_start(fleet, serve):
+    site = serve({"/robots.txt": "User-agent: *\nDisallow: /i", "/": '<img src="/i">', "/i": Reply(PNG)})
+    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url + "/i").verdict == "incomplete"
+    assert not site.hits("/i")
+
+
+def test_robots_txt_can_be_ignored_even_when_it_fails(fleet, serve):
+    site = serve({"/robots.txt": 500, "/": links("/a", "/b"), "/a": "ok", "/b": 500})
+    fleet.crawl(Walker, url=site.url, robots=False)
+    assert (seen(fleet), fleet.errors()["/b"][0]) == (["/", "/a"], "failed")
+
+
+def test_a_renamed_agent_follows_its_own_group_or_else_trotlines():
+    text = "User-agent: archiver\nDisallow: /a\n\nUser-agent: trotline\nDisallow: /b\n"
+    assert not robots.Rules(text, "Mozilla/5.0 (compatible; Archiver/2.0)").allow("http://x/a")
+    assert robots.Rules(text, "Archiver/2.0").allow("http://x/b")
+    assert not robots.Rules(text, "Other/1.0").allow("http://x/b")
+
+
+def test_the_published_robots_cases_outside_googles_own_rules(shared):
+    cases = [
+        case
+        for case in json.loads((shared / "data/robots/google-cases.json").read_text())
+        if not case["google_specific"]
+    ]
+    wrong = [
+        (case["file"], case["useragent"], case["url"])
+        for case in cases
+        if robots.Rules(robots.text_of(case["robotstxt_latin1"].encode("latin-1")), case["useragent"]).allow(
+            case["url"]
+        )
+        != case["allowed"]
+    ]
+    assert len(cases) == 124
+    # Two have a truncated byte-order mark. Three expect escapes to be compared undecoded, unlike RFC 9309, 2.2.2.
+    assert sorted(file for file, _, _ in wrong) == ["BOM-characters.textproto"] * 2 + ["non-ascii-paths.textproto"] * 3

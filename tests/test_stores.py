@@ -1,0 +1,90 @@
+"""One suite for both stores."""
+
+import os
+
+import pytest
+
+from tests.moto_stack import make_store
+from trotline.engine.store import StoreError
+from trotline.engine.table import Table
+
+
+@pytest.fixture(params=["sqlite", "moto"])
+def either(request):
+    if request.param == "sqlite":
+        return request.getfixturevalue("store")
+    request.getfixturevalue("moto")
+    return make_store()
+
+
+def test_rows_come_back_from_their_own_partition_only(either):
+    either.put("a", {"1": b"one", "2": b"\x00\xff"})
+    either.put("ab", {"1": b"other"})
+    either.put("a", {"1": b"uno"})
+    assert either.get("a", ["1", "2", "2", "3"]) == {"1": b"uno", "2": b"\x00\xff"}
+    either.delete("a", ["1", "1", "3"])
+    assert (either.scan("a", "", 10), either.scan("ab", "", 10)) == ([("2", b"\x00\xff")], [("1", b"other")])
+
+
+def test_more_rows_than_one_call_takes(either):
+    rows = {f"{n:04d}": b"x" for n in range(1100)}
+    either.put("a", rows)
+    assert either.get("a", rows) == rows
+    either.delete("a", list(rows)[2:])
+    assert len(either.scan("a", "", 10)) == 2
+
+
+def test_a_scan_goes_by_utf8_bytes_and_starts_after_its_key(either):
+    keys = ["1", "A", "a", "a\tb", "a b", "z'; --", "é", "\uffee", "😀"]
+    either.put("a", dict.fromkeys(reversed(keys), b"x"))
+    assert [key for key, _ in either.scan("a", "", 100)] == keys
+    assert [key for key, _ in either.scan("a", "A", 2)] == ["a", "a\tb"]
+
+
+def test_a_scan_is_not_cut_short_by_large_rows(either):
+    either.put("a", {f"{n:02d}": bytes(30_000) for n in range(50)})
+    assert len(either.scan("a", "", 45)) == 45
+
+
+def test_a_swap_writes_only_over_what_it_expects(either):
+    assert not either.swap("a", "k", b"old", b"new")
+    assert either.swap("a", "k", None, b"one")
+    assert not either.swap("a", "k", None, b"two")
+    assert not either.swap("a", "k", b"stale", b"two")
+    assert either.swap("a", "k", b"one", b"two")
+    assert either.get("a", ["k"]) == {"k": b"two"}
+
+
+def test_a_row_may_be_of_any_size(either):
+    first, second = os.urandom(2_000_000), os.urandom(500_000)
+    either.put("a", {"k": first})
+    assert either.get("a", ["k"]) == {"k": first}
+    assert either.swap("a", "k", first, second)
+    assert either.scan("a", "", 1) == [("k", second)]
+
+
+def test_counters_add_up(either):
+    assert either.counts("run") == {}
+    either.add("run", {"bytes": 2**40, "done": 2})
+    assert (
+        either.add("run", {"done": -1, "failed": 0}) == either.counts("run") == {"bytes": 2**40, "done": 1, "failed": 0}
+    )
+
+
+def test_blobs_are_read_whole_or_in_part(either):
+    for _ in range(2):
+        either.put_blob("a/b/c", b"0123456789")
+    assert (either.get_blob("a/b/c"), either.get_blob("a/b/c", (2, 3))) == (b"0123456789", b"234")
+    with pytest.raises(StoreError):
+        either.get_blob("a/none")
+
+
+def test_an_update_that_loses_a_race_is_made_again(either):
+    table, rivals = Table(either, "a", list[int]), [1]
+
+    def append(row):
+        if rivals:
+            table.put({"k": [rivals.pop()]})
+        return [*(row or []), 2]
+
+    assert table.update("k", append) == table.get("k") == [1, 2]
