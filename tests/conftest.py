@@ -15,8 +15,10 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.fixture(scope="session", autouse=True)
 def _offline(tmp_path_factory):
-    """No test can reach a real account or a proxy: the endpoint is a closed port on loopback."""
+    """No test can reach a real account: the endpoint is a closed port on loopback."""
     with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
         for name, value in offline.environment("http://127.0.0.1:9", tmp_path_factory.mktemp("offline")).items():
             patch.setenv(name, value)
         yield

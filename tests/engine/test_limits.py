@@ -31,7 +31,7 @@ def test_pages_within_max_pages_still_get_their_retries_and_files(fleet, serve):
 def test_max_items_counts_each_entity_once(fleet, serve, limit):
     site = serve(shop(books=40))
     run = fleet.crawl(Shop, url=site.url + "/books", max_items=limit)
-    assert [book["id"] for book in fleet.entities()] == [1, 2, 3, 4, 5]
+    assert [(book["id"], book["cover"]["type"]) for book in fleet.entities()] == [(n, "image/png") for n in range(1, 6)]
     assert (run.limits, len(site.log) < 20) == ({"max_items": True}, True)
 
 

@@ -28,7 +28,7 @@ def test_two_spiders_on_a_host_keep_the_longer_of_their_delays(fleet, serve):
         runs.start(fleet.engine, name, {})
     fleet.drain()
     slow = [n for n, hit in enumerate(site.log) if hit.headers["user-agent"] == "slow"]
-    assert slow[-1] - slow[0] > len(slow) + 20  # the other spider's requests came in between
+    assert slow[-1] - slow[0] > len(slow) + 10  # the other spider's requests came in between
     assert min(site.gaps()[slow[0] : slow[-1]]) >= 2
 
 

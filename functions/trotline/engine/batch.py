@@ -20,6 +20,10 @@ class Done:
     classes: dict[str, type[Entity]] = field(default_factory=dict)
     jobs: list[Job] = field(default_factory=list)
     file: StoredFile | None = None
+    jobs_before: dict[tuple[str, str], int] = field(default_factory=dict)
+    """(Type, key) -> how many jobs the step had yielded before that entity, in the order of yielding."""
+    cut: bool = False
+    """`max_items` was reached on this page."""
 
 
 @dataclass

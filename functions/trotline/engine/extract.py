@@ -60,7 +60,9 @@ def _add_entity(result: Done, entity: Entity, source: Source, claim: Claim) -> N
         return
     assert result.claims is not None
     result.classes[kind] = type(entity)
-    earlier = result.claims.setdefault(kind, {}).setdefault(key_of([claim.values[name] for name in keys]), claim)
+    key = key_of([claim.values[name] for name in keys])
+    result.jobs_before.setdefault((kind, key), len(result.jobs))
+    earlier = result.claims.setdefault(kind, {}).setdefault(key, claim)
     if earlier is not claim:
         earlier.values |= claim.values
         earlier.flags = {name: flag for name, flag in (earlier.flags | claim.flags).items() if name not in claim.values}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -43,6 +43,13 @@ def put(crawl: Crawl, entries: Iterable[Entry], known: Lane | None = None) -> se
     return set(by_lane)
 
 
+class Found(NamedTuple):
+    job: Job
+    depth: int = 0
+    referrer: str | None = None
+    spared: bool = False
+
+
 class Intake:
     """Queues the jobs that a run has not queued before."""
 
@@ -53,14 +60,13 @@ class Intake:
         self.lanes: set[Lane] = set()
         self.queued = 0
 
-    def take(self, found: Iterable[tuple[Job, int, str | None]]) -> None:
-        """Each job comes with its depth, and the URL of the page that led to it."""
+    def take(self, found: Iterable[Found]) -> None:
         crawl, fresh = self._crawl, dict[str, Entry]()
         start, cache = micros(crawl.now()), crawl.setup.queued
-        for job, depth, referrer in found:
+        for job, depth, referrer, spared in found:
             id = job.identity()
             if self._is_new(job, depth, fresh[id].depth if id in fresh else cache.get(id)):
-                fresh[id] = Entry(id, job, start + len(fresh), depth, referrer)
+                fresh[id] = Entry(id, job, start + len(fresh), depth, referrer, spared=spared)
         # In chunks, so that a worker that runs out of time on a huge sitemap leaves less for the next.
         entries = iter(fresh.values())
         while chunk := list(islice(entries, _CHUNK)):
@@ -98,7 +104,7 @@ class Intake:
             return False
         if limits.is_overdue(self._crawl):
             limits.meet(self._crawl, "max_time")
-        return not limits.is_stopping(self._crawl)
+        return entry.spared or not limits.is_stopping(self._crawl)
 
 
 @dataclass

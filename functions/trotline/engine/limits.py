@@ -9,7 +9,7 @@ from trotline.engine.rows import Entry, Job, Quota
 
 
 def meet(crawl: Crawl, limit: str) -> None:
-    """Note that a limit cost the run something. This comes before the loss, so that no crash can hide it."""
+    """Note that a limit cost the run something. This comes before the job ends, so that no crash can hide it."""
     if limit not in crawl.run.limits:
         by_user = getattr(crawl.settings, limit) is not None
         crawl.amend(lambda run: run.limits.update({limit: by_user}))
@@ -32,7 +32,7 @@ def still_wanted(crawl: Crawl, entries: Sequence[Entry]) -> set[str]:
     if not is_stopping(crawl):
         return {entry.key for entry in entries}
     admitted = _admit(crawl, "pages", 0, [entry.id for entry in entries]) if "max_pages" in crawl.run.limits else set()
-    return {entry.key for entry in entries if entry.job.is_file or entry.revision or entry.id in admitted}
+    return {entry.key for entry in entries if entry.job.is_file or entry.spared or entry.id in admitted}
 
 
 def counts_as_page(job: Job) -> bool:
@@ -52,20 +52,24 @@ def hold_max_pages(batch: Batch) -> None:
 
 
 def hold_max_items(crawl: Crawl, results: Sequence[Done]) -> None:
-    """Take out the entities that are beyond `max_items`. An entity counts once, however many pages yield it."""
+    """Take out the entities that are beyond `max_items`. An entity counts once, however many pages yield it.
+
+    A page that loses some keeps the jobs that it yielded among those that it keeps: a listing's rows, each followed
+    by its detail page, then make whole entities.
+    """
     for limited, most in sorted(crawl.settings.max_items.items(), key=lambda limit: limit[0] == ANY_TYPE):
         found = [
-            (f"{kind}/{key}", claims, key)
+            (result, [(kind, key) for kind, key in result.jobs_before if limited in (kind, ANY_TYPE)])
             for result in results
-            for kind, claims in (result.claims or {}).items()
-            if limited in (kind, ANY_TYPE)
-            for key in claims
         ]
-        admitted = _admit(crawl, f"items/{limited}", most, [id for id, _, _ in found]) if found else set()
-        for id, claims, key in found:
-            if id not in admitted:
-                meet(crawl, "max_items")
-                del claims[key]
+        ids = ["/".join(id) for _, ids in found for id in ids]
+        admitted = _admit(crawl, f"items/{limited}", most, ids) if ids else set()
+        for result, own in found:
+            if refused := [id for id in own if "/".join(id) not in admitted]:
+                result.cut = True
+                result.jobs = result.jobs[result.jobs_before[own[0]] : result.jobs_before[refused[0]]]
+                for kind, key in refused:
+                    del result.jobs_before[kind, key], (result.claims or {})[kind][key]
 
 
 def max_depth(crawl: Crawl) -> int:

@@ -74,6 +74,8 @@ class Entry(Row):
     """Its dead letter is on the way to triage."""
     marked: bool = False
     """Set while it is worked on alone: if it is found set, this job brought its worker down."""
+    spared: bool = False
+    """It is fetched although a limit has been met."""
     revision: int = 0
     """Set for a job that is to be done again: results from before this revision do not count."""
 

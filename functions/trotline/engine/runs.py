@@ -117,7 +117,7 @@ def _deadline(crawl: Crawl) -> float | None:
 def _seed(crawl: Crawl) -> None:
     intake = frontier.Intake(crawl)
     with crawl.data.store.atomic():
-        intake.take((job, 0, None) for job in crawl.setup.starts)
+        intake.take(map(frontier.Found, crawl.setup.starts))
         crawl.data.store.add(counters(crawl.run), {"commits": 1, "queued": intake.queued})
         _pass_on(crawl.engine, crawl.run, "running", deadline=_deadline(crawl))
 
@@ -126,7 +126,10 @@ def _requeue(crawl: Crawl) -> None:
     run, due = crawl.run, frontier.micros(crawl.now())
     pages = crawl.data.pages(run.spider).first(_CHUNK, run.cursor)
     again = {id: page for id, page in pages.items() if page.run == run.number and page.outcome in (*FAULTS, "missing")}
-    entries = [Entry(id, page.job, due, page.depth, page.referrer, revision=run.revision) for id, page in again.items()]
+    entries = [
+        Entry(id, page.job, due, page.depth, page.referrer, spared=True, revision=run.revision)
+        for id, page in again.items()
+    ]
     with crawl.data.store.atomic():
         for lane in frontier.put(crawl, entries):
             pauses.end_early(crawl.engine, lane.host)

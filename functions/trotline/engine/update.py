@@ -32,6 +32,8 @@ def update(batch: Batch, *, after_crash: bool = False) -> set[Lane]:
         pages = {id: row for task, result in finished for id, row in _page_rows(crawl, task, result, fetched)}
         _merge_entities(crawl, finished, pages, after_crash)
         intake.take(_found(finished))
+        if any(result.cut for _, result in finished):
+            limits.meet(crawl, "max_items")
         moves, letters = _moves(batch)
         lanes = frontier.put(crawl, moves, batch.lane)
         data.pages(crawl.name).put(pages)
@@ -132,11 +134,11 @@ def _describe(crawl: Crawl, kind: str, entity: type[Entity]) -> None:
     crawl.data.types(crawl.name).update(kind, lambda stored: columns | (stored or {}) | columns)
 
 
-def _found(finished: Finished) -> Iterator[tuple[Job, int, str | None]]:
+def _found(finished: Finished) -> Iterator[frontier.Found]:
     for task, result in finished:
         depth, referrer = task.entry.depth + 1, task.entry.request.url
         for job in (*result.jobs, *files.jobs_for(result)):
-            yield job, depth, referrer
+            yield frontier.Found(job, depth, referrer, result.cut and not task.entry.spared)
 
 
 def _moves(batch: Batch) -> tuple[list[Entry], list[Letter]]:

@@ -1,0 +1,136 @@
+"""One stack in the emulator, and the stories of a crawl on it."""
+
+import json
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from tests import spiders
+from tests.site import Site, folder_routes, links
+from trotline.engine.results import ADDED
+
+# The example spider as tests/spiders.py has it, without what only tests can import.
+SOURCE = Path(spiders.__file__).read_text()
+SHOP = SOURCE[: SOURCE.index("def shop(")].replace("from tests.site import PNG, Reply\n", "")
+DELAY = 0.2
+
+
+def shop_spider(url):
+    return SHOP.replace(
+        '"https://shop.example/books"', f"{url!r}\n    delay = {DELAY}\n    retries = 2\n    retry_after = 0.5"
+    )
+
+
+def shop_routes():
+    routes = spiders.shop(books=41, per_page=1)
+    # Only the first books have pages, to keep the crawl short.
+    routes = {path: route for path, route in routes.items() if not path.startswith("/book/") or len(path) == 7}
+    return routes | {"/book/2": [503, 503, routes["/book/2"]], "/book/3": 500}
+
+
+def own_fields(output):
+    return [{k: v for k, v in json.loads(line).items() if k not in ADDED} for line in output.splitlines()]
+
+
+@pytest.fixture(scope="module")
+def scheduled(deploy):
+    """Two spiders on one host, started by the schedule and left alone until both runs are over."""
+    site = Site(shop_routes() | {"/other": links(*(f"/other/{n}" for n in range(30))), "/robots.txt": 404})
+    other = (
+        "from trotline import Spider, follow\n"
+        f"class Other(Spider):\n    url = '{site.url}/other'\n    every = '1d'\n    delay = {DELAY}\n"
+        "    def parse(self, page):\n        yield follow(page.links(), self.parse)\n"
+    )
+    stack = deploy({"shop.py": shop_spider(site.url + "/books"), "other.py": other})
+    stack.wait_for(stack.alerts, seconds=300)
+    yield SimpleNamespace(site=site, stack=stack, log=list(site.log), gaps=site.gaps())
+    site.close()
+
+
+@pytest.fixture
+def on_stack(scheduled, trotline):
+    return lambda *words: trotline(*words, "--stack", "Trotline", env=scheduled.stack.environment, timeout=400)
+
+
+def test_the_schedule_ran_both_spiders_once(on_stack):
+    runs = json.loads(on_stack("status", "--json").stdout)
+    assert [(run["spider"], run["run"], run["state"]) for run in runs] == [
+        ("other", 1, "complete"),
+        ("shop", 1, "incomplete"),
+    ]
+
+
+def test_the_entities_equal_a_local_runs_to_the_end_of_a_chain_of_40(scheduled, on_stack, trotline, tmp_path):
+    scheduled.site.routes |= shop_routes()
+    (tmp_path / "shop.py").write_text(shop_spider(scheduled.site.url + "/books"))
+    assert trotline("crawl", "shop.py", "--delay", 0).returncode == 3
+    deployed = own_fields(on_stack("export", "shop").stdout)
+    assert deployed == own_fields(trotline("export").stdout)
+    assert deployed[-1]["title"] == "Book 41"
+
+
+def test_images_are_in_s3(scheduled, on_stack):
+    sha256 = own_fields(on_stack("export", "shop").stdout)[0]["cover"]["sha256"]
+    where = {"Bucket": scheduled.stack.outputs["TrotlineBucket"], "Key": f"files/{sha256[:2]}/{sha256}"}
+    assert scheduled.stack.client("s3").get_object(**where)["Body"].read() == scheduled.site.routes["/cover/1"].body
+
+
+def test_a_page_that_fails_twice_arrives_through_the_dead_letter_queue(scheduled, on_stack):
+    assert [hit.path for hit in scheduled.log].count("/book/2") == 3
+    assert sum("HTTP 503" in line for line in scheduled.stack.logs("triage")) == 2
+    assert own_fields(on_stack("export", "shop").stdout)[1]["published"] == "2002-01-02"
+
+
+def test_the_sites_own_log_shows_the_delay_kept_between_two_spiders(scheduled):
+    order = "".join("o" if hit.path.startswith("/other") else "s" for hit in scheduled.log)
+    assert "os" in order[2:]
+    assert "so" in order[2:]
+    assert min(scheduled.gaps) >= DELAY - 0.03
+
+
+def test_a_page_that_always_fails_gives_one_alert_and_can_be_retried(scheduled, on_stack):
+    time.sleep(2)  # a second alert would have come by now
+    (alert,) = scheduled.stack.alerts()
+    assert (alert.subject, "/book/3" in alert.message) == ("[Trotline] shop is incomplete", True)
+    failed = [page for page in json.loads(on_stack("errors", "shop", "--json").stdout) if page["outcome"] == "failed"]
+    assert [(page["url"], page["tries"]) for page in failed] == [(scheduled.site.url + "/book/3", 3)]
+    scheduled.site.routes["/book/3"] = '<p class="date">Published 2003-01-02</p>'
+    assert on_stack("retry", "shop").returncode == 0
+    assert own_fields(on_stack("export", "shop").stdout)[2]["published"] == "2003-01-02"
+
+
+def test_limits_hold(on_stack, serve):
+    site = serve({"/": links(*(f"/{n}" for n in range(200))), "/robots.txt": 404, "/sitemap.xml": 404, "*": "<p>ok"})
+    done = on_stack("crawl", site.url, "--delay", 0, "--concurrency", 30, "--max-pages", 47, "--json")
+    summary = json.loads(done.stdout)
+    assert (done.returncode, summary["state"], summary["entities"]["page"]["stored"]) == (0, "limited", 47)
+
+
+def test_mistakes_are_explained(scheduled, on_stack, trotline):
+    unknown = on_stack("crawl", "nothing")
+    assert (unknown.returncode, "the stack has no spider named nothing" in unknown.stderr) == (2, True)
+    assert (
+        "there is no stack named Other"
+        in trotline("status", "--stack", "Other", env=scheduled.stack.environment).stderr
+    )
+
+
+def test_postgresql_docs_come_out_whole(on_stack, trotline, serve, postgresql_docs):
+    command = (
+        "crawl",
+        serve(folder_routes(postgresql_docs)).url + "/index.html",
+        "--delay",
+        0,
+        "--concurrency",
+        20,
+        "--json",
+    )
+    summary = json.loads(on_stack(*command).stdout)
+    assert (summary["state"], summary["entities"]["page"]["stored"]) == (
+        "complete",
+        len(list(postgresql_docs.glob("*.html"))),
+    )
+    trotline(*command)
+    assert own_fields(on_stack("export", summary["spider"]).stdout) == own_fields(trotline("export").stdout)
