@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from trotline.authoring.entity import Entity
 from trotline.authoring.errors import SpiderError
-from trotline.authoring.page import Page
+from trotline.authoring.page import Element, Page
 
 P = ParamSpec("P")
 
@@ -38,6 +38,8 @@ class Request:
             raise SpiderError(f"a Request needs a URL as text, not {self.url!r}")
         if self.json is not None and self.form is not None:
             raise SpiderError("a Request takes json= or form=, not both")
+        if isinstance(self.form, str | bytes):
+            raise SpiderError('form= takes names and values, as in form={"q": "boats"}')
         if self.method is not None and not (self.method.isascii() and self.method.isalpha()):
             raise SpiderError(f"{self.method!r} is not an HTTP method")
         if self.headers is not None:
@@ -48,7 +50,10 @@ class Request:
         if self.json is not None:
             return "application/json", json.dumps(self.json, sort_keys=True, allow_nan=False)
         if self.form is not None:
-            return "application/x-www-form-urlencoded", urlencode(self.form, doseq=True)
+            pairs = self.form.items() if isinstance(self.form, Mapping) else self.form
+            # None is what a selector gives for a field that the form lacks. It must not be sent as "None".
+            given = [(name, value) for name, value in pairs if value is not None]
+            return "application/x-www-form-urlencoded", urlencode(given, doseq=True)
         return None
 
 
@@ -84,7 +89,9 @@ def follow(
             "A lambda, a partial or a closure cannot be stored with a job"
         )
     _check_names(step.__func__, tuple(args))
-    targets = [to] if to is None or isinstance(to, str | Request) else to
+    targets: list[Any] = list(to) if isinstance(to, Iterable) and not isinstance(to, str | bytes | Mapping) else [to]
+    if any(isinstance(each, Element) for each in targets):
+        raise SpiderError('follow() needs URLs, not elements: use page.links("a.next") or row.links()')
     requests = [each if isinstance(each, Request) else Request(each) for each in targets if each is not None]
     return Follow(requests, step.__name__, _as_json(args))
 

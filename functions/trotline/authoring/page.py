@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from w3lib.encoding import html_to_unicode
@@ -13,17 +14,19 @@ from w3lib.encoding import html_to_unicode
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.urls import resolver
 
-_UNSEEN = ["script", "style", "template", "noscript", "iframe"]
+_UNSEEN = ["script", "style", "template", "noscript", "noframes", "noembed", "iframe", "video", "audio"]
 # Elements that a browser sets apart from their neighbours, whether or not the source has white space there.
 _BLOCKS = (
     "p,div,td,li,br,dt,dd,th,pre,h1,h2,h3,h4,h5,h6,ul,ol,dl,table,caption,hr,blockquote,section,article,aside,"
-    "header,footer,nav,main,form,fieldset,legend,figure,figcaption,address,details,summary,center,option,button"
+    "header,footer,nav,main,form,fieldset,legend,figure,figcaption,address,details,summary,center,option,button,"
+    "menu,hgroup,dialog,textarea"
 )
 _HTML_START = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body|title|meta|script|div|h1|p|a)[\s>]",
-    re.IGNORECASE,
+    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?(?><!--.*?-->\s*)*"
+    rb"<(?:!doctype html|html|head|body|title|meta|script|div|h1|p|a)[\s>]",
+    re.IGNORECASE | re.DOTALL,
 )
-_JSON_LD_WRAPPER = re.compile(r"(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)*")
+_AROUND_JSON_LD = re.compile(r"\A(?:[\s;,]|//|/\*|\*/|<!--|-->|<!\[CDATA\[|\]\]>)+")
 
 
 class Element:
@@ -62,17 +65,23 @@ class Element:
         return list(self._attributes(name, of))
 
     def links(self, selector: str | None = None, *, attr: str = "href") -> list[str]:
-        """The distinct web URLs that the matches point to, made absolute. By default, those of every link."""
+        """The distinct web URLs that the matches point to, made absolute. By default, those of every link.
+
+        A reference that is empty, or only a fragment, leads nowhere and is left out.
+        """
         nodes = self._select(selector) if selector else self._node.css("a,area")
-        references = (node.attrs.get(attr) for node in nodes)
-        distinct = dict.fromkeys(reference.partition("#")[0] for reference in references if reference is not None)
-        return list(dict.fromkeys(filter(None, map(self._page.resolve, distinct))))
+        references = dict.fromkeys((node.attrs.get(attr) or "").partition("#")[0] for node in nodes)
+        urls = (self._page.resolve(self._page._as_sent(each)) for each in references if each.strip())
+        return list(dict.fromkeys(filter(None, urls)))
 
     def __getitem__(self, name: str) -> str:
         value = self.attr(name)
         if value is None:
             raise KeyError(f"<{self._node.tag}> has no attribute {name}")
         return value
+
+    def __repr__(self) -> str:
+        return f"<Element {self._node.tag}>"
 
     def _attributes(self, name: str, selector: str | None) -> Iterator[str]:
         return (node.attrs[name] or "" for node in self._select(selector) if name in node.attrs)
@@ -125,10 +134,24 @@ class Page(Element):
         assert root is not None  # the parser makes an <html> element for any input
         return root
 
+    def __repr__(self) -> str:
+        return f"<Page {self.url}>"
+
     @cached_property
+    def _decoded(self) -> tuple[str, str]:
+        return html_to_unicode(self.headers.get("content-type"), self.body, url=self.url)
+
+    @property
     def source(self) -> str:
         """The body as text, decoded as a browser would."""
-        return html_to_unicode(self.headers.get("content-type"), self.body, url=self.url)[1]
+        return self._decoded[1]
+
+    def _as_sent(self, reference: str) -> str:
+        """A browser escapes a link's query in the page's own encoding, and that is what an older site expects."""
+        if reference.isascii() or (encoding := self._decoded[0]).startswith("utf"):
+            return reference
+        path, mark, query = reference.partition("?")
+        return path + mark + "".join(c if c.isascii() else quote(c, "", encoding, "xmlcharrefreplace") for c in query)
 
     @cached_property
     def base(self) -> str:
@@ -152,17 +175,19 @@ class Page(Element):
 
     def json(self) -> Any:
         """The body as JSON."""
-        return json.loads(self.source)
+        # Left to the rules for HTML, a <meta charset> inside one of its strings would choose the encoding.
+        return json.loads(self.source if "charset" in self.headers.get("content-type", "").lower() else self.body)
 
     def json_ld(self, type: str | None = None) -> list[dict[str, Any]]:
         """The page's JSON-LD objects, with lists and `@graph` opened up; optionally those of one `@type`."""
         objects: list[dict[str, Any]] = []
         for script in self._select('script[type^="application/ld+json" i]'):
             block = script.text()
-            block = block[_JSON_LD_WRAPPER.match(block).end() :]  # type: ignore[union-attr]  # it matches nothing too
             try:
-                if block:
-                    objects += _open_up(json.JSONDecoder(strict=False).raw_decode(block)[0])
+                while block := _AROUND_JSON_LD.sub("", block):
+                    data, end = json.JSONDecoder(strict=False).raw_decode(block)
+                    objects += _open_up(data)
+                    block = block[end:]
             except ValueError as error:
                 self.oddities.append(f"a JSON-LD block is not JSON ({error})")
         return [found for found in objects if type is None or type in _types(found)]

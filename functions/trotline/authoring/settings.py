@@ -88,7 +88,9 @@ def _refuse_misspellings(spider: type[Spider]) -> None:
             continue
         if name in _ELSEWHERE:
             raise SpiderError(f"`{name}` is not a setting: {_ELSEWHERE[name]}")
-        if close := get_close_matches(name, _READERS, n=1, cutoff=0.8):
+        # A slip hardly changes the length: `currency` is not one for `concurrency`.
+        alike = [setting for setting in _READERS if abs(len(setting) - len(name)) <= 2]
+        if close := get_close_matches(name, alike, n=1, cutoff=0.8):
             raise SpiderError(
                 f"`{name}` is not a setting. Did you mean `{close[0]}`? If it is your own, give it a type annotation"
             )

@@ -38,7 +38,7 @@ def resolver(base: str) -> Callable[[str], str | None]:
 
 def absolute(text: str) -> str | None:
     """`text` in its normal form, if it is a whole web URL."""
-    return resolver(text)(text) if can_ada.can_parse(text) else None
+    return resolver(text)(can_ada.parse(text).href) if can_ada.can_parse(text) else None
 
 
 def host_of(url: str) -> str:

@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from decimal import Decimal
 from email.utils import parsedate_to_datetime
+from itertools import product
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
@@ -41,7 +42,13 @@ _FRACTION = re.compile(
     r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?|[1-9]\d{0,2}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,}))", re.ASCII
 )
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+# Python's ISO reader takes more than this, and misreads it: "2024-03-01-05:00" as five o'clock, "10.30" as 10:00.
+_ISO = re.compile(r"\d{4}-?\d\d-?\d\d(?:[Tt ]\d\d:?\d\d(?::?\d\d(?:[.,]\d+)?)? ?(?:Z|[-+]\d\d(?::?\d\d)?)?)?", re.ASCII)
 _DAY_FORMATS = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%Y/%m/%d")
+_TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_DECORATION = re.compile(
+    r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|(?<=sep)t\b|\bat\b|[,.]", re.IGNORECASE
+)
 _MAIL_DATE = re.compile(r"\w{3}, \d\d? \w{3} \d{4} \d\d:\d\d:\d\d (?:GMT|UTC?|[-+]\d{4})")
 
 
@@ -55,19 +62,22 @@ def without_none(annotation: Any) -> Any:
 def file_kind(annotation: Any) -> str | None:
     """Says "image" or "file" if the annotation, or the list that it describes, holds such."""
     annotation = without_none(annotation)
-    if get_origin(annotation) is list:
+    if get_origin(annotation) is list and get_args(annotation):
         return file_kind(get_args(annotation)[0])
     return "image" if annotation is Image else "file" if annotation is File else None
 
 
 def converter(annotation: Any) -> Converter:
     annotation = without_none(annotation)
-    if get_origin(annotation) is list:
+    if get_origin(annotation) is list and get_args(annotation):
         return _list_of(converter(get_args(annotation)[0]))
     if annotation in _SIMPLE:
         return _SIMPLE[annotation]
     if _mentions_file(annotation):
         raise TypeError("an Image or File must be the field's own type, or its list's")
+    if isinstance(msgspec.inspect.type_info(annotation), msgspec.inspect.CustomType):
+        name = getattr(annotation, "__name__", annotation)
+        raise TypeError(f"a {name} cannot be stored; use text, a number, a date, a list, a dict or a dataclass")
     return lambda raw, _: plain(msgspec.convert(raw, annotation, strict=False))
 
 
@@ -82,9 +92,11 @@ def _mentions_file(annotation: Any) -> bool:
 
 def _list_of(convert: Converter) -> Converter:
     def convert_all(raw: object, source: Source) -> list[Any]:
-        if not isinstance(raw, list | tuple):
+        if not isinstance(raw, list | tuple | Iterator):
             raise ValueError("not a list")
-        return [convert(item, source) for item in raw if item is not None]
+        # One <img src=""> must not cost a page its other images.
+        nothing = (None, "") if convert is _file_url else (None,)
+        return [convert(item, source) for item in raw if item not in nothing]
 
     return convert_all
 
@@ -98,17 +110,22 @@ def _text(raw: object, _: Source) -> str:
     return text
 
 
+def _numeral(raw: object) -> str:
+    return str(raw).strip().replace("\N{MINUS SIGN}", "-")
+
+
 def _whole(raw: object, _: Source) -> int:
-    if isinstance(raw, float | Decimal) and math.isfinite(raw) and raw == int(raw):
+    # Beyond 2**53 a float has already lost its last digits.
+    if isinstance(raw, float | Decimal) and math.isfinite(raw) and raw == int(raw) and abs(int(raw)) < 2**53:
         return int(raw)
-    text = str(raw).strip()
+    text = _numeral(raw)
     if not _WHOLE.fullmatch(text):
         raise ValueError("not a whole number")
     return int(text.replace(",", ""))
 
 
 def _decimal(raw: object, _: Source) -> str:
-    text = str(raw).strip()
+    text = _numeral(raw)
     if not _FRACTION.fullmatch(text) or not math.isfinite(number := Decimal(text.replace(",", ""))):
         raise ValueError("not a plain number such as 1234.5")
     return str(number)
@@ -122,26 +139,30 @@ def _truth(raw: object, _: Source) -> bool:
 
 
 def _moment(raw: object) -> datetime:
-    text = str(raw).strip()
-    with suppress(ValueError):
-        if not text.isdigit() or len(text) == 8:  # a Unix time can pass for ISO's basic form
-            return datetime.fromisoformat(text)
+    text = " ".join(str(raw).split())
+    if _ISO.fullmatch(iso := re.sub(r" (?:UTC|GMT)$", "Z", text)):
+        with suppress(ValueError):
+            return datetime.fromisoformat(iso)
     if _MAIL_DATE.fullmatch(text):
         return parsedate_to_datetime(text.replace("-0000", "+0000"))
-    day = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[,.]", "", text)
-    for day_format in _DAY_FORMATS:
+    words = " ".join(_DECORATION.sub(" ", text).split())
+    for clock, day in product(_TIME_FORMATS, _DAY_FORMATS):
         with suppress(ValueError):
-            return datetime.strptime(day, day_format)
+            return datetime.strptime(words, day + clock)
     raise ValueError("not a date such as 2024-03-01 or 1 March 2024")
 
 
 def _datetime(raw: object, source: Source) -> str:
     moment = _moment(raw)
-    return (moment if moment.tzinfo else moment.replace(tzinfo=source.zone)).isoformat()
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=source.zone)
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            raise ValueError(f"a time that comes twice, or never, as the clocks change in {source.zone}")
+    return moment.isoformat()
 
 
 def _file_url(raw: object, source: Source) -> str:
-    url = source.page.resolve(raw) if isinstance(raw, str) and raw.strip() else None
+    url = source.page.resolve(raw) if isinstance(raw, str) and raw.partition("#")[0].strip() else None
     if url is None:
         raise ValueError("not an http or https URL")
     return url
