@@ -45,20 +45,27 @@ def load_file(path: Path) -> dict[str, Spider]:
         module = _run(path)
         classes = [each for each in vars(module).values() if inspect.isclass(each)]
         own = [each for each in dict.fromkeys(classes) if each.__module__ == module.__name__]
-        # A class that only others derive from is a part, not a whole.
-        leaves = [each for each in own if not any(each in other.__mro__[1:] for other in own)]
-        for entity in leaves:
-            if issubclass(entity, Entity):
-                fields_of(entity)
         spiders: dict[str, Spider] = {}
         for kind in own:
-            if issubclass(kind, Spider) and (kind in leaves or vars(kind).get("name")):
-                name = kind.name or re.sub(r"[^\w.-]+", "-", path.stem).strip(".-")
+            heirs = [other for other in own if kind in other.__mro__[1:]]
+            if issubclass(kind, Entity) and not heirs:
+                fields_of(kind)
+            elif issubclass(kind, Spider) and _is_whole(kind, heirs):
+                # A name is not inherited, or two sites would be stored as one.
+                name = vars(kind).get("name") or re.sub(r"[^\w.-]+", "-", path.stem).strip(".-")
                 if name in spiders:
                     raise SpiderError(f"two spiders are named {name}; give each its own `name`")
-                spiders[name] = configure(kind(), {"name": name})
+                spider = kind()
+                if not spider.url:
+                    raise SpiderError(
+                        f'{kind.__name__} needs a `url`, as in url = "https://example.com/". '
+                        "If it is only a base for other files, start its file's name with _"
+                    )
+                spiders[name] = configure(spider, {"name": name})
         return spiders
     except SyntaxError as error:
+        if not error.lineno:  # the file could not be read as text at all
+            raise SpiderError(f"{path}: {error.msg}; save it as UTF-8") from None
         raise SpiderError(f"{error.filename or path}, line {error.lineno}: {error.msg}") from None
     except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
@@ -74,7 +81,7 @@ def for_url(url: str, name: str) -> Spider:
 def name_for(url: str, *, exact: bool = False) -> str:
     """A name from the host and path. An `exact` one ends in a hash, so that no other URL shares it."""
     address = address_of(url)
-    name = re.sub(r"[\W_]+", "-", unquote(address.partition("?")[0])).strip("-").lower()
+    name = re.sub(r"[\W_]+", "-", unquote(address.partition("?")[0]).lower()).strip("-")
     if exact or "?" in address or len(name) > 70:
         return f"{name[:70]}-{hashlib.sha256(address.encode()).hexdigest()[:6]}"
     return name
@@ -98,6 +105,12 @@ def configure(spider: Spider, options: Mapping[str, Any]) -> Spider:
     if unknown := settings.max_items.keys() - _types(Entity) - {ANY_TYPE}:
         raise SpiderError(f"`max_items` names {min(unknown)!r}, which is no entity's type")
     return spider
+
+
+def _is_whole(kind: type[Spider], heirs: list[type[Any]]) -> bool:
+    """A class that others derive from is only a part of them, unless it has a name or a site of its own."""
+    has_site = bool(kind.url) and all(heir.url != kind.url for heir in heirs)
+    return not heirs or has_site or bool(vars(kind).get("name"))
 
 
 def _types(entity: type[Entity]) -> set[str]:
