@@ -12,6 +12,7 @@ from trotline import Page
 # The protocol allows 50 MB.
 _MOST_BYTES = 64 * 1024 * 1024
 _BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?\]\]>)|&(?!#\d+;|#x[0-9a-fA-F]+;|(?:amp|lt|gt|quot|apos);)", re.DOTALL)
+_PREFIX = re.compile(r"(</?)[\w.-]+:")
 
 
 class Listed(NamedTuple):
@@ -35,7 +36,9 @@ def read(page: Page) -> Iterator[Listed]:
     if not text.startswith("<"):
         yield from (Listed(line.strip()) for line in text.splitlines() if re.match(r"\s*https?://", line, re.I))
     elif root := re.search(r"<(?:\w+:)?(?:urlset|sitemapindex|rss|feed)[\s>]", text[:65536]):
-        yield from _entries(_BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text[root.start() :]))
+        # The two slips of sitemaps made from templates: an unescaped &, and a prefix that is never declared.
+        xml = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text[root.start() :])
+        yield from _entries(_PREFIX.sub(r"\1", xml))
 
 
 def _entries(xml: str) -> Iterator[Listed]:
@@ -53,6 +56,6 @@ def _entries(xml: str) -> Iterator[Listed]:
             for link in element.findall("{*}loc") or element.findall("{*}link")
             if link.get("rel", "alternate") == "alternate"
         ]
-        if links and links[0] and links[0].strip():
-            yield Listed(links[0].strip(), element.findtext("{*}lastmod", "").strip() or None, kind == "sitemap")
+        if url := ((links[0] if links else element.text) or "").strip():
+            yield Listed(url, element.findtext("{*}lastmod", "").strip() or None, kind == "sitemap")
         element.clear()

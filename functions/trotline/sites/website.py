@@ -21,6 +21,7 @@ class Website(Spider):
     """Follows links and sitemaps, and stores one `page` for each HTML page. Override `record` to store more.
 
     The steps hand on `home`, where the start URL led, and `folder`, the path that the crawl stays under.
+    With `max_depth` set it follows links alone: a sitemap would put the whole site two steps from the start.
     """
 
     def start(self) -> Iterable[Follow]:
@@ -30,24 +31,27 @@ class Website(Spider):
     def enter(self, page: Page, start: str) -> Results:
         home = canonical_url(page.url)
         origin, path = _split(home)
-        asked = _split(canonical_url(start))[1]
+        asked = _split(canonical_url(start))[1].partition("?")[0]
         folder = _folder(asked)
         if _folder(path) == asked + "/" or not path.startswith(folder):
             folder = _folder(path)
-        yield follow(Request(origin + "/robots.txt", optional=True), self.robots_txt, home=home, folder=folder)
-        guesses = [Request(f"{origin}{place}sitemap.xml", optional=True) for place in dict.fromkeys(["/", folder])]
-        yield follow(guesses, self.sitemap, home=home, folder=folder)
+        if self.max_depth is None:
+            yield follow(Request(origin + "/robots.txt", optional=True), self.robots_txt, home=home, folder=folder)
+            guesses = [Request(f"{origin}{place}sitemap.xml", optional=True) for place in dict.fromkeys(["/", folder])]
+            yield follow(guesses, self.sitemap, home=home, folder=folder)
         yield from self.visit(page, home, folder)
 
     def robots_txt(self, page: Page, home: str, folder: str) -> Results:
-        yield follow(sitemaps.named_in_robots(page), self.sitemap, home=home, folder=folder)
+        urls = filter(None, map(page.resolve, sitemaps.named_in_robots(page)))
+        yield follow([_at_home(url, home) for url in urls], self.sitemap, home=home, folder=folder)
 
     def sitemap(self, page: Page, home: str, folder: str) -> Results:
         inner, pages = [], []
         for listed in sitemaps.read(page):
-            if listed.is_sitemap:
-                inner.append(listed.url)
-            elif (url := page.resolve(listed.url)) and (url := self._wanted(url, home, folder)) and url != home:
+            url = page.resolve(listed.url)
+            if url and listed.is_sitemap:
+                inner.append(_at_home(url, home))
+            elif url and (url := self._wanted(url, home, folder)) and url != home:
                 pages.append(Request(url, html_only=True, stamp=listed.modified))
         yield follow(inner, self.sitemap, home=home, folder=folder)
         yield follow(pages, self.visit, home=home, folder=folder)
@@ -79,14 +83,10 @@ class Website(Spider):
 
     def _wanted(self, url: str, home: str, folder: str) -> str | None:
         """The URL to ask for, or None if it is outside the crawl."""
-        url = canonical_url(url)
+        url = _at_home(canonical_url(url), home)
         origin, path = _split(url)
-        home_origin = _split(home)[0]
-        if origin == home_origin or _site(origin) == _site(home_origin):
-            # Sites link to themselves with and without `www.` and https. Each is one page, not four.
-            if home_origin.startswith("http:") and origin.startswith("https:"):
-                home_origin = home_origin.replace("http:", "https:", 1)
-            return home_origin + path if path.startswith(folder) or path + "/" == folder else None
+        if origin == _split(home)[0]:
+            return url if path.startswith(folder) or path.partition("?")[0] + "/" == folder else None
         # Another start URL's site is crawled from there. The engine keeps the rest to `hosts`.
         if self.hosts and all(_site(origin) != _site(_split(start)[0]) for start in self._starts()):
             return url
@@ -100,6 +100,12 @@ def _split(url: str) -> tuple[str, str]:
 
 def _site(origin: str) -> str:
     return origin.partition("://")[2].removeprefix("www.")
+
+
+def _at_home(url: str, home: str) -> str:
+    """Sites link to themselves with and without `www.` and https. Each is one page, not four."""
+    (origin, path), home_origin = _split(url), _split(home)[0]
+    return home_origin + path if _site(origin) == _site(home_origin) else url
 
 
 def _folder(path: str) -> str:
