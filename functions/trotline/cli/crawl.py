@@ -1,8 +1,10 @@
 """`crawl` and `retry`: start a run, see it through, and say how it went."""
 
+import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +53,8 @@ def retry(options: Namespace) -> int:
 def _locally(options: Namespace, target: Target, begin: Callable[[Engine], Run]) -> int:
     store = LocalStore(Path(options.data))
     runner, reader = Runner(store, target.spider), Reader(store)
-    with runner.alone():
+    # What a spider prints is no part of the result, which another program may be reading.
+    with runner.alone(), redirect_stdout(sys.stderr):
         before = reader.data.agenda.get(target.name)
         run = begin(runner.engine)
         _announce(run, before)

@@ -13,13 +13,15 @@ from trotline.engine.results import ADDED, state_of
 from trotline.exports.lines import write_csv, write_jsonl
 from trotline.reader import open_store
 
+_FORMATS = {"": "jsonl", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv"}
+
 
 def export(options: Namespace) -> int:
     reader = open_store(options.data, stack=options.stack)
     spider = reader.choose(options.spider)
     path = None if options.output in (None, "-") else Path(options.output)
     records, types = reader.entities(spider, options.type), reader.types(spider)
-    as_csv = options.format == "csv" or (options.format is None and path is not None and path.suffix.lower() == ".csv")
+    as_csv = (options.format or _format_of(path)) == "csv"
     if as_csv and options.type is None and len(types) > 1:
         raise TrotlineError(f"a CSV file holds one type; choose one with --type: {', '.join(types)}")
     with _opened(path) as out:
@@ -34,6 +36,13 @@ def export(options: Namespace) -> int:
     elif path:
         note(f"Wrote {count:,} {'entity' if count == 1 else 'entities'} to {path}")
     return 0
+
+
+def _format_of(path: Path | None) -> str:
+    suffix = path.suffix.lower() if path else ""
+    if suffix not in _FORMATS:
+        raise TrotlineError(f"{suffix} is not a format; name the file .jsonl or .csv, or choose one with --format")
+    return _FORMATS[suffix]
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Arguments, and the exit codes of errors."""
 
 import argparse
+import errno
 import importlib
 import io
 import os
@@ -36,10 +37,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return error.exit_code
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain again as it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        _drop_output()
         return 0
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        print(f"trotline: the output cannot be written: {error.strerror}", file=sys.stderr)
+        _drop_output()
+        return 1
 
 
 def parser() -> argparse.ArgumentParser:
@@ -85,6 +91,11 @@ def parser() -> argparse.ArgumentParser:
     command("retry", "crawl:retry", "try failed and unparsed pages, and missing files, again", "retry shop")
     command("demo", "demo:demo", "crawl a small bundled site, and show the result", "demo", stack=False)
     return root
+
+
+def _drop_output() -> None:
+    """Python would complain again as it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _explained(options: argparse.Namespace) -> AbstractContextManager[None]:

@@ -43,6 +43,7 @@ class Progress:
         counts = self._data.store.counts(counters(self._run))
         done = counts.get("done", 0)
         total = max(counts.get("queued", 0), done)
+        self._first = min(self._first, done)  # a retry takes pages off the count
         parts = [f"{done:,} of {total:,} done", f"{(done - self._first) / (now - self._began):,.1f}/s"]
         if counts.get("failed"):
             parts.append(f"{counts['failed']:,} failed")

@@ -2,6 +2,7 @@
 
 import time
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 
 from trotline.cli.output import duration, hint, say, say_json
@@ -14,10 +15,11 @@ from trotline.engine.wording import ending_lines, iso, outcomes_text, problem_li
 def report(options: Namespace, reader: Reader, run: Run) -> int:
     """Print the closing summary, and give the exit code."""
     place = f"the stack {options.stack}" if options.stack else str(Path(options.data).resolve())
+    state = "paused" if run.is_open else state_of(run)
     if options.json:
-        say_json(reader.describe(run) | {"data": options.stack or place})
+        say_json(reader.describe(run) | {"state": state, "data": options.stack or place})
     else:
-        say(*describe(reader, run, "paused" if run.is_open else state_of(run)))
+        say(*describe(reader, run, state))
         for problem in sorted(run.tally.problems, key=lambda each: (each.outcome not in FAULTS, -each.count))[:8]:
             say(*(f"  {line}" for line in problem_lines(problem)))
         say("", f"The data is in {place}", *_next_steps(options, run))
@@ -60,4 +62,20 @@ def _next_steps(options: Namespace, run: Run) -> list[str]:
         steps["To list the problems"] = "errors"
     if any(problem.outcome in FAULTS for problem in run.tally.problems):
         steps["To try those pages again"] = "retry"
-    return [f"{purpose}: {hint(options, command, run.spider)}" for purpose, command in steps.items()]
+    return [
+        f"{purpose}: {hint(options, command, run.spider, *(_flags(run) if command == 'crawl' else ()))}"
+        for purpose, command in steps.items()
+    ]
+
+
+def _flags(run: Run) -> Iterator[str]:
+    """The run's options as they were typed. `crawl` replaces them, so a hint without them would lift its limits."""
+    for name, value in run.options.items():
+        if name == "robots":
+            yield "--ignore-robots"
+        elif name == "headers":
+            yield f"--user-agent={value['user-agent']}"
+        elif isinstance(value, dict):
+            yield from (f"--max-items={kind}={most}" for kind, most in value.items())
+        else:
+            yield f"--{name.replace('_', '-')}={value}"

@@ -1,7 +1,7 @@
 """Entities as JSON lines or CSV."""
 
+import codecs
 import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from typing import BinaryIO
@@ -9,9 +9,12 @@ from typing import BinaryIO
 import msgspec
 
 from trotline.engine.results import Record
+from trotline.engine.wording import printable
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")  # noqa: RUF001  # spreadsheets take the wide forms too
 _NUMBER = re.compile(r"-\d+(?:\.\d+)?")
+# Legal in JSON, but a terminal obeys the C1 controls, and many readers end a line at U+0085, U+2028 and U+2029.
+_UNSAFE = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
 
 
 def write_jsonl(records: Iterable[Record], out: BinaryIO) -> int:
@@ -19,22 +22,20 @@ def write_jsonl(records: Iterable[Record], out: BinaryIO) -> int:
     for record in records:
         line = encode(record)
         if not line.isascii():
-            # Legal in JSON, but many readers end a line at these.
-            for character in "\x85\u2028\u2029":
-                line = line.replace(character.encode(), b"\\u%04x" % ord(character))
+            line = _UNSAFE.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), line)
         out.write(line + b"\n")
         count += 1
     return count
 
 
 def write_csv(records: Iterable[Record], columns: Sequence[str], out: BinaryIO) -> int:
-    text = io.TextIOWrapper(out, "utf-8", newline="")
-    writer, count = csv.writer(text), 0
+    writer, count = csv.writer(codecs.getwriter("utf-8")(out)), 0
+    # CSV has no escapes, so control characters are spelled out only where they would be obeyed.
+    shown = printable if out.isatty() else str
     writer.writerow(columns)
     for record in records:
-        writer.writerow([_cell(record.get(name)) for name in columns])
+        writer.writerow([shown(_cell(record.get(name))) for name in columns])
         count += 1
-    text.detach()
     return count
 
 
