@@ -24,6 +24,12 @@ def _offline(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def _own_import_path(monkeypatch):
+    """Loading a spider puts its folder on the path."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+
 @pytest.fixture
 def clock():
     return FakeClock()
@@ -94,7 +100,7 @@ def trotline(tmp_path):
         return started[-1]
 
     started = []
-    run.start = start
+    run.start, run.folder = start, tmp_path
     yield run
     for process in started:
         process.kill()

@@ -1,10 +1,12 @@
 """The real engine on a store of the test's choosing, with a clock that jumps over waits."""
 
 import threading
+import time
 from collections import deque
 from functools import partial
 
-from trotline.engine import frontier, runs
+from trotline.engine import alerts, control, frontier, runs
+from trotline.engine.commands import carry_out
 from trotline.engine.context import Clock, Engine
 from trotline.engine.data import Data
 from trotline.engine.loader import configure
@@ -63,6 +65,8 @@ class Fleet:
         self.data = self.reader.data
         self.spiders = {}
         self.alerts = []
+        self.events = []
+        self.credentials = None
         self.dead = []
         """Every dead letter so far."""
         self._letters = deque()
@@ -73,6 +77,7 @@ class Fleet:
     def restart(self):
         """A new process: it has learned nothing."""
         self.engine = Engine(Data(self.store), self, lambda run: self.spiders[run.spider], "--stack Test", self.clock)
+        self.engine.credentials, self.engine.title = lambda _: self.credentials, "Stack Test"
 
     def offer(self, crawl, lane):
         pass
@@ -84,6 +89,14 @@ class Fleet:
     def alert(self, alert):
         self.alerts.append(alert)
 
+    def publish(self, event):
+        self.events.append(event)
+
+    def do(self, command, name="test", **arguments):
+        """Give a command, and work until its run is done or waits."""
+        carry_out(self.engine, command, name, **arguments)
+        return self.drain()[name]
+
     def add(self, spider, name="test", **settings):
         self.spiders[name] = configure(spider(), {"name": name, **settings})
         self.restart()
@@ -91,15 +104,18 @@ class Fleet:
 
     def crawl(self, spider, name="test", patience=300, **settings):
         """Run a spider class, with these settings in place of its own, and give the run."""
-        runs.start(self.engine_with(spider, name, **settings), name, {})
+        control.crawl(self.engine_with(spider, name, **settings), name, {})
         return self.drain(patience)[name]
 
     def engine_with(self, spider, name="test", **settings):
         self.add(spider, name, **settings)
         return self.engine
 
-    def drain(self, patience=300):
-        """Work until every run is done or has nothing due for `patience` seconds, and give the runs."""
+    def drain(self, patience=300, review=True):
+        """Work until every run is done or has nothing due for `patience` seconds, and give the runs.
+
+        With `review`, alerts are then sent as the next tick would.
+        """
         for _ in range(100_000):
             if self._in_flight:
                 work(self.engine, *self._in_flight, redelivered=True)
@@ -111,6 +127,9 @@ class Fleet:
             due = [each for run in latest.values() if run and run.is_open for each in self._outlooks(run)]
             at, lane, keys = min(due, key=partial(self._turn, self.clock.now()), default=(None, None, None))
             if at is None or at > self.clock.now() + patience:
+                expected = dict.fromkeys(self.spiders, alerts.Expected("", None))
+                if review:
+                    alerts.review(self.engine, dict(self.data.agenda.items()), expected)
                 return latest
             if at > self.clock.now() or not keys:
                 self.clock.sleep(at - self.clock.now())
@@ -123,6 +142,9 @@ class Fleet:
     def entities(self, type=None, name="test"):
         """Each entity's own fields."""
         return [{k: v for k, v in each.items() if not k.startswith("_")} for each in self.reader.entities(name, type)]
+
+    def changes(self, since=None):
+        return [(each["change"], *each["key"].values()) for each in self.reader.changes("test", since)]
 
     def errors(self, name="test"):
         """Path -> (outcome, cause)."""
@@ -139,3 +161,12 @@ class Fleet:
         for lane in self.data.lanes_of(run):
             if outlook := frontier.outlook(crawl, lane, 10):
                 yield min(outlook.at, run.deadline or outlook.at), lane, outlook.keys
+
+
+def wait_until(condition):
+    """For tests of real processes, on the real clock."""
+    for _ in range(6000):
+        if condition():
+            return
+        time.sleep(0.005)
+    raise AssertionError("it did not happen")

@@ -43,15 +43,18 @@ class MotoStack:
             self.sqs.create_queue(QueueName=f"{name}.fifo", Attributes={"FifoQueue": "true"})["QueueUrl"]
             for name in ("jobs", "dead")
         )
-        topic = sns.create_topic(Name="alerts")["TopicArn"]
-        self._inbox = self.sqs.create_queue(QueueName="inbox")["QueueUrl"]
-        sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint="arn:aws:sqs:us-east-1:123456789012:inbox")
+        self._inboxes, topics = {}, {}
+        for name in ("alerts", "events"):
+            topics[name] = sns.create_topic(Name=name)["TopicArn"]
+            self._inboxes[name] = self.sqs.create_queue(QueueName=name)["QueueUrl"]
+            sns.subscribe(TopicArn=topics[name], Protocol="sqs", Endpoint=f"arn:aws:sqs:us-east-1:123456789012:{name}")
         variables = {
             "STACK": "Test",
             "TABLE": "table",
             "BUCKET": "bucket",
             "SPIDERS": str(folder),
-            "ALERTS_TOPIC": topic,
+            "ALERTS_TOPIC": topics["alerts"],
+            "EVENTS_TOPIC": topics["events"],
         }
         for name, value in (variables | {"JOBS_QUEUE": self.jobs, "DEAD_LETTER_QUEUE": self.dead}).items():
             monkeypatch.setenv(f"TROTLINE_{name}", value)
@@ -102,9 +105,13 @@ class MotoStack:
                 if not self.deliver(self.jobs) + self.deliver(self.dead):
                     break
             if not any(run.is_open for _, run in self.reader.data.agenda.items()):
+                self.tick()  # for the alerts
                 return
             self.clock.sleep(60)
         raise AssertionError("a run is still open")
 
     def alerts(self):
-        return [json.loads(record["body"]) for record in self.receive(self._inbox)]
+        return [json.loads(record["body"]) for record in self.receive(self._inboxes["alerts"])]
+
+    def events(self):
+        return [json.loads(json.loads(record["body"])["Message"]) for record in self.receive(self._inboxes["events"])]

@@ -4,7 +4,9 @@ import mimetypes
 import sys
 import threading
 import time
+import zlib
 from dataclasses import dataclass, field
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
@@ -118,11 +120,32 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def with_etags(routes):
+    """Routes that answer as `routes` does at the time, and with 304 where that has not changed."""
+
+    def answer(hit):
+        reply = routes.get(hit.path, 404)
+        if isinstance(reply, int):
+            return reply
+        reply = Reply(reply) if isinstance(reply, str) else reply
+        etag = f'"{zlib.crc32(repr(reply.body).encode())}"'
+        if hit.headers.get("if-none-match") == etag:
+            return 304
+        return Reply(reply.body, reply.status, reply.headers | {"ETag": etag}, reply.type)
+
+    return {"*": answer}
+
+
 def folder_routes(folder):
     """Routes that serve a folder's files."""
 
     def answer(hit):
         path = folder / hit.path.lstrip("/")
-        return Reply(path.read_bytes(), type=mimetypes.guess_type(path)[0]) if path.is_file() else 404
+        if not path.is_file():
+            return 404
+        modified = formatdate(path.stat().st_mtime, usegmt=True)
+        if hit.headers.get("if-modified-since") == modified:
+            return 304
+        return Reply(path.read_bytes(), headers={"Last-Modified": modified}, type=mimetypes.guess_type(path)[0])
 
     return {"*": answer}

@@ -1,5 +1,6 @@
 """Spiders and sites that several tests share."""
 
+import inspect
 from datetime import date
 
 from tests.site import PNG, Reply
@@ -25,6 +26,13 @@ class Shop(Spider):
 
     def book(self, page: Page, id: str) -> Results:
         yield Book(id=id, published=page.text(".date"), cover=page.attr("src", of="img.cover"))
+
+
+def shop_source(url, **settings):
+    """`Shop` as a file of its own, with these settings."""
+    imports = "from datetime import date\nfrom trotline import Entity, Image, Page, Results, Spider, field, follow\n"
+    lines = "".join(f"    {name} = {value!r}\n" for name, value in {"url": url, **settings}.items())
+    return f"{imports}{inspect.getsource(Book)}{inspect.getsource(Shop)}\n{lines}"
 
 
 def shop(books=4, per_page=2):

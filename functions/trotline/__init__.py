@@ -1,9 +1,10 @@
 """Trotline keeps a structured copy of websites up to date. These are the names that spiders are written with."""
 
 from trotline.authoring.entity import Entity, field
-from trotline.authoring.errors import Blocked, LoggedOut, Retry, Skip, SpiderError
+from trotline.authoring.errors import Blocked, LoggedOut, Refused, Retry, Skip, SpiderError
 from trotline.authoring.follow import Follow, Request, Results, follow
 from trotline.authoring.page import Element, Page
+from trotline.authoring.session import Session
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import canonical_url
 from trotline.authoring.values import File, Image
@@ -19,9 +20,11 @@ __all__ = [
     "Image",
     "LoggedOut",
     "Page",
+    "Refused",
     "Request",
     "Results",
     "Retry",
+    "Session",
     "Skip",
     "Spider",
     "SpiderError",

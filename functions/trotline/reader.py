@@ -20,7 +20,7 @@ DEFAULT_DATA = "trotline-data"
 def open_store(data: str | PathLike[str] = DEFAULT_DATA, *, stack: str | None = None) -> Reader:
     """The local store in the folder `data`, or else that of a deployed stack."""
     if stack is not None:
-        from trotline.aws.stack import Stack
+        from trotline.aws.stack import stack_named
 
-        return Reader(Stack(stack).store)
+        return Reader(stack_named(stack).store)
     return Reader(LocalStore(Path(data), create=False))

@@ -5,7 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from aws_cdk import Annotations, CfnOutput, Stack
+from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_sns as sns
 from constructs import Construct
 
 from trotline_cdk.alerts import Alerts
@@ -56,6 +58,8 @@ class Trotline(Construct):
         self.storage = Storage(self, "Storage")
         self.queues = Queues(self, "Queues", function_timeout=TIMEOUT)
         self.alerts = Alerts(self, "Alerts", email=options.email)
+        self.events = sns.Topic(self, "Events", enforce_ssl=True)
+        """Gets a JSON message for each run that ends."""
 
         # The CDK copies the bundle into its own output when the first function is made.
         with TemporaryDirectory(prefix="trotline-bundle-") as bundle:
@@ -82,6 +86,7 @@ class Trotline(Construct):
             "TROTLINE_JOBS_QUEUE": self.queues.jobs.queue_url,
             "TROTLINE_DEAD_LETTER_QUEUE": self.queues.dead_letters.queue_url,
             "TROTLINE_ALERTS_TOPIC": self.alerts.topic.topic_arn,
+            "TROTLINE_EVENTS_TOPIC": self.events.topic_arn,
             "POWERTOOLS_METRICS_NAMESPACE": "Trotline",
         }
 
@@ -89,7 +94,12 @@ class Trotline(Construct):
         for handler in (self.scheduler, self.spider, self.triage):
             self.storage.grant_use(handler.function)
             self.queues.jobs.grant(handler.function, "sqs:SendMessage")
-            self.alerts.topic.grant_publish(handler.function)
+            self.events.grant_publish(handler.function)
+        self.alerts.topic.grant_publish(self.scheduler.function)
+        stack = Stack.of(self)
+        logins = stack.format_arn(service="ssm", resource="parameter", resource_name=f"trotline/{stack.stack_name}/*")
+        for handler in (self.scheduler, self.spider):
+            iam.Grant.add_to_principal(grantee=handler.function, actions=["ssm:GetParameter"], resource_arns=[logins])
         self.queues.dead_letters.grant(self.spider.function, "sqs:SendMessage")
         self.queues.jobs.grant(self.scheduler.function, "sqs:GetQueueAttributes")
 
@@ -100,6 +110,7 @@ class Trotline(Construct):
             "TrotlineBucket": self.storage.bucket.bucket_name,
             "TrotlineScheduler": self.scheduler.function.function_name,
             "TrotlineAlerts": self.alerts.topic.topic_arn,
+            "TrotlineEvents": self.events.topic_arn,
         }
         for key, value in outputs.items():
             CfnOutput(self, key, value=value).override_logical_id(key)

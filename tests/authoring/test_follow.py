@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.spiders import Shop
+from tests.spiders import Shop, shop_source
 from trotline import Page, Request, SpiderError, follow
 
 SHOP = Shop()
@@ -89,8 +89,7 @@ def test_a_request_that_cannot_be_sent_is_refused(options, message):
 
 
 def test_mypy_accepts_the_example_and_rejects_wrong_arguments_to_a_step(tmp_path):
-    source = (ROOT / "tests/spiders.py").read_text()
-    example = source[source.index("from datetime") : source.index("def shop(")].replace("from tests.site", "#")
+    example = shop_source("https://shop.example/books")
     (tmp_path / "good.py").write_text(example)
     for name, wrong in {"name": ', key=row["data-id"])', "type": ", id=7)", "missing": ")"}.items():
         (tmp_path / f"wrong_{name}.py").write_text(example.replace(', id=row["data-id"])', wrong))

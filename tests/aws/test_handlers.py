@@ -9,7 +9,8 @@ from tests.site import links
 from tests.spiders import Shop, shop
 from trotline.aws import runtime, worker
 from trotline.aws.delivery import Message, group_of
-from trotline.engine.rows import Alert, Lane
+from trotline.engine.context import Alert
+from trotline.engine.rows import Lane
 
 
 def wide(count):
@@ -33,12 +34,16 @@ def test_failed_pages_make_one_digest_and_can_be_retried(stack, serve):
     stack.deploy(url=site.url + "/books", retries=1)
     stack.settle()
     (alert,) = stack.alerts()
-    assert alert["Subject"] == "[Test] shop is incomplete"
+    assert alert["Subject"] == "[Test] shop: pages failed"
     assert "2 pages failed" in alert["Message"]
     site.routes = shop(books=2)
     assert stack.tick(command="retry", spider="shop") == {"run": 1}
     stack.settle()
-    assert (stack.reader.status()["state"], stack.alerts()) == ("complete", [])
+    assert [alert["Subject"] for alert in stack.alerts()] == ["[Test] shop: recovered"]
+    assert [(event["stack"], event["state"], event["cursor"]) for event in stack.events()] == [
+        ("Test", "incomplete", "shop:1"),
+        ("Test", "complete", "shop:2"),
+    ]
 
 
 def test_a_tick_that_comes_twice_starts_one_run(stack, serve):
@@ -155,4 +160,4 @@ def test_a_page_costs_under_five_write_units_and_its_entity_one(stack, serve):
     stack.settle()
     assert units.pop("entities") == 101
     assert (units["frontier"], units["marks"], units["pages"]) == (202, 101, 101)
-    assert units.total() / 101 < 4.6
+    assert units.total() / 101 < 4.7

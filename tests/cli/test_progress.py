@@ -5,7 +5,7 @@ import pytest
 
 from tests.spiders import Walker
 from trotline.cli.progress import Progress
-from trotline.engine import runs
+from trotline.engine import control
 from trotline.engine.data import counters
 
 
@@ -13,7 +13,7 @@ from trotline.engine.data import counters
 def show(fleet, clock, monkeypatch, capsys):
     """Shows a run that began at 10 of 50 pages, after each of several (seconds, pages done) steps."""
     monkeypatch.setattr("trotline.cli.progress.time", SimpleNamespace(monotonic=clock.now, time=clock.now))
-    run = runs.start(fleet.engine_with(Walker, url="https://site.example/"), "test", {})
+    run = control.crawl(fleet.engine_with(Walker, url="https://site.example/"), "test", {})
     fleet.store.add(counters(run), {"queued": 50, "done": 10})
 
     def show(*steps):

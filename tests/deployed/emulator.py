@@ -59,7 +59,8 @@ class Deployment:
         self.dead_letter_queue = variables["TROTLINE_DEAD_LETTER_QUEUE"]
 
         self._let_hosts_overlap()
-        self._inbox = self._subscribe_to_alerts()
+        self._inbox = self._subscribe("TrotlineAlerts")
+        self._events = self._subscribe("TrotlineEvents")
 
     def client(self, service: str) -> Any:
         if service not in self._clients:
@@ -72,22 +73,33 @@ class Deployment:
             )
         return self._clients[service]
 
-    def tick(self) -> Any:
-        """Run the scheduler now, as the schedule does each minute, and return its result."""
-        reply = self.client("lambda").invoke(FunctionName=self.outputs["TrotlineScheduler"], Payload=b"{}")
+    def tick(self, **command: Any) -> Any:
+        """Run the scheduler now, as the schedule does each minute or with a command, and return its result."""
+        reply = self.client("lambda").invoke(
+            FunctionName=self.outputs["TrotlineScheduler"], Payload=json.dumps(command)
+        )
         result = json.load(reply["Payload"])
         assert "FunctionError" not in reply, result
         return result
 
+    def is_idle(self) -> bool:
+        """Whether the jobs queue holds nothing, waiting or being worked on."""
+        names = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
+        counts = self.client("sqs").get_queue_attributes(QueueUrl=self.jobs_queue, AttributeNames=names)["Attributes"]
+        return all(counts[name] == "0" for name in names)
+
     def alerts(self) -> list[Alert]:
         """Every alert published so far, oldest first."""
-        sqs = self.client("sqs")
-        while messages := sqs.receive_message(QueueUrl=self._inbox, MaxNumberOfMessages=10).get("Messages"):
-            for message in messages:
-                notification = json.loads(message["Body"])
-                self._alerts.append(Alert(notification.get("Subject") or "", notification["Message"]))
-                sqs.delete_message(QueueUrl=self._inbox, ReceiptHandle=message["ReceiptHandle"])
+        self._alerts += [Alert(each.get("Subject") or "", each["Message"]) for each in self._take(self._inbox)]
         return list(self._alerts)
+
+    def new_events(self) -> list[Any]:
+        """The events published since the last call."""
+        return [json.loads(each["Message"]) for each in self._take(self._events)]
+
+    def redeploy(self) -> None:
+        """Deploy the project as it is now."""
+        _cdk(self.project, self.environment, "deploy", "--require-approval", "never", *_ministack_platform())
 
     def logs(self, function: str) -> list[str]:
         """The lines that one of `functions` has written. An invocation's lines appear when it ends."""
@@ -119,11 +131,18 @@ class Deployment:
                 FunctionResponseTypes=["ReportBatchItemFailures"],
             )
 
-    def _subscribe_to_alerts(self) -> str:
-        inbox = self.client("sqs").create_queue(QueueName="inbox")["QueueUrl"]
-        topic = self.outputs["TrotlineAlerts"]
+    def _subscribe(self, output: str) -> str:
+        inbox = self.client("sqs").create_queue(QueueName=output)["QueueUrl"]
+        topic = self.outputs[output]
         self.client("sns").subscribe(TopicArn=topic, Protocol="sqs", Endpoint=self._queue_arn(inbox))
         return inbox
+
+    def _take(self, inbox: str) -> Iterator[Any]:
+        sqs = self.client("sqs")
+        while messages := sqs.receive_message(QueueUrl=inbox, MaxNumberOfMessages=10).get("Messages"):
+            for message in messages:
+                yield json.loads(message["Body"])
+                sqs.delete_message(QueueUrl=inbox, ReceiptHandle=message["ReceiptHandle"])
 
     def _queue_arn(self, url: str) -> str:
         reply = self.client("sqs").get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])

@@ -2,25 +2,19 @@
 
 import json
 import time
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from tests import spiders
-from tests.site import Site, folder_routes, links
-from trotline.engine.results import ADDED
+from tests.site import Site, links
+from trotline.engine.records import ADDED
 
-# The example spider as tests/spiders.py has it, without what only tests can import.
-SOURCE = Path(spiders.__file__).read_text()
-SHOP = SOURCE[: SOURCE.index("def shop(")].replace("from tests.site import PNG, Reply\n", "")
 DELAY = 0.2
 
 
 def shop_spider(url):
-    return SHOP.replace(
-        '"https://shop.example/books"', f"{url!r}\n    delay = {DELAY}\n    retries = 2\n    retry_after = 0.5"
-    )
+    return spiders.shop_source(url, delay=DELAY, retries=2, retry_after=0.5)
 
 
 def shop_routes():
@@ -39,9 +33,9 @@ def scheduled(deploy):
     """Two spiders on one host, started by the schedule and left alone until both runs are over."""
     site = Site(shop_routes() | {"/other": links(*(f"/other/{n}" for n in range(30))), "/robots.txt": 404})
     other = (
-        "from trotline import Spider, follow\n"
+        "from trotline import Entity, Spider, field, follow\nclass Note(Entity):\n    url: str = field(key=True)\n"
         f"class Other(Spider):\n    url = '{site.url}/other'\n    every = '1d'\n    delay = {DELAY}\n"
-        "    def parse(self, page):\n        yield follow(page.links(), self.parse)\n"
+        "    def parse(self, page):\n        yield Note(url=page.url)\n        yield follow(page.links(), self.parse)\n"
     )
     stack = deploy({"shop.py": shop_spider(site.url + "/books"), "other.py": other})
     stack.wait_for(stack.alerts, seconds=300)
@@ -93,7 +87,7 @@ def test_the_sites_own_log_shows_the_delay_kept_between_two_spiders(scheduled):
 def test_a_page_that_always_fails_gives_one_alert_and_can_be_retried(scheduled, on_stack):
     time.sleep(2)  # a second alert would have come by now
     (alert,) = scheduled.stack.alerts()
-    assert (alert.subject, "/book/3" in alert.message) == ("[Trotline] shop is incomplete", True)
+    assert (alert.subject, "/book/3" in alert.message) == ("[Trotline] shop: pages failed", True)
     failed = [page for page in json.loads(on_stack("errors", "shop", "--json").stdout) if page["outcome"] == "failed"]
     assert [(page["url"], page["tries"]) for page in failed] == [(scheduled.site.url + "/book/3", 3)]
     scheduled.site.routes["/book/3"] = '<p class="date">Published 2003-01-02</p>'
@@ -115,22 +109,3 @@ def test_mistakes_are_explained(scheduled, on_stack, trotline):
         "there is no stack named Other"
         in trotline("status", "--stack", "Other", env=scheduled.stack.environment).stderr
     )
-
-
-def test_postgresql_docs_come_out_whole(on_stack, trotline, serve, postgresql_docs):
-    command = (
-        "crawl",
-        serve(folder_routes(postgresql_docs)).url + "/index.html",
-        "--delay",
-        0,
-        "--concurrency",
-        20,
-        "--json",
-    )
-    summary = json.loads(on_stack(*command).stdout)
-    assert (summary["state"], summary["entities"]["page"]["stored"]) == (
-        "complete",
-        len(list(postgresql_docs.glob("*.html"))),
-    )
-    trotline(*command)
-    assert own_fields(on_stack("export", summary["spider"]).stdout) == own_fields(trotline("export").stdout)

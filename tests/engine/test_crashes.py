@@ -3,7 +3,7 @@ import pytest
 from tests.harness import Crash, FakeClock, Faulty, Fleet
 from tests.site import PNG, Reply, links, redirect
 from tests.spiders import Shop, Walker, seen, shop
-from trotline.engine import runs
+from trotline.engine import control
 from trotline.local.store import LocalStore
 
 
@@ -18,7 +18,7 @@ def crawl_with_a_crash(folder, clock, crash_at, spider, **settings):
         fleet.restart()
         clock.sleep(130)
         if fleet.data.agenda.get("test") is None:
-            runs.start(fleet.engine, "test", {})
+            control.crawl(fleet.engine, "test", {})
         run = fleet.drain(patience=1000)["test"]
     return fleet, run
 
@@ -60,7 +60,7 @@ def test_a_page_that_kills_its_worker_costs_only_itself(fleet, serve):
                 raise Crash
 
     site = serve({"/": links("/a", "/b", "/c"), "/b": "<p>poison", "*": "ok"})
-    runs.start(fleet.engine_with(Deadly, url=site.url, retries=0), "test", {})
+    control.crawl(fleet.engine_with(Deadly, url=site.url, retries=0), "test", {})
     for _ in range(20):
         try:
             fleet.drain()

@@ -4,7 +4,7 @@ import json
 from tests.site import PNG, Reply, links, redirect
 from tests.spiders import Book, Shop, Walker, seen, shop
 from trotline import Blocked, Entity, File, Request, Retry, Skip, Spider, field, follow
-from trotline.engine import archive, runs
+from trotline.engine import archive, control
 
 
 def test_the_example_spider_fills_each_book_from_two_pages(fleet, serve):
@@ -197,7 +197,7 @@ def test_retry_fetches_only_what_failed_and_follows_on_from_it(fleet, serve):
     assert fleet.crawl(Walker, url=site.url, retries=0).verdict == "incomplete"
     site.routes |= {"/a": links("/b", "/c"), "/i": Reply(PNG)}
     site.log.clear()
-    runs.retry(fleet.engine, "test")
+    control.retry(fleet.engine, "test")
     run = fleet.drain()["test"]
     assert (run.number, run.verdict) == (1, "complete")
     assert sorted(site.paths()) == ["/a", "/c", "/i"]

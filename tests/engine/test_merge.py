@@ -1,6 +1,6 @@
 from itertools import permutations
 
-from trotline.engine.merge import flags_of, merge, values_of
+from trotline.engine.merge import Change, flags_of, merge, values_of
 from trotline.engine.rows import Claim, Flag
 
 RANKS = {"listing": 0, "detail": 1}
@@ -12,7 +12,7 @@ def claim(step="listing", run=1, job="a", flags=None, empty=(), **values):
 
 def merged(*claims, row=None):
     for each in claims:
-        row = merge(row, [each], RANKS, now=100 * each.run, revision=each.run)
+        row = merge(row, [each], RANKS, Change(100 * each.run, each.run))
     return row
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.site import PNG, Reply, links, redirect
 from tests.spiders import Walker, seen
-from trotline.engine import robots, runs
+from trotline.engine import control, robots
 
 
 def many(count=12, **routes):
@@ -25,7 +25,7 @@ def test_two_spiders_on_a_host_keep_the_longer_of_their_delays(fleet, serve):
     for name, delay in (("slow", 2), ("fast", 0)):
         fleet.add(Walker, name, url=site.url, delay=delay, concurrency=1, headers={"User-Agent": name})
     for name in fleet.spiders:
-        runs.start(fleet.engine, name, {})
+        control.crawl(fleet.engine, name, {})
     fleet.drain()
     slow = [n for n, hit in enumerate(site.log) if hit.headers["user-agent"] == "slow"]
     assert slow[-1] - slow[0] > len(slow) + 10  # the other spider's requests came in between

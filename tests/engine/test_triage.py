@@ -65,7 +65,7 @@ def test_a_host_that_stays_down_pauses_the_run_with_one_alert_and_it_goes_on_lat
     assert run.paused == {site.host: "it is down (robots.txt answered HTTP 502 Bad Gateway)"}
     assert set(site.paths()) == {"/robots.txt"}
     assert fleet.drain(patience=4000)["test"].verdict == "complete"
-    assert [alert.subject for alert in fleet.alerts] == ["test is paused"]
+    assert [alert.subject for alert in fleet.alerts] == ["test: paused", "test: recovered"]
 
 
 def test_a_dead_image_host_is_given_up(fleet, serve):

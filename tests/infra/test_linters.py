@@ -16,6 +16,9 @@ ACKNOWLEDGED = {
     "AwsSolutions-IAM5[Resource::<TrotlineSchedulerFunction0893EADE.Arn>:*]": (
         "The CDK's grant to the schedule covers the versions of this one function."
     ),
+    "AwsSolutions-IAM5[Resource::arn:<AWS::Partition>:ssm:<AWS::Region>:<AWS::AccountId>:parameter/trotline/Trotline/*]": (  # noqa: E501
+        "There is a parameter for each spider's login, set after the deploy, and only this stack's are under the path."
+    ),
 }
 
 

@@ -56,6 +56,7 @@ def test_the_outputs_have_the_keys_that_the_command_line_looks_for(stack):
         "TrotlineBucket": {"Value": stack.ref("Bucket")},
         "TrotlineScheduler": {"Value": stack.ref("SchedulerFunction")},
         "TrotlineAlerts": {"Value": stack.ref("AlertsTopic")},
+        "TrotlineEvents": {"Value": stack.ref("Events")},
     }
 
 

@@ -34,6 +34,7 @@ def test_a_function_is_told_where_everything_is(stack, name):
         "TROTLINE_JOBS_QUEUE": stack.ref("QueuesJobs"),
         "TROTLINE_DEAD_LETTER_QUEUE": stack.ref("QueuesDeadLetters"),
         "TROTLINE_ALERTS_TOPIC": stack.ref("Topic"),
+        "TROTLINE_EVENTS_TOPIC": stack.ref("Events"),
         "POWERTOOLS_SERVICE_NAME": name.lower(),
         "POWERTOOLS_METRICS_NAMESPACE": "Trotline",
     }
@@ -166,12 +167,16 @@ RECEIVE = "ReceiveMessage DeleteMessage ChangeMessageVisibility GetQueueAttribut
     ids=FUNCTIONS,
 )
 def test_a_role_allows_only_the_calls_its_function_makes(stack, name, on_jobs, on_dead_letters):
+    logins = ["arn:", {"Ref": "AWS::Partition"}, ":ssm:", {"Ref": "AWS::Region"}, ":", {"Ref": "AWS::AccountId"}]
+    logins.append(":parameter/trotline/Trotline/*")
     expected = [
         ("dynamodb", "GetItem BatchGetItem Query PutItem UpdateItem BatchWriteItem", stack.arn("Table")),
         ("s3", "GetObject PutObject", {"Fn::Join": ["", [stack.arn("Bucket"), "/*"]]}),
         ("sqs", on_jobs, stack.arn("QueuesJobs")),
         ("sqs", on_dead_letters, stack.arn("QueuesDeadLetters")),
-        ("sns", "Publish", stack.ref("Topic")),
+        ("sns", "Publish" if name == "Scheduler" else "", stack.ref("Topic")),
+        ("sns", "Publish", stack.ref("Events")),
+        ("ssm", "" if name == "Triage" else "GetParameter", {"Fn::Join": ["", logins]}),
         ("logs", "CreateLogStream PutLogEvents", stack.arn(f"{name}Logs")),
     ]
     allowed = {

@@ -2,20 +2,12 @@
 
 import json
 import signal
-import time
 
 import pytest
 
+from tests.harness import wait_until
 from tests.site import folder_routes, links
 from trotline.reader import open_store
-
-
-def wait_until(condition):
-    for _ in range(6000):
-        if condition():
-            return
-        time.sleep(0.005)
-    raise AssertionError("it did not happen")
 
 
 def wide(count):

@@ -146,7 +146,8 @@ def test_frames_and_a_refresh_are_followed(serve, crawl):
     ],
 )
 def test_noindex_and_nofollow_are_obeyed_where_they_are_meant_for_us(serve, crawl, markup, header, stored):
-    assert crawl(serve({"/": Reply(markup + links("/a"), headers={"X-Robots-Tag": header}), "/a": "a"})) == stored
+    site = serve({"/": Reply(markup + links("/a"), headers={"X-Robots-Tag": header}), "/a": "a"})
+    assert crawl(site, verdict="complete" if stored else "suspect") == stored
 
 
 def test_a_nofollow_link_is_listed_but_not_followed(fleet, serve, crawl):

@@ -16,16 +16,18 @@ class _Declared:
     transforms: tuple[Transform, ...] = ()
     key: bool = False
     default: Any = None
+    volatile: bool = False
 
 
-def field(*transforms: Transform, key: bool = False, default: Any = None) -> Any:
+def field(*transforms: Transform, key: bool = False, default: Any = None, volatile: bool = False) -> Any:
     """Declare a field. Its raw value passes through `transforms` in order, and is then converted to its type.
 
-    The `key` fields identify the entity. `default` is exported where no page gave a value.
+    The `key` fields identify the entity. `default` is exported where no page gave a value. A `volatile` field,
+    such as a view count, is kept up to date, but makes no history and does not count as a change.
     """
     if not all(map(callable, transforms)):
         raise SpiderError("field() takes functions; write a default as field(default=...)")
-    return _Declared(transforms, key, default)
+    return _Declared(transforms, key, default, volatile)
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,9 @@ class Field:
     required: bool
     default: Any
     file: str | None
+    volatile: bool
+    type: str
+    """The name of its annotation, such as "int" or "list"."""
 
     def read(self, raw: Any, source: Source) -> Any:
         """The value for `raw`, or None if it is empty. Raises whatever a transform or the conversion raises."""
@@ -117,7 +122,10 @@ def _field(entity: type[Entity], name: str, annotation: Any) -> Field:
     if default is None and list in (annotation, get_origin(annotation)):
         default = []
     required = declared.key or (default is None and without_none(annotation) == annotation)
-    return Field(name, declared.transforms, convert, declared.key, required, default, file_kind(annotation))
+    file, type_name = file_kind(annotation), getattr(without_none(annotation), "__name__", "")
+    return Field(
+        name, declared.transforms, convert, declared.key, required, default, file, declared.volatile, type_name
+    )
 
 
 def _is_empty(raw: object) -> bool:

@@ -25,3 +25,7 @@ class Blocked(Exception):
 
 class LoggedOut(Exception):
     """The page was served to a guest, and the spider expects a member's view."""
+
+
+class Refused(Exception):
+    """Raised by `login`: the site did not take the password. That password is not tried again."""

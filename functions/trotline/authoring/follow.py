@@ -30,6 +30,8 @@ class Request:
     """Any text that changes when the page does."""
     html_only: bool = False
     """Hang up, and skip the page, as soon as the response turns out not to be HTML."""
+    first: bool = False
+    """Fetch it before the host's other pages: it lists them, with their stamps."""
     optional: bool = False
     """The URL is a guess: if it cannot be had, nothing is listed and nothing fails."""
 

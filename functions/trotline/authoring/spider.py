@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from trotline.authoring.follow import Follow, Results, follow
 from trotline.authoring.page import Page
+from trotline.authoring.session import Session
 
 Duration: TypeAlias = float | str | timedelta
 """Seconds, a timedelta, or text such as "90s", "1h30m" or "7d"."""
@@ -67,6 +68,19 @@ class Spider:
     def start(self) -> Iterable[Follow]:
         """The first jobs of a run. Override it to start with a POST, or with another step."""
         yield follow(self.url, self.parse)
+
+    def start_at(self, url: str) -> Follow | None:
+        """The job for a URL that a person gives to `try` or `crawl --only`.
+
+        By default it is the job that last fetched that URL, or else the first start job with that URL in its place.
+        """
+        return None
+
+    def login(self, session: Session) -> None:
+        """Get the cookies that the crawl needs, and raise `Refused` if the site does not take the password.
+
+        It runs once for the whole fleet, before the first page, and again when a page raises `LoggedOut`.
+        """
 
     def check(self, page: Page) -> None:
         """Look at each page before its step does, and raise `Retry`, `Skip`, `Blocked` or `LoggedOut`."""

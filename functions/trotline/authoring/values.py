@@ -81,6 +81,17 @@ def converter(annotation: Any) -> Converter:
     return lambda raw, _: plain(msgspec.convert(raw, annotation, strict=False))
 
 
+def typed_in(text: str, type_name: str, source: Source) -> Any:
+    """A value that a person typed, for a field whose type is known by name. Any but a simple one is typed as JSON."""
+    for annotation, convert in _SIMPLE.items():
+        if annotation.__name__ == type_name:
+            return convert(text, source)
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        raise ValueError('not JSON, such as ["a", "b"] or "text"') from None
+
+
 def plain(value: object) -> Any:
     """A value as it will come back from storage."""
     return msgspec.json.decode(msgspec.json.encode(value, order="deterministic"))

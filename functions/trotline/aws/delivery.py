@@ -12,8 +12,8 @@ import msgspec
 from trotline.aws.store import chunks
 from trotline.engine import frontier
 from trotline.engine.batch import Share
-from trotline.engine.context import Crawl
-from trotline.engine.rows import Alert, Failure, Lane, Letter
+from trotline.engine.context import Alert, Crawl
+from trotline.engine.rows import Failure, Lane, Letter
 from trotline.engine.table import digest
 
 if TYPE_CHECKING:
@@ -42,11 +42,12 @@ def message_in(body: str) -> Message:
 
 
 class Queues:
-    def __init__(self, stack: str, jobs: str, dead_letters: str, topic: str) -> None:
+    def __init__(self, stack: str, jobs: str, dead_letters: str, alerts: str, events: str) -> None:
         self._stack = stack
         self._jobs = jobs
         self._dead_letters = dead_letters
-        self._topic = topic
+        self._alerts = alerts
+        self._events = events
         self._sqs = boto3.client("sqs")
         self.salt = ""
         """Makes SQS take offers that it has seen in the last five minutes."""
@@ -62,7 +63,9 @@ class Queues:
         if outlook is None or outlook.at > min(crawl.now() + _LEAD, crawl.run.deadline or math.inf):
             return
         keys, delay = outlook.keys, max(outlook.delay, outlook.host.gap)
-        if delay or not outlook.host.answered:
+        if lane.is_archive:
+            groups = 1
+        elif delay or not outlook.host.answered:
             # No more than one invocation can start, or the rest would only be moved and offered again.
             groups, keys = 1, keys[: math.ceil(min(_LEAD / (delay or 1), 2 * _BATCH))]
         shares = (Share(int(key[-6:], 16) % groups, groups) for key in keys)
@@ -74,7 +77,13 @@ class Queues:
     def alert(self, alert: Alert) -> None:
         # A subject must be one line of ASCII, under 100 characters.
         subject = re.sub(r"[^ -~]", "?", f"[{self._stack}] {alert.subject}")
-        self._sns.publish(TopicArn=self._topic, Subject=subject[:99], Message=alert.text)
+        self._sns.publish(TopicArn=self._alerts, Subject=subject[:99], Message=alert.text)
+
+    def publish(self, event: dict[str, Any]) -> None:
+        """The attributes are for subscriptions' filter policies."""
+        attributes: Any = {name: {"DataType": "String", "StringValue": event[name]} for name in ("spider", "state")}
+        message = msgspec.json.encode({"stack": self._stack, **event}).decode()
+        self._sns.publish(TopicArn=self._events, Message=message, MessageAttributes=attributes)
 
     def is_empty(self) -> bool:
         """Whether the jobs queue holds nothing, waiting or being worked on."""
@@ -104,5 +113,6 @@ class Queues:
 
 def group_of(message: Message) -> str:
     """The host, whichever spider or run the job is from: SQS then lets one worker at a time onto it."""
-    host = message.lane.host
+    lane = message.lane
+    host = f"{digest(lane.spider)}{lane.host}" if lane.is_archive else lane.host
     return f"{host if len(host) <= 120 else digest(host, 16)}/{message.share.index}"

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from aws_lambda_powertools import Logger, Metrics
@@ -11,12 +11,13 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 import trotline
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.spider import Spider
+from trotline.aws import secrets
 from trotline.aws.delivery import Queues
 from trotline.aws.store import AwsStore
 from trotline.engine import loader
 from trotline.engine.context import Engine
 from trotline.engine.data import Data
-from trotline.engine.rows import Run
+from trotline.engine.run_rows import Run
 
 logger = Logger()
 metrics = Metrics(namespace="Trotline")
@@ -39,7 +40,8 @@ def load() -> Runtime:
     stack = env["TROTLINE_STACK"]
     store = AwsStore(env["TROTLINE_TABLE"], env["TROTLINE_BUCKET"])
     store.check_format(claim=True)
-    queues = Queues(stack, env["TROTLINE_JOBS_QUEUE"], env["TROTLINE_DEAD_LETTER_QUEUE"], env["TROTLINE_ALERTS_TOPIC"])
+    places = ("JOBS_QUEUE", "DEAD_LETTER_QUEUE", "ALERTS_TOPIC", "EVENTS_TOPIC")
+    queues = Queues(stack, *(env[f"TROTLINE_{place}"] for place in places))
     spiders = loader.load_folder(Path(env.get("TROTLINE_SPIDERS") or Path(trotline.__file__).parents[1] / "spiders"))
 
     def find_spider(run: Run) -> Spider:
@@ -50,6 +52,7 @@ def load() -> Runtime:
         return spiders[run.spider]
 
     engine = Engine(Data(store), queues, find_spider, f"--stack {stack}", longest_request=_LONGEST_REQUEST)
+    engine.title, engine.credentials = f"Stack {stack}", partial(secrets.read, stack)
     return Runtime(engine, queues, spiders)
 
 

@@ -9,10 +9,11 @@ from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import settings_of
 from trotline.aws.runtime import Runtime, begin, logger, metrics
 from trotline.engine import runs
+from trotline.engine.commands import carry_out
 from trotline.engine.schedule import tick
 
 
-@logger.inject_lambda_context
+@logger.inject_lambda_context(log_event=False)  # whatever the environment says: a command may carry cookies
 @metrics.log_metrics
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     runtime = begin(context)
@@ -30,21 +31,13 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     return {}
 
 
-def _command(
-    runtime: Runtime, command: str, spider: str, options: dict[str, Any] | None = None, url: str | None = None
-) -> dict[str, Any]:
+def _command(runtime: Runtime, command: str, spider: str, **arguments: Any) -> dict[str, Any]:
     engine = runtime.engine
-    if command == "crawl":
-        latest = engine.data.agenda.get(spider)
-        if spider in runtime.spiders:
-            url = None
-        elif url is None and latest:
-            url = latest.url
-        run = runs.start(engine, spider, options or {}, url=url)
-    elif command == "retry":
-        run = runs.retry(engine, spider)
-    else:
-        raise TrotlineError(f"this stack does not know the command {command}; deploy it again")
+    if command == "crawl" and spider in runtime.spiders:
+        arguments["url"] = None
+    elif command == "crawl" and (latest := engine.data.agenda.get(spider)):
+        arguments.setdefault("url", latest.url)
+    run = carry_out(engine, command, spider, **arguments)
     runs.advance(engine, spider, offer=True)
     logger.info(command, extra={"spider": spider, "run": run.number})
     return {"run": run.number}

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import boto3
@@ -12,6 +13,8 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, 
 from pynamodb.exceptions import PynamoDBException
 
 from trotline.authoring.errors import TrotlineError
+from trotline.authoring.session import Credentials
+from trotline.aws import secrets
 from trotline.aws.store import AwsStore
 from trotline.engine.store import StoreError
 
@@ -47,6 +50,14 @@ class Stack:
         if "error" in answer:
             raise TrotlineError(answer["error"])
         return int(answer["run"])
+
+    def set_secret(self, spider: str, credentials: Credentials) -> str:
+        return secrets.write(self._session, self.name, spider, credentials)
+
+
+@cache
+def stack_named(name: str) -> Stack:
+    return Stack(name)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from trotline.aws import records
 from trotline.aws.delivery import message_in
 from trotline.aws.runtime import begin, logger, metrics
+from trotline.engine.runs import advance
 from trotline.engine.work import take_dead_letter
 
 
@@ -21,7 +22,8 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
     def take(group: Sequence[SQSRecord]) -> None:
         for record in group:
             letter = message_in(record.body).letter
-            take_dead_letter(engine, letter)
+            if take_dead_letter(engine, letter):
+                advance(engine, letter.lane.spider)
             cause = letter.failure.cause if letter.failure else "the queue gave up on it"
             logger.info("dead letter", extra={"spider": letter.lane.spider, "host": letter.lane.host, "cause": cause})
 

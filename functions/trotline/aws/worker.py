@@ -12,6 +12,7 @@ from trotline.aws import records
 from trotline.aws.delivery import Message, message_in
 from trotline.aws.runtime import begin, logger, metrics
 from trotline.engine.rows import Lane
+from trotline.engine.runs import advance
 from trotline.engine.work import work
 
 
@@ -27,7 +28,9 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
             message = message_in(record.body)
             lanes[message.lane].append(message)
         for lane, messages in lanes.items():
-            work(engine, lane, {message.key for message in messages}, share=messages[0].share, redelivered=redelivered)
+            keys = {message.key for message in messages}
+            if work(engine, lane, keys, share=messages[0].share, redelivered=redelivered):
+                advance(engine, lane.spider)
             logger.info(
                 "worked", extra={"spider": lane.spider, "run": lane.run, "host": lane.host, "jobs": len(messages)}
             )

@@ -1,112 +1,31 @@
-"""`crawl` and `retry`: start a run, see it through, and say how it went."""
+"""`crawl`."""
 
-import sys
-import time
 from argparse import Namespace
-from collections.abc import Callable
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
-from trotline.cli import summary, targets
-from trotline.cli.output import hint, note
-from trotline.cli.progress import Progress
-from trotline.cli.targets import Target
-from trotline.engine import loader, runs
-from trotline.engine.context import Engine
-from trotline.engine.results import Reader
-from trotline.engine.rows import Run
-from trotline.engine.waiting import is_stalled
-from trotline.local.runner import Runner
-from trotline.local.store import LocalStore
+from trotline.cli import targets
+from trotline.cli.runs import locally, on_stack
+from trotline.engine import loader
 from trotline.reader import open_store
-
-_POLL = 1.0
 
 
 def crawl(options: Namespace) -> int:
-    settings = _settings(options)
-    if options.stack:
-        return _on_stack(options, "crawl", lambda reader: _deployed(options.target, reader, settings))
-    folder = Path(options.data)
-    known = dict(open_store(folder).data.agenda.items()) if LocalStore.exists(folder) else {}
-    return crawl_locally(options, targets.resolve(options.target, known), settings)
-
-
-def crawl_locally(options: Namespace, target: Target, settings: dict[str, Any]) -> int:
-    loader.configure(target.spider, settings)  # a mistake should leave no empty store behind
-    return _locally(
-        options, target, lambda engine: runs.start(engine, target.name, settings, url=target.url, path=target.path)
-    )
-
-
-def retry(options: Namespace) -> int:
-    if options.stack:
-        return _on_stack(options, "retry", lambda reader: {"spider": reader.choose(options.spider)})
-    reader = open_store(options.data)
-    name, known = reader.choose(options.spider), dict(reader.data.agenda.items())
-    target = targets.from_run(known[name]) or targets.resolve(name, known)
-    return _locally(options, target, lambda engine: runs.retry(engine, name))
-
-
-def _locally(options: Namespace, target: Target, begin: Callable[[Engine], Run]) -> int:
-    store = LocalStore(Path(options.data))
-    runner, reader = Runner(store, target.spider), Reader(store)
-    # What a spider prints is no part of the result, which another program may be reading.
-    with runner.alone(), redirect_stdout(sys.stderr):
-        before = reader.data.agenda.get(target.name)
-        run = begin(runner.engine)
-        _announce(run, before)
-        try:
-            with Progress(reader.data, run) as progress:
-                run = runner.drain(progress.show)
-        except KeyboardInterrupt:
-            note("Stopped. Nothing is lost: the same command resumes the run.")
-            raise
-    code = summary.report(options, reader, run)
-    store.close()
-    return code
-
-
-def _on_stack(options: Namespace, command: str, arguments: Callable[[Reader], dict[str, Any]]) -> int:
-    from trotline.aws.stack import Stack
-
-    stack = Stack(options.stack)
-    reader = Reader(stack.store)
-    given = arguments(reader)
-    agenda, name = reader.data.agenda, given["spider"]
-    before = agenda.get(name)
-    number = stack.command(command, **given)
-    run = agenda.get(name)
-    assert run is not None
-    _announce(run, before)
-    try:
-        with Progress(reader.data, run) as progress:
-            while run.is_open and run.number == number and not is_stalled(reader.data, run, time.time()):
-                progress.show()
-                time.sleep(_POLL)
-                run = agenda.get(name) or run
-    except KeyboardInterrupt:
-        note(f"The run goes on without this command. To see how far it is: {hint(options, 'status', name)}")
-        raise
-    # The schedule may have started the next run already.
-    return summary.report(options, reader, run if run.number == number else reader.run(name, number))
-
-
-def _deployed(text: str, reader: Reader, settings: dict[str, Any]) -> dict[str, Any]:
-    """The stack runs its own copy of a spider, so a file only gives the name."""
-    if targets.is_url(text):
-        if "@" in text.split("/")[2]:
-            raise TrotlineError("a URL with a password cannot be sent to a stack; put it in a spider's file")
-        target = targets.from_url(text.strip(), dict(reader.data.agenda.items()))
-        return {"spider": target.name, "url": target.url, "options": settings}
-    return {"spider": targets.from_file(Path(text)).name if text.endswith(".py") else text, "options": settings}
-
-
-def _announce(run: Run, before: Run | None) -> None:
-    verb = "Starting" if before is None or before.number != run.number else "Resuming"
-    note(f"{verb} run {run.number} of {run.spider}")
+    text = options.target.strip()
+    arguments: dict[str, Any] = {"options": _settings(options), "full": options.full, "only": options.only}
+    if not options.stack:
+        target = targets.resolve(text, targets.known_in(options.data))
+        loader.configure(target.spider, arguments["options"])  # a mistake should leave no empty store behind
+        return locally(options, "crawl", target, url=target.url, path=target.path, **arguments)
+    if not targets.is_url(text):
+        # The stack runs its own copy of a spider, so a file only gives the name.
+        name = targets.from_file(Path(text)).name if text.endswith(".py") else text
+        return on_stack(options, "crawl", name, **arguments)
+    if "@" in text.split("/")[2]:
+        raise TrotlineError("a URL with a password cannot be sent to a stack; put it in a spider's file")
+    target = targets.from_url(text, dict(open_store(stack=options.stack).data.agenda.items()))
+    return on_stack(options, "crawl", target.name, url=target.url, **arguments)
 
 
 def _settings(options: Namespace) -> dict[str, Any]:

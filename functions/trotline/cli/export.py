@@ -2,14 +2,15 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from trotline.authoring.errors import TrotlineError
 from trotline.cli.output import note, say_json
-from trotline.engine.results import ADDED, state_of
+from trotline.engine.records import ADDED, Record
+from trotline.engine.results import state_of
 from trotline.exports.lines import write_csv, write_jsonl
 from trotline.reader import open_store
 
@@ -20,19 +21,28 @@ def export(options: Namespace) -> int:
     reader = open_store(options.data, stack=options.stack)
     spider = reader.choose(options.spider)
     path = None if options.output in (None, "-") else Path(options.output)
-    records, types = reader.entities(spider, options.type), reader.types(spider)
+    types, feed = reader.types(spider), options.since and reader.changes(spider, options.since, options.type)
+    if feed and options.history:
+        raise TrotlineError("--since and --history do not go together; `trotline changes` has the earlier values")
+    if feed:
+        records: Iterable[Record] = (change["entity"] for change in feed)
+    else:
+        records = reader.entities(spider, options.type, gone=options.gone, history=options.history)
     as_csv = (options.format or _format_of(path)) == "csv"
     if as_csv and options.type is None and len(types) > 1:
         raise TrotlineError(f"a CSV file holds one type; choose one with --type: {', '.join(types)}")
     with _opened(path) as out:
         if as_csv:
-            count = write_csv(records, [*types.get(options.type or next(iter(types), ""), []), *ADDED], out)
+            own = types.get(options.type or next(iter(types), ""), [])
+            count = write_csv(records, [*own, *ADDED, *["_history"] * options.history], out)
         else:
             count = write_jsonl(records, out)
     if (state := state_of(reader.run(spider))) not in ("complete", "limited"):
         note(f"The latest run of {spider} is {state}, so entities may be missing.")
+    if feed:
+        note(f"For what comes after these: --since {feed.cursor}")
     if path and options.json:
-        say_json({"spider": spider, "entities": count, "path": str(path)})
+        say_json({"spider": spider, "entities": count, "path": str(path)} | ({"cursor": feed.cursor} if feed else {}))
     elif path:
         note(f"Wrote {count:,} {'entity' if count == 1 else 'entities'} to {path}")
     return 0

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from trotline.cli.output import duration, note
 from trotline.engine.data import Data, counters
-from trotline.engine.rows import Run
+from trotline.engine.run_rows import Run
 from trotline.engine.waiting import waits
 from trotline.engine.wording import printable
 

@@ -2,25 +2,32 @@
 
 from argparse import Namespace
 from collections import defaultdict
+from pathlib import Path
 
 from trotline.cli.output import say, say_json
-from trotline.cli.summary import describe
-from trotline.engine.results import Record, state_of
+from trotline.cli.summary import lines_about
+from trotline.engine.records import Record
+from trotline.engine.results import describe, state_of
 from trotline.engine.rows import FAULTS
 from trotline.engine.wording import outcome_text
+from trotline.local.locks import is_crawling
 from trotline.reader import open_store
 
 
 def status(options: Namespace) -> int:
     reader = open_store(options.data, stack=options.stack)
     runs = [reader.run(name) for name in ([reader.choose(options.spider)] if options.spider else reader.spiders())]
+    states = [state_of(run) for run in runs]
+    for position, run in enumerate(runs):
+        if states[position] == "running" and not options.stack and not is_crawling(Path(options.data), run.spider):
+            states[position] = "interrupted"
     if options.json:
-        say_json([reader.describe(run) for run in runs])
+        say_json([describe(reader.data, run) | {"state": state} for run, state in zip(runs, states, strict=True)])
     elif not runs:
         say("No spiders yet.")
     else:
-        for run in runs:
-            say(*describe(reader, run, state_of(run)))
+        for run, state in zip(runs, states, strict=True):
+            say(*lines_about(reader, run, state))
     return 0
 
 

@@ -6,33 +6,39 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from trotline.cli.output import duration, hint, say, say_json
-from trotline.engine.results import Reader, state_of
-from trotline.engine.rows import FAULTS, Census, Run
+from trotline.engine.results import Reader, describe, state_of
+from trotline.engine.rows import FAULTS
+from trotline.engine.run_rows import Census, Run
 from trotline.engine.waiting import waits
-from trotline.engine.wording import ending_lines, iso, outcomes_text, problem_lines
+from trotline.engine.wording import ending_lines, finding_lines, iso, outcomes_text, problem_lines
+from trotline.local.credentials import prefix_for
 
 
-def report(options: Namespace, reader: Reader, run: Run) -> int:
+def report(options: Namespace, reader: Reader, run: Run, *, reparsed: bool = False) -> int:
     """Print the closing summary, and give the exit code."""
     place = f"the stack {options.stack}" if options.stack else str(Path(options.data).resolve())
-    state = "paused" if run.is_open else state_of(run)
+    reparsed = reparsed and not run.offline
+    state = state_of(run) if not run.is_open else "reparsed, and still open" if reparsed else "paused"
     if options.json:
-        say_json(reader.describe(run) | {"state": state, "data": options.stack or place})
+        say_json(describe(reader.data, run) | {"state": state, "data": options.stack or place})
     else:
-        say(*describe(reader, run, state))
+        say(*lines_about(reader, run, state))
         for problem in sorted(run.tally.problems, key=lambda each: (each.outcome not in FAULTS, -each.count))[:8]:
             say(*(f"  {line}" for line in problem_lines(problem)))
-        say("", f"The data is in {place}", *_next_steps(options, run))
-    return 4 if run.is_open else 3 if run.verdict == "incomplete" else 0
+        say("", f"The data is in {place}", *_next_steps(options, reader, run))
+    if run.is_open:
+        return 0 if reparsed else 4
+    return 0 if run.verdict in ("complete", "limited") or (reparsed and _is_only_cancelled(run)) else 3
 
 
-def describe(reader: Reader, run: Run, state: str) -> list[str]:
+def lines_about(reader: Reader, run: Run, state: str) -> list[str]:
     if not run.number:
         return [f"{run.spider}: {state}"]
     if run.finished is None:
-        status, now = reader.describe(run), time.time()
+        status, now = describe(reader.data, run), time.time()
         head = f"{run.spider}: {state} (run {run.number}, started {iso(run.started)})"
         lines = [f"{status['done']:,} done, {status['waiting']:,} to go"]
+        lines += [f"It makes no requests: {run.held.reason}"] if run.held else []
         lines += [
             f"Waiting for {wait.host} until {iso(wait.until)} ({duration(wait.until - now)}): {wait.why}"
             for wait in waits(reader.data, run)
@@ -42,34 +48,68 @@ def describe(reader: Reader, run: Run, state: str) -> list[str]:
         took = duration(run.finished - run.started)
         head = f"{run.spider}: {state} (run {run.number}, {took}, ended {iso(run.finished)})"
         entities = [_census_text(kind, census) for kind, census in run.tally.entities.items()]
-        lines = [outcomes_text(run), *(entities or ["no entities"]), *ending_lines(run)]
+        lines = [outcomes_text(run), *_savings(run), *(entities or ["no entities"]), *ending_lines(run)]
+        lines += [line for finding in run.findings for line in finding_lines(finding)]
+        lines += ["Nothing was marked gone or blanked."] if run.findings else []
     return [head, *(f"  {line}" for line in lines)]
 
 
+def _is_only_cancelled(run: Run) -> bool:
+    return run.verdict == "cancelled" and not run.tally.outcomes.get("unparsed")
+
+
+def _savings(run: Run) -> list[str]:
+    tally, parts = run.tally, []
+    if tally.unchanged:
+        parts.append(f"{tally.unchanged:,} unchanged, by the site's word")
+    if tally.oldest_trusted and run.finished:
+        age = duration(run.finished - tally.oldest_trusted)
+        parts.append(f"{tally.trusted:,} taken on trust, the oldest last checked {age} before")
+    return ["; ".join(parts)] if parts else []
+
+
 def _census_text(kind: str, census: Census) -> str:
-    parts = {"new": census.new, "changed": census.changed, "flagged": census.flagged}
+    parts = {"new": census.new, "changed": census.changed, "gone": census.gone}
     details = ", ".join(f"{count:,} {what}" for what, count in parts.items() if count) or "no change"
-    return f"{kind}: {census.stored:,} stored ({details})"
+    return f"{kind}: {census.stored:,} stored ({details}{f', {census.flagged:,} flagged' if census.flagged else ''})"
 
 
-def _next_steps(options: Namespace, run: Run) -> list[str]:
-    steps = {}
+def _next_steps(options: Namespace, reader: Reader, run: Run) -> list[str]:
+    steps: dict[str, tuple[str, ...]] = {}
+    outcomes, entities = run.tally.outcomes, run.tally.entities.values()
+    lines = []
+    if run.held and run.held.by == "login":
+        if options.stack:
+            steps["To set its login"] = ("secret",)
+        else:
+            lines.append(
+                f"Its login is read from {prefix_for(run.spider)}_USERNAME and {prefix_for(run.spider)}_PASSWORD"
+            )
     if run.is_open:
-        steps["It goes on by itself. To try at once" if options.stack else "To go on"] = "crawl"
-    if run.tally.entities:
-        steps["To export it"] = "export"
+        goes_on = options.stack and not run.held
+        steps["It goes on by itself. To try at once" if goes_on else "To go on"] = ("crawl", *_flags(run))
+    if any(host.blocked for host in reader.data.hosts.get_many(run.paused).values()):
+        steps["After passing the challenge in your browser"] = ("resume", "--cookies", "FILE")
+    if any(census.stored for census in entities):
+        steps["To export it"] = ("export",)
+    if run.edition > 1 and any(census.new or census.changed or census.gone for census in entities):
+        steps["To see what changed"] = ("changes",)
+    if outcomes.get("unparsed") or any(census.flagged for census in entities):
+        steps["To see what could not be read"] = ("review",)
     if run.tally.problems:
-        steps["To list the problems"] = "errors"
-    if any(problem.outcome in FAULTS for problem in run.tally.problems):
-        steps["To try those pages again"] = "retry"
-    return [
-        f"{purpose}: {hint(options, command, run.spider, *(_flags(run) if command == 'crawl' else ()))}"
-        for purpose, command in steps.items()
-    ]
+        steps["To list the problems"] = ("errors",)
+    if outcomes.get("failed") or outcomes.get("unfetched"):
+        steps["To try those pages again" if outcomes.get("failed") else "To fetch the new links"] = ("retry",)
+    if run.findings or outcomes.get("unparsed"):
+        steps["After mending the spider"] = ("reparse",)
+    if run.findings:
+        steps["If this is the site's new normal"] = ("accept",)
+    return lines + [f"{purpose}: {hint(options, words[0], run.spider, *words[1:])}" for purpose, words in steps.items()]
 
 
 def _flags(run: Run) -> Iterator[str]:
     """The run's options as they were typed. `crawl` replaces them, so a hint without them would lift its limits."""
+    yield from ["--full"] * run.full + ([f"--only={run.only.url}"] if run.only else [])
     for name, value in run.options.items():
         if name == "robots":
             yield "--ignore-robots"

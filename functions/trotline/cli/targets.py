@@ -8,9 +8,11 @@ from trotline.authoring.errors import SpiderError, TrotlineError
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute
 from trotline.engine import loader
-from trotline.engine.rows import Run
+from trotline.engine.run_rows import Run
+from trotline.local.store import LocalStore
+from trotline.reader import open_store
 
-_FOLDER = Path("spiders")
+FOLDER = Path("spiders")
 
 
 @dataclass
@@ -36,20 +38,23 @@ def resolve(text: str, known: dict[str, Run]) -> Target:
         return from_url(text, known)
     if text.endswith(".py"):
         return from_file(Path(text))
-    if (_FOLDER / f"{text}.py").is_file() and (target := _named(_FOLDER / f"{text}.py", text)):
+    if (FOLDER / f"{text}.py").is_file() and (target := _named(FOLDER / f"{text}.py", text)):
         return target
-    if text in known and (target := from_run(known[text])):
+    run = known.get(text)
+    if run and run.url:
+        return Target(loader.for_url(run.url, text), url=run.url)
+    if run and run.path and Path(run.path).is_file() and (target := _named(Path(run.path), text)):
         return target
-    for path in loader.spider_files(_FOLDER):
+    for path in loader.spider_files(FOLDER):
         if target := _named(path, text):
             return target
     if text in known:
         raise TrotlineError(f"{text} was in {known[text].path}, and is no longer; crawl it by its file's new path")
     if re.search(r"\.\w\w|:\d", text):
         raise TrotlineError(f"there is no spider named {text}. For a site, give its whole URL: https://{text}")
-    names = sorted({*known, *loader.load_folder(_FOLDER)})
+    names = sorted({*known, *loader.load_folder(FOLDER)})
     others = f"there is {', '.join(names)}" if names else "give a URL or a .py file"
-    raise TrotlineError(f"there is no spider named {text} in ./{_FOLDER} or in the store; {others}")
+    raise TrotlineError(f"there is no spider named {text} in ./{FOLDER} or in the store; {others}")
 
 
 def from_url(text: str, known: dict[str, Run]) -> Target:
@@ -71,14 +76,24 @@ def from_file(path: Path) -> Target:
     if not spiders:
         raise SpiderError(f"{path} defines no spider; write one as `class Shop(Spider):`")
     if len(spiders) > 1:
-        raise SpiderError(f"{path} has several spiders ({', '.join(spiders)}); put it in ./{_FOLDER} and name one")
+        raise SpiderError(f"{path} has several spiders ({', '.join(spiders)}); put it in ./{FOLDER} and name one")
     return Target(next(iter(spiders.values())), path=str(path.resolve()))
 
 
-def from_run(run: Run) -> Target | None:
-    if run.url:
-        return Target(loader.for_url(run.url, run.spider), url=run.url)
-    return _named(Path(run.path), run.spider) if run.path and Path(run.path).is_file() else None
+def from_store(name: str, known: dict[str, Run]) -> Target:
+    """The spider that a run was made with; or for a URL's run, the file that `new` has since written for it."""
+    path = known[name].path
+    return (_named(Path(path), name) if path and Path(path).is_file() else None) or resolve(name, known)
+
+
+def in_folder() -> list[Target]:
+    loader.load_folder(FOLDER)  # refuses two spiders of one name
+    files = loader.spider_files(FOLDER)
+    return [Target(spider, path=str(path.resolve())) for path in files for spider in loader.load_file(path).values()]
+
+
+def known_in(data: str) -> dict[str, Run]:
+    return dict(open_store(data).data.agenda.items()) if LocalStore.exists(Path(data)) else {}
 
 
 def _named(path: Path, name: str) -> Target | None:

@@ -1,55 +1,120 @@
-"""What the operator is told. An alert is stored with the change that caused it, and sent from there."""
+"""Telling the operator: one message for each kind of trouble across all spiders, at most daily, and when it is over."""
 
-from trotline.engine.context import Engine
-from trotline.engine.rows import FAULTS, Alert, Host, Run
-from trotline.engine.wording import ending_lines, iso, outcomes_text, printable, problem_lines
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
 
-_SENDER_PRESUMED_DEAD = 50
+from msgspec.structs import replace
 
+from trotline.engine import troubles
+from trotline.engine.agenda import lease
+from trotline.engine.context import Alert, Engine
+from trotline.engine.data import counters
+from trotline.engine.run_rows import Run, Told, Trouble
+from trotline.engine.waiting import waits
+from trotline.engine.wording import iso, printable
 
-def paused(run: Run, name: str, host: Host, where: str) -> Alert:
-    lines = [
-        f"Run {run.number} of {run.spider} is waiting for {name}: {host.reason}.",
-        f"Nothing is lost. The host is tried again at {iso(host.paused_until)}, and the run then goes on by itself.",
-        "",
-        f"To try at once: trotline crawl {run.spider} {where}",
-    ]
-    return _alert(f"{run.spider} is paused", lines)
-
-
-def ended(run: Run, where: str) -> list[Alert]:
-    """One digest for a run that did not get everything; none for one that did."""
-    if run.verdict != "incomplete":
-        return []
-    faults = [line for problem in run.tally.problems if problem.outcome in FAULTS for line in problem_lines(problem)]
-    lines = [f"Run {run.number} of {run.spider} is incomplete: {outcomes_text(run)}.", *ending_lines(run)]
-    if faults:
-        lines += ["", *faults, ""]
-        lines.append(f"To list them all: trotline errors {run.spider} {where}")
-        lines.append(f"To try them again: trotline retry {run.spider} {where}")
-    return [_alert(f"{run.spider} is incomplete", lines)]
+_DAY = 86400
+_PATIENCE = 15 * 60
+_RECOVERED = "recovered"
+_MOST_IN_FULL = 15  # SNS takes 256 KB
 
 
-def send(engine: Engine, run: Run) -> None:
-    """Send the run's waiting alerts. One worker takes that on, so that two which meet here do not both send."""
+class Expected(NamedTuple):
+    """A spider that is deployed or watched."""
+
+    url: str
+    due: float | None
+    """When its next run should start."""
+
+
+def review(engine: Engine, agenda: Mapping[str, Run], expected: Mapping[str, Expected]) -> None:
+    """Each message is sent before it is recorded: a crash can repeat an alert, but not lose one."""
+    data = engine.data
+    told = dict(data.told.items())
+    watched = {name: run for name, run in agenda.items() if name in expected or run.url}
+    moved = {name: _with_progress(engine, run, told.get(name, Told())) for name, run in watched.items()}
+    found = {name: _trouble(engine, run, moved[name], expected.get(name)) for name, run in watched.items()}
+    news = {name: _news(engine, watched[name], moved[name], trouble) for name, trouble in found.items()}
+    changed = {name: row for name, (row, _) in news.items() if row != told.get(name, Told())}
+    if not changed:
+        return
+    with lease(engine, "alerts") as mine:
+        if not mine or dict(data.told.items()) != told:
+            return
+        groups = defaultdict(list)
+        for name in changed:
+            groups[news[name][1]].append(name)
+        for kind, names in groups.items():
+            if kind == _RECOVERED:
+                engine.delivery.alert(_recovery(engine, {name: told[name] for name in names}))
+            elif kind:
+                engine.delivery.alert(_alert(engine, kind, {name: each for name in names if (each := found[name])}))
+            data.told.put({name: changed[name] for name in names})
+
+
+def _with_progress(engine: Engine, run: Run, told: Told) -> Told:
+    """Progress is noted every five minutes at most, which is a write that a moving run does not need each minute."""
     now = engine.clock.now()
-
-    def take_on(current: Run | None) -> Run | None:
-        if current is None or not current.alerts or now - current.sending < _SENDER_PRESUMED_DEAD:
-            return None
-        current.sending = now
-        return current
-
-    def strike_off(current: Run | None) -> Run | None:
-        if current and taken:
-            current.alerts, current.sending = [alert for alert in current.alerts if alert not in taken.alerts], 0
-        return current
-
-    if taken := engine.data.agenda.update(run.spider, take_on):
-        for alert in taken.alerts:
-            engine.delivery.alert(alert)
-        engine.data.agenda.update(run.spider, strike_off)
+    if not run.is_open or now - told.progress_at < _PATIENCE / 3:
+        return told
+    done = engine.data.store.counts(counters(run)).get("done", 0)
+    progress = f"{run.revision} {run.state} {run.phase} {run.kind} {run.cursor} {done} {bool(run.held)}"
+    return told if progress == told.progress else replace(told, progress=progress, progress_at=now)
 
 
-def _alert(subject: str, lines: list[str]) -> Alert:
-    return Alert(subject, "\n".join(printable(line.rstrip()) for line in lines))
+def _trouble(engine: Engine, run: Run, told: Told, expected: Expected | None) -> Trouble | None:
+    data, now = engine.data, engine.clock.now()
+    if run.is_open and (trouble := troubles.of_open_run(data, run)):
+        return trouble
+    if run.is_open and not run.held and now - told.progress_at > _PATIENCE:
+        soonest = min((wait.until for wait in waits(data, run)), default=0)
+        if soonest < now - _PATIENCE / 2:
+            lines = [f"Run {run.number} has not moved since {iso(told.progress_at)}.", *troubles.next_url(data, run)]
+            return Trouble("stalled", lines, ["status"])
+    if expected and expected.due and not run.held:
+        # A run that overruns its turn is not news until it has taken as long again.
+        grace = max(expected.due - run.anchor, 3600) if run.is_open else _PATIENCE
+        if now - expected.due > grace:
+            why = f"run {run.number} is still open" if run.is_open else "the schedule was not running"
+            lines = [f"The run that was due at {iso(expected.due)} did not start: {why}.", f"  of {expected.url}"]
+            return Trouble("late", lines, ["status"])
+    return run.trouble
+
+
+def _news(engine: Engine, run: Run, told: Told, trouble: Trouble | None) -> tuple[Told, str | None]:
+    """What the operator will have been told, and the kind of message that tells them, if one is due."""
+    now = engine.clock.now()
+    kind = trouble.kind if trouble else _RECOVERED
+    last = told.at.get(kind, 0)
+    if trouble is None:
+        # Holding back a second recovery in a day keeps a spider that flaps from alerting with each run.
+        due = told.kind is not None and now - last >= _DAY
+    else:
+        still_so = run.is_open or (run.finished or 0) > last or kind == "suspect"
+        due = told.kind is None or (now - last >= _DAY and still_so)
+    if not due:
+        return told, None
+    return replace(told, kind=trouble.kind if trouble else None, at=told.at | {kind: now}), kind
+
+
+def _alert(engine: Engine, kind: str, found: Mapping[str, Trouble]) -> Alert:
+    lines = [engine.title]
+    for name, trouble in list(found.items())[:_MOST_IN_FULL]:
+        lines += ["", name, *(f"  {line}" for line in trouble.lines[:30])]
+        lines += [f"  trotline {command} {name} {engine.where}" for command in trouble.commands]
+    if rest := list(found)[_MOST_IN_FULL:]:
+        lines += ["", f"The same goes for {', '.join(rest[:500])}.", f"  trotline status {engine.where}"]
+    return _message(troubles.SUBJECTS[kind], list(found), lines)
+
+
+def _recovery(engine: Engine, told: Mapping[str, Told]) -> Alert:
+    lines = [
+        f"{name} has recovered from: {troubles.SUBJECTS[row.kind or '']}." for name, row in list(told.items())[:500]
+    ]
+    return _message(_RECOVERED, list(told), [engine.title, "", *lines, f"  trotline status {engine.where}"])
+
+
+def _message(subject: str, spiders: list[str], lines: list[str]) -> Alert:
+    who = spiders[0] if len(spiders) == 1 else f"{len(spiders)} spiders"
+    return Alert(f"{who}: {subject}", "\n".join(printable(line.rstrip()) for line in lines))

@@ -5,8 +5,12 @@ from dataclasses import dataclass, field
 from trotline.authoring.entity import Entity
 from trotline.authoring.page import Page
 from trotline.engine.context import Crawl
-from trotline.engine.rows import Claim, Entry, Failure, Job, Lane, Outcome, PageRow, StoredFile
+from trotline.engine.rows import Claim, Entry, Failure, Fetched, How, Job, Lane, Login, Outcome, PageRow, StoredFile
 from trotline.engine.wire import Response
+
+
+class NotNow(Exception):
+    """The request cannot start in this batch."""
 
 
 @dataclass
@@ -24,6 +28,12 @@ class Done:
     """(Type, key) -> how many jobs the step had yielded before that entity, in the order of yielding."""
     cut: bool = False
     """`max_items` was reached on this page."""
+    blind: bool = False
+
+    @property
+    def is_good(self) -> bool:
+        """Whether a response that ends so is the site's real page or file, whatever the spider made of it."""
+        return self.outcome in ("parsed", "unparsed", "stored", "skipped")
 
 
 @dataclass
@@ -33,6 +43,9 @@ class Later:
     rebuffed: bool = False
     """The site answered this very job with "stay away"."""
     doubt: Failure | None = None
+    blocked: str | None = None
+    """What the challenge was."""
+    logged_out: bool = False
 
 
 @dataclass
@@ -57,9 +70,25 @@ class Task:
     """The job whose page this is: after a redirect, the one that a link to the final URL makes."""
     before: dict[str, PageRow]
     """The page rows of `entry.id` and `page_id`, where they exist."""
+    stamp: str | None = None
     response: Response | None = None
+    how: How = "fetched"
+    secrets: list[str] = field(default_factory=list)
+    """Session cookies' values that the response shows."""
     page: Page | None = None
     fate: Fate | None = None
+    fetched: Fetched | None = None
+    """Where a good response is in the archive, once it is there."""
+
+    @property
+    def known(self) -> Fetched | None:
+        """The page's last good response."""
+        return self.before[self.page_id].fetched if self.page_id in self.before else None
+
+    def without_secrets(self, text: str) -> str:
+        for secret in self.secrets:
+            text = text.replace(secret, "")
+        return text
 
 
 @dataclass(frozen=True)
@@ -76,8 +105,10 @@ class Batch:
     lane: Lane
     tasks: list[Task]
     share: Share = field(default_factory=Share)
+    login: Login = field(default_factory=Login)
+    """The session that its requests are made in."""
     asides: list[Response] = field(default_factory=list)
-    """Responses that belong to no job: robots.txt."""
+    """Responses that are no job's page: robots.txt, and "not modified"."""
 
     def open(self) -> list[Task]:
         """The tasks that no stage has settled yet."""
@@ -86,8 +117,9 @@ class Batch:
 
 def refusal(entry: Entry, outcome: Outcome, cause: str) -> Done | Failure:
     """A page that cannot be had fails nothing, unless the run starts from it."""
+    blind = outcome == "forbidden"
     if entry.job.optional:
-        return Done("skipped", cause)
+        return Done("skipped", cause, blind=blind)
     if entry.depth == 0:
         return Failure(cause, "permanent")
-    return Done("missing" if entry.job.is_file else outcome, cause)
+    return Done("missing" if entry.job.is_file else outcome, cause, blind=blind)

@@ -1,6 +1,8 @@
 """Stage 3: decide whether a response is the page that was asked for."""
 
+import re
 import traceback
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -8,56 +10,71 @@ import trotline
 from trotline.authoring.errors import Blocked, LoggedOut, Retry, Skip, SpiderError
 from trotline.authoring.page import Page
 from trotline.authoring.urls import host_of
-from trotline.engine.batch import Batch, Done, Fate, Hop, Later, Task, refusal
-from trotline.engine.jobs import redirected
+from trotline.engine import challenges
+from trotline.engine.batch import Done, Fate, Hop, Later, Task, refusal
+from trotline.engine.context import Crawl, Setup
+from trotline.engine.jobs import MOST_HOPS, redirected
 from trotline.engine.responses import REDIRECTS, status_text
 from trotline.engine.rows import Failure
-from trotline.engine.visit import Visit
 from trotline.engine.wire import Response
 
-_MOST_HOPS = 20
 _TROTLINE = Path(trotline.__file__).parent
+_LOGIN_URL = re.compile(r"log-?[io]n|sign-?(?:in|up)|sign_in|register|password", re.IGNORECASE)
 
 
-def check(batch: Batch, visit: Visit, task: Task) -> Fate | None:
+def check(crawl: Crawl, task: Task) -> Fate | None:
     """None if the task may go on to extraction; a page is then ready in `task.page`."""
-    response = task.response
+    response, entry = task.response, task.entry
     assert response is not None
-    fate = _by_status(batch, task, response)
-    if fate is None and not task.entry.job.is_file:
-        fetched = datetime.fromtimestamp(response.at, UTC)
-        task.page = Page(response.url, response.body, status=response.status, headers=response.headers, fetched=fetched)
-        try:
-            batch.crawl.setup.spider.check(task.page)
-        except Exception as error:
-            fate = fate_of(error, visit)
-    return fate
+    fate = _by_status(crawl, task, response)
+    if entry.job.is_file or (fate and response.status not in (401, 403)):
+        return fate
+    task.page = page_of(response)
+    try:
+        crawl.setup.spider.check(task.page)
+    except Exception as error:
+        # A refusal is shown to `check` in case it is a lost session, but is not what `check` was written for.
+        if fate is None or isinstance(error, Retry | Blocked | LoggedOut):
+            return fate_of(error, task)
+    is_form = fate is None and challenges.is_login_form(task.page)
+    if (is_form or response.status == 401) and _expects_a_member(crawl.setup, task):
+        return fate_of(LoggedOut(), task)
+    return refusal(entry, "forbidden", "it is a login form") if is_form else fate
 
 
-def fate_of(error: Exception, visit: Visit) -> Fate:
+def page_of(response: Response) -> Page:
+    fetched = datetime.fromtimestamp(response.at, UTC)
+    return Page(response.url, response.body, status=response.status, headers=response.headers, fetched=fetched)
+
+
+def fate_of(error: Exception, task: Task) -> Fate:
     """What it means when a spider's code raises."""
-    said = _legible(str(error))
-    match error:
-        case Skip():
-            return Done("skipped", said or None)
-        case Retry():
-            return Failure(said or "the spider asked for a retry")
-        case Blocked() | LoggedOut():
-            what = "it blocks the crawl" if isinstance(error, Blocked) else "the spider is logged out"
-            visit.pause(f"{what} ({said})" if said else what, at_length=True)
-            return Later(rebuffed=True)
-    return Done("unparsed", describe(error) + _place_of(error))
+    said = _legible(task.without_secrets(str(error)))
+    if isinstance(error, Skip):
+        return Done("skipped", said or None)
+    if not isinstance(error, Retry | Blocked | LoggedOut) or task.entry.replay:
+        return Done("unparsed", describe(error, task.without_secrets) + place_of(error))
+    if task.how != "fetched":
+        return Later(rebuffed=True)  # the archived page says nothing of the site today, so ask it
+    if isinstance(error, Retry):
+        return Failure(said or "the spider asked for a retry")
+    return Later(rebuffed=True, blocked=said) if isinstance(error, Blocked) else Later(logged_out=True)
 
 
-def describe(error: Exception) -> str:
-    said = _legible(str(error))
+def describe(error: Exception, censor: Callable[[str], str] = str) -> str:
+    said = _legible(censor(str(error)))
     return said if isinstance(error, SpiderError) else f"{type(error).__name__}: {said}".removesuffix(": ")
 
 
-def _by_status(batch: Batch, task: Task, response: Response) -> Fate | None:
+def _expects_a_member(setup: Setup, task: Task) -> bool:
+    """A spider with a `check` of its own knows better, and a link to the login page is no lost session."""
+    return setup.logs_in and not setup.checks and not _LOGIN_URL.search(task.entry.job.url.split("/", 3)[3])
+
+
+def _by_status(crawl: Crawl, task: Task, response: Response) -> Fate | None:
     entry, status = task.entry, response.status
     if status in REDIRECTS and "location" in response.headers:
-        return _redirect(batch, task, response)
+        return _redirect(crawl, task, response)
     if status in (404, 410):
         return refusal(entry, "dead", status_text(status))
     if status in (401, 403, 451):
@@ -65,25 +82,25 @@ def _by_status(batch: Batch, task: Task, response: Response) -> Fate | None:
     if not 200 <= status < 300:
         return Failure(status_text(status), "permanent")
     if response.cut == "too large":
-        return Failure(f"larger than max_size ({batch.crawl.settings.max_size:,} bytes)", "permanent")
+        return Failure(f"larger than max_size ({crawl.settings.max_size:,} bytes)", "permanent")
     if response.cut == "not html":
         return refusal(entry, "skipped", f"not HTML but {response.headers.get('content-type', 'unknown')[:80]}")
     return None
 
 
-def _redirect(batch: Batch, task: Task, response: Response) -> Fate:
+def _redirect(crawl: Crawl, task: Task, response: Response) -> Fate:
     entry = task.entry
     target = redirected(entry.request, response.status, response.headers["location"])
     if target is None:
         return refusal(entry, "dead", "it redirects to something that is no web URL")
-    if entry.hops >= _MOST_HOPS:
-        return Failure(f"a redirect loop, or more than {_MOST_HOPS} redirects", "permanent")
-    if not entry.job.is_file and not batch.crawl.setup.scope.allows_redirect(target.url):
+    if entry.hops >= MOST_HOPS:
+        return Failure(f"a redirect loop, or more than {MOST_HOPS} redirects", "permanent")
+    if not entry.job.is_file and not crawl.setup.scope.allows_redirect(target.url):
         return refusal(entry, "forbidden", f"it redirects to {host_of(target.url)}, which is not in `url` or `hosts`")
     return Hop(target)
 
 
-def _place_of(error: Exception) -> str:
+def place_of(error: Exception) -> str:
     """The innermost line of the spider's own code, if the error passed through any."""
     frames = traceback.extract_tb(error.__traceback__)
     outside = [frame for frame in frames if not Path(frame.filename).is_relative_to(_TROTLINE)]

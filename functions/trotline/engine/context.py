@@ -5,14 +5,16 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
+from trotline.authoring.session import Credentials
 from trotline.authoring.settings import Settings, settings_of
 from trotline.authoring.spider import Spider
 from trotline.engine.data import Data
 from trotline.engine.jobs import jobs_of
 from trotline.engine.loader import configure
-from trotline.engine.rows import Alert, Job, Lane, Letter, Run
+from trotline.engine.rows import Job, Lane, Letter, Mark
+from trotline.engine.run_rows import Run
 from trotline.engine.scope import Scope
 from trotline.engine.table import digest
 from trotline.engine.wire import Wire
@@ -31,6 +33,11 @@ class Clock:
         self.stopping.wait(seconds)
 
 
+class Alert(NamedTuple):
+    subject: str
+    text: str
+
+
 class Delivery(Protocol):
     """How work and news travel: through SQS and SNS, or within one process."""
 
@@ -43,6 +50,9 @@ class Delivery(Protocol):
     def alert(self, alert: Alert) -> None:
         """Tell the operator."""
 
+    def publish(self, event: dict[str, Any]) -> None:
+        """Tell the user's own programs that a run has ended."""
+
 
 class Setup:
     """A spider with a run's options applied, and what follows from it."""
@@ -54,8 +64,12 @@ class Setup:
         self.scope = Scope(self.settings, [job.url for job in self.starts])
         names = dict.fromkeys(["parse", *(name for base in reversed(type(spider).__mro__) for name in vars(base))])
         self.step_ranks = {name: rank for rank, name in enumerate(names)}
-        self.queued: dict[str, int] = {}
-        """Jobs known to be queued in this run, with their depths: a cache of the marks."""
+        self.logs_in = type(spider).login is not Spider.login
+        self.checks = type(spider).check is not Spider.check
+        self.login_checked = False
+        """The fleet's session has been compared with the credentials."""
+        self.queued: dict[str, Mark] = {}
+        """Jobs known to be queued in this run: a cache of the marks."""
         self.described: set[str] = set()
         """Types whose columns are known to be stored."""
 
@@ -69,10 +83,18 @@ class Engine:
     where: str = ""
     """The option that points a command at this store, for the hints in alerts."""
     clock: Clock = field(default_factory=Clock)
+    credentials: Callable[[str], Credentials | None] = lambda _: None
+    """By the spider's name, as they are now."""
+    title: str = "Trotline"
+    """What alerts call this store."""
+    origins: dict[str, dict[str, str | None]] = field(default_factory=dict)
+    """By spider: the `url` or `path` to note in the runs that the schedule starts on a laptop."""
     wire: Wire = field(default_factory=Wire)
     deadline: float = math.inf
     """When this worker must have stopped starting things."""
     longest_request: float = math.inf
+    leases: dict[str, str] = field(default_factory=dict)
+    """Those that threads of this process hold."""
     _setups: dict[str, tuple[str, Setup]] = field(default_factory=dict)
 
     def crawl(self, run: Run) -> "Crawl":

@@ -1,21 +1,87 @@
 """Cookies between batches. Each spider has a jar for each host, so no cookie can reach another."""
 
+import re
+import threading
 from collections.abc import Iterable
 from http.cookiejar import CookieJar
 
 from requests.cookies import create_cookie
 
-from trotline.engine.rows import Cookie
+from trotline.engine.data import Data
+from trotline.engine.rows import Cookie, Jar
+
+_SESSION_NAME = re.compile(r"sid|sess|token|auth|csrf|xsrf|login|remember|clearance", re.IGNORECASE)
+_TOKEN = re.compile(r"[^\s\"'<>]{12,}")
+_SESSION_IN_URL = re.compile(
+    r"[?&;](?:(?:phpsessid|jsessionid|sessionid|sessid)=([\w.-]{16,})|sid=([0-9a-f]{32})\b)", re.IGNORECASE
+)
 
 
-def jar_of(cookies: Iterable[Cookie]) -> CookieJar:
+class Jars:
+    """A spider's jars, as of one generation of its login."""
+
+    def __init__(self, data: Data, spider: str, generation: int) -> None:
+        self._table = data.cookies(spider)
+        self.generation = generation
+        self._open: dict[str, tuple[CookieJar, Jar]] = {}
+        self._tokens: set[str] = set()
+        self._lock = threading.Lock()
+
+    def of(self, host: str) -> CookieJar:
+        with self._lock:
+            if host not in self._open:
+                stored = self._table.get(host) or Jar(generation=self.generation)
+                self._open[host] = _jar_of(stored.cookies), stored
+                self._tokens.update(_tokens_in(stored.cookies))
+            return self._open[host][0]
+
+    def session_ids(self, host: str, given: str) -> list[str]:
+        """The values of the session cookies that the host has had during this batch. `given` is the user's header."""
+        pairs = (pair.strip().partition("=") for pair in given.split(";"))
+        typed = [Cookie(name, value, host, "/", http_only=True) for name, _, value in pairs]
+        cookies = _cookies_in(self.of(host))
+        with self._lock:
+            self._tokens.update(_tokens_in(cookies + typed))
+            return list(self._tokens)
+
+    def save(self) -> None:
+        """A worker that began before a new login must not put the old session back."""
+        jars = {host: Jar(_cookies_in(jar), self.generation) for host, (jar, _) in self._open.items()}
+        changed = [host for host, (_, stored) in self._open.items() if jars[host] != stored]
+        self._table.update_many(
+            changed, lambda host, row: None if row and row.generation > self.generation else jars[host]
+        )
+
+
+def session_ids_in_urls(text: str) -> set[str]:
+    """For sites that pass the session in links, with or without a cookie."""
+    if not any(name in text for name in ("sid=", "SID=", "sessionid=", "SESSIONID=")):
+        return set()
+    return {found[1] or found[2] for found in _SESSION_IN_URL.finditer(text)}
+
+
+def _tokens_in(cookies: Iterable[Cookie]) -> set[str]:
+    """Not every cookie: the id of a product that was last looked at is content."""
+    secret = (each.value or "" for each in cookies if each.http_only or _SESSION_NAME.search(each.name))
+    return {value.strip('"') for value in secret if _TOKEN.fullmatch(value.strip('"'))}
+
+
+def _jar_of(cookies: Iterable[Cookie]) -> CookieJar:
     jar = CookieJar()
     for each in cookies:
         options = {"domain": each.domain, "path": each.path, "secure": each.secure, "expires": each.expires}
-        jar.set_cookie(create_cookie(each.name, each.value, **options))  # type: ignore[arg-type]  # None is allowed
+        rest = {"HttpOnly": None} if each.http_only else {}
+        jar.set_cookie(create_cookie(each.name, each.value, rest=rest, **options))  # type: ignore[arg-type]  # None is allowed
     return jar
 
 
-def cookies_in(jar: CookieJar) -> list[Cookie]:
-    jar.clear_expired_cookies()
-    return [Cookie(each.name, each.value, each.domain, each.path, each.secure, each.expires) for each in jar]
+def _cookies_in(jar: CookieJar) -> list[Cookie]:
+    with jar._cookies_lock:  # type: ignore[attr-defined]  # iterating does not take it, and other threads are downloading
+        jar.clear_expired_cookies()
+        return [
+            Cookie(
+                *(each.name, each.value, each.domain, each.path, each.secure, each.expires),
+                http_only=each.has_nonstandard_attr("HttpOnly") or each.has_nonstandard_attr("httponly"),
+            )
+            for each in jar
+        ]

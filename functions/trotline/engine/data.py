@@ -2,17 +2,20 @@
 
 from trotline.engine.rows import (
     Column,
-    Cookie,
+    Doubt,
     EntityRow,
     Entry,
     Host,
+    Jar,
     Lane,
+    Lease,
+    Login,
     Mark,
     PageRow,
     Quota,
     Robots,
-    Run,
 )
+from trotline.engine.run_rows import Profile, Run, Told
 from trotline.engine.store import Store
 from trotline.engine.table import Table
 
@@ -25,6 +28,11 @@ class Data:
         self.hosts = Table(store, "hosts", Host)
         self.robots = Table(store, "robots", Robots)
         """By origin."""
+        self.logins = Table(store, "logins", Login)
+        self.healthy = Table(store, "healthy", list[Profile])
+        self.told = Table(store, "told", Told)
+        """These three by spider."""
+        self.leases = Table(store, "leases", Lease)
 
     def runs(self, spider: str) -> Table[Run]:
         """By padded number: the runs that have ended."""
@@ -58,9 +66,13 @@ class Data:
     def entities(self, spider: str, kind: str) -> Table[EntityRow]:
         return Table(self.store, f"entities/{spider}/{kind}", EntityRow)
 
-    def cookies(self, spider: str) -> Table[list[Cookie]]:
+    def doubts(self, spider: str) -> Table[Doubt]:
+        """By type and key."""
+        return Table(self.store, f"doubts/{spider}", Doubt)
+
+    def cookies(self, spider: str) -> Table[Jar]:
         """By host."""
-        return Table(self.store, f"cookies/{spider}", list[Cookie])
+        return Table(self.store, f"cookies/{spider}", Jar)
 
     def quotas(self, spider: str) -> Table[Quota]:
         """By run and limit."""

@@ -1,13 +1,16 @@
-"""Stage 2: make the batch's requests, as politely as its host asks."""
+"""Stage 2: get the batch's responses: from the site, as politely as it asks, or from the archive."""
+
+import threading
+from collections.abc import Callable
 
 from trotline.authoring.urls import origin_of
-from trotline.engine import limits, robots
-from trotline.engine.batch import Batch, Later, Task, refusal
+from trotline.engine import challenges, limits, recall, robots, sessions
+from trotline.engine.batch import Batch, Later, NotNow, Task, refusal
 from trotline.engine.connections import PrivateAddress
 from trotline.engine.responses import is_transient, retry_after, status_text
 from trotline.engine.rows import Failure
 from trotline.engine.threads import side_by_side
-from trotline.engine.visit import NotNow, Visit
+from trotline.engine.visit import Visit
 from trotline.engine.wire import NoAnswer, Response
 
 _PRIVATE = "its address is private; add the host to `hosts` if you mean it"
@@ -16,20 +19,25 @@ _MOST_BYTES = 24 * 1024 * 1024  # once a batch holds this much, the rest waits f
 _FAILURES_IN_A_ROW = 3
 
 
-def download(batch: Batch, visit: Visit) -> None:
-    """Leaves each open task with a response or a fate."""
+def download(batch: Batch, visit: Visit, then: Callable[[Task], None] = lambda _: None) -> None:
+    """Leaves each open task with a response or a fate.
+
+    `then` gets each response as it comes, one at a time, so that a challenge or a lost session stops the batch there.
+    """
     try:
         for origin in dict.fromkeys(origin_of(task.entry.request.url) for task in batch.open()):
             _obey_robots(batch, visit, origin)
         _settle_doubts(batch, visit)
+        if batch.open():
+            sessions.ensure(batch, visit)
         limits.hold_max_pages(batch)
-        _Requests(batch, visit).make()
+        _Requests(batch, visit, then).make()
     except PrivateAddress:
         for task in batch.open():
             task.fate = refusal(task.entry, "forbidden", _PRIVATE)
     except NotNow:
         for task in batch.open():
-            task.fate = Later(doubt=task.entry.doubt)
+            task.response, task.fate = None, Later(doubt=task.entry.doubt)
     if visit.is_given_up:
         for task in batch.tasks:
             if isinstance(task.fate, Later):
@@ -61,49 +69,81 @@ def _settle_doubts(batch: Batch, visit: Visit) -> None:
 
 
 class _Requests:
-    def __init__(self, batch: Batch, visit: Visit) -> None:
+    def __init__(self, batch: Batch, visit: Visit, then: Callable[[Task], None]) -> None:
         self._batch = batch
         self._visit = visit
+        self._then = then
+        self._one_at_a_time = threading.Lock()  # parsing in many threads only multiplies the memory
         self._bytes = 0
         self._failures_in_a_row = 0
         self._up_at = 0.0
         """The latest time at which a request was begun that the host went on to answer properly."""
 
     def make(self) -> None:
-        batch = self._batch
-        tasks = [task for task in batch.open() if task.response is None]
-        side_by_side(self._make, tasks, max(batch.crawl.settings.concurrency // batch.share.of, 1))
+        batch, tasks = self._batch, self._batch.open()
+        side_by_side(self._answer, tasks, max(batch.crawl.settings.concurrency // batch.share.of, 1))
         for task in tasks:
             if isinstance(task.fate, Failure) and task.fate.kind == "transient" and task.fate.at >= self._up_at:
                 # Nothing has been served since, so this may be an outage, which must cost the page no try.
                 task.fate = Later(doubt=task.fate)
                 self._visit.host.doubted = batch.crawl.now()
 
-    def _make(self, task: Task) -> None:
-        crawl, begun = self._batch.crawl, self._batch.crawl.now()
+    def _answer(self, task: Task) -> None:
+        visit = self._visit
+        if self._bytes > _MOST_BYTES:
+            task.response, task.fate = None, Later()
+        elif task.response is None and not recall.take_on_trust(self._batch, task):
+            self._request(task)
+        self._bytes += len(task.response.body) if task.response else 0
+        if task.fate is None:
+            with self._one_at_a_time:
+                self._then(task)
+        if isinstance(task.fate, Later) and task.fate.blocked is not None:
+            visit.block(task.fate.blocked)
+        elif isinstance(task.fate, Later) and task.fate.logged_out:
+            visit.stop()
+        elif self._up_at and not self._failures_in_a_row:
+            visit.served()
+
+    def _request(self, task: Task) -> None:
+        batch, visit = self._batch, self._visit
+        begun, job = batch.crawl.now(), recall.conditional(batch, task)
         try:
-            if self._bytes > _MOST_BYTES or self._failures_in_a_row >= _FAILURES_IN_A_ROW:
-                raise NotNow
-            response = task.response = self._visit.fetch(task.entry.request, crawl.settings.max_size)
+            response = task.response = visit.fetch(job, batch.crawl.settings.max_size)
         except NotNow:
             task.fate = Later()
+            return
         except PrivateAddress:
             task.fate = refusal(task.entry, "forbidden", _PRIVATE)
+            return
         except NoAnswer as error:
             self._fail(task, str(error))
+            return
+        if vendor := challenges.challenge(response):
+            self._challenged(task, vendor)
+        elif response.status == 429:
+            visit.pause(f"it answered {status_text(429)}", told=retry_after(response))
+            task.fate = Later(rebuffed=True)
+        elif is_transient(response.status):
+            if told := retry_after(response):
+                visit.pause(f"it answered {status_text(response.status)}", told=told)
+            self._fail(task, status_text(response.status))
         else:
-            self._bytes += len(response.body)
-            if response.status == 429:
-                self._visit.pause(f"it answered {status_text(429)}", told=retry_after(response))
-                task.fate = Later(rebuffed=True)
-            elif is_transient(response.status):
-                if told := retry_after(response):
-                    self._visit.pause(f"it answered {status_text(response.status)}", told=told)
-                self._fail(task, status_text(response.status))
+            self._failures_in_a_row, self._up_at = 0, max(self._up_at, begun)
+            if response.status == 304 and job.headers != task.entry.request.headers:
+                recall.not_modified(batch, task, response)
             else:
-                self._failures_in_a_row, self._up_at = 0, max(self._up_at, begun)
-                self._visit.served()
+                task.secrets = visit.session_ids_in(response)
+
+    def _challenged(self, task: Task, vendor: str) -> None:
+        job = task.entry.job
+        if job.optional or (job.is_file and not self._batch.crawl.setup.scope.is_start(self._batch.lane.host)):
+            task.fate = refusal(task.entry, "forbidden", f"a challenge ({vendor})")
+        else:
+            task.fate = Later(rebuffed=True, blocked=vendor)
 
     def _fail(self, task: Task, cause: str) -> None:
         self._failures_in_a_row += 1
+        if self._failures_in_a_row >= _FAILURES_IN_A_ROW:
+            self._visit.stop()
         task.fate = Failure(cause, at=self._batch.crawl.now())

@@ -1,30 +1,35 @@
 """Stage 4: run a page's step, and turn what it yields into claims and jobs."""
 
+from collections.abc import Collection
 from typing import Any
 
 from trotline.authoring.entity import Entity, Field, fields_of, type_of
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.follow import Follow
 from trotline.authoring.page import Page
+from trotline.authoring.urls import canonical_url
 from trotline.authoring.values import Source, plain
 from trotline.engine.batch import Done
 from trotline.engine.check import describe
 from trotline.engine.context import Setup
+from trotline.engine.cookies import session_ids_in_urls
 from trotline.engine.jobs import LONGEST_URL, jobs_of
+from trotline.engine.keys import key_of
 from trotline.engine.rows import Claim, Flag, Job
-from trotline.engine.table import digest
-
-_LONGEST_KEY = 200
 
 
-def extract(setup: Setup, job: Job, page: Page, run: int) -> Done:
-    """Raises whatever the step raises; nothing that it yielded before then counts."""
+def extract(setup: Setup, job: Job, page: Page, run: int, secrets: Collection[str] = ()) -> Done:
+    """Raises whatever the step raises; nothing that it yielded before then counts.
+
+    `secrets`, and session ids in the page's URLs, are blanked wherever they turn up in a value.
+    """
     result = Done("parsed", claims={})
-    source, rank = Source(page, setup.settings.timezone), (job.step, run, job.identity(), page.url)
+    source, rank = Source(page, setup.settings.timezone), (job.step, run, job.identity(), canonical_url(page.url))
+    secrets = {*secrets, *session_ids_in_urls(page.url + " " + page.source)}
     # A copy, since the jobs of one `follow` share their arguments and a step might change them.
     for item in _flatten(getattr(setup.spider, job.step)(page, **plain(job.args))):
         if isinstance(item, Entity):
-            _add_entity(result, item, source, Claim(*rank))
+            _add_entity(result, item, source, Claim(*rank), secrets)
         elif isinstance(item, Follow):
             _add_jobs(result, setup, item, page)
         else:
@@ -34,24 +39,18 @@ def extract(setup: Setup, job: Job, page: Page, run: int) -> Done:
     return result
 
 
-def key_of(values: list[Any]) -> str:
-    """An entity's key in the store. Whole numbers are padded so that exports come in their order."""
-    key = "\t".join(
-        f"{value:019d}" if type(value) is int else str(value).replace("\\", "\\\\").replace("\t", "\\t")
-        for value in values
-    )
-    return key if len(key) <= _LONGEST_KEY else key[:_LONGEST_KEY] + digest(key, 12)
-
-
 def _flatten(results: Any) -> Any:
     """A step may also return one result, or nothing."""
     return () if results is None else (results,) if isinstance(results, Entity | Follow) else results
 
 
-def _add_entity(result: Done, entity: Entity, source: Source, claim: Claim) -> None:
+def _add_entity(result: Done, entity: Entity, source: Source, claim: Claim, secrets: Collection[str]) -> None:
     kind, fields = type_of(type(entity)), fields_of(type(entity))
     for name, raw in vars(entity).items():
         _read(fields[name], raw, source, claim)
+    if secrets:
+        claim.values = _blanked(claim.values, secrets)
+        claim.flags = {name: Flag(*_blanked([flag.raw, flag.cause], secrets)) for name, flag in claim.flags.items()}
     keys = [name for name, field in fields.items() if field.key]
     if bad := next((name for name in keys if name not in claim.values), None):
         # There is nowhere to keep a flag, so the page carries the fault. Its other entities and links are good.
@@ -81,6 +80,17 @@ def _read(field: Field, raw: object, source: Source, claim: Claim) -> None:
             claim.empty.append(field.name)
         else:
             claim.values[field.name] = value
+
+
+def _blanked(value: Any, secrets: Collection[str]) -> Any:
+    if isinstance(value, dict):
+        return {name: _blanked(item, secrets) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_blanked(item, secrets) for item in value]
+    if isinstance(value, str):
+        for secret in secrets:
+            value = value.replace(secret, "")
+    return value
 
 
 def _storable(raw: object) -> Any:

@@ -1,10 +1,10 @@
 """The open jobs of a run. The frontier is the truth; queues only deliver."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,10 +12,14 @@ from trotline.authoring.urls import host_of
 from trotline.engine import limits, pauses
 from trotline.engine.context import Crawl
 from trotline.engine.data import Data
-from trotline.engine.rows import Entry, Host, Job, Lane, Mark, Run
+from trotline.engine.rows import Entry, Host, Lane
+from trotline.engine.run_rows import Run
 
-_CACHED_MARKS = 100_000
 _CHUNK = 1000
+_SHARDS = 8  # of the archive, for a reparse: each is worked on by one worker at a time
+FIRST = 10**12
+"""Jobs that go first are due before this, and no other is offered until they are done."""
+_MAY_BE_IN_HAND = 200
 
 
 def micros(seconds: float) -> int:
@@ -29,7 +33,8 @@ def moved(entry: Entry, due: float | None = None, **changes: Any) -> Entry:
 
 
 def lane_of(run: Run, entry: Entry) -> Lane:
-    return Lane(run.spider, run.number, host_of(entry.request.url))
+    place = f"#{int(entry.id[:2], 16) % _SHARDS}" if entry.replay else host_of(entry.request.url)
+    return Lane(run.spider, run.number, place)
 
 
 def put(crawl: Crawl, entries: Iterable[Entry], known: Lane | None = None) -> set[Lane]:
@@ -41,70 +46,6 @@ def put(crawl: Crawl, entries: Iterable[Entry], known: Lane | None = None) -> se
     for lane, rows in by_lane.items():
         crawl.data.frontier(lane).put(rows)
     return set(by_lane)
-
-
-class Found(NamedTuple):
-    job: Job
-    depth: int = 0
-    referrer: str | None = None
-    spared: bool = False
-
-
-class Intake:
-    """Queues the jobs that a run has not queued before."""
-
-    def __init__(self, crawl: Crawl, known: Lane | None = None) -> None:
-        self._crawl = crawl
-        self._known = known
-        self._marked: dict[str, int] = {}
-        self.lanes: set[Lane] = set()
-        self.queued = 0
-
-    def take(self, found: Iterable[Found]) -> None:
-        crawl, fresh = self._crawl, dict[str, Entry]()
-        start, cache = micros(crawl.now()), crawl.setup.queued
-        for job, depth, referrer, spared in found:
-            id = job.identity()
-            if self._is_new(job, depth, fresh[id].depth if id in fresh else cache.get(id)):
-                fresh[id] = Entry(id, job, start + len(fresh), depth, referrer, spared=spared)
-        # In chunks, so that a worker that runs out of time on a huge sitemap leaves less for the next.
-        entries = iter(fresh.values())
-        while chunk := list(islice(entries, _CHUNK)):
-            self._queue(chunk)
-
-    def remember(self) -> None:
-        """Let the cache learn. Only once the writes are committed, or it could hide a job that was never queued."""
-        cache = self._crawl.setup.queued
-        if len(cache) > _CACHED_MARKS:
-            cache.clear()
-        cache.update(self._marked)
-
-    def _queue(self, entries: Sequence[Entry]) -> None:
-        crawl, marks = self._crawl, self._crawl.data.marks(self._crawl.name)
-        found = marks.get_many([entry.id for entry in entries])
-        depths = {id: mark.depth for id, mark in found.items() if mark.run == crawl.run.number}
-        new = [each for each in entries if self._is_new(each.job, each.depth, depths.get(each.id))]
-        new = [entry for entry in new if self._within_limits(entry)]
-        self.lanes |= put(crawl, new, self._known)
-        marks.put({entry.id: Mark(crawl.run.number, entry.depth) for entry in new})
-        self._marked |= depths | {entry.id: entry.depth for entry in new}
-        self.queued += len(new)
-
-    def _is_new(self, job: Job, depth: int, queued_at: int | None) -> bool:
-        if queued_at is None:
-            return True
-        return depth < queued_at and self._crawl.settings.max_depth is not None and not job.is_file
-
-    def _within_limits(self, entry: Entry) -> bool:
-        if entry.job.is_file:
-            return True
-        if entry.depth > limits.max_depth(self._crawl):
-            if not entry.job.optional:
-                limits.meet(self._crawl, "max_depth")
-            return False
-        if limits.is_overdue(self._crawl):
-            limits.meet(self._crawl, "max_time")
-        return entry.spared or not limits.is_stopping(self._crawl)
 
 
 @dataclass
@@ -124,14 +65,18 @@ def outlook(crawl: Crawl, lane: Lane, most: int) -> Outlook | None:
     if not entries:
         return None
     host = crawl.data.hosts.get(lane.host) or Host()
-    delay = max([crawl.settings.delay, *(wish.delay for wish in host.wishes.values())])
+    delay = 0 if lane.is_archive else max([crawl.settings.delay, *(wish.delay for wish in host.wishes.values())])
     at = entries[0].due / 1_000_000
     # Rows found together are a microsecond apart, to keep their order.
-    horizon = micros(crawl.now()) + len(entries)
-    if not pauses.is_given_up(crawl, lane, host):  # its jobs then end without a request
+    horizon: float = FIRST if entries[0].due < FIRST else micros(crawl.now()) + len(entries)
+    if limits.is_halted(crawl):
+        at, horizon, delay = 0, math.inf, 0
+    elif crawl.run.holds(lane):
+        at, horizon = math.inf, -1
+    elif not pauses.is_given_up(crawl, lane, host):  # its jobs then end without a request
         at = max(at, host.paused_until, host.last + max(host.gap, delay))
         if host.paused_until > crawl.now():
-            horizon = 0
+            horizon = -1
     return Outlook(at, [entry.key for entry in entries if entry.due <= horizon], delay, host)
 
 
@@ -140,11 +85,17 @@ def is_empty(data: Data, lane: Lane) -> bool:
 
 
 def shed(crawl: Crawl, lane: Lane) -> None:
-    """Delete in bulk the rows that a limit has ruled out."""
-    table, after = crawl.data.frontier(lane), ""
-    while crawl.engine.has_time() and (rows := table.first(_CHUNK, after)):
-        table.delete(rows.keys() - limits.still_wanted(crawl, list(rows.values())))
-        after = next(reversed(rows))
+    """Delete in bulk the rows that a limit has ruled out.
+
+    The first due rows are left for workers to drop. One may have them in hand, and must commit before the run closes.
+    """
+    table, now = crawl.data.frontier(lane), micros(crawl.now())
+    rows = table.first(max(_MAY_BE_IN_HAND, 4 * crawl.settings.concurrency))
+    entries = [entry for entry in rows.values() if entry.due > now]
+    while rows and crawl.engine.has_time():
+        table.delete({entry.key for entry in entries} - limits.still_wanted(crawl, entries))
+        rows = table.first(_CHUNK, next(reversed(rows)))
+        entries = list(rows.values())
 
 
 def forget_earlier_runs(data: Data, run: Run) -> None:

@@ -1,66 +1,122 @@
-"""How a run went. It is counted from the stored rows, because counters can repeat."""
+"""Whether a run looks like the healthy ones before it. docs/health.md has the rules in words, and their error rates."""
 
-from typing import Any
+import math
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
-from trotline.engine.data import Data
-from trotline.engine.merge import flags_of
-from trotline.engine.rows import FAULTS, LISTED, Census, EntityRow, PageRow, Problem, Run, Tally, Verdict
+from trotline.engine.run_rows import CANCELLED, Finding, Profile, Run, Verdict, Yield
 
-_CHUNK = 500
-_MOST_PROBLEMS = 10  # for each outcome; `trotline errors` has them all
+_REMEMBERED = 10
+_COLLAPSE = 0.6  # of what there was
+_ALWAYS = 0.99
+_ALWAYS_COLLAPSE = 0.8
+_CHANCE = 0.001
 
 
-def count(data: Data, run: Run) -> dict[str, Any] | None:
-    """Add the next chunk of rows to the run's tally, and give the changes to the run. None when all are counted.
+def findings(now: Profile, healthy: Sequence[Profile], required: Collection[str] = ()) -> list[Finding]:
+    """`healthy` is oldest first. `required` names each `type.field` that is not optional."""
+    whole = [profile for profile in healthy if profile.whole] if now.whole else []
+    found = [*_counts(now, whole), *_lost_pages(now, whole[-1])] if whole else []
+    if now.whole and not whole and not now.yields:
+        found.append(Finding(None, None, "some entities expected", "none"))
+    collapsed = {finding.type for finding in found}
+    by_field = {
+        (finding.type, finding.field): finding
+        for finding in _fields(now, whole or healthy, required, comparable=bool(whole))
+        if finding.type not in collapsed
+    }
+    return found + list(by_field.values())
 
-    Walk 0 is over the page rows, and each further one over a type's entities.
-    """
-    kinds = [kind for kind, _ in data.types(run.spider).items()]
-    if run.walk > len(kinds):
-        return None
-    if run.walk == 0:
-        pages = data.pages(run.spider).first(_CHUNK, run.cursor)
-        for page in pages.values():
-            if page.run == run.number:
-                _count_page(run.tally, page)
-        keys = list(pages)
-    else:
-        kind = kinds[run.walk - 1]
-        entities = data.entities(run.spider, kind).first(_CHUNK, run.cursor)
-        for entity in entities.values():
-            _count_entity(run.tally.entities.setdefault(kind, Census()), entity, run)
-        keys = list(entities)
-    walk, cursor = (run.walk, keys[-1]) if len(keys) == _CHUNK else (run.walk + 1, "")
-    return {"tally": run.tally, "walk": walk, "cursor": cursor}
+
+def remembering(healthy: Sequence[Profile], now: Profile) -> list[Profile]:
+    """The latest whole runs, and the latest other one, so that trial runs do not push the whole ones out."""
+    others = [profile for profile in healthy if profile.run != now.run and (profile.whole or now.whole)]
+    return [*others, now][-_REMEMBERED:]
+
+
+def is_whole(run: Run) -> bool:
+    """Whether the run went wherever the site led. A depth given by hand also keeps `Website` from the sitemaps."""
+    return not (
+        run.fault or run.limits or run.only or "max_depth" in run.options or run.tally.outcomes.get("unfetched")
+    )
 
 
 def verdict(run: Run) -> Verdict:
-    if run.fault or not all(run.limits.values()) or any(run.tally.outcomes.get(outcome) for outcome in FAULTS):
+    outcomes = run.tally.outcomes
+    if run.fault == CANCELLED:
+        return "cancelled"
+    if run.fault or not all(run.limits.values()) or outcomes.get("failed"):
         return "incomplete"
-    return "limited" if run.limits else "complete"
+    if run.findings:
+        return "suspect"
+    if outcomes.get("unparsed"):
+        return "incomplete"
+    return "limited" if run.limits or run.only or outcomes.get("unfetched") else "complete"
 
 
-def _count_page(tally: Tally, page: PageRow) -> None:
-    if page.job.optional and page.outcome not in FAULTS:
-        return
-    tally.outcomes[page.outcome] = tally.outcomes.get(page.outcome, 0) + 1
-    if page.outcome not in LISTED:
-        return
-    alike = [problem for problem in tally.problems if problem.outcome == page.outcome]
-    cause = page.cause or ""
-    if len(alike) >= _MOST_PROBLEMS and all(problem.cause != cause for problem in alike):
-        cause = "other causes"
-    problem = next((problem for problem in alike if problem.cause == cause), None)
-    if problem is None:
-        problem = Problem(page.outcome, cause, page.job.url[:500])
-        tally.problems.append(problem)
-    problem.count += 1
+def _counts(now: Profile, healthy: Sequence[Profile]) -> Iterator[Finding]:
+    for kind, before in healthy[-1].yields.items():
+        if "/" in kind:
+            continue
+        was, count = before.count, now.yields.get(kind, Yield()).count
+        collapsed = count < _COLLAPSE * was and was - count > max(
+            3 * min(_usual_step(kind, healthy), math.sqrt(was)), 2
+        )
+        if not count and not collapsed:
+            comes_and_goes = was < 5 and any(kind not in profile.yields for profile in healthy)
+            collapsed = not comes_and_goes and (was >= 3 or not now.yields)
+        if collapsed:
+            yield Finding(kind, None, f"{was:,} found", f"{count:,}")
 
 
-def _count_entity(census: Census, entity: EntityRow, run: Run) -> None:
-    census.stored += 1
-    census.flagged += bool(flags_of(entity))
-    if entity.first_revision >= run.first_revision:
-        census.new += 1
-    elif entity.revision >= run.first_revision:
-        census.changed += 1
+def _usual_step(kind: str, healthy: Sequence[Profile]) -> float:
+    """The standard deviation of the count from run to run. Two imagined steps of brisk churn stand in for a history."""
+    counts = [profile.yields.get(kind, Yield()).count for profile in healthy]
+    squares = [0.4 * counts[-1]] * 2 + [(after - before) ** 2 for before, after in pairwise(counts)]
+    return math.sqrt(sum(squares) / len(squares))
+
+
+def _lost_pages(now: Profile, before: Profile) -> Iterator[Finding]:
+    if now.lost >= before.lost + 5 and now.lost / now.pages > before.lost / max(before.pages, 1) + 0.3:
+        yield Finding(
+            None, None, f"{before.lost:,} of {before.pages:,} pages dead or forbidden", f"{now.lost:,} of {now.pages:,}"
+        )
+
+
+def _fields(
+    now: Profile, healthy: Sequence[Profile], required: Collection[str], *, comparable: bool
+) -> Iterator[Finding]:
+    """Part of a site is no fair sample, so unless the runs are `comparable` only what a step always gave is judged."""
+    for group, after in now.yields.items():
+        kind, _, step = group.partition("/")
+        earlier = [profile.yields[group] for profile in healthy if group in profile.yields]
+        if not earlier or not (step or comparable):
+            continue
+        before, total = earlier[-1], sum(each.count for each in earlier)
+        for name, had in before.filled.items():
+            has, ever = after.filled.get(name, 0), sum(each.filled.get(name, 0) for each in earlier)
+            always = ever >= _ALWAYS * total
+            if not (always or comparable):
+                continue
+            rate = min(had / before.count, ever / total)
+            if has / after.count >= rate * (_ALWAYS_COLLAPSE if always else _COLLAPSE):
+                continue
+            vanished = always and not has and (after.count >= 3 or f"{kind}.{name}" in required)
+            # Runs share most of their entities, so more of them are no more evidence than the largest.
+            sample = max(each.count for each in earlier)
+            if vanished or _chance_of_at_most(has, after.count, rate * sample, sample) < _CHANCE:
+                yield Finding(kind, name, f"filled in {had:,} of {before.count:,}", f"{has:,} of {after.count:,}")
+
+
+def _chance_of_at_most(has: int, count: int, had: float, sample: int) -> float:
+    """That so few are filled by chance, given how many of the sample were: a beta-binomial tail."""
+
+    def log_beta(a: float, b: float) -> float:
+        return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+
+    a, b = had + 0.5, sample - had + 0.5
+    # The terms shrink quickly below `has`, which is well under the mean.
+    return sum(
+        math.exp(log_beta(k + a, count - k + b) - log_beta(a, b) - log_beta(k + 1, count - k + 1)) / (count + 1)
+        for k in range(max(has - 2000, 0), has + 1)
+    )

@@ -10,6 +10,7 @@ from trotline.authoring.urls import host_of, resolver
 from trotline.engine.rows import Job
 
 LONGEST_URL = 8192
+MOST_HOPS = 20
 
 
 def jobs_of(follow: Follow, base: str) -> Iterator[Job]:
@@ -26,7 +27,8 @@ def jobs_of(follow: Follow, base: str) -> Iterator[Job]:
             body = payload[1]
         method = request.method.upper() if request.method else "POST" if payload else "GET"
         stamp = None if request.stamp is None else str(request.stamp)
-        yield Job(url, follow.step, follow.args, method, body, headers, stamp, request.html_only, request.optional)
+        terms = request.html_only, request.optional, request.first
+        yield Job(url, follow.step, follow.args, method, body, headers, stamp, *terms)
 
 
 def redirected(job: Job, status: int, location: str) -> Job | None:

@@ -17,7 +17,12 @@ def meet(crawl: Crawl, limit: str) -> None:
 
 def is_stopping(crawl: Crawl) -> bool:
     """Whether the run takes no more pages. It still fetches the files of the entities that it has."""
-    return is_overdue(crawl) or any(limit != "max_depth" for limit in crawl.run.limits)
+    return is_halted(crawl) or any(limit != "max_depth" for limit in crawl.run.limits)
+
+
+def is_halted(crawl: Crawl) -> bool:
+    """Whether the run takes nothing more at all: it is out of time, or was cancelled."""
+    return is_overdue(crawl) or (crawl.run.fault is not None and not crawl.run.offline)
 
 
 def is_overdue(crawl: Crawl) -> bool:
@@ -28,6 +33,7 @@ def still_wanted(crawl: Crawl, entries: Sequence[Entry]) -> set[str]:
     """The keys of the entries that no limit has ruled out."""
     if entries and is_overdue(crawl):
         meet(crawl, "max_time")
+    if is_halted(crawl):
         return set()
     if not is_stopping(crawl):
         return {entry.key for entry in entries}

@@ -78,6 +78,16 @@ def for_url(url: str, name: str) -> Spider:
     return configure(Website(), {"url": url, "name": name})
 
 
+def for_origin(name: str, url: str | None, path: str | None) -> Spider:
+    """A spider again, from the URL or the file that it came from."""
+    if url:
+        return for_url(url, name)
+    spider = load_file(Path(path)).get(name) if path and Path(path).is_file() else None
+    if spider is None:
+        raise SpiderError(f"{name} is no longer in {path}")
+    return spider
+
+
 def name_for(url: str, *, exact: bool = False) -> str:
     """A name from the host and path. An `exact` one ends in a hash, so that no other URL shares it."""
     address = address_of(url)

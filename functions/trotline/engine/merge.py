@@ -1,57 +1,134 @@
 """How the claims of many pages make one entity, whatever order they arrive in."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec.structs import replace
 
-from trotline.engine.rows import Claim, Earlier, EntityRow, Flag
+from trotline.engine.rows import Claim, Correction, Earlier, EntityRow, Flag
+
+GONE = "_gone"
 
 
-def merge(
-    row: EntityRow | None, claims: Sequence[Claim], step_ranks: Mapping[str, int], now: float, revision: int
-) -> EntityRow:
+@dataclass(frozen=True)
+class Change:
+    """When an entity is being changed, and which of its fields make no history."""
+
+    now: int
+    edition: int
+    volatile: Collection[str] = ()
+
+
+def merge(row: EntityRow | None, claims: Sequence[Claim], step_ranks: Mapping[str, int], change: Change) -> EntityRow:
     """The entity with `claims` taken in. Merging the same claims again changes nothing."""
     # The sort is stable, so a page's new claim comes before its old one of the same rank.
     ranked = sorted(
         [*claims, *(row.claims if row else [])],
-        key=lambda claim: (step_ranks.get(claim.step, -1), claim.step, claim.run, claim.job),
+        key=lambda claim: (_life(claim), step_ranks.get(claim.step, -1), claim.step, claim.run, claim.job),
         reverse=True,
     )
-    kept = _still_counting(ranked)
+    kept, vouched_for = _still_counting(ranked), any(not claim.stale for claim in claims)
     if row is None:
-        return EntityRow(kept, int(now), revision, int(now), revision)
-    merged = replace(row, claims=kept)
-    before, after = values_of(row), values_of(merged)
-    if before != after:
-        merged.changed, merged.revision = int(now), revision
-        if row.first_revision != revision:
-            merged.earlier = _history(row.earlier, before, after, now, revision)
-    return merged
+        gone = None if vouched_for else change.now
+        return EntityRow(kept, change.now, change.edition, change.now, change.edition, gone=gone)
+    return revise(row, replace(row, claims=kept, gone=None if vouched_for else row.gone), change)
+
+
+def settle(row: EntityRow, lost_by: Collection[str], alive: bool, change: Change) -> EntityRow:
+    """The entity after a complete, healthy run: without the values that its pages now leave empty, or gone."""
+    claims = [
+        replace(claim, stale=claim.stale or change.edition) if claim.job in lost_by or not alive else claim
+        for claim in row.claims
+    ]
+    if not alive:
+        return revise(row, replace(row, claims=claims, gone=row.gone or change.now), change)
+    claims.sort(key=_life, reverse=True)
+    removed = emptied(claims)
+    claims = [
+        replace(claim, values={name: value for name, value in claim.values.items() if (place, name) not in removed})
+        for place, claim in enumerate(claims)
+    ]
+    return revise(row, replace(row, claims=_still_counting(claims)), change)
+
+
+def emptied(claims: Sequence[Claim]) -> set[tuple[int, str]]:
+    """The values, by claim and field, that a page now leaves empty and that no other living page stands by."""
+    return {
+        (place, name)
+        for position, above in enumerate(claims)
+        for name in above.empty
+        for place, below in enumerate(claims[position + 1 :], position + 1)
+        if name in below.values and below.step == above.step and (below.job == above.job or below.stale)
+    }
+
+
+def correct(row: EntityRow, name: str, value: Any, change: Change) -> EntityRow:
+    correction = Correction(value, *_source_of(row, name))
+    return revise(row, replace(row, corrections=row.corrections | {name: correction}), change)
+
+
+def revise(old: EntityRow, new: EntityRow, change: Change) -> EntityRow:
+    """`new`, with its corrections checked against what the pages now say, and its history brought up to date."""
+    corrections = {}
+    for name, correction in new.corrections.items():
+        raw, source = _source_of(new, name)
+        # The same page read by a mended step gives another value, though the raw one has not changed.
+        if raw == correction.raw or source == correction.source:
+            corrections[name] = Correction(correction.value, raw, source)
+    new = replace(new, corrections=corrections)
+    before, after = state_of(old, change.volatile), state_of(new, change.volatile)
+    if before == after:
+        return new
+    if old.first_edition == change.edition:
+        return replace(new, changed=change.now)
+    earlier = _history(old.earlier, before, after, change)
+    changed, edition = (earlier[-1].until, earlier[-1].edition) if earlier else (old.first_seen, old.first_edition)
+    return replace(new, earlier=earlier, changed=changed, edition=edition)
 
 
 def values_of(row: EntityRow) -> dict[str, Any]:
-    """Each field's highest-ranking good value."""
+    """Each field's highest-ranking good value, or its correction."""
     values: dict[str, Any] = {}
     for claim in reversed(row.claims):
         values |= claim.values
-    return values
+    return values | {name: each.value for name, each in row.corrections.items()} if row.corrections else values
+
+
+def state_of(row: EntityRow, volatile: Collection[str] = ()) -> dict[str, Any]:
+    """What history follows: the values, and when the entity went."""
+    state = {name: value for name, value in values_of(row).items() if name not in volatile}
+    return state | {GONE: row.gone} if row.gone else state
 
 
 def flags_of(row: EntityRow) -> dict[str, tuple[Flag, Claim]]:
-    """The flags that no good value outranks, each with the claim that it is from."""
+    """The flags that no good value outranks and nobody has corrected, each with the claim that it is from."""
     flags: dict[str, tuple[Flag, Claim]] = {}
     for claim in reversed(row.claims):
         for name in flags.keys() & claim.values.keys():
             del flags[name]
-        flags |= {name: (flag, claim) for name, flag in claim.flags.items()}
+        flags |= {name: (flag, claim) for name, flag in claim.flags.items() if name not in row.corrections}
     return flags
+
+
+def _life(claim: Claim) -> float:
+    return claim.stale or math.inf
+
+
+def _source_of(row: EntityRow, name: str) -> tuple[Any, str]:
+    """What the best page says about a field, and which version of which page that is."""
+    for claim in row.claims:
+        if name in claim.flags or name in claim.values:
+            raw = claim.flags[name].raw if name in claim.flags else claim.values[name]
+            return raw, f"{claim.job}/{claim.run}"
+    return None, ""
 
 
 def _still_counting(ranked: Sequence[Claim]) -> list[Claim]:
     """For each step and field: the best good value, and the flag or emptiness above it if there is one.
 
-    A flag or an empty value never removes a good one, so a broken selector destroys nothing.
+    A flag or an empty value does not remove a good one here, so a broken selector destroys nothing.
     """
     kept = []
     valued: set[tuple[str, str]] = set()
@@ -69,10 +146,10 @@ def _still_counting(ranked: Sequence[Claim]) -> list[Claim]:
 
 
 def _history(
-    earlier: Sequence[Earlier], before: Mapping[str, Any], after: Mapping[str, Any], now: float, revision: int
+    earlier: Sequence[Earlier], before: Mapping[str, Any], after: Mapping[str, Any], change: Change
 ) -> list[Earlier]:
-    """One entry for each field that a revision changed, however many of its pages touched the field on the way."""
-    past = [entry for entry in earlier if entry.revision != revision]
-    at_start = dict(before) | {entry.name: entry.value for entry in earlier if entry.revision == revision}
+    """One entry for each field that an edition changed, however many of its pages touched the field on the way."""
+    past = [entry for entry in earlier if entry.edition != change.edition]
+    at_start = dict(before) | {entry.name: entry.value for entry in earlier if entry.edition == change.edition}
     changed = [name for name in {**at_start, **after} if at_start.get(name) != after.get(name)]
-    return past + [Earlier(name, at_start.get(name), int(now), revision) for name in changed]
+    return past + [Earlier(name, at_start.get(name), change.now, change.edition) for name in changed]

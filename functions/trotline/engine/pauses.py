@@ -30,7 +30,7 @@ def end_early(engine: Engine, name: str) -> None:
     def end(host: Host | None) -> Host | None:
         if host is None or (host.told and host.paused_until > engine.clock.now()):
             return None
-        return replace(host, paused_until=0, strikes=0)
+        return replace(host, paused_until=0, strikes=0, answered=host.answered and not host.down)
 
     engine.data.hosts.update(name, end)
 

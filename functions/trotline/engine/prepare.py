@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from trotline.engine import limits
-from trotline.engine.batch import Batch, Done, Dropped, Share, Task
+from trotline.engine.batch import Batch, Done, Dropped, Later, Share, Task
 from trotline.engine.context import Crawl
-from trotline.engine.rows import Entry, Failure, Lane, PageRow
+from trotline.engine.rows import Entry, Failure, Lane, Login, PageRow
 
 
 def prepare(crawl: Crawl, lane: Lane, keys: Collection[str], share: Share) -> Batch:
@@ -14,14 +14,20 @@ def prepare(crawl: Crawl, lane: Lane, keys: Collection[str], share: Share) -> Ba
     page_ids = [entry.hop.identity() if entry.hop and not entry.job.is_file else entry.id for entry in entries]
     pages = crawl.data.pages(crawl.name).get_many({*page_ids, *(entry.id for entry in entries)})
     wanted = limits.still_wanted(crawl, entries)
+    # A sitemap may have come up with a stamp for a job that a plain link had queued already.
+    marks = crawl.data.marks(crawl.name).get_many({entry.id for entry in entries if entry.job.stamp is None})
+    stamps = {id: mark.stamp for id, mark in marks.items() if mark.run == crawl.run.number}
     tasks, taken = [], set()
     for entry, page_id in zip(entries, page_ids, strict=True):
         task = Task(entry, page_id, {id: pages[id] for id in (entry.id, page_id) if id in pages})
-        landing, twin = pages.get(page_id), (entry.id, entry.hops, entry.depth)
+        task.stamp = stamps.get(entry.id, entry.job.stamp)
+        landing, twin = pages.get(page_id), (entry.id, entry.hops, entry.depth, entry.replay)
         if entry.key not in wanted or twin in taken or is_done(crawl, entry, pages.get(entry.id)):
             task.fate = Dropped()
         elif landing and landing.outcome in ("parsed", "unparsed") and is_done(crawl, entry, landing):
             task.fate = Done("redirect")
+        elif crawl.run.holds(lane):
+            task.fate = Later(doubt=entry.doubt)
         elif entry.marked:
             task.fate = Failure("its worker crashed or ran out of time", "crash")
         elif not entry.job.is_file and not callable(getattr(crawl.setup.spider, entry.job.step, None)):
@@ -29,10 +35,12 @@ def prepare(crawl: Crawl, lane: Lane, keys: Collection[str], share: Share) -> Ba
         else:
             taken.add(twin)
         tasks.append(task)
-    return Batch(crawl, lane, tasks, share)
+    return Batch(crawl, lane, tasks, share, crawl.data.logins.get(crawl.name) or Login())
 
 
 def is_done(crawl: Crawl, entry: Entry, page: PageRow | None) -> bool:
+    if entry.replay == "old":
+        return page is None or page.revision >= entry.revision
     if page is None or page.run != crawl.run.number or page.revision < entry.revision:
         return False
     # A page first reached by a detour is done again, since its links may now be within `max_depth`.

@@ -25,14 +25,14 @@ def retry_after(response: Response) -> float | None:
     text = response.headers.get("retry-after", "").strip()
     if re.fullmatch(r"\d+(?:\.\d+)?", text, re.ASCII):
         return math.ceil(min(float(text), 1e15))
-    until = _time(text)
+    until = http_time(text)
     if until is None:
         return None
     # By the site's own clock, which may be off.
-    return max(math.ceil(until - (_time(response.headers.get("date", "")) or response.at)), 0)
+    return max(math.ceil(until - (http_time(response.headers.get("date", "")) or response.at)), 0)
 
 
-def _time(text: str) -> float | None:
+def http_time(text: str) -> float | None:
     with suppress(ValueError, OverflowError):
         moment = parsedate_to_datetime(text)
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

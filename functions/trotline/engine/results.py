@@ -1,22 +1,20 @@
-"""What a store holds, in the form that people and their programs read."""
+"""Reading a store: entities, their changes, and how runs went."""
 
+import time
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any
 
 import msgspec
 
 from trotline.authoring.errors import TrotlineError
+from trotline.authoring.urls import canonical_url
+from trotline.engine import review
+from trotline.engine.changes import Feed, cursor_of, feed
 from trotline.engine.data import Data, counters, file_blob, run_key
-from trotline.engine.merge import flags_of, values_of
-from trotline.engine.rows import LISTED, Column, EntityRow, Job, PageRow, Run, file_job, urls_in
+from trotline.engine.records import Columns, Record, history_of, record_of, with_files
+from trotline.engine.rows import LISTED
+from trotline.engine.run_rows import Run
 from trotline.engine.store import Store
 from trotline.engine.wording import iso
-
-Record = dict[str, Any]
-ADDED = ("_spider", "_type", "_url", "_flags", "_first_seen", "_changed", "_gone")
-"""What Trotline adds to each entity's own fields."""
-_CHUNK = 200
 
 
 class Reader:
@@ -40,15 +38,32 @@ class Reader:
 
     def types(self, spider: str | None = None) -> dict[str, list[str]]:
         """The types of a spider's entities, each with the names of its fields."""
-        return {kind: list(columns) for kind, columns in self.data.types(self.choose(spider)).items()}
+        return {kind: list(columns) for kind, columns in self._types(self.choose(spider), None).items()}
 
-    def entities(self, spider: str | None = None, type: str | None = None) -> Iterator[Record]:
-        """Entities as they are exported, by type and then by key. Only a few are in memory at a time."""
+    def entities(
+        self, spider: str | None = None, type: str | None = None, *, gone: bool = False, history: bool = False
+    ) -> Iterator[Record]:
+        """Entities as they are exported, by type and then by key. Only a few are in memory at a time.
+
+        `gone` adds those that the site no longer has, and `history` adds `_history` to each.
+        """
         name = self.choose(spider)
-        types = dict(self.data.types(name).items())
-        if type is not None and type not in types:
-            raise TrotlineError(f"{name} has no entities of type {type}; it has {', '.join(types) or 'none at all'}")
-        return (each for kind in types if type in (None, kind) for each in self._records(name, kind, types[kind]))
+
+        def of_type(kind: str, columns: Columns) -> Iterator[Record]:
+            for _, row in self.data.entities(name, kind).items():
+                if gone or not row.gone:
+                    record = record_of(name, kind, columns, row)
+                    yield record | {"_history": history_of(row)} if history else record
+
+        types = self._types(name, type).items()
+        return (
+            each for kind, columns in types for each in with_files(self.data, name, columns, of_type(kind, columns))
+        )
+
+    def changes(self, spider: str | None = None, since: str | None = None, type: str | None = None) -> Feed:
+        """What is new, changed and gone since a cursor, a time or an age. By default, what the latest run changed."""
+        run = self.run(spider)
+        return feed(self.data, run, self._types(run.spider, type), since, time.time())
 
     def file(self, sha256: str) -> bytes:
         """The bytes of an `Image` or `File`."""
@@ -63,35 +78,22 @@ class Reader:
             if page.run == run.number and (page.outcome in LISTED or (page.outcome == "parsed" and page.cause)):
                 yield {
                     "spider": run.spider,
-                    "url": page.job.url,
+                    "url": canonical_url(page.job.url),
                     "method": page.job.method,
                     "step": None if page.job.is_file else page.job.step,
                     "outcome": page.outcome,
                     "cause": page.cause,
                     "tries": max(page.tries, 1),
-                    "found_on": page.referrer,
+                    "found_on": page.referrer and canonical_url(page.referrer),
                 }
+
+    def review(self, spider: str | None = None) -> Iterator[Record]:
+        """Unparsed pages and flagged fields."""
+        return review.items(self.data, self.run(spider))
 
     def status(self, spider: str | None = None) -> Record:
         """The spider's latest run."""
-        return self.describe(self.run(spider))
-
-    def describe(self, run: Run) -> Record:
-        counts = self.data.store.counts(counters(run))
-        return {
-            "spider": run.spider,
-            "run": run.number or None,
-            "state": state_of(run),
-            "started": iso(run.started) if run.number else None,
-            "finished": iso(run.finished) if run.finished else None,
-            "done": counts.get("done", 0),
-            "waiting": max(counts.get("queued", 0) - counts.get("done", 0), 0) if run.is_open else 0,
-            "bytes": counts.get("bytes", 0),
-            "outcomes": {} if run.is_open else run.tally.outcomes,
-            "entities": {} if run.is_open else {k: msgspec.structs.asdict(v) for k, v in run.tally.entities.items()},
-            "limits": list(run.limits),
-            "paused": run.paused,
-        }
+        return describe(self.data, self.run(spider))
 
     def run(self, spider: str | None = None, number: int | None = None) -> Run:
         name = self.choose(spider)
@@ -99,50 +101,41 @@ class Reader:
         assert run is not None
         return run
 
-    def _records(self, spider: str, kind: str, columns: dict[str, Column]) -> Iterator[Record]:
-        rows = (row for _, row in self.data.entities(spider, kind).items(_CHUNK))
-        files = {name: column.file for name, column in columns.items() if column.file}
-        while records := [_record(spider, kind, columns, row) for row in islice(rows, _CHUNK)]:
-            wanted = [
-                file_job(url, of) for each in records for name, of in files.items() for url in urls_in(each[name])
-            ]
-            pages = self.data.pages(spider).get_many(set(map(Job.identity, wanted)))
-            for record in records:
-                for name, of in files.items():
-                    record[name] = _with_files(record, name, record[name], of, pages)
-                yield record
+    def _types(self, spider: str, only: str | None) -> dict[str, Columns]:
+        types = dict[str, Columns](self.data.types(spider).items())
+        if only is not None and only not in types:
+            raise TrotlineError(f"{spider} has no entities of type {only}; it has {', '.join(types) or 'none at all'}")
+        return types if only is None else {only: types[only]}
 
 
 def state_of(run: Run) -> str:
     if not run.number:
         return "never run"
-    return run.verdict or ("paused" if run.paused else "running")
+    return run.verdict or ("paused" if run.paused or run.held else "running")
 
 
-def _record(spider: str, kind: str, columns: dict[str, Column], row: EntityRow) -> Record:
-    flags = flags_of(row)
-    # A default must not pass for the value of a field that could not be read.
-    record: Record = {name: None if name in flags else column.default for name, column in columns.items()}
-    return record | {
-        **values_of(row),
-        "_spider": spider,
-        "_type": kind,
-        "_url": row.claims[0].url,
-        "_flags": {name: {"raw": flag.raw, "cause": flag.cause, "url": by.url} for name, (flag, by) in flags.items()},
-        "_first_seen": iso(row.first_seen),
-        "_changed": iso(row.changed),
-        "_gone": iso(row.gone) if row.gone else None,
+def describe(data: Data, run: Run) -> Record:
+    """A run, as `status --json` and the event at its end give it."""
+    counts, tally = data.store.counts(counters(run)), run.tally
+    return {
+        "spider": run.spider,
+        "run": run.number or None,
+        "state": state_of(run),
+        "started": iso(run.started) if run.number else None,
+        "finished": iso(run.finished) if run.finished else None,
+        "done": counts.get("done", 0) if run.is_open else sum(tally.outcomes.values()),
+        "waiting": max(counts.get("queued", 0) - counts.get("done", 0), 0) if run.is_open else 0,
+        "bytes": counts.get("bytes", 0),
+        "outcomes": {} if run.is_open else tally.outcomes,
+        "unchanged": tally.unchanged,
+        "trusted": tally.trusted,
+        "oldest_trusted": iso(tally.oldest_trusted) if tally.oldest_trusted else None,
+        "entities": {}
+        if run.is_open
+        else {kind: msgspec.structs.asdict(each) for kind, each in tally.entities.items()},
+        "findings": [msgspec.structs.asdict(finding) for finding in run.findings],
+        "limits": list(run.limits),
+        "paused": run.paused,
+        "held": run.held.reason if run.held else None,
+        "cursor": cursor_of(run.spider, run.final_edition),
     }
-
-
-def _with_files(record: Record, name: str, value: Any, kind: str, pages: dict[str, PageRow]) -> Any:
-    """Entities hold only URLs. What became of each is in its own job's row, so neither waits for the other."""
-    if isinstance(value, list):
-        return [_with_files(record, name, item, kind, pages) for item in value]
-    if not isinstance(value, str):
-        return value
-    page = pages.get(file_job(value, kind).identity())
-    if page and page.outcome == "missing":
-        record["_flags"].setdefault(name, {"raw": value, "cause": page.cause, "url": record["_url"]})
-    stored = msgspec.structs.asdict(page.file) if page and page.file else dict.fromkeys(("sha256", "type", "size"))
-    return {"url": value, **stored}

@@ -5,12 +5,12 @@ from functools import lru_cache
 
 from protego import Protego
 
-from trotline.engine.batch import Batch
+from trotline.engine.batch import Batch, NotNow
 from trotline.engine.connections import PrivateAddress
 from trotline.engine.jobs import redirected
 from trotline.engine.responses import REDIRECTS, retry_after, status_text
 from trotline.engine.rows import Job, Robots
-from trotline.engine.visit import NotNow, Visit
+from trotline.engine.visit import Visit
 from trotline.engine.wire import NoAnswer, Response
 
 _FRESH_FOR = 24 * 3600

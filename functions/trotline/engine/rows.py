@@ -1,8 +1,10 @@
-"""What is stored. A change here that older rows do not fit needs a new `store.FORMAT`. Times are Unix seconds."""
+"""What is stored about jobs, entities and hosts. A change here that older rows do not fit needs a new
+`store.FORMAT`. Times are Unix seconds.
+"""
 
 from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from trotline.authoring.urls import canonical_url
 from trotline.engine.table import digest
@@ -25,6 +27,7 @@ class Job(Row):
     stamp: str | None = None
     html_only: bool = False
     optional: bool = False
+    first: bool = False
 
     def identity(self) -> str:
         return digest((self.method, canonical_url(self.url), self.body, self.step, self.args), 12)
@@ -61,6 +64,8 @@ class Entry(Row):
     depth: int = 0
     """0 for a start URL."""
     referrer: str | None = None
+    parent: str | None = None
+    """The URL and the job of the page that led to it."""
     tries: int = 0
     """Failed attempts so far."""
     waits: int = 0
@@ -78,6 +83,8 @@ class Entry(Row):
     """It is fetched although a limit has been met."""
     revision: int = 0
     """Set for a job that is to be done again: results from before this revision do not count."""
+    replay: Literal["run", "old"] | None = None
+    """It is answered from the archive: as a page of this run, or as one that this run did not get."""
 
     @property
     def key(self) -> str:
@@ -93,6 +100,8 @@ class Mark(Row, array_like=True):
 
     run: int
     depth: int
+    stamp: str | None = None
+    """The first that came with it. A plain link may have queued the job before that."""
 
 
 class Place(Row, array_like=True):
@@ -114,19 +123,29 @@ class Fetched(Row):
 
     url: str
     run: int
+    """The run in which it last differed from the one before: the rank of what it says."""
     at: float
+    checked: float
+    """When the site last sent it, or said that it is unchanged."""
     place: Place
     digest: str
     etag: str | None = None
     modified: str | None = None
     stamp: str | None = None
+    secrets: list[str] = []
+    """Session cookies' values that the site printed in it."""
 
 
-Outcome = Literal["parsed", "stored", "redirect", "skipped", "dead", "forbidden", "missing", "unparsed", "failed"]
-"""`stored` and `missing` are for files. `dead`, `forbidden` and `missing` are listed, and fail nothing."""
+Outcome = Literal[
+    "parsed", "stored", "redirect", "skipped", "dead", "forbidden", "missing", "unfetched", "unparsed", "failed"
+]
+"""`stored` and `missing` are for files. `unfetched` is a link that a reparse found and the archive does not have."""
 
 FAULTS: tuple[Outcome, ...] = ("failed", "unparsed")
-LISTED: tuple[Outcome, ...] = (*FAULTS, "dead", "forbidden", "missing")
+LISTED: tuple[Outcome, ...] = (*FAULTS, "unfetched", "dead", "forbidden", "missing")
+
+How = Literal["fetched", "unchanged", "trusted"]
+"""Whether the site sent a response, said that the archived one still holds, or was not asked."""
 
 
 class PageRow(Row):
@@ -139,10 +158,21 @@ class PageRow(Row):
     depth: int = 0
     cause: str | None = None
     referrer: str | None = None
+    parent: str | None = None
     tries: int = 0
+    how: How = "fetched"
+    blind: bool = False
+    """The site did not show whether it is still there, so neither it nor what it led to can be called gone."""
+    leads_to: Job | None = None
     fetched: Fetched | None = None
     entities: dict[str, dict[str, str]] = {}
     """Type -> key -> a digest of what the page said about that entity."""
+    filled: dict[str, dict[str, int]] = {}
+    """Type -> field -> how many of those entities it gave a good value."""
+    fell: list[str] = []
+    """Each `type` and `type.field` that it once gave, and now does not."""
+    retired: int = 0
+    """The edition in which a complete run found it gone. It then no longer vouches for its entities."""
     file: StoredFile | None = None
 
 
@@ -161,34 +191,57 @@ class Claim(Row):
     values: dict[str, Any] = {}
     flags: dict[str, Flag] = {}
     empty: list[str] = []
+    stale: int = 0
+    """The edition in which its page was found to list the entity no longer. It then ranks below the living."""
 
 
 class Earlier(Row, array_like=True):
-    """A value that a field held until a change."""
+    """A value that a field, or `_gone`, held until a change."""
 
     name: str
     value: Any
-    until: float
-    revision: int
+    until: int
+    edition: int
+
+
+class Correction(Row):
+    """A value that an operator set, and what the pages said then."""
+
+    value: Any
+    raw: Any
+    source: str
 
 
 class EntityRow(Row):
     claims: list[Claim]
     """Highest rank first, and only the parts that no other page of the same step outranks."""
     first_seen: int
-    first_revision: int
+    first_edition: int
     changed: int
-    revision: int
+    edition: int
     earlier: list[Earlier] = []
+    corrections: dict[str, Correction] = {}
     gone: int | None = None
+
+
+class Doubt(Row):
+    """An entity that may be gone or have lost a value. The next complete, healthy run settles that."""
+
+    jobs: list[str] = []
+    """The pages that no longer list it."""
+    alive: int = 0
+    """The edition in which another page was found to list it."""
 
 
 class Column(Row):
     """What a reader needs to know about a field, without the spider's code."""
 
+    type: str
     default: Any = None
     file: str | None = None
     key: bool = False
+    required: bool = False
+    volatile: bool = False
 
 
 class Wish(Row, array_like=True):
@@ -211,6 +264,8 @@ class Host(Row):
     reason: str | None = None
     told: bool = False
     """The site itself set the length of the pause."""
+    blocked: bool = False
+    """The pause is for a challenge or a ban."""
     down: bool = False
     """The pause is for an outage."""
     strikes: int = 0
@@ -233,83 +288,42 @@ class Cookie(Row):
     path: str
     secure: bool = False
     expires: int | None = None
+    http_only: bool = False
+
+
+class Jar(Row):
+    cookies: list[Cookie] = []
+    generation: int = 0
+    """That of the login which it belongs to."""
+
+
+class Login(Row):
+    """A spider's session. Passwords appear only as slow, salted hashes."""
+
+    generation: int = 0
+    valid: bool = False
+    username: str | None = None
+    password: str | None = None
+    since: float = 0
+    """When the account last changed. Pages from before then were another account's view."""
+    by_hand: bool = False
+    """Its cookies are from the operator's browser."""
+    fresh: bool = False
+    """No page has passed `check` since the login."""
+    proven: bool = False
+    """Some page has, with this password."""
+    fruitless: int = 0
+    refused: list[str] = []
+
+
+class Lease(Row):
+    holder: str = ""
+    until: float = 0
 
 
 class Quota(Row):
     used: int = 0
     latest: list[str] = []
-
-
-class Problem(Row):
-    """The pages of a run that share an outcome and a cause."""
-
-    outcome: Outcome
-    cause: str
-    example: str
-    count: int = 0
-
-
-class Census(Row):
-    """The entities of one type, as a run leaves them."""
-
-    stored: int = 0
-    new: int = 0
-    changed: int = 0
-    flagged: int = 0
-
-
-class Tally(Row):
-    outcomes: dict[str, int] = {}
-    problems: list[Problem] = []
-    entities: dict[str, Census] = {}
-
-
-class Alert(Row):
-    subject: str
-    text: str
-
-
-State = Literal["seeding", "requeueing", "running", "closing", "done"]
-Verdict = Literal["complete", "limited", "incomplete"]
-
-
-class Run(Row):
-    """A run. The agenda holds each spider's latest; number 0 stands for a spider that is known and has not run."""
-
-    spider: str
-    number: int
-    revision: int
-    """Rises with each run, and each time that one is opened again."""
-    state: State
-    started: float
-    url: str | None = None
-    """The URL that was crawled with a ready spider, or else..."""
-    path: str | None = None
-    """...the spider's file, on a laptop."""
-    options: dict[str, Any] = {}
-    """Settings that the command line replaced."""
-    first_revision: int = 0
-    deadline: float | None = None
-    limits: dict[str, bool] = {}
-    """The limits that it met, and whether the user had set each."""
-    paused: dict[str, str] = {}
-    """Hosts that it cannot go on with for now, and why."""
-    fault: str | None = None
-    """Why it was ended early, if not at a limit."""
-    walk: int = 0
-    cursor: str = ""
-    """Which table a long state is going through, and how far it has come."""
-    tally: Tally = field(default_factory=Tally)
-    verdict: Verdict | None = None
-    finished: float | None = None
-    alerts: list[Alert] = []
-    """Not yet sent."""
-    sending: float = 0
-    """When a worker took on the sending of the alerts."""
-
-    @property
-    def is_open(self) -> bool:
-        return self.state != "done"
 
 
 class Lane(Struct, frozen=True):
@@ -318,6 +332,11 @@ class Lane(Struct, frozen=True):
     spider: str
     run: int
     host: str
+    """Or, for jobs that the archive answers, a shard such as `#3`."""
+
+    @property
+    def is_archive(self) -> bool:
+        return self.host.startswith("#")
 
 
 class Letter(Struct, frozen=True):

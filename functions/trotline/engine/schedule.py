@@ -1,14 +1,17 @@
-"""The tick: start the runs that are due, and keep the open ones moving."""
+"""The tick: tell the operator what is wrong, start the runs that are due, and keep the open ones moving."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
+from functools import partial
 
 from cronsim import CronSim
+from msgspec.structs import replace
 
 from trotline.authoring.settings import Settings
-from trotline.engine import runs
+from trotline.authoring.urls import absolute
+from trotline.engine import alerts, runs, sessions
 from trotline.engine.context import Engine
-from trotline.engine.rows import Run
+from trotline.engine.run_rows import Run
 
 # Ticks come a minute apart, give or take. Without slack, a tick that is a moment early would cost a whole minute.
 _SLACK = 15
@@ -19,27 +22,45 @@ def next_start(settings: Settings, latest: Run) -> float | None:
     if settings.every is None:
         return None
     if isinstance(settings.every, str):
-        due = next(CronSim(settings.every, datetime.fromtimestamp(latest.started, settings.timezone))).timestamp()
+        due = next(CronSim(settings.every, datetime.fromtimestamp(latest.anchor, settings.timezone))).timestamp()
     else:
-        due = latest.started + settings.every - _SLACK if latest.number else latest.started
+        due = latest.anchor + settings.every - _SLACK if latest.number else latest.anchor
     return max(due, (latest.finished or 0) + settings.min_interval) if latest.number else due
 
 
-def tick(engine: Engine, spiders: Mapping[str, Settings]) -> None:
-    """Safe to run twice at once. One spider's trouble holds up no other, and is raised at the end."""
-    agenda = dict(engine.data.agenda.items())
+def tick(engine: Engine, spiders: Mapping[str, Settings], *, others: bool = True) -> None:
+    """Safe to run twice at once. One spider's trouble holds up no other, and is raised at the end.
+
+    With `others`, it also sees to the runs of spiders that are not in `spiders`.
+    """
+    agenda = {name: run for name, run in engine.data.agenda.items() if others or name in spiders}
+    expected = {
+        name: alerts.Expected(absolute(spiders[name].url[0]) or "", next_start(spiders[name], run))
+        for name, run in agenda.items()
+        if name in spiders
+    }
+    # Alerts come first, or a new run could hide how the last one ended.
+    chores: list[Callable[[], None]] = [partial(alerts.review, engine, agenda, expected)]
+    chores += [partial(_see_to, engine, name, spiders.get(name), agenda.get(name)) for name in {**spiders, **agenda}]
     errors = []
-    for name in {**spiders, **agenda}:
+    for chore in chores:
         try:
-            run = agenda.get(name)
-            if name in spiders:
-                run = _start_if_due(engine, name, spiders[name], run)
-            if run and (run.is_open or run.alerts):
-                runs.advance(engine, name, offer=True)
+            chore()
         except Exception as error:
             errors.append(error)
     if errors:
         raise errors[0]
+
+
+def _see_to(engine: Engine, name: str, settings: Settings | None, run: Run | None) -> None:
+    if settings:
+        run = _start_if_due(engine, name, settings, run)
+    if run and run.held and run.held.by == "login":
+        hold = run.held
+        if sessions.hash_of(name, engine.credentials(name)) not in (None, hold.password):
+            engine.data.agenda.update(name, lambda now: replace(now, held=None) if now and now.held == hold else None)
+    if run and (run.is_open or run.events):
+        runs.advance(engine, name, offer=True)
 
 
 def _start_if_due(engine: Engine, name: str, settings: Settings, seen: Run | None) -> Run | None:
@@ -47,10 +68,10 @@ def _start_if_due(engine: Engine, name: str, settings: Settings, seen: Run | Non
 
     def start(latest: Run | None) -> Run | None:
         # A cron spider's first run is at the first match after it was deployed, so that moment is kept.
-        known = latest or Run(name, 0, 0, "done", now)
+        known = latest or Run(name, 0, "done", now, now)
         due = None if known.is_open else next_start(settings, known)
         if due is not None and now >= due:
-            return runs.next_run(known, name, now)
+            return runs.next_run(known, name, now, **engine.origins.get(name, {}))
         return None if latest else known
 
     return seen if start(seen) is None else engine.data.agenda.update(name, start)

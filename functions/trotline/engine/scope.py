@@ -45,7 +45,7 @@ class Scope:
 
     def names(self, host: str) -> bool:
         """Whether the user named this very host, and so means it even if its address is private."""
-        return host.removeprefix("www.") in self._sites or host in self._named or _without_port(host) in self._named
+        return host.removeprefix("www.") in self._sites or host in self._named or without_port(host) in self._named
 
     def headers(self, url: str) -> dict[str, str]:
         """Credentials go only to a start host, and in the clear only if its start URL was in the clear."""
@@ -55,8 +55,8 @@ class Scope:
         return self._own_headers | {"authorization": self._logins[host]} if host in self._logins else self._own_headers
 
     def _listed(self, host: str) -> bool:
-        return any(name in self._named or name.endswith(self._suffixes) for name in (host, _without_port(host)))
+        return any(name in self._named or name.endswith(self._suffixes) for name in (host, without_port(host)))
 
 
-def _without_port(host: str) -> str:
+def without_port(host: str) -> str:
     return re.sub(r":\d+$", "", host)

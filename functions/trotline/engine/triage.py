@@ -4,9 +4,9 @@ from trotline.engine import frontier
 from trotline.engine.batch import Done
 from trotline.engine.context import Crawl
 from trotline.engine.data import counters
+from trotline.engine.pages import ended
 from trotline.engine.prepare import is_done
 from trotline.engine.rows import Entry, Failure, Lane, Letter
-from trotline.engine.update import page_row
 
 _LONGEST_BACKOFF = 3600
 _CRASHES_ALLOWED = 3  # whatever `retries` says, since Ctrl-C and deployments look like crashes too
@@ -51,10 +51,10 @@ def _next_attempt(crawl: Crawl, entry: Entry, failure: Failure | None) -> Entry 
 def _give_up(crawl: Crawl, entry: Entry, failure: Failure) -> dict[str, int]:
     pages, job = crawl.data.pages(crawl.name), entry.job
     before = pages.get(entry.id)
-    if is_done(crawl, entry, before):
-        return {}  # a second row of the same job has ended already
-    result = Done("skipped" if job.optional else "missing" if job.is_file else "failed", failure.cause)
-    row = page_row(crawl, entry, job, result, before)
+    if is_done(crawl, entry, before) or entry.replay == "old":
+        return {}  # a second row of the same job has ended already, or it is no page of this run
+    result = Done("skipped" if job.optional else "missing" if job.is_file else "failed", failure.cause, blind=True)
+    row = ended(crawl, entry, job, result, before)
     row.tries = entry.tries + 1
     pages.put({entry.id: row})
     return {"done": 1, "failed": int(result.outcome == "failed")}

@@ -1,19 +1,16 @@
 """Stage 5: commit a batch. Every write can be repeated, and a job's row goes last, so a crash loses nothing."""
 
-import hashlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from trotline.authoring.entity import Entity, fields_of
-from trotline.engine import archive, files, frontier, limits
+from trotline.engine import entities, files, frontier, limits, pages
 from trotline.engine.batch import Batch, Done, Hop, Later, Task
 from trotline.engine.context import Crawl
-from trotline.engine.data import counters, file_blob
-from trotline.engine.merge import merge
-from trotline.engine.rows import FAULTS, Claim, Column, Entry, Failure, Fetched, Job, Lane, Letter, PageRow
-from trotline.engine.table import digest
+from trotline.engine.data import counters
+from trotline.engine.intake import Found, Intake
+from trotline.engine.rows import FAULTS, Entry, Failure, Lane, Letter, PageRow
 
 _PARKED_FOR = 15 * 60  # a failed job comes up again by itself if its dead letter is lost
 _MOST_WAITS = 12
@@ -25,120 +22,66 @@ def update(batch: Batch, *, after_crash: bool = False) -> set[Lane]:
     """Gives the lanes that got new rows."""
     crawl, data = batch.crawl, batch.crawl.data
     finished = [(task, task.fate) for task in batch.tasks if isinstance(task.fate, Done)]
-    fetched = _archive(batch)
-    intake = frontier.Intake(crawl, batch.lane)
+    current = [(task, result) for task, result in finished if task.entry.replay != "old"]
+    pages.archive_responses(batch)
+    intake, writer = Intake(crawl, batch.lane), entities.Writer(crawl)
     with data.store.atomic():
-        limits.hold_max_items(crawl, [result for _, result in finished])
-        pages = {id: row for task, result in finished for id, row in _page_rows(crawl, task, result, fetched)}
-        _merge_entities(crawl, finished, pages, after_crash)
-        intake.take(_found(finished))
+        limits.hold_max_items(crawl, [result for _, result in current])
+        rows = [dict(pages.rows_for(crawl, task, result)) for task, result in finished]
+        for (task, result), own in zip(finished, rows, strict=True):
+            if result.claims is not None:
+                _compare(writer, task, result, own[task.page_id], after_crash)
+        writer.write()
+        intake.take(_found(current))
         if any(result.cut for _, result in finished):
             limits.meet(crawl, "max_items")
         moves, letters = _moves(batch)
         lanes = frontier.put(crawl, moves, batch.lane)
-        data.pages(crawl.name).put(pages)
+        _write_pages(crawl, finished, rows)
         totals = data.store.add(counters(crawl.run), _counts(batch, finished, intake.queued))
         data.frontier(batch.lane).delete({task.entry.key for task in batch.tasks} - _kept_keys(batch, moves))
         limits.brake(crawl, totals.get("pages", 0))
         if letters:
             crawl.engine.delivery.dead_letters(crawl, letters)
     intake.remember()
-    crawl.setup.described.update(kind for _, result in finished for kind in result.classes)
+    crawl.setup.described.update(writer.classes)
     return lanes | intake.lanes
 
 
-def page_row(crawl: Crawl, entry: Entry, job: Job, result: Done, before: PageRow | None) -> PageRow:
-    """A job's row with a new outcome, and what the job gave earlier still in place."""
-    row = PageRow(job, crawl.run.number, crawl.run.revision, result.outcome, entry.depth, result.cause)
-    if result.outcome != "parsed":
-        row.referrer, row.tries = entry.referrer, entry.tries
-    if before:
-        row.fetched, row.entities, row.file = before.fetched, before.entities, before.file
-    return row
+def _compare(writer: entities.Writer, task: Task, result: Done, row: PageRow, after_crash: bool) -> None:
+    """Hand on only what the page now says differently, so that an unchanged page touches no entity."""
+    before = task.before.get(task.page_id)
+    said = before.entities if before else {}
+    # After a crash the entities may be ahead of the page's digests; and a retired page's may have been marked gone.
+    believed = {} if after_crash or (before and before.retired and not row.retired) else said
+    writer.classes |= result.classes
+    for kind, claims in (result.claims or {}).items():
+        for key, claim in claims.items():
+            if believed.get(kind, {}).get(key) != row.entities[kind][key]:
+                writer.claim(kind, key, replace(claim, stale=row.retired))
+    for kind, keys in said.items():
+        for key in keys.keys() - row.entities.get(kind, {}).keys():
+            writer.drop(kind, key, task.page_id)
 
 
-def _archive(batch: Batch) -> dict[str, Fetched]:
-    """Archive every response but a page that is there already, and say where each good one is, by entry."""
-    crawl, pack, fetched = batch.crawl, archive.Pack(batch.crawl), {}
-    for aside in batch.asides:
-        pack.add(aside)
-    for task in batch.tasks:
-        response, fate, before = task.response, task.fate, task.before.get(task.page_id)
-        if response is None:
-            continue
-        sha256 = hashlib.sha256(response.body).hexdigest()
-        if isinstance(fate, Done) and fate.file:
-            if not (before and before.file == fate.file):
-                crawl.data.store.put_blob(file_blob(sha256), response.body)
-            response = replace(response, body=b"", file=sha256)
-        if not isinstance(fate, Done) or fate.outcome not in ("parsed", "unparsed", "stored"):
-            pack.add(response)
-            continue
-        earlier = before and before.fetched
-        place = earlier.place if earlier and sha256.startswith(earlier.digest) else pack.add(response)
-        validators = response.headers.get("etag"), response.headers.get("last-modified"), task.entry.job.stamp
-        fetched[task.entry.key] = Fetched(response.url, crawl.run.number, response.at, place, sha256[:24], *validators)
-    pack.write()
-    return fetched
+def _write_pages(crawl: Crawl, finished: Finished, rows: list[dict[str, PageRow]]) -> None:
+    new, old = dict[str, PageRow](), {}
+    for (task, _), own in zip(finished, rows, strict=True):
+        if task.entry.replay != "old":
+            new |= own
+        elif task.fetched:
+            old[task.page_id] = task.before[task.page_id], own[task.page_id]
+    table = crawl.data.pages(crawl.name)
+    table.put(new)
+    # The run may have come to such a page in the meantime, and what it found then stands.
+    table.update_many(old, lambda id, stored: old[id][1] if stored == old[id][0] else None)
 
 
-def _page_rows(crawl: Crawl, task: Task, result: Done, fetched: dict[str, Fetched]) -> Iterator[tuple[str, PageRow]]:
-    entry = task.entry
-    if entry.key not in fetched:
-        row = page_row(crawl, entry, entry.job, result, task.before.get(entry.id))
-        row.file = row.file or result.file
-        yield entry.id, row
-        return
-    # The final URL's job comes first: a crash between the two rows then leaves the redirect still to do.
-    job = entry.job if task.page_id == entry.id else entry.request
-    row = page_row(crawl, entry, job, result, task.before.get(task.page_id))
-    row.fetched, row.file = fetched[entry.key], result.file
-    if result.claims is not None:
-        row.entities = {
-            kind: {key: digest((claim.values, claim.flags, claim.empty)) for key, claim in claims.items()}
-            for kind, claims in result.claims.items()
-        }
-    yield task.page_id, row
-    if task.page_id != entry.id:
-        yield entry.id, page_row(crawl, entry, entry.job, Done("redirect"), task.before.get(entry.id))
-
-
-def _merge_entities(crawl: Crawl, finished: Finished, pages: dict[str, PageRow], after_crash: bool) -> None:
-    """Only what a page now says differently is merged, so an unchanged page touches no entity."""
-    news: dict[str, dict[str, list[Claim]]] = defaultdict(lambda: defaultdict(list))
+def _found(finished: Finished) -> Iterator[Found]:
     for task, result in finished:
-        before = task.before.get(task.page_id)
-        # After a crash the entities may be ahead of the page's digests.
-        said = before.entities if before and not after_crash else {}
-        for kind, claims in (result.claims or {}).items():
-            for key, claim in claims.items():
-                if said.get(kind, {}).get(key) != pages[task.page_id].entities.get(kind, {}).get(key):
-                    news[kind][key].append(claim)
-    classes = {kind: entity for _, result in finished for kind, entity in result.classes.items()}
-    for kind in classes.keys() - crawl.setup.described:
-        _describe(crawl, kind, classes[kind])
-    for kind, by_key in news.items():
-        _merge_type(crawl, kind, by_key)
-
-
-def _merge_type(crawl: Crawl, kind: str, claims: dict[str, list[Claim]]) -> None:
-    ranks, now, revision = crawl.setup.step_ranks, crawl.now(), crawl.run.revision
-    crawl.data.entities(crawl.name, kind).update_many(
-        claims, lambda key, row: merge(row, claims[key], ranks, now, revision)
-    )
-
-
-def _describe(crawl: Crawl, kind: str, entity: type[Entity]) -> None:
-    columns = {name: Column(field.default, field.file, field.key) for name, field in fields_of(entity).items()}
-    # A field that the spider has dropped keeps its column, since stored entities still have it.
-    crawl.data.types(crawl.name).update(kind, lambda stored: columns | (stored or {}) | columns)
-
-
-def _found(finished: Finished) -> Iterator[frontier.Found]:
-    for task, result in finished:
-        depth, referrer = task.entry.depth + 1, task.entry.request.url
+        entry = task.entry
         for job in (*result.jobs, *files.jobs_for(result)):
-            yield frontier.Found(job, depth, referrer, result.cut and not task.entry.spared)
+            yield Found(job, entry.depth + 1, entry.request.url, task.page_id, result.cut and not entry.spared)
 
 
 def _moves(batch: Batch) -> tuple[list[Entry], list[Letter]]:
@@ -152,8 +95,12 @@ def _moves(batch: Batch) -> tuple[list[Entry], list[Letter]]:
             case Hop():
                 moves.append(frontier.moved(entry, hop=fate.to, hops=entry.hops + 1))
             case Later(rebuffed=True):
-                # To the back, in case it is this page alone that the site objects to.
-                moves.append(frontier.moved(entry, now, waits=entry.waits + 1))
+                # To the back, in case it is this page alone that the site objects to. A challenge may be where a
+                # redirect led, so such a job starts over.
+                anew = {} if fate.blocked is None else {"hop": None, "hops": 0}
+                moves.append(frontier.moved(entry, now, waits=entry.waits + 1, **anew))
+            case Later(logged_out=True):
+                moves.append(frontier.moved(entry, hop=None, hops=0))
             case Later():
                 moves.append(frontier.moved(entry, doubt=fate.doubt))
             case Failure():
@@ -169,8 +116,8 @@ def _kept_keys(batch: Batch, moves: list[Entry]) -> set[str]:
 
 def _counts(batch: Batch, finished: Finished, queued: int) -> dict[str, int]:
     counts = Counter(commits=1, queued=queued, done=len(finished))
-    counts["bytes"] = sum(len(task.response.body) for task in batch.tasks if task.response)
+    counts["bytes"] = sum(len(task.response.body) for task in batch.tasks if task.response and task.how == "fetched")
     for task, result in finished:
-        counts["pages"] += limits.counts_as_page(task.entry.job)
+        counts["pages"] += limits.counts_as_page(task.entry.job) and not task.entry.replay
         counts["failed"] += result.outcome in FAULTS
     return {name: count for name, count in counts.items() if count}

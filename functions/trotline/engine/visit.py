@@ -1,25 +1,20 @@
 """A batch's dealings with its host: the delay, pauses and cookies that the whole fleet shares."""
 
 import threading
-from http.cookiejar import CookieJar
 from typing import Self
 
 from msgspec.structs import replace
 
 from trotline.authoring.urls import host_of
-from trotline.engine import alerts, pauses
-from trotline.engine.batch import Batch
-from trotline.engine.cookies import cookies_in, jar_of
-from trotline.engine.rows import Host, Job, Run, Wish
+from trotline.engine import pauses
+from trotline.engine.batch import Batch, NotNow
+from trotline.engine.cookies import Jars
+from trotline.engine.rows import Host, Job, Wish
 from trotline.engine.waiting import LONG_WAIT
 from trotline.engine.wire import Response, Terms
 
 _WINDOW = 60  # a batch starts no request later than this, so that others get their turn at the host
 _WISH_LASTS = 600
-
-
-class NotNow(Exception):
-    """The request cannot start in this batch."""
 
 
 class Visit:
@@ -31,12 +26,11 @@ class Visit:
         self._name = batch.lane.host
         self._found = crawl.data.hosts.get(self._name) or Host()
         self.host = replace(self._found, wishes=self._others_wishes())
-        self._cookies = crawl.data.cookies(crawl.name).get(self._name) or []
-        self._jar = jar_of(self._cookies)
+        self.jars = Jars(crawl.data, crawl.name, batch.login.generation)
         self._timeout = min(crawl.settings.timeout, crawl.engine.longest_request)
         self._until = min(crawl.now() + _WINDOW, crawl.engine.deadline - self._timeout, crawl.run.deadline or 1e18)
         self._gate = threading.Lock()
-        self._struck = False
+        self._struck = self._stopped = False
         self.ask_for(crawl.settings.delay)
         if self.host.busy:
             self.host.last = crawl.now()
@@ -49,8 +43,7 @@ class Visit:
             # Without a delay the time of each request is not worth a write, so the host just stays busy.
             self.host.busy = not self.delay
         self._save()
-        if (cookies := cookies_in(self._jar)) != self._cookies:
-            self._crawl.data.cookies(self._crawl.name).put({self._name: cookies})
+        self.jars.save()
         self._tell_the_run()
 
     @property
@@ -68,10 +61,13 @@ class Visit:
             own = self.host.wishes.get(crawl.name)
             self.host.wishes[crawl.name] = Wish(max(delay, own.delay if own else 0), crawl.run.number, crawl.now())
 
-    def fetch(self, job: Job, max_size: int) -> Response:
-        """Make a request when the delay allows. Raises `NotNow`, `NoAnswer` or `PrivateAddress`."""
+    def fetch(self, job: Job, max_size: int, *, urgent: bool = False) -> Response:
+        """Make a request when the delay allows. Raises `NotNow`, `NoAnswer` or `PrivateAddress`.
+
+        An `urgent` one may take all the time that the worker has, since a login cannot go on in the next batch.
+        """
         crawl, host = self._crawl, host_of(job.url)
-        scope, jar = crawl.setup.scope, self._jar if host == self._name else CookieJar()
+        scope, jar = crawl.setup.scope, self.jars.of(host)
         terms = Terms(scope.headers(job.url), jar, self._timeout, max_size, crawl.settings.proxy, not scope.names(host))
         holding = True
 
@@ -89,7 +85,7 @@ class Visit:
 
         self._gate.acquire()
         try:
-            self._wait_for_turn()
+            self._wait_for_turn(crawl.engine.deadline - self._timeout if urgent else self._until)
             if not self.delay:
                 let_next_in()
             try:
@@ -103,21 +99,33 @@ class Visit:
         self.host.answered = True
         return response
 
-    def pause(self, reason: str, *, told: float | None = None, down: bool = False, at_length: bool = False) -> None:
+    def pause(self, reason: str, *, told: float | None = None, down: bool = False, blocked: bool = False) -> None:
         """Leave the host alone: for as long as it `told` us to, and for longer each time that it happens again."""
         host, now = self.host, self._crawl.now()
         if not self._struck:
             self._struck = True
             host.strikes += 1
-        host.down = down
+        host.down, host.blocked = down, blocked
         if down:
             host.down_at = now
-        wait = pauses.wait_after(self._crawl, self._batch.lane, host, at_length=at_length)
+        wait = pauses.wait_after(self._crawl, self._batch.lane, host, at_length=blocked)
         if told and told > pauses.LONGEST_PAUSE:
             reason += f", with a Retry-After of {told:.0f} s that was cut to {pauses.LONGEST_PAUSE // 3600} hours"
         until = now + max(wait, min(told or 0, pauses.LONGEST_PAUSE))
         if until > host.paused_until:
             host.paused_until, host.reason, host.told = until, reason, (told or 0) >= wait
+
+    def block(self, what: str) -> None:
+        self.pause(f"it blocks the crawl ({what})" if what else "it blocks the crawl", blocked=True)
+
+    def stop(self) -> None:
+        """Start no more requests in this batch."""
+        self._stopped = True
+
+    def session_ids_in(self, response: Response) -> list[str]:
+        given = self._crawl.setup.scope.headers(response.url).get("cookie", "")
+        ids = self.jars.session_ids(self._name, given) if given or len(self.jars.of(self._name)) else []
+        return sorted(id for id in ids if id in response.url or id.encode(errors="replace") in response.body)
 
     def served(self) -> None:
         """The host has dealt with a request in the ordinary way."""
@@ -128,7 +136,7 @@ class Visit:
     def is_given_up(self) -> bool:
         return pauses.is_given_up(self._crawl, self._batch.lane, self.host)
 
-    def _wait_for_turn(self) -> None:
+    def _wait_for_turn(self, until: float) -> None:
         clock = self._crawl.engine.clock
         if not self._found.busy:
             # Written first, so that whoever follows a killed worker knows to wait a whole delay.
@@ -137,7 +145,7 @@ class Visit:
         while True:
             now, turn = clock.now(), self.host.last + max(self.delay, self.host.gap)
             beside_a_delay = self.delay and self._batch.share.index
-            if self.is_paused or beside_a_delay or max(now, turn) > self._until or clock.stopping.is_set():
+            if self.is_paused or self._stopped or beside_a_delay or max(now, turn) > until or clock.stopping.is_set():
                 raise NotNow
             if now >= turn:
                 return
@@ -175,12 +183,7 @@ class Visit:
     def _tell_the_run(self) -> None:
         crawl, name, host = self._crawl, self._name, self.host
 
-        def pause(run: Run) -> None:
-            if name not in run.paused:
-                run.alerts.append(alerts.paused(run, name, host, crawl.engine.where))
-            run.paused[name] = host.reason or ""
-
         if host.paused_until - crawl.now() > LONG_WAIT and not self.is_given_up:
-            crawl.amend(pause)
+            crawl.amend(lambda run: run.paused.update({name: host.reason or ""}))
         elif name in crawl.run.paused and not host.strikes:
             crawl.amend(lambda run: run.paused.pop(name, None))

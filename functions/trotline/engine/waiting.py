@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from trotline.engine.data import Data
-from trotline.engine.rows import Host, Run
+from trotline.engine.rows import Host
+from trotline.engine.run_rows import Run
 
 LONG_WAIT = 300
 """A host that is paused for longer than this pauses the run, and a command stops waiting for it."""
@@ -22,10 +23,11 @@ def waits(data: Data, run: Run) -> list[Wait]:
     for lane in data.lanes_of(run):
         for entry in data.frontier(lane).first(1).values():
             host = data.hosts.get(lane.host) or Host()
+            delay = max([host.gap, *(wish.delay for wish in host.wishes.values())])
             reasons = (
                 (host.paused_until, host.reason or "it is paused"),
                 (0 if entry.parked else entry.due / 1_000_000, "a page that failed is tried again"),
-                (host.last + host.gap, f"it takes one request every {host.gap:g} s"),
+                (host.last + delay, f"it takes one request every {delay:g} s"),
             )
             until, why = max(reasons)
             found.append(Wait(until, lane.host, why, host.down and until == host.paused_until))
@@ -34,10 +36,19 @@ def waits(data: Data, run: Run) -> list[Wait]:
 
 def is_stalled(data: Data, run: Run, now: float) -> bool:
     """Whether the run cannot go on for five minutes."""
-    if run.state != "running" or (run.deadline and run.deadline < now + LONG_WAIT):
+    if run.held and not run.fault:
+        return True
+    if run.state != "running" or run.fault or (run.deadline and run.deadline < now + LONG_WAIT):
         return False
     found = waits(data, run)
     # A host that is down and has not paused the run is given up, and its jobs are about to end.
     return bool(found) and all(
         wait.until > now + LONG_WAIT and (not wait.down or wait.host in run.paused) for wait in found
     )
+
+
+def is_reparsing(data: Data, run: Run) -> bool:
+    """Whether an open run is still at the reparse that it was given."""
+    if run.offline or run.state != "running":
+        return not (run.offline and run.held)
+    return any(data.frontier(lane).first(1) for lane in data.lanes_of(run) if lane.is_archive)

@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 
 from trotline.authoring.settings import RUNAWAY
-from trotline.engine.rows import Outcome, Problem, Run
+from trotline.engine.rows import Outcome
+from trotline.engine.run_rows import Finding, Problem, Run
 
 _OUTCOMES: dict[Outcome, tuple[str, str]] = {
     "parsed": ("page", "parsed"),
@@ -13,6 +14,7 @@ _OUTCOMES: dict[Outcome, tuple[str, str]] = {
     "dead": ("dead link", ""),
     "forbidden": ("page", "not allowed"),
     "missing": ("file", "missing"),
+    "unfetched": ("link", "still to crawl"),
     "unparsed": ("page", "unparsed"),
     "failed": ("page", "failed"),
 }
@@ -37,9 +39,19 @@ def problem_lines(problem: Problem) -> list[str]:
     return [f"{outcome_text(problem.outcome, problem.count)}: {problem.cause}", lead + problem.example]
 
 
+def finding_lines(finding: Finding) -> list[str]:
+    what = ".".join(filter(None, (finding.type, finding.field))) or "the run"
+    return [
+        f"{what}: before, {finding.before}; now {finding.after}",
+        *([f"  such as {finding.example}"] if finding.example else []),
+    ]
+
+
 def ending_lines(run: Run) -> list[str]:
     """Why a run ended before its site did."""
     lines = [f"It was ended because {run.fault}."] if run.fault else []
+    if run.only:
+        lines.append(f"It covered only {run.only.url} and what that leads to.")
     for limit, by_user in run.limits.items():
         if by_user:
             lines.append(f"It stopped at {limit}, as asked.")

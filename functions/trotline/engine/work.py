@@ -1,10 +1,11 @@
 """A batch of one lane's jobs, from message to table."""
 
 from collections.abc import Collection
+from functools import partial
 
 from msgspec.structs import replace
 
-from trotline.engine import files, frontier, limits, runs
+from trotline.engine import files, frontier, limits, recall, runs, sessions
 from trotline.engine.batch import Batch, Fate, Share, Task
 from trotline.engine.check import check, fate_of
 from trotline.engine.context import Crawl, Engine
@@ -21,49 +22,61 @@ _ALONE = Share()
 
 def work(
     engine: Engine, lane: Lane, keys: Collection[str], *, share: Share = _ALONE, redelivered: bool = False
-) -> None:
-    """Deal with these rows of a lane. When this returns, each is gone or has been moved."""
+) -> bool:
+    """Deal with these rows of a lane: when this returns, each is gone or has been moved.
+
+    Gives whether the run may now be over, and so is worth `runs.advance`.
+    """
     crawl = runs.crawl_of(engine, lane)
     if crawl is None:
-        return
+        return False
     lanes = {lane}
     # A batch that comes again may hold the page that brought its worker down. One at a time, only that page pays.
     for part in [[key] for key in sorted(keys)] if redelivered else [keys]:
         batch = prepare(crawl, lane, part, share)
         if redelivered:
             crawl.data.frontier(lane).put({task.entry.key: replace(task.entry, marked=True) for task in batch.open()})
-        if batch.open():
-            _fetch_and_parse(batch)
+        if lane.is_archive:
+            _reparse(batch)
+        elif batch.open():
+            with Visit(batch) as visit:
+                download(batch, visit, then=partial(_parse, crawl))
+            sessions.review(batch)
         if batch.tasks:
             lanes |= update(batch, after_crash=redelivered)
-    _carry_on(crawl, lane, lanes)
+    return _carry_on(crawl, lane, lanes)
 
 
-def take_dead_letter(engine: Engine, letter: Letter) -> None:
-    if crawl := runs.crawl_of(engine, letter.lane):
-        _carry_on(crawl, letter.lane, {letter.lane, triage(crawl, letter)})
+def take_dead_letter(engine: Engine, letter: Letter) -> bool:
+    """Gives whether the run may now be over."""
+    crawl = runs.crawl_of(engine, letter.lane)
+    return crawl is not None and _carry_on(crawl, letter.lane, {letter.lane, triage(crawl, letter)})
 
 
-def _fetch_and_parse(batch: Batch) -> None:
-    with Visit(batch) as visit:
-        download(batch, visit)
-        for task in batch.open():
-            task.fate = check(batch, visit, task) or _extract(batch.crawl, visit, task)
-            task.page = None  # a parsed tree is many times the size of its page
+def _reparse(batch: Batch) -> None:
+    for task in batch.open():
+        recall.replay(batch.crawl, task)
+        if task.fate is None:
+            _parse(batch.crawl, task)
+        task.response = None
 
 
-def _extract(crawl: Crawl, visit: Visit, task: Task) -> Fate:
+def _parse(crawl: Crawl, task: Task) -> None:
+    task.fate = check(crawl, task) or _extract(crawl, task)
+    task.page = None  # a parsed tree is many times the size of its page
+
+
+def _extract(crawl: Crawl, task: Task) -> Fate:
     assert task.response is not None
     if task.page is None:
         return files.identify(task.entry.job, task.response)
     try:
-        return extract(crawl.setup, task.entry.request, task.page, crawl.run.number)
+        return extract(crawl.setup, task.entry.request, task.page, recall.rank_of(crawl, task), task.secrets)
     except Exception as error:
-        return fate_of(error, visit)
+        return fate_of(error, task)
 
 
-def _carry_on(crawl: Crawl, own: Lane, lanes: set[Lane]) -> None:
+def _carry_on(crawl: Crawl, own: Lane, lanes: set[Lane]) -> bool:
     for lane in lanes:
         crawl.engine.delivery.offer(crawl, lane)
-    if crawl.run.alerts or limits.is_stopping(crawl) or frontier.is_empty(crawl.data, own):
-        runs.advance(crawl.engine, crawl.name)
+    return limits.is_stopping(crawl) or frontier.is_empty(crawl.data, own)

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from trotline.engine.results import Record
+from trotline.engine.records import Record
 from trotline.engine.wording import printable
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")  # noqa: RUF001  # spreadsheets take the wide forms too

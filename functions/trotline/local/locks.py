@@ -31,3 +31,16 @@ def held(folder: Path, name: str, *, wait: float = 86400) -> Iterator[None]:
                 raise Taken from None
             raise StoreError(f"the store in {folder} cannot be used: {error}") from error
         yield
+
+
+def spider_lock(spider: str) -> str:
+    return f"spider {spider}"
+
+
+def is_crawling(folder: Path, spider: str) -> bool:
+    """Whether some process is at work on the spider."""
+    try:
+        with held(folder, spider_lock(spider), wait=0):
+            return False
+    except Taken:
+        return True

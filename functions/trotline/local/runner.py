@@ -1,22 +1,29 @@
-"""Drains a run in this process. A lock for each host plays the part of the queue's message group."""
+"""Works on runs in this process. A lock for each host plays the part of the queue's message group."""
 
 import math
 import queue
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, NoReturn
 
 from trotline.authoring.errors import TrotlineError
+from trotline.authoring.settings import settings_of
 from trotline.authoring.spider import Spider
-from trotline.engine import frontier, runs
+from trotline.engine import frontier, runs, schedule
 from trotline.engine.context import Crawl, Engine
 from trotline.engine.data import Data
-from trotline.engine.rows import Alert, Lane, Letter, Run
-from trotline.engine.triage import triage
-from trotline.engine.waiting import LONG_WAIT
+from trotline.engine.rows import Lane
+from trotline.engine.run_rows import Run
+from trotline.engine.waiting import LONG_WAIT, is_reparsing
 from trotline.engine.work import work
-from trotline.local.locks import Taken, held
+from trotline.local import credentials
+from trotline.local.delivery import InProcess
+from trotline.local.locks import Taken, held, spider_lock
 from trotline.local.store import LocalStore
+
+if TYPE_CHECKING:
+    from trotline.local.cores import Cores
 
 _MOST_HOSTS = 64
 _BATCH = 64
@@ -26,73 +33,86 @@ _LAST_WORDS = 2.0
 
 
 class Runner:
-    def __init__(self, store: LocalStore, spider: Spider) -> None:
-        assert spider.name is not None
-        self._name = spider.name
+    def __init__(self, store: LocalStore, spiders: Mapping[str, Spider]) -> None:
+        credentials.check(spiders)
+        self._spiders = spiders
         self._folder = store.folder
-        self.engine = Engine(Data(store), self, lambda _: spider)
         self._news: queue.SimpleQueue[tuple[Lane, bool] | BaseException] = queue.SimpleQueue()
         """A lane to look at, and whether its batch has just ended; or what a batch died of."""
+        self.delivery = InProcess(lambda lane: self._news.put((lane, False)))
+        self.engine = Engine(Data(store), self.delivery, lambda run: spiders[run.spider])
+        self.engine.credentials = credentials.from_environment
+        self._crawls: dict[str, Crawl] = {}
         self._look_at: dict[Lane, float] = {}
         self._busy: set[Lane] = set()
         self._inherited: set[Lane] = set()
-
-    def offer(self, crawl: Crawl, lane: Lane) -> None:
-        self._news.put((lane, False))
-
-    def dead_letters(self, crawl: Crawl, letters: Sequence[Letter]) -> None:
-        # At once, and so within the batch's transaction: no kill can leave a job parked.
-        for letter in letters:
-            self.offer(crawl, triage(crawl, letter))
-
-    def alert(self, alert: Alert) -> None:
-        """Whoever runs a crawl by hand reads its summary."""
+        self._archive_only = False
+        self._cores: Cores | None = None
 
     @contextmanager
     def alone(self) -> Iterator[None]:
-        """Hold the spider, so that no other process crawls it into this store."""
+        """Hold the spiders, so that no other process crawls them into this store."""
         with ExitStack() as stack:
-            try:
-                stack.enter_context(held(self._folder, f"spider {self._name}", wait=0.2))
-            except Taken:
-                raise TrotlineError(f"another process is already crawling {self._name} into {self._folder}") from None
-            latest = self.engine.data.agenda.get(self._name)
-            if latest and latest.is_open:
-                self._inherited = set(self.engine.data.lanes_of(latest))
+            for name in self._spiders:
+                try:
+                    stack.enter_context(held(self._folder, spider_lock(name), wait=0.2))
+                except Taken:
+                    raise TrotlineError(f"another process is already crawling {name} into {self._folder}") from None
+                latest = self.engine.data.agenda.get(name)
+                if latest and latest.is_open:
+                    self._inherited.update(self.engine.data.lanes_of(latest))
+            stack.callback(self._wind_down)
             yield
 
-    def drain(self, on_progress: Callable[[], None] = lambda: None) -> Run:
-        """Work until the run is done, or has nothing due for five minutes."""
-        try:
-            return self._drain(on_progress)
-        except BaseException:
-            self._wind_down()
-            raise
+    def drain(self, name: str, on_progress: Callable[[], None] = lambda: None, *, archive_only: bool = False) -> Run:
+        """Work until the run is done, or has nothing due for five minutes.
 
-    def _drain(self, on_progress: Callable[[], None]) -> Run:
-        clock, everything = self.engine.clock, True
+        With `archive_only` no request is made, and a run that has other jobs is left open once its reparse is over.
+        """
+        self._archive_only, everything = archive_only, True
         while True:
             # Like the stack's tick. It looks at every lane at the start, and again before the run is left waiting.
-            run = runs.advance(self.engine, self._name, offer=everything)
+            run = runs.advance(self.engine, name, offer=everything)
             assert run is not None
-            if not run.is_open and not self._busy:
-                return run
-            crawl, next_tick = self.engine.crawl(run), clock.now() + _TICK
-            self._hear(0)
-            self._dispatch(crawl)
-            if everything and self._look_at and self._is_stalled(run):
-                return run
-            while clock.now() < next_tick and not self._is_stalled(run):
-                on_progress()
-                soonest = self._soonest() if len(self._busy) < _MOST_HOSTS else math.inf
-                self._hear(min(soonest - clock.now(), 0.2))
-                self._dispatch(crawl)
+            self._take_up([run])
+            if not self._busy:
+                if not run.is_open or (archive_only and not is_reparsing(self.engine.data, run)):
+                    return run
+                if everything and self._look_at and self._is_stalled(run):
+                    return run
+            self._work_until(lambda: self._is_stalled(run), on_progress)  # noqa: B023  # called before `run` changes
             everything = self._is_stalled(run)
+
+    def watch(self) -> NoReturn:
+        """Be the schedule, until interrupted."""
+        settings = {name: settings_of(spider) for name, spider in self._spiders.items()}
+        while True:
+            schedule.tick(self.engine, settings, others=False)
+            self._take_up(list(self.engine.data.agenda.get_many(self._spiders).values()))
+            self._work_until(lambda: False, lambda: None)
+
+    def _take_up(self, latest: list[Run]) -> None:
+        self._crawls = {run.spider: self.engine.crawl(run) for run in latest if run.is_open}
+        # Another process may have paused, resumed or cancelled a run, which only its own row shows.
+        self._look_at |= {lane: 0 for lane, at in self._look_at.items() if at == math.inf}
+        self._hear(0)
+        self._dispatch()
+
+    def _work_until(self, is_over: Callable[[], bool], on_progress: Callable[[], None]) -> None:
+        """For a tick at most."""
+        clock = self.engine.clock
+        next_tick = clock.now() + _TICK
+        while clock.now() < next_tick and not is_over():
+            on_progress()
+            soonest = self._soonest() if len(self._busy) < _MOST_HOSTS else math.inf
+            self._hear(min(soonest - clock.now(), 0.2))
+            self._dispatch()
 
     def _is_stalled(self, run: Run) -> bool:
         if self._busy:
             return False
-        return not self._look_at or min(self._soonest(), run.deadline or math.inf) > self.engine.clock.now() + LONG_WAIT
+        until = self._soonest() if run.held else min(self._soonest(), run.deadline or math.inf)
+        return not self._look_at or until > self.engine.clock.now() + LONG_WAIT
 
     def _soonest(self) -> float:
         return min((at for lane, at in self._look_at.items() if lane not in self._busy), default=math.inf)
@@ -109,28 +129,40 @@ class Runner:
                     self._busy.remove(lane)
                 news = self._news.get_nowait()
 
-    def _dispatch(self, crawl: Crawl) -> None:
+    def _dispatch(self) -> None:
+        now = self.engine.clock.now()
         for lane, at in list(self._look_at.items()):
-            if lane in self._busy or at > crawl.now() or len(self._busy) >= _MOST_HOSTS:
+            if lane in self._busy or at > now or len(self._busy) >= _MOST_HOSTS:
                 continue
             del self._look_at[lane]  # and so to the back of the line
+            crawl = self._crawls.get(lane.spider)
+            if crawl is None or crawl.run.number != lane.run or (self._archive_only and not lane.is_archive):
+                continue
             outlook = frontier.outlook(crawl, lane, max(_BATCH, 2 * crawl.settings.concurrency))
             if outlook is None:
                 continue
             if outlook.at > crawl.now() or not outlook.keys:
                 self._look_at[lane] = outlook.at
                 continue
-            size = max(int(_BATCH_SECONDS / outlook.delay), 1) if outlook.delay else None
+            keys = outlook.keys[: max(int(_BATCH_SECONDS / outlook.delay), 1) if outlook.delay else None]
+            if lane.is_archive and len(keys) >= _BATCH and self._cores is None:
+                from trotline.local.cores import Cores
+
+                self._cores = Cores(self._folder)
             self._busy.add(lane)
-            threading.Thread(target=self._work, args=(lane, outlook.keys[:size]), daemon=True).start()
+            threading.Thread(target=self._work, args=(lane, keys), daemon=True).start()
 
     def _work(self, lane: Lane, keys: list[str]) -> None:
         # The first batch after a restart is the one that the last process was at when it ended.
         redelivered = lane in self._inherited
         self._inherited.discard(lane)
         try:
-            with held(self._folder, f"host {lane.host}"):
-                work(self.engine, lane, keys, redelivered=redelivered)
+            with held(self._folder, f"{lane.host} of {lane.spider}" if lane.is_archive else f"host {lane.host}"):
+                if lane.is_archive and self._cores and not redelivered:
+                    for offered in self._cores.work(lane, keys):
+                        self.delivery.on_offer(offered)
+                else:
+                    work(self.engine, lane, keys, redelivered=redelivered)
         except BaseException as error:
             self._news.put(error)
         self._news.put((lane, True))
@@ -143,3 +175,5 @@ class Runner:
         while self._busy and clock.now() < until:
             with suppress(Exception):
                 self._hear(until - clock.now())
+        if self._cores:
+            self._cores.close()

@@ -30,6 +30,8 @@ class LocalStore:
             raise StoreError(f"there is no Trotline data in {folder}. Crawl first, or name the folder with --data")
         with self._explained():
             folder.mkdir(parents=True, exist_ok=True)
+            if not self.exists(folder):
+                (folder / _DATABASE).touch(0o600)  # it holds cookies
             self._db = sqlite3.connect(folder / _DATABASE, timeout=60, isolation_level=None, check_same_thread=False)
         if not self._version():
             self._create()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 
 from trotline import Entity, Follow, Page, Request, Results, Spider, canonical_url, field, follow
 from trotline.sites import sitemaps
@@ -25,8 +26,10 @@ class Website(Spider):
     """
 
     def start(self) -> Iterable[Follow]:
-        for url in self._starts():
-            yield follow(Request(url, html_only=True), self.enter, start=url)
+        return map(self.start_at, self._starts())
+
+    def start_at(self, url: str) -> Follow:
+        return follow(Request(url, html_only=True), self.enter, start=url)
 
     def enter(self, page: Page, start: str) -> Results:
         home = canonical_url(page.url)
@@ -36,23 +39,25 @@ class Website(Spider):
         if _folder(path) == asked + "/" or not path.startswith(folder):
             folder = _folder(path)
         if self.max_depth is None:
-            yield follow(Request(origin + "/robots.txt", optional=True), self.robots_txt, home=home, folder=folder)
-            guesses = [Request(f"{origin}{place}sitemap.xml", optional=True) for place in dict.fromkeys(["/", folder])]
+            robots = Request(origin + "/robots.txt", first=True, optional=True)
+            yield follow(robots, self.robots_txt, home=home, folder=folder)
+            places = dict.fromkeys(["/", folder])
+            guesses = [Request(f"{origin}{place}sitemap.xml", first=True, optional=True) for place in places]
             yield follow(guesses, self.sitemap, home=home, folder=folder)
         yield from self.visit(page, home, folder)
 
     def robots_txt(self, page: Page, home: str, folder: str) -> Results:
         urls = filter(None, map(page.resolve, sitemaps.named_in_robots(page)))
-        yield follow([_at_home(url, home) for url in urls], self.sitemap, home=home, folder=folder)
+        yield follow([Request(_at_home(url, home), first=True) for url in urls], self.sitemap, home=home, folder=folder)
 
     def sitemap(self, page: Page, home: str, folder: str) -> Results:
         inner, pages = [], []
         for listed in sitemaps.read(page):
             url = page.resolve(listed.url)
             if url and listed.is_sitemap:
-                inner.append(_at_home(url, home))
+                inner.append(Request(_at_home(url, home), first=True))
             elif url and (url := self._wanted(url, home, folder)) and url != home:
-                pages.append(Request(url, html_only=True, stamp=listed.modified))
+                pages.append(Request(url, html_only=True, stamp=_stamp(listed.modified, page.fetched)))
         yield follow(inner, self.sitemap, home=home, folder=folder)
         yield follow(pages, self.visit, home=home, folder=folder)
 
@@ -91,6 +96,17 @@ class Website(Spider):
         if self.hosts and all(_site(origin) != _site(_split(start)[0]) for start in self._starts()):
             return url
         return None
+
+
+def _stamp(modified: str | None, now: datetime) -> str | None:
+    """A bare date is no stamp until that day is over everywhere: a second edit on it would look the same."""
+    if (
+        modified
+        and len(modified) <= len("2000-01-01")
+        and (now - timedelta(hours=12)).isoformat()[: len(modified)] <= modified
+    ):
+        return None
+    return modified
 
 
 def _split(url: str) -> tuple[str, str]:

@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from trotline.cli.crawl import crawl_locally
 from trotline.cli.demo.site import serving
 from trotline.cli.output import note, say
+from trotline.cli.runs import locally
 from trotline.cli.targets import from_file
 from trotline.engine.loader import configure
 from trotline.engine.results import Reader
@@ -21,7 +21,7 @@ def demo(options: Namespace) -> int:
         note(f"and one date is no date. The spider is {_SPIDER}")
         target = from_file(_SPIDER)
         target.spider = configure(target.spider, {"url": url})
-        code = crawl_locally(options, target, {})
+        code = locally(options, "crawl", target, path=target.path)
     if not options.json:
         _show(open_store(options.data), target.name)
     return code

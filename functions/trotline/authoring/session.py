@@ -1,0 +1,60 @@
+"""What `Spider.login` is handed."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from trotline.authoring.follow import Request
+from trotline.authoring.page import Page
+
+
+@dataclass(frozen=True)
+class Credentials:
+    username: str
+    password: str = field(repr=False)
+
+
+class MissingSecret(Exception):
+    """The login asked for credentials, and there are none."""
+
+
+class Session:
+    """Requests that keep the host's delay, follow redirects, and leave their cookies to the whole fleet.
+
+    Relative URLs start from the page before, or at first from the spider's `url`. Nothing here is archived.
+    """
+
+    def __init__(self, send: Callable[[Request], Page], credentials: Credentials | None) -> None:
+        self._send = send
+        self._credentials = credentials
+
+    @property
+    def has_credentials(self) -> bool:
+        """For a spider that is content to be a guest. One that just reads `password` waits until there is one."""
+        return self._credentials is not None
+
+    @property
+    def username(self) -> str:
+        return self._given().username
+
+    @property
+    def password(self) -> str:
+        return self._given().password
+
+    def get(self, url: str, *, headers: Mapping[str, str] | None = None) -> Page:
+        return self._send(Request(url, headers=headers))
+
+    def post(
+        self,
+        url: str,
+        *,
+        form: Mapping[str, object] | None = None,
+        json: Any = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Page:
+        return self._send(Request(url, method="POST", form=form, json=json, headers=headers))
+
+    def _given(self) -> Credentials:
+        if self._credentials is None:
+            raise MissingSecret
+        return self._credentials

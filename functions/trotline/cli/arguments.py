@@ -1,0 +1,152 @@
+"""The commands and their options. Each names its handler as `module:function`."""
+
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from typing import Literal
+
+from trotline import __version__
+
+_EXIT_CODES = """\
+exit codes:
+  0  complete, or stopped at a limit that you set
+  1  the store or the stack could not be used
+  2  wrong usage, or a broken spider
+  3  incomplete or suspect: pages failed, a default limit was met, or the results collapsed
+  4  paused, or nothing is due for five minutes"""
+_SINCE = "a cursor that was printed earlier, 0 for everything, a time, or an age such as 1d"
+
+
+class _Commands:
+    def __init__(self, root: ArgumentParser) -> None:
+        self._commands = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def add(
+        self,
+        handler: str,
+        purpose: str,
+        example: str,
+        *,
+        spider: Literal["optional", "required", "none"] = "optional",
+        stack: bool = True,
+        data: str = "trotline-data",
+    ) -> ArgumentParser:
+        name = example.split()[0]
+        epilog = f"example:\n  trotline {example}" + (f"\n\n{_EXIT_CODES}" if name == "crawl" else "")
+        command = self._commands.add_parser(
+            name, help=purpose, description=purpose, epilog=epilog, formatter_class=RawDescriptionHelpFormatter
+        )
+        command.set_defaults(handler=handler, stack=None)
+        place = command.add_mutually_exclusive_group()
+        place.add_argument("--data", metavar="DIR", default=data, help=f"the local store (default: ./{data})")
+        if stack:
+            place.add_argument("--stack", metavar="NAME", help="act on a deployed stack")
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
+        if spider == "optional":
+            command.add_argument("spider", nargs="?", metavar="SPIDER", help="needed if the store has several")
+        elif spider == "required":
+            command.add_argument("spider", metavar="SPIDER")
+        return command
+
+
+def parser() -> ArgumentParser:
+    root = ArgumentParser(prog="trotline", description="Keep a structured copy of websites up to date.")
+    root.add_argument("--version", action="version", version=f"trotline {__version__}")
+    commands = _Commands(root)
+    for add in (_crawling, _reading, _mending, _steering, _writing):
+        add(commands)
+    return root
+
+
+def _crawling(commands: _Commands) -> None:
+    example = "crawl https://example.com/docs/ --max-pages 50"
+    crawl = commands.add("crawl:crawl", "run, or resume, a crawl", example, spider="none")
+    crawl.add_argument("target", metavar="TARGET", help="a URL, a spider's name, or a .py file")
+    crawl.add_argument("--delay", metavar="S", help="seconds between requests to a host (default: 1)")
+    crawl.add_argument("--concurrency", metavar="N", type=int, help="requests to a host at once (default: 4)")
+    crawl.add_argument("--max-pages", metavar="N", type=int, help="stop after this many pages")
+    crawl.add_argument("--max-items", metavar="[TYPE=]N", help="stop after this many entities")
+    crawl.add_argument("--max-depth", metavar="N", type=int, help="follow this many links from the start")
+    crawl.add_argument("--max-time", metavar="TIME", help="stop after this long, as in 90s or 2h")
+    crawl.add_argument("--timeout", metavar="S", help="seconds for one whole request (default: 30)")
+    crawl.add_argument("--retries", metavar="N", type=int, help="further tries for a failing page (default: 3)")
+    crawl.add_argument("--user-agent", metavar="TEXT", help="how the crawler names itself")
+    crawl.add_argument("--ignore-robots", action="store_true", help="do not obey robots.txt")
+    crawl.add_argument("--full", action="store_true", help="download everything again, trusting no stamp or validator")
+    crawl.add_argument("--only", metavar="URL", help="crawl just this part of the site; nothing is marked gone")
+
+    purpose = "run spiders on their schedules, here, until Ctrl-C"
+    watch = commands.add("watch:watch", purpose, "watch shop", spider="none", stack=False)
+    watch.add_argument(
+        "targets", nargs="*", metavar="TARGET", help="default: each spider in ./spiders that has `every`"
+    )
+    watch.add_argument("--every", metavar="WHEN", help="an interval or a cron expression, in place of their own")
+
+    purpose = "crawl a small bundled site, and show the result"
+    commands.add("demo:demo", purpose, "demo", spider="none", stack=False, data="trotline-demo")
+
+
+def _reading(commands: _Commands) -> None:
+    export = commands.add("export:export", "write out entities", "export shop --type book -o books.csv")
+    export.add_argument("--type", help="only entities of this type")
+    export.add_argument("--format", choices=["jsonl", "csv"], help="default: by the output's extension, or jsonl")
+    export.add_argument("-o", "--output", metavar="PATH", help="default: standard output")
+    export.add_argument("--since", help=f"only what is new, changed or gone since {_SINCE}")
+    export.add_argument("--gone", action="store_true", help="also the entities that the site no longer has")
+    export.add_argument("--history", action="store_true", help="add each entity's earlier values, as _history")
+
+    changes = commands.add("changes:changes", "show what is new, changed and gone", "changes shop --since shop:12")
+    changes.add_argument("--type", help="only entities of this type")
+    changes.add_argument("--since", help=f"{_SINCE} (default: the latest run's changes)")
+
+    commands.add("reports:status", "show each spider's latest run", "status")
+    commands.add("reports:errors", "list the pages that the latest run did not get", "errors shop")
+
+
+def _mending(commands: _Commands) -> None:
+    review = commands.add("review:review", "list flagged fields and unparsed pages, by cause", "review shop")
+    review.add_argument("--all", action="store_true", help="every one, and not just five for each cause")
+
+    example = "archived shop https://shop.example/book/7 > page.html"
+    archived = commands.add("review:archived", "print a page from the archive", example, spider="required")
+    archived.add_argument("page", metavar="PAGE", help="its URL, or the id that review shows")
+
+    reparse = commands.add("control:reparse", "run today's steps over the archive, with no request", "reparse shop")
+    reparse.add_argument("--failed", action="store_true", help="only the unparsed pages")
+    reparse.add_argument("--step", metavar="NAME", help="only the pages of this step")
+
+    example = "correct shop book.published 7 2019-03-14"
+    correct = commands.add(
+        "review:correct", "set a value by hand, until its raw value changes", example, spider="required"
+    )
+    correct.add_argument("field", metavar="TYPE.FIELD")
+    correct.add_argument("key", nargs="+", metavar="KEY", help="the value of each key field")
+    correct.add_argument("value", metavar="VALUE", help="a list or a dict as JSON; a time without a zone is UTC")
+
+    commands.add("control:accept", "take a suspect run as the site's new normal", "accept shop")
+
+
+def _steering(commands: _Commands) -> None:
+    commands.add("control:retry", "fetch again the pages and files that the latest run did not get", "retry shop")
+    commands.add("control:pause", "stop an open run's requests until it is resumed", "pause shop")
+    resume = commands.add("control:resume", "go on with an open run", "resume shop --cookies cookies.txt")
+    resume.add_argument("--cookies", metavar="FILE", help="your browser's: cookies.txt, JSON, or a Cookie header")
+    resume.add_argument("--user-agent", metavar="TEXT", help="that browser's, if the site ties its cookies to it")
+    resume.add_argument("--retry-password", action="store_true", help="try a password again that was refused")
+    commands.add("control:cancel", "end an open run, and keep what it has stored", "cancel shop")
+    purpose = "store a spider's login for a stack, from the environment or a prompt"
+    commands.add("control:secret", purpose, "secret shop --stack Trotline", spider="required")
+
+
+def _writing(commands: _Commands) -> None:
+    purpose = "write a spider's file for a site into ./spiders"
+    new = commands.add("author:new", purpose, "new https://example.com/docs/", spider="none", stack=False)
+    new.add_argument("url", metavar="URL")
+
+    example = "try shop https://shop.example/book/7 --step book --arg id=7"
+    trial = commands.add("author:try_", "run one step on one page, and store nothing", example, spider="none")
+    trial.add_argument("target", metavar="TARGET", help="a URL, a spider's name, or a .py file")
+    trial.add_argument("page", nargs="?", metavar="PAGE", help="a URL or a saved file (default: the start URL)")
+    trial.add_argument("--archived", action="store_true", help="take PAGE, a URL or an id, from the archive")
+    trial.add_argument("--url", help="where a saved file came from (default: the start URL)")
+    trial.add_argument("--step", metavar="NAME", help="default: the step that last got the URL, or the first")
+    trial.add_argument("--arg", action="append", default=[], metavar="NAME=TEXT", help="for the step; or NAME:=JSON")
+    trial.add_argument("--save", action="store_true", help="make the page and this result a pytest case in ./tests")

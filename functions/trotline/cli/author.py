@@ -1,0 +1,180 @@
+"""`new` and `try`: the commands for writing a spider."""
+
+import inspect
+import json
+import mimetypes
+import os
+import re
+import sys
+from argparse import Namespace
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from trotline.authoring.errors import TrotlineError
+from trotline.authoring.page import Page
+from trotline.authoring.urls import canonical_url
+from trotline.cli import targets
+from trotline.cli.output import note, say, say_json
+from trotline.cli.targets import Target
+from trotline.engine import control, review
+from trotline.engine.check import describe, page_of, place_of
+from trotline.engine.context import Setup
+from trotline.engine.data import Data
+from trotline.engine.rows import Job
+from trotline.engine.wording import counted
+from trotline.local import trial
+from trotline.local.store import LocalStore
+from trotline.reader import open_store
+from trotline.testing import run_step
+
+_SPIDER = """\
+from trotline.sites import {kind}
+
+
+class {title}({kind}):
+    url = {url}
+    # every = "1d"  # to have a stack, or `trotline watch`, run it
+"""
+_TEST = """\
+from pathlib import Path
+
+import pytest
+from trotline.testing import cases
+
+
+@pytest.mark.parametrize("case", cases(Path(__file__).parent / "pages" / {name}), ids=str)
+def test_saved_page(case):
+    assert case.actual() == case.expected
+"""
+_SAVED_HEADERS = ("content-type", "x-robots-tag", "link")
+
+
+def new(options: Namespace) -> int:
+    if not targets.is_url(options.url):
+        raise TrotlineError(f"give the site's whole URL, as in https://{options.url}")
+    target = targets.from_url(options.url.strip(), targets.known_in(options.data))
+    path, kind = targets.FOLDER / f"{target.name}.py", type(target.spider).__name__
+    if path.exists():
+        raise TrotlineError(f"{path} is there already")
+    title = "".join(map(str.capitalize, re.findall(r"[A-Za-z0-9]+", target.name)))
+    title = title if title[:1].isalpha() and title != kind else f"Site{title}"
+    _write(path, _SPIDER.format(kind=kind, title=title, url=json.dumps(target.url)).encode())
+    if options.json:
+        say_json({"spider": target.name, "kind": kind, "path": str(path)})
+    else:
+        say(f"Wrote {path}", f"To see what it takes from a page: trotline try {target.name}")
+        say(f"To run it: trotline crawl {target.name}")
+    return 0
+
+
+def try_(options: Namespace) -> int:
+    data = (
+        open_store(options.data, stack=options.stack).data
+        if options.stack or LocalStore.exists(Path(options.data))
+        else None
+    )
+    with redirect_stdout(sys.stderr):
+        target = targets.resolve(options.target, dict(data.agenda.items()) if data else {})
+        job, page = _page(options, target, data)
+        try:
+            result = run_step(target.spider, job.step, page, **job.args)
+        except Exception as error:
+            note(f"trotline: {job.step} could not parse {page.url}: {describe(error)}{place_of(error)}")
+            return 3
+    if options.json:
+        say_json(result)
+    else:
+        _show(job, page, result)
+    if options.save:
+        note(f"Saved as a test; run it with: pytest {_save(target, job, page, result)}")
+    return 0
+
+
+def _page(options: Namespace, target: Target, data: Data | None) -> tuple[Job, Page]:
+    setup, text = Setup(target.spider), options.page
+    if options.archived:
+        if data is None:
+            raise TrotlineError(f"there is no archive in {options.data}")
+        job, response = review.archived_page(data, target.name, text or setup.starts[0].url)
+        return _as_asked(options, target, job), page_of(response)
+    url = text if text and targets.is_url(text) else options.url
+    job = _as_asked(options, target, control.job_for(setup, data, url) if url else setup.starts[0])
+    if text is None or targets.is_url(text):
+        return job, page_of(trial.fetch(target.spider, job, data))
+    try:
+        body = Path(text).read_bytes()
+    except OSError as error:
+        raise TrotlineError(f"{text} is no URL, and cannot be read as a file: {error.strerror}") from None
+    return job, Page(job.url, body, headers={"content-type": mimetypes.guess_type(text)[0] or ""})
+
+
+def _as_asked(options: Namespace, target: Target, job: Job) -> Job:
+    if options.step not in (None, job.step):
+        job = replace(job, step=options.step, args={})
+    for argument in options.arg:
+        found = re.fullmatch(r"(\w+)(:?)=(.*)", argument, re.DOTALL)
+        try:
+            job = replace(job, args=job.args | {found[1]: json.loads(found[3]) if found[2] else found[3]})  # type: ignore[index]
+        except (TypeError, ValueError):
+            raise TrotlineError(f"--arg takes NAME=TEXT or NAME:=JSON, not {argument}") from None
+    step = getattr(target.spider, job.step, None)
+    if not callable(step):
+        raise TrotlineError(f"{target.name} has no step named {job.step}")
+    try:
+        inspect.signature(step).bind("page", **job.args)
+    except TypeError as error:
+        raise TrotlineError(f"{job.step} cannot be called: {error}. Arguments are given as --arg NAME=TEXT") from None
+    return job
+
+
+def _show(job: Job, page: Page, result: dict[str, Any]) -> None:
+    say(f"{job.step} on {page.url}")
+    for entity in result["entities"]:
+        say("", entity["_type"])
+        for name, value in entity.items():
+            if flag := entity["_flags"].get(name):
+                say(f"  {name}: FLAGGED {_short(flag['raw'])}: {flag['cause']}")
+            elif not name.startswith("_"):
+                say(f"  {name}: {_short(value)}")
+    say("")
+    for each in result["jobs"]:
+        arguments = ", ".join(f"{name}={_short(value)}" for name, value in each["args"].items())
+        say(f"{each['method']} {each['url']} -> {each['step']}({arguments})")
+    entities = len(result["entities"])
+    say(
+        *page.oddities,
+        f"{entities:,} {'entity' if entities == 1 else 'entities'}, {counted(len(result['jobs']), 'job')}",
+    )
+
+
+def _short(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 100 else f"{text[:100]}... ({len(text):,} characters)"
+
+
+def _save(target: Target, job: Job, page: Page, result: dict[str, Any]) -> Path:
+    folder = Path("tests/pages") / target.name
+    place = re.sub(r"[^A-Za-z0-9]+", "-", canonical_url(page.url).split("/", 3)[3]).strip("-")[:40]
+    name = "-".join(filter(None, (job.step, place, job.identity()[:6])))
+    saved = name + (".html" if page.is_html else ".body")
+    origin = {"file": Path(os.path.relpath(target.path, folder)).as_posix()} if target.path else {"start": target.url}
+    case = {"spider": target.name, **origin, "step": job.step, "args": job.args, "url": page.url, "page": saved}
+    case |= {"headers": {each: page.headers[each] for each in _SAVED_HEADERS if each in page.headers}}
+    case |= {"fetched": page.fetched.isoformat(), "expected": result}
+    _write(folder / saved, page.body)
+    _write(folder / f"{name}.case.json", json.dumps(case, indent=2, ensure_ascii=False).encode() + b"\n")
+    test = Path("tests") / f"test_{re.sub(r'[^A-Za-z0-9]', '_', target.name)}_pages.py"
+    if not test.exists():
+        _write(test, _TEST.format(name=json.dumps(target.name)).encode())
+    return test
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise TrotlineError(f"{path} cannot be written: {error.strerror}") from None

@@ -1,0 +1,77 @@
+"""`review`, `correct` and `archived`."""
+
+import json
+import re
+import sys
+import time
+from argparse import Namespace
+from collections import Counter, defaultdict
+
+from trotline.cli.output import hint, say, say_json
+from trotline.engine import review as reviewing
+from trotline.engine.check import page_of
+from trotline.engine.records import Record
+from trotline.engine.wording import counted, iso
+from trotline.reader import open_store
+
+_SHOWN = 5
+
+
+def review(options: Namespace) -> int:
+    reader = open_store(options.data, stack=options.stack)
+    spider = reader.choose(options.spider)
+    groups: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    counts = Counter[tuple[str, str]]()
+    for item in reader.review(spider):
+        # A cause often quotes the value, which would make each a group of its own.
+        cause = re.sub(r"(?<!\w)'[^']*'", "'...'", item["cause"]) if item["field"] else item["cause"]
+        group = f"{item['type']}.{item['field']}" if item["field"] else "unparsed", cause
+        counts[group] += 1
+        if options.json or options.all or counts[group] <= _SHOWN:
+            groups[group].append(item)
+    if options.json:
+        say_json([{"what": what, "cause": cause, "items": items} for (what, cause), items in groups.items()])
+        return 0
+    for (what, cause), count in counts.most_common():
+        say(f"{what}, {counted(count, 'page' if what == 'unparsed' else 'value')}: {cause}")
+        for item in groups[what, cause]:
+            if item["field"]:
+                key, raw = " ".join(map(str, item["key"].values())), json.dumps(item["raw"], ensure_ascii=False)
+                say(f"  {item['type']} {key}: {raw[:200]}{'...' * (len(raw) > 200)}")
+            say(f"    {item['url']} (archived as {item['page']})")
+        if count > len(groups[what, cause]):
+            say(f"  and {count - _SHOWN:,} more; --all lists them")
+    if not counts:
+        say(f"Nothing to review in {spider}.")
+        return 0
+    say("", f"To see a page: {hint(options, 'archived', spider, 'ID')}")
+    say(f"After mending the spider: {hint(options, 'reparse', spider)}")
+    say(f"To set a value by hand: {hint(options, 'correct', spider, 'TYPE.FIELD', 'KEY', 'VALUE')}")
+    return 0
+
+
+def correct(options: Namespace) -> int:
+    reader = open_store(options.data, stack=options.stack)
+    kind, _, name = options.field.partition(".")
+    value = reviewing.correct(
+        reader.data, reader.run(options.spider), kind, options.key, name, options.value, time.time()
+    )
+    if options.json:
+        say_json({"type": kind, "key": options.key, "field": name, "value": value})
+    else:
+        what = json.dumps(value, ensure_ascii=False)
+        say(f"The {name} of {kind} {' '.join(options.key)} is {what}, until its page says something new.")
+    return 0
+
+
+def archived(options: Namespace) -> int:
+    reader = open_store(options.data, stack=options.stack)
+    _, response = reviewing.archived_page(reader.data, reader.choose(options.spider), options.page)
+    text = page_of(response).source
+    if options.json:
+        say_json({"url": response.url, "fetched": iso(response.at), "headers": response.headers, "body": text})
+    elif sys.stdout.isatty():
+        say(*text.expandtabs().splitlines())
+    else:
+        sys.stdout.buffer.write(response.body)
+    return 0

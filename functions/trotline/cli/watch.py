@@ -1,0 +1,55 @@
+"""`watch`: the schedule, on a laptop."""
+
+import json
+import sys
+import time
+from argparse import Namespace
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from trotline.authoring.errors import TrotlineError
+from trotline.cli import targets
+from trotline.cli.output import hint, note
+from trotline.engine import loader
+from trotline.engine.context import Alert
+from trotline.engine.wording import iso, printable
+from trotline.local.runner import Runner
+from trotline.local.store import LocalStore
+
+
+def watch(options: Namespace) -> int:
+    known = targets.known_in(options.data)
+    chosen = [targets.resolve(text, known) for text in options.targets] or targets.in_folder()
+    if options.every:
+        for target in chosen:
+            target.spider = loader.configure(target.spider, {"every": options.every})
+    idle = [target.name for target in chosen if target.spider.every is None]
+    if len(idle) == len(chosen) or (idle and options.targets):
+        what = (
+            f"{', '.join(idle)} has no `every`; set it, or give --every" if idle else "there is no spider in ./spiders"
+        )
+        raise TrotlineError(f"nothing to watch: {what}")
+    chosen = [target for target in chosen if target.name not in idle]
+    runner, out = Runner(LocalStore(Path(options.data)), {target.name: target.spider for target in chosen}), sys.stdout
+    engine = runner.engine
+    engine.origins = {target.name: {"url": target.url, "path": target.path} for target in chosen}
+    engine.title, engine.where = f"Store {Path(options.data).resolve()}", hint(options).removeprefix("trotline").strip()
+
+    def show(record: dict[str, Any], text: str) -> None:
+        print(json.dumps(record) if options.json else f"{iso(time.time())} {text}", file=out, flush=True)
+
+    def on_alert(alert: Alert) -> None:
+        show({"alert": alert.subject, "text": alert.text}, f"ALERT {alert.subject}\n{alert.text}\n")
+
+    def on_event(run: dict[str, Any]) -> None:
+        counts = {what: sum(each[what] for each in run["entities"].values()) for what in ("new", "changed", "gone")}
+        changes = ", ".join(f"{count:,} {what}" for what, count in counts.items())
+        show(run, printable(f"{run['spider']}: run {run['run']} is {run['state']}; {changes}"))
+
+    runner.delivery.on_alert, runner.delivery.on_event = on_alert, on_event
+    with runner.alone(), redirect_stdout(sys.stderr):
+        note(
+            f"Watching {', '.join(f'{target.name} (every {target.spider.every})' for target in chosen)}. Ctrl-C stops."
+        )
+        runner.watch()

@@ -1,0 +1,72 @@
+"""Pages that stand in front of a site's content: bot challenges, and login forms. Trotline solves neither."""
+
+import re
+
+from trotline.authoring.page import Page, is_html
+from trotline.engine.wire import Response
+
+_LARGEST = 300_000
+_MOST_WORDS = 120  # a real page that mentions a challenge, or has a login box in its margin, says more than this
+_HEADERS = {"cf-mitigated": "Cloudflare", "x-amzn-waf-action": "AWS WAF", "x-vercel-mitigated": "Vercel"}
+# Text that only a challenge page's markup has. Scripts that these vendors add to ordinary pages are not among them.
+_MARKS = {
+    b"_cf_chl_opt": "Cloudflare",
+    b"cf-browser-verification": "Cloudflare",
+    b"cf-error-details": "Cloudflare",
+    b"captcha-delivery.com": "DataDome",
+    b"px-captcha": "HUMAN",
+    b"Incapsula incident ID": "Imperva",
+    b"gokuProps": "AWS WAF",
+    b"anubis_challenge": "Anubis",
+    b"sucuri_cloudproxy_js": "Sucuri",
+    b"ddos-guard/js-challenge": "DDoS-Guard",
+    b"POW_CHALLENGE_DATA": "a proof of work",
+    b"/errors/validateCaptcha": "a CAPTCHA",
+}
+_WIDGETS = (b"aptcha", b"APTCHA", b"cf-turnstile", b"Just a moment")
+_ASKS = re.compile(
+    r"(?:verify|confirm|prove)(?: that)? you(?:'re| are) (?:a )?(?:human|not a (?:ro)?bot)"
+    r"|are you (?:a )?(?:human|robot)"
+    r"|unusual traffic|human verification|checking your browser|^just a moment|security check|^captcha\b",
+    re.IGNORECASE,
+)
+_LOGIN = re.compile(
+    r"\b(?:log ?[io]n|log-in|sign[ -]?in|anmelden|einloggen|connexion|se connecter|iniciar sesi[oó]n|entrar|accedi"
+    r"|inloggen|logga in|zaloguj|вход|войти)\b|ログイン|登录|登入|로그인",
+    re.IGNORECASE,
+)
+
+
+def challenge(response: Response) -> str | None:
+    """Whose challenge a response is, if it is one."""
+    for header, vendor in _HEADERS.items():
+        if header in response.headers:
+            return vendor
+    body = response.body
+    if len(body) > _LARGEST or not is_html(response.headers.get("content-type", ""), body):
+        return None
+    marked = next((name for mark, name in _MARKS.items() if mark in body), None)
+    # Cloudflare's pages for an origin that is down look like its bans.
+    if marked and b"cf-error-details" in body and response.status != 403:
+        return None
+    if not marked and not any(widget in body for widget in _WIDGETS):
+        return None
+    page = Page(response.url, body, headers=response.headers)
+    text = page.text()
+    if len(text.split()) > _MOST_WORDS and response.status == 200:
+        return None
+    if marked:
+        # An article about these marks shows them as text.
+        return marked if response.status != 200 or page.first("code, pre") is None else None
+    asked = _ASKS.search(page.text("title")) or _ASKS.search(text)
+    return "a CAPTCHA" if asked and page.first("textarea:not([name*=captcha]), input[type=email]") is None else None
+
+
+def is_login_form(page: Page) -> bool:
+    """Whether a page is a password form and little else."""
+    if b"password" not in page.body or not page.is_html or page.first('input[type="password" i]') is None:
+        return False
+    if _LOGIN.search(page.text("title")) or _LOGIN.search(page.text("h1")):
+        return True
+    beside_forms = len(page.text().split()) - sum(len(text.split()) for text in page.texts("form"))
+    return beside_forms < 10 and len(page.links()) < 5

@@ -1,0 +1,101 @@
+"""The end of a run: count its pages, judge it, sweep if it was complete and healthy, count the entities, and say so.
+
+Each step takes one chunk of rows and stores how far it came, so a run of any size closes across invocations.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from trotline.engine import frontier, health, tally
+from trotline.engine.agenda import lease, pass_on
+from trotline.engine.context import Engine
+from trotline.engine.data import run_key
+from trotline.engine.results import describe
+from trotline.engine.run_rows import Run
+from trotline.engine.sweep import Sweep
+from trotline.engine.table import Table
+from trotline.engine.troubles import after_run
+
+T = TypeVar("T")
+Changes = dict[str, Any]
+_CHUNK = 500
+
+
+def close(engine: Engine, spider: str) -> bool:
+    """False if another worker is at it."""
+    with lease(engine, f"close/{spider}") as mine:
+        sweep = None
+        while mine and engine.has_time() and (run := engine.data.agenda.get(spider)) and run.state == "closing":
+            sweep = sweep or Sweep(engine.data, run, engine.clock.now())
+            with engine.data.store.atomic():
+                pass_on(engine.data, run, **_step(engine, run, sweep))
+        return mine
+
+
+def publish(engine: Engine, spider: str) -> None:
+    """An event is stored with the end of its run, and struck off once sent: a crash can repeat it but not lose it."""
+    with lease(engine, f"events/{spider}") as mine:
+        run = engine.data.agenda.get(spider) if mine else None
+        if run is None:
+            return
+        for event in run.events:
+            engine.delivery.publish(event)
+        engine.data.agenda.update(spider, lambda now: now and replace(now, events=now.events[len(run.events) :]))
+
+
+def _step(engine: Engine, run: Run, sweep: Sweep) -> Changes:
+    data = engine.data
+    pages, doubts = data.pages(run.spider), data.doubts(run.spider)
+    match run.phase:
+        case "count":
+            onward = _walk(run, pages, partial(tally.count_pages, run))
+            return {"tally": run.tally} | (onward or _judge(engine, run))
+        case "retire":
+            return (run.tally.absent and _walk(run, pages, sweep.retire)) or {"phase": "confirm"}
+        case "confirm":
+            return (doubts.first(1) and _walk(run, pages, sweep.confirm)) or {"phase": "settle"}
+        case "settle":
+            return _walk(run, doubts, sweep.settle) or {"phase": "census"}
+    entities = data.entities(run.spider, run.kind)
+    if run.kind and (onward := _walk(run, entities, partial(tally.count_entities, run))):
+        return {"tally": run.tally} | onward
+    if kind := next(iter(data.types(run.spider).first(1, run.kind)), None):
+        return {"tally": run.tally, "kind": kind}
+    return _end(engine, run)
+
+
+def _walk(run: Run, table: Table[T], take: Callable[[Mapping[str, T]], object]) -> Changes | None:
+    """Hand the next chunk to `take`. None if it was the last."""
+    rows = table.first(_CHUNK, run.cursor)
+    take(rows)
+    return {"cursor": next(reversed(rows))} if len(rows) == _CHUNK else None
+
+
+def _judge(engine: Engine, run: Run) -> Changes:
+    data, profile, examples = engine.data, run.tally.profile, run.tally.examples
+    profile.run, profile.whole = run.number, health.is_whole(run)
+    healthy = [] if run.accepted else data.healthy.get(run.spider) or []
+    types = data.types(run.spider).items()
+    required = {f"{kind}.{name}" for kind, columns in types for name, column in columns.items() if column.required}
+    findings = [] if run.accepted or run.fault else health.findings(profile, healthy, required)
+    for finding in findings:
+        leads = (f"{finding.type}.{finding.field}", finding.type or "", "@lost", "@start")
+        finding.example = next((examples[lead] for lead in leads if lead in examples), "")
+    if not (findings or run.fault or run.only):
+        data.healthy.put({run.spider: health.remembering(healthy, profile)})
+    sweeps = profile.whole and health.verdict(replace(run, findings=findings)) == "complete"
+    return {"findings": findings, "phase": "retire" if sweeps else "census"}
+
+
+def _end(engine: Engine, run: Run) -> Changes:
+    # Each batch reads the run's row, so what only the judging needed is left out.
+    counted = replace(run.tally, examples={}, profile=replace(run.tally.profile, yields={}))
+    changes: Changes = {"state": "done", "verdict": health.verdict(run), "finished": engine.clock.now()}
+    changes |= {"tally": counted, "paused": {}, "held": None, "offline": False}
+    ended = replace(run, **changes, events=[])
+    frontier.forget_earlier_runs(engine.data, run)
+    engine.data.runs(run.spider).put({run_key(run.number): ended})
+    return changes | {"trouble": after_run(replace(ended, tally=run.tally)), "events": [describe(engine.data, ended)]}

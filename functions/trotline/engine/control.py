@@ -1,0 +1,204 @@
+"""What an operator can do to a run. Each only changes rows; `runs.advance` and the workers do the rest."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from trotline.authoring.errors import TrotlineError
+from trotline.authoring.urls import absolute, canonical_url, host_of
+from trotline.engine import pauses
+from trotline.engine.context import Engine, Setup
+from trotline.engine.data import Data
+from trotline.engine.jobs import jobs_of
+from trotline.engine.rows import Cookie, Jar, Job, Login
+from trotline.engine.run_rows import CANCELLED, Hold, Requeue, Run, Tally
+from trotline.engine.runs import next_run
+from trotline.engine.scope import without_port
+
+_CLOSING = "is being counted; try again when it has ended"
+
+
+def crawl(
+    engine: Engine,
+    spider: str,
+    options: dict[str, Any] | None = None,
+    *,
+    url: str | None = None,
+    path: str | None = None,
+    full: bool = False,
+    only: str | None = None,
+) -> Run:
+    """Start a run, or take up the open one with these options in place of its own."""
+    given: dict[str, Any] = {"options": options or {}, "url": url, "path": path, "full": full}
+
+    def begin(latest: Run | None) -> Run:
+        run = next_run(latest, spider, engine.clock.now(), **given)
+        setup = engine.crawl(run).setup  # wrong options are refused before anything is written
+        part = job_for(setup, engine.data, only) if only else None
+        if latest is None or not latest.is_open:
+            return next_run(latest, spider, run.started, only=part, **given)
+        if latest.offline:
+            raise TrotlineError(f"a reparse of {spider} is under way; let it finish, or cancel it")
+        if part and part != latest.only:
+            raise TrotlineError(f"run {latest.number} of {spider} is still open; let it finish, or cancel it")
+        return replace(_taken_up(latest), only=part, **given) if latest.state != "closing" else latest
+
+    return _waking(engine, engine.data.agenda.update(spider, begin) or _latest(engine.data, spider))
+
+
+def resume(
+    engine: Engine,
+    spider: str,
+    *,
+    cookies: Sequence[Cookie] = (),
+    agent: str | None = None,
+    retry_password: bool = False,
+) -> Run:
+    """Go on with the open run as it was started: with the operator's own cookies, if they are given."""
+
+    def go_on(run: Run) -> Run:
+        if not run.is_open:
+            raise TrotlineError(f"{spider} has no open run; start one with `trotline crawl`")
+        run = replace(_taken_up(run), options=run.options | ({"headers": {"user-agent": agent}} if agent else {}))
+        setup = engine.crawl(run).setup
+        if cookies:
+            _take_cookies(engine, run, setup, cookies)
+        if retry_password:
+            engine.data.logins.update(spider, lambda login: login and replace(login, refused=[]))
+        return run
+
+    return _waking(engine, _change(engine.data, spider, go_on))
+
+
+def retry(engine: Engine, spider: str) -> Run:
+    """Open the latest run again for the pages that it did not get or parse, and the files that are missing."""
+    run = _change(
+        engine.data,
+        spider,
+        lambda run: replace(_requeued(engine, run, Requeue()), offline=False, held=None, fault=None),
+    )
+    return _waking(engine, run)
+
+
+def reparse(
+    engine: Engine, spider: str, *, faults_only: bool = False, step: str | None = None, **origin: str | None
+) -> Run:
+    """Run today's steps over the archive. `origin` is the spider's `url` or `path`, if that has changed."""
+
+    def begin(run: Run) -> Run:
+        if step and not callable(getattr(engine.crawl(run).setup.spider, step, None)):
+            raise TrotlineError(f"{spider} has no step named {step}")
+        offline = run.offline or not run.is_open
+        changes: dict[str, Any] = {"offline": offline, "held": None if offline else run.held, **origin}
+        return replace(_requeued(engine, run, Requeue(True, faults_only, step)), **changes)
+
+    return _change(engine.data, spider, begin)
+
+
+def pause(data: Data, spider: str) -> Run:
+    return _change(data, spider, lambda run: replace(_open(run), held=Hold("it was paused by hand", "operator")))
+
+
+def cancel(data: Data, spider: str) -> Run:
+    """What the run has stored stays, and nothing is marked gone."""
+    return _change(data, spider, lambda run: replace(_open(run), fault=CANCELLED, held=None, offline=False))
+
+
+def accept(data: Data, spider: str) -> Run:
+    """Take what made the latest run suspect as the site's new normal, and close the run as a healthy one."""
+
+    def reopen(run: Run) -> Run:
+        if run.is_open or not run.findings:
+            raise TrotlineError(f"the latest run of {spider} is not suspect, so there is nothing to accept")
+        return replace(_reopened(run), state="closing", accepted=True)
+
+    return _change(data, spider, reopen)
+
+
+def job_for(setup: Setup, data: Data | None, typed: str) -> Job:
+    """The job that a URL stands for. See `Spider.start_at`."""
+    url = absolute(typed)
+    if url is None:
+        raise TrotlineError(f"{typed} is not an http or https URL")
+    if not setup.scope.allows_redirect(url):
+        raise TrotlineError(f"{host_of(url)} is not in the spider's `url` or `hosts`")
+    if follow := setup.spider.start_at(url):
+        return next(jobs_of(follow, url))
+    known = (page.job for _, page in data.pages(setup.settings.name).items()) if data else ()
+    for job in known:
+        if canonical_url(job.url) == canonical_url(url) and hasattr(setup.spider, job.step):
+            return job
+    return replace(setup.starts[0], url=url)
+
+
+def _latest(data: Data, spider: str) -> Run:
+    run = data.agenda.get(spider)
+    if run is None or not run.number:
+        raise TrotlineError(f"{spider} has not run yet")
+    return run
+
+
+def _change(data: Data, spider: str, change: Callable[[Run], Run]) -> Run:
+    _latest(data, spider)
+    return data.agenda.update(spider, lambda run: run and change(run)) or _latest(data, spider)
+
+
+def _open(run: Run) -> Run:
+    if run.state in ("closing", "done"):
+        raise TrotlineError(f"{run.spider} has no open run")
+    return run
+
+
+def _taken_up(run: Run) -> Run:
+    """Seeding again queues nothing twice, picks up a start URL that has been changed, and starts `max_time` anew."""
+    return replace(run, state="seeding" if run.state == "running" else run.state, deadline=None, held=None)
+
+
+def _reopened(run: Run) -> Run:
+    fresh: Mapping[str, Any] = {"phase": "count", "kind": "", "cursor": "", "tally": Tally(), "findings": []}
+    return replace(run, edition=run.edition + (not run.is_open), verdict=None, finished=None, accepted=False, **fresh)
+
+
+def _requeued(engine: Engine, run: Run, requeue: Requeue) -> Run:
+    if run.state == "closing":
+        raise TrotlineError(f"run {run.number} of {run.spider} {_CLOSING}")
+    engine.crawl(run)  # a broken spider is refused before anything is written
+    return replace(_reopened(run), state="requeueing", requeue=requeue, revision=run.revision + 1, deadline=None)
+
+
+def _waking(engine: Engine, run: Run) -> Run:
+    for host in _hosts(engine, run, engine.crawl(run).setup):
+        pauses.end_early(engine, host)
+    return run
+
+
+def _hosts(engine: Engine, run: Run, setup: Setup) -> set[str]:
+    hosts = {lane.host for _, lane in engine.data.lanes(run.spider).items() if not lane.is_archive}
+    return hosts | {host_of(job.url) for job in setup.starts}
+
+
+def _take_cookies(engine: Engine, run: Run, setup: Setup, cookies: Sequence[Cookie]) -> None:
+    """A browser's export holds every site's cookies. Only those of the spider's own hosts are kept."""
+    data, login = engine.data, engine.data.logins.get(run.spider) or Login()
+    login = replace(login, generation=login.generation + 1, valid=True, fresh=False, by_hand=True)
+    hosts = sorted(host for host in _hosts(engine, run, setup) if setup.scope.names(host))
+    jars = {host: Jar(own, login.generation) for host in hosts if (own := _cookies_for(setup, host, cookies))}
+    if not jars:
+        raise TrotlineError(f"none of those cookies is for {' or '.join(hosts)}")
+    data.cookies(run.spider).put(jars)
+    data.logins.put({run.spider: login})
+
+
+def _cookies_for(setup: Setup, host: str, cookies: Sequence[Cookie]) -> list[Cookie]:
+    """A cookie that names no domain, as from a copied header, is for the start hosts."""
+    name = without_port(host)
+    # The standard library files the cookies of a name without a dot under NAME.local.
+    domain = name if "." in name else f"{name}.local"
+    return [
+        replace(cookie, domain=cookie.domain if cookie.domain.startswith(".") and "." in name else domain)
+        for cookie in cookies
+        if cookie.domain == name
+        or (cookie.domain.startswith(".") and f".{name}".endswith(cookie.domain))
+        or (not cookie.domain and setup.scope.is_start(host))
+    ]

@@ -1,0 +1,74 @@
+"""An entity as people and their programs read it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from msgspec.structs import asdict
+
+from trotline.engine.data import Data
+from trotline.engine.merge import GONE, flags_of, state_of
+from trotline.engine.rows import Column, EntityRow, PageRow, file_job, urls_in
+from trotline.engine.wording import iso
+
+Record = dict[str, Any]
+Columns = Mapping[str, Column]
+ADDED = ("_spider", "_type", "_url", "_flags", "_first_seen", "_changed", "_gone")
+"""What Trotline adds to each entity's own fields."""
+_CHUNK = 200
+
+
+def record_of(
+    spider: str, kind: str, columns: Columns, row: EntityRow, state: Mapping[str, Any] | None = None
+) -> Record:
+    """`state` stands in for the entity's present one. File fields still hold URLs; see `with_files`."""
+    flags, state = flags_of(row), state_of(row) if state is None else state
+    # A default must not pass for the value of a field that could not be read.
+    record: Record = {name: None if name in flags else column.default for name, column in columns.items()}
+    return record | {
+        **{name: value for name, value in state.items() if name != GONE},
+        "_spider": spider,
+        "_type": kind,
+        "_url": row.claims[0].url,
+        "_flags": {name: {"raw": flag.raw, "cause": flag.cause, "url": by.url} for name, (flag, by) in flags.items()},
+        "_first_seen": iso(row.first_seen),
+        "_changed": iso(row.changed),
+        GONE: iso(state[GONE]) if GONE in state else None,
+    }
+
+
+def history_of(row: EntityRow) -> list[Record]:
+    """The values that its fields held before, oldest first, each with the time for which it held."""
+    history, since = [], dict[str, int]()
+    for entry in row.earlier:
+        if entry.value is not None:
+            value = iso(entry.value) if entry.name == GONE else entry.value
+            began = since.get(entry.name, row.first_seen)
+            history.append({"field": entry.name, "value": value, "from": iso(began), "until": iso(entry.until)})
+        since[entry.name] = entry.until
+    return history
+
+
+def with_files(data: Data | None, spider: str, columns: Columns, records: Iterable[Record]) -> Iterator[Record]:
+    """Entities hold only URLs. What became of each is in its own job's row, so neither waits for the other."""
+    files, waiting = {name: column.file for name, column in columns.items() if column.file}, iter(records)
+    while chunk := list(islice(waiting, _CHUNK)):
+        ids = {
+            file_job(url, of).identity() for each in chunk for name, of in files.items() for url in urls_in(each[name])
+        }
+        pages = data.pages(spider).get_many(ids) if data else {}
+        for record in chunk:
+            for name, of in files.items():
+                record[name] = _files(record, name, record[name], of, pages)
+            yield record
+
+
+def _files(record: Record, name: str, value: Any, kind: str, pages: Mapping[str, PageRow]) -> Any:
+    if isinstance(value, list):
+        return [_files(record, name, item, kind, pages) for item in value]
+    if not isinstance(value, str):
+        return value
+    page = pages.get(file_job(value, kind).identity())
+    if page and page.outcome == "missing":
+        record["_flags"].setdefault(name, {"raw": value, "cause": page.cause, "url": record["_url"]})
+    return {"url": value, **(asdict(page.file) if page and page.file else dict.fromkeys(("sha256", "type", "size")))}

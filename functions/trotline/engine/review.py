@@ -1,0 +1,87 @@
+"""What needs a person: flagged fields and unparsed pages; and setting a value by hand."""
+
+from collections.abc import Iterator, Sequence
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
+
+from trotline.authoring.errors import TrotlineError
+from trotline.authoring.page import Page
+from trotline.authoring.urls import absolute, canonical_url
+from trotline.authoring.values import Source, typed_in
+from trotline.engine import archive, merge
+from trotline.engine.cookies import session_ids_in_urls
+from trotline.engine.data import Data
+from trotline.engine.keys import key_of
+from trotline.engine.records import Record
+from trotline.engine.rows import Column, Job
+from trotline.engine.run_rows import Run
+from trotline.engine.wire import Response
+
+
+def items(data: Data, run: Run) -> Iterator[Record]:
+    """`page` is what `archived_page` takes."""
+    for id, page in data.pages(run.spider).items():
+        if page.outcome == "unparsed" and not page.retired and page.run == run.number:
+            where = {"url": canonical_url(page.job.url), "page": id}
+            yield {"type": None, "key": None, "field": None, "cause": page.cause, "raw": None, **where}
+    for kind, columns in data.types(run.spider).items():
+        for _, row in data.entities(run.spider, kind).items():
+            for name, (flag, claim) in ({} if row.gone else merge.flags_of(row)).items():
+                key = {name: merge.values_of(row).get(name) for name, column in columns.items() if column.key}
+                where = {"url": claim.url, "page": claim.job}
+                yield {"type": kind, "key": key, "field": name, "cause": flag.cause, "raw": flag.raw, **where}
+
+
+def archived_page(data: Data, spider: str, reference: str) -> tuple[Job, Response]:
+    """By its id, or else by its URL; of several jobs with that URL, the one that was fetched last.
+
+    Session ids are overwritten with zeros, since the page may be passed on.
+    """
+    pages = data.pages(spider)
+    if url := absolute(reference):
+        url = canonical_url(url)
+        found = [page for _, page in pages.items() if page.fetched and canonical_url(page.fetched.url) == url]
+    else:
+        found = [page for page in [pages.get(reference[:100] or "-")] if page and page.fetched]
+    page = max(found, key=lambda page: page.fetched.checked if page.fetched else 0, default=None)
+    if page is None or page.fetched is None:
+        raise TrotlineError(f"the archive of {spider} has no page {reference}")
+    response = replace(archive.read(data, page.fetched.place), url=canonical_url(page.fetched.url), at=page.fetched.at)
+    for secret in (*page.fetched.secrets, *session_ids_in_urls(response.body.decode("latin-1"))):
+        response.body = response.body.replace(secret.encode(), b"0" * len(secret))
+    return page.job, response
+
+
+def correct(data: Data, run: Run, kind: str, key: Sequence[str], name: str, text: str, now: float) -> object:
+    """Set a field until what the pages say about it changes. Gives the value, as its type reads it."""
+    columns = data.types(run.spider).get(kind)
+    if columns is None:
+        raise TrotlineError(f"{run.spider} has no entities of type {kind}")
+    keys = {each: column for each, column in columns.items() if column.key}
+    if name not in columns or name in keys or columns[name].file:
+        settable = [each for each, column in columns.items() if not (column.key or column.file)]
+        raise TrotlineError(f"{kind}.{name} cannot be set; there is {', '.join(settable) or 'no other field'}")
+    if len(key) != len(keys):
+        raise TrotlineError(f"the key of a {kind} is {' and '.join(keys)}; give a value for each, in that order")
+    value = _read(name, columns[name], text)
+    stored_key = key_of([_read(*pair, part) for pair, part in zip(keys.items(), key, strict=True)])
+    table = data.entities(run.spider, kind)
+    if table.get(stored_key) is None:
+        raise TrotlineError(f"{run.spider} has no {kind} {' '.join(key)}")
+    # Between runs a correction is an edition of its own, so that the change feed carries it.
+    volatile = [each for each, column in columns.items() if column.volatile]
+    change = merge.Change(int(now), run.final_edition + 1, volatile)
+    with data.store.atomic():
+        table.update(stored_key, lambda row: row and merge.correct(row, name, value, change))
+        data.agenda.update(
+            run.spider, lambda latest: latest and replace(latest, edition=max(latest.edition, change.edition))
+        )
+    return value
+
+
+def _read(name: str, column: Column, text: str) -> object:
+    try:
+        return typed_in(text, column.type, Source(Page("http://localhost/", b""), ZoneInfo("UTC")))
+    except ValueError as error:
+        raise TrotlineError(f"{text!r} cannot be the {name}: it is {error}") from None

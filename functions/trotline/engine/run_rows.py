@@ -1,0 +1,173 @@
+"""What is stored about runs. As with `rows`, a change that older rows do not fit needs a new `store.FORMAT`."""
+
+from typing import Any, Literal
+
+from msgspec import field
+
+from trotline.engine.rows import Job, Lane, Outcome, Row
+
+CANCELLED = "it was cancelled"
+
+
+class Problem(Row):
+    """The pages of a run that share an outcome and a cause."""
+
+    outcome: Outcome
+    cause: str
+    example: str
+    count: int = 0
+
+
+class Census(Row):
+    """The entities of one type, as a run leaves them."""
+
+    stored: int = 0
+    new: int = 0
+    changed: int = 0
+    gone: int = 0
+    flagged: int = 0
+
+
+class Yield(Row):
+    """How many entities pages gave, and how many of those had each field."""
+
+    count: int = 0
+    filled: dict[str, int] = {}
+
+
+class Profile(Row):
+    """What a run is compared by."""
+
+    run: int = 0
+    whole: bool = False
+    """It went through the whole site."""
+    yields: dict[str, Yield] = {}
+    """By `type`, and by `type/step`."""
+    pages: int = 0
+    lost: int = 0
+    """Pages that were dead, forbidden or turned away."""
+
+
+class Finding(Row):
+    """Something that collapsed."""
+
+    type: str | None
+    field: str | None
+    before: str
+    after: str
+    example: str = ""
+
+
+class Tally(Row):
+    outcomes: dict[str, int] = {}
+    problems: list[Problem] = []
+    unchanged: int = 0
+    trusted: int = 0
+    oldest_trusted: float | None = None
+    profile: Profile = field(default_factory=Profile)
+    examples: dict[str, str] = {}
+    """URLs: by `type` or `type.field`, a page that lost it; `@lost`, a page that is lost; `@start`, a start."""
+    absent: int = 0
+    """Pages that still vouch for entities, and that the run did not find."""
+    entities: dict[str, Census] = {}
+
+
+class Hold(Row):
+    """Why a run makes no requests until something is done."""
+
+    reason: str
+    by: Literal["operator", "login"]
+    password: str | None = None
+    """The hash of the password that there was. Another one ends a login's hold."""
+
+
+class Requeue(Row):
+    """Which pages a run has been opened again for."""
+
+    replay: bool = False
+    faults_only: bool = False
+    step: str | None = None
+
+
+class Trouble(Row):
+    """Something that an operator should know."""
+
+    kind: str
+    lines: list[str]
+    commands: list[str]
+
+
+class Told(Row):
+    """What the operator has been told about a spider."""
+
+    kind: str | None = None
+    """The trouble that they believe it to be in."""
+    at: dict[str, float] = {}
+    """When each kind of trouble, and `recovered`, was last announced."""
+    progress: str = ""
+    progress_at: float = 0
+    """Where its open run was last seen to be, and since when."""
+
+
+State = Literal["seeding", "requeueing", "running", "closing", "done"]
+Phase = Literal["count", "retire", "confirm", "settle", "census"]
+Verdict = Literal["complete", "limited", "suspect", "incomplete", "cancelled"]
+
+
+class Run(Row):
+    """A run. The agenda holds each spider's latest; number 0 stands for a spider that is known and has not run."""
+
+    spider: str
+    number: int
+    state: State
+    started: float
+    anchor: float
+    """What the schedule counts from: the start of the latest run that was of the whole site."""
+    revision: int = 0
+    """Rises with each run, and each time that pages are queued again."""
+    edition: int = 0
+    """The entities' version. It rises whenever the run opens, and is final once the run is done."""
+    url: str | None = None
+    """The URL that was crawled with a ready spider, or else..."""
+    path: str | None = None
+    """...the spider's file, on a laptop."""
+    options: dict[str, Any] = {}
+    """Settings that the command line replaced."""
+    full: bool = False
+    only: Job | None = None
+    offline: bool = False
+    """It had ended, and is open for a reparse: links lead into the archive."""
+    requeue: Requeue = field(default_factory=Requeue)
+    deadline: float | None = None
+    limits: dict[str, bool] = {}
+    """The limits that it met, and whether the user had set each."""
+    paused: dict[str, str] = {}
+    """Hosts that it cannot go on with for now, and why."""
+    held: Hold | None = None
+    fault: str | None = None
+    """Why it was ended early, if not at a limit."""
+    phase: Phase = "count"
+    kind: str = ""
+    cursor: str = ""
+    """How far a long state has come: the phase of closing, the type of entity, and the last key."""
+    tally: Tally = field(default_factory=Tally)
+    findings: list[Finding] = []
+    accepted: bool = False
+    verdict: Verdict | None = None
+    finished: float | None = None
+    trouble: Trouble | None = None
+    """Of the latest run that ended, and said something about the whole spider."""
+    events: list[dict[str, Any]] = []
+    """Not yet published."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.state != "done"
+
+    def holds(self, lane: Lane) -> bool:
+        """A run that is held for the site's sake can still be reparsed."""
+        return self.held is not None and (self.offline or not lane.is_archive)
+
+    @property
+    def final_edition(self) -> int:
+        return self.edition - self.is_open

@@ -1,0 +1,175 @@
+"""One login for the whole fleet, and what is done when it is lost."""
+
+import hashlib
+from urllib.parse import quote_plus
+
+from msgspec.structs import replace
+
+from trotline.authoring.errors import Blocked, Refused, Retry, SpiderError
+from trotline.authoring.follow import Follow, Request
+from trotline.authoring.page import Page
+from trotline.authoring.session import Credentials, MissingSecret, Session
+from trotline.authoring.urls import host_of
+from trotline.engine import challenges
+from trotline.engine.agenda import lease
+from trotline.engine.batch import Batch, Done, Later, NotNow
+from trotline.engine.check import describe, page_of
+from trotline.engine.connections import PrivateAddress
+from trotline.engine.context import Crawl
+from trotline.engine.cookies import Jars
+from trotline.engine.jobs import MOST_HOPS, jobs_of, redirected
+from trotline.engine.responses import REDIRECTS, is_transient, retry_after, status_text
+from trotline.engine.rows import Failure, Job, Login
+from trotline.engine.run_rows import Hold
+from trotline.engine.visit import Visit
+from trotline.engine.wire import NoAnswer, Response
+
+_FRUITLESS_LOGINS = 3
+
+
+def hash_of(spider: str, credentials: Credentials | None) -> str | None:
+    if credentials is None:
+        return None
+    salt = f"trotline/{spider}/{credentials.username}".encode(errors="replace")
+    return hashlib.scrypt(credentials.password.encode(errors="replace"), salt=salt, n=2**14, r=8, p=1, dklen=16).hex()
+
+
+def ensure(batch: Batch, visit: Visit) -> None:
+    """Log in unless the fleet has a session. Raises `NotNow` if there is none afterwards: never a guest's crawl."""
+    crawl = batch.crawl
+    only_files = all(task.entry.job.is_file for task in batch.open())
+    if not crawl.setup.logs_in or (only_files and not crawl.setup.scope.names(batch.lane.host)):
+        return
+    if batch.login.valid and crawl.setup.login_checked:
+        return
+    with lease(crawl.engine, f"login/{crawl.name}") as mine:
+        if not mine:
+            crawl.engine.clock.sleep(1)
+            raise NotNow
+        login = crawl.data.logins.get(crawl.name) or Login()
+        credentials = crawl.engine.credentials(crawl.name)
+        password = hash_of(crawl.name, credentials)
+        visit.jars.save()
+        visit.jars = Jars(crawl.data, crawl.name, login.generation)
+        # New credentials replace a session that is still good, but not one made of the operator's own cookies.
+        if not login.valid or (password not in (None, login.password, *login.refused) and not login.by_hand):
+            login = _log_in(crawl, visit, login, credentials, password)
+    batch.login, crawl.setup.login_checked = login, True
+
+
+def review(batch: Batch) -> None:
+    """Learn from a batch's pages whether the session still holds."""
+    crawl, login = batch.crawl, batch.login
+    lost = [task for task in batch.tasks if isinstance(task.fate, Later) and task.fate.logged_out]
+    if lost and not crawl.setup.logs_in:
+        reason = "the site shows it a guest's view, and it has no login(); resume it with --cookies"
+        _hold(crawl, reason, hash_of(crawl.name, crawl.engine.credentials(crawl.name)))
+        return
+    passed = (
+        isinstance(task.fate, Done) and task.fate.claims is not None and task.how == "fetched" for task in batch.tasks
+    )
+    if login.fresh and any(passed):
+        login = replace(login, fresh=False, proven=True, fruitless=0)
+    if lost:
+        login = replace(login, valid=False, fruitless=login.fruitless + login.fresh)
+        if login.fresh and (not login.proven or login.fruitless >= _FRUITLESS_LOGINS):
+            # A site that answers a wrong password like a right one has refused it all the same.
+            login = replace(login, fruitless=0, refused=[*login.refused, *filter(None, [login.password])])
+            _hold(crawl, "pages are still a guest's after logging in", login.password)
+        elif login.fresh:
+            lost[0].fate = Failure("it is a guest's view even right after a login", "permanent")
+    if login != batch.login:
+        crawl.data.logins.update(crawl.name, lambda row: login if row and row.generation == login.generation else None)
+
+
+def _log_in(crawl: Crawl, visit: Visit, login: Login, credentials: Credentials | None, password: str | None) -> Login:
+    if password in login.refused:
+        _hold(crawl, "the site refused its password, which is not tried again", password)
+        raise NotNow
+    try:
+        crawl.setup.spider.login(Session(_Sender(crawl, visit), credentials))
+    except NotNow:
+        raise
+    except (NoAnswer, Retry) as error:
+        visit.pause(f"its login failed ({_without(credentials, str(error))})")
+        raise NotNow from None
+    except Blocked as error:
+        visit.block(_without(credentials, str(error)))
+        raise NotNow from None
+    except MissingSecret:
+        _hold(crawl, "it needs a login, and is waiting for a user name and password", password)
+        raise NotNow from None
+    except Refused as error:
+        crawl.data.logins.put(
+            {crawl.name: replace(login, valid=False, refused=[*login.refused, *filter(None, [password])])}
+        )
+        said = _without(credentials, str(error))
+        _hold(crawl, f"the site refused its password{f' ({said})' if said else ''}", password)
+        raise NotNow from None
+    except Exception as error:
+        _hold(crawl, f"its login() raised {describe(error, lambda text: _without(credentials, text))}", password)
+        raise NotNow from None
+    username = credentials.username if credentials else None
+    login = replace(
+        login,
+        generation=login.generation + 1,
+        valid=True,
+        fresh=True,
+        by_hand=False,
+        username=username,
+        password=password,
+        proven=login.proven and password == login.password,
+        since=login.since if login.generation and username == login.username else crawl.now(),
+    )
+    visit.jars.generation = login.generation
+    visit.jars.save()
+    crawl.data.logins.put({crawl.name: login})
+    return login
+
+
+class _Sender:
+    """Makes a login's requests."""
+
+    def __init__(self, crawl: Crawl, visit: Visit) -> None:
+        self._crawl = crawl
+        self._visit = visit
+        self._base = crawl.settings.url[0]
+
+    def __call__(self, request: Request) -> Page:
+        job = next(jobs_of(Follow([request], "login", {}), self._base), None)
+        for _ in range(MOST_HOPS):
+            if job is None:
+                raise SpiderError("a login's request, or its redirect, names no web URL")
+            if not self._crawl.setup.scope.allows_redirect(job.url):
+                raise SpiderError(f"the login leads to {host_of(job.url)}, which is not in `url` or `hosts`")
+            response = self._fetch(job)
+            if response.status not in REDIRECTS or "location" not in response.headers:
+                page = page_of(response)
+                self._base = page.base
+                return page
+            job = redirected(job, response.status, response.headers["location"])
+        raise SpiderError("the login is redirected without end")
+
+    def _fetch(self, job: Job) -> Response:
+        try:
+            response = self._visit.fetch(job, self._crawl.settings.max_size, urgent=True)
+        except PrivateAddress:
+            raise SpiderError(f"the login leads to {host_of(job.url)}, whose address is private") from None
+        if vendor := challenges.challenge(response):
+            raise Blocked(vendor)
+        if response.status == 429 or is_transient(response.status):
+            self._visit.pause(f"its login answered {status_text(response.status)}", told=retry_after(response))
+            raise NotNow
+        return response
+
+
+def _hold(crawl: Crawl, reason: str, password: str | None) -> None:
+    crawl.amend(lambda run: setattr(run, "held", run.held or Hold(reason, "login", password)))
+
+
+def _without(credentials: Credentials | None, text: str) -> str:
+    """An error may quote the form that was sent."""
+    password = credentials.password if credentials else ""
+    for spelling in filter(None, (password, quote_plus(password), repr(password)[1:-1])):
+        text = text.replace(spelling, "***")
+    return text[:300]

@@ -1,0 +1,89 @@
+"""Removals. They wait for a complete, healthy run, so that a suspect one takes nothing away. No row is deleted.
+
+Three passes, each over a chunk at a time and safe to repeat: `retire` the pages that are no more, which puts their
+entities in doubt; `confirm` the doubted entities that another page still lists; `settle` each doubt.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property, partial
+
+from msgspec.structs import replace
+
+from trotline.engine import merge
+from trotline.engine.data import Data
+from trotline.engine.entities import doubt, doubt_key
+from trotline.engine.rows import Doubt, EntityRow, PageRow
+from trotline.engine.run_rows import Run
+from trotline.engine.tally import is_absent
+
+
+class Sweep:
+    def __init__(self, data: Data, run: Run, now: float) -> None:
+        self._data = data
+        self._run = run
+        self._now = int(now)
+        self._shielded: dict[str, bool] = {}
+
+    def retire(self, pages: Mapping[str, PageRow]) -> None:
+        absent = {
+            id: page for id, page in pages.items() if is_absent(self._run, page) and not self._is_shielded(id, page)
+        }
+        lost_by = defaultdict(list)
+        for id, page in absent.items():
+            for key in _listed_by(page):
+                lost_by[key].append(id)
+        doubt(self._data, self._run.spider, lost_by)
+        self._data.pages(self._run.spider).put(
+            {id: replace(page, retired=self._run.edition) for id, page in absent.items()}
+        )
+
+    def confirm(self, pages: Mapping[str, PageRow]) -> None:
+        listed_by = defaultdict(set)
+        for id, page in pages.items():
+            if not page.retired:
+                for key in self._doubted.intersection(_listed_by(page)):
+                    listed_by[key].add(id)
+
+        def alive(key: str, row: Doubt | None) -> Doubt | None:
+            return row and Doubt([job for job in row.jobs if job not in listed_by[key]], self._run.edition)
+
+        self._data.doubts(self._run.spider).update_many(listed_by, alive)
+
+    def settle(self, doubts: Mapping[str, Doubt]) -> None:
+        spider, by_kind = self._run.spider, defaultdict[str, dict[str, Doubt]](dict)
+        for id, row in doubts.items():
+            kind, _, key = id.partition("/")
+            by_kind[kind][key] = row
+        for kind, columns in self._data.types(spider).get_many(by_kind).items():
+            change = merge.Change(
+                self._now, self._run.edition, [name for name, each in columns.items() if each.volatile]
+            )
+            self._data.entities(spider, kind).update_many(by_kind[kind], partial(_settled, by_kind[kind], change))
+        self._data.doubts(spider).delete(doubts)
+
+    @cached_property
+    def _doubted(self) -> set[str]:
+        return {key for key, _ in self._data.doubts(self._run.spider).items(1000)}
+
+    def _is_shielded(self, id: str, page: PageRow) -> bool:
+        """Whether the way to a page led through one that this run was not allowed to see."""
+        way, step = {id: None}, page
+        while step.run != self._run.number and step.parent and step.parent not in way:
+            if step.parent in self._shielded:
+                shielded = self._shielded[step.parent]
+                break
+            way[step.parent] = None
+            step = self._data.pages(self._run.spider).get(step.parent) or replace(step, parent=None)
+        else:
+            shielded = step.run == self._run.number and step.blind
+        self._shielded |= dict.fromkeys(list(way)[1:], shielded)
+        return shielded
+
+
+def _listed_by(page: PageRow) -> list[str]:
+    return [doubt_key(kind, key) for kind, keys in page.entities.items() for key in keys]
+
+
+def _settled(doubts: Mapping[str, Doubt], change: merge.Change, key: str, row: EntityRow | None) -> EntityRow | None:
+    return row and merge.settle(row, doubts[key].jobs, doubts[key].alive == change.edition, change)

@@ -1,0 +1,93 @@
+"""Counting a run's results from the stored rows, because counters can repeat."""
+
+from collections.abc import Mapping
+
+from trotline.authoring.urls import canonical_url
+from trotline.engine.merge import flags_of
+from trotline.engine.rows import FAULTS, LISTED, EntityRow, PageRow
+from trotline.engine.run_rows import Census, Problem, Run, Tally, Yield
+
+_MOST_PROBLEMS = 10  # for each outcome; `trotline errors` has them all
+
+
+def count_pages(run: Run, pages: Mapping[str, PageRow]) -> None:
+    for page in pages.values():
+        _count_page(run, page)
+
+
+def count_entities(run: Run, entities: Mapping[str, EntityRow]) -> None:
+    """They are of the type that the run has come to."""
+    for entity in entities.values():
+        _count_entity(run.tally.entities.setdefault(run.kind, Census()), entity, run.edition)
+
+
+def _count_page(run: Run, page: PageRow) -> None:
+    tally = run.tally
+    tally.absent += is_absent(run, page)
+    if page.run != run.number or (page.job.optional and page.outcome not in FAULTS):
+        return
+    tally.outcomes[page.outcome] = tally.outcomes.get(page.outcome, 0) + 1
+    tally.unchanged += page.how == "unchanged"
+    if page.how == "trusted" and page.fetched:
+        tally.trusted += 1
+        tally.oldest_trusted = min(tally.oldest_trusted or page.fetched.checked, page.fetched.checked)
+    if page.outcome in LISTED:
+        _count_problem(tally, page)
+    if not page.job.is_file and page.outcome != "redirect":
+        _count_yield(tally, page)
+
+
+def is_absent(run: Run, page: PageRow) -> bool:
+    """Whether a page still vouches for entities, though the run did not come to it, or found it to be no more."""
+    if page.retired or not page.entities:
+        return False
+    return page.run != run.number or (page.outcome in ("dead", "redirect", "skipped") and not page.blind)
+
+
+def _count_entity(census: Census, entity: EntityRow, edition: int) -> None:
+    if entity.gone:
+        census.gone += entity.edition == edition != entity.first_edition
+        return
+    census.stored += 1
+    census.flagged += bool(flags_of(entity))
+    if entity.first_edition == edition:
+        census.new += 1
+    elif entity.edition == edition:
+        census.changed += 1
+
+
+def _url_of(page: PageRow) -> str:
+    return canonical_url(page.job.url)[:500]
+
+
+def _count_problem(tally: Tally, page: PageRow) -> None:
+    alike = [problem for problem in tally.problems if problem.outcome == page.outcome]
+    cause = page.cause or ""
+    if len(alike) >= _MOST_PROBLEMS and all(problem.cause != cause for problem in alike):
+        cause = "other causes"
+    problem = next((problem for problem in alike if problem.cause == cause), None)
+    if problem is None:
+        problem = Problem(page.outcome, cause, _url_of(page))
+        tally.problems.append(problem)
+    problem.count += 1
+
+
+def _count_yield(tally: Tally, page: PageRow) -> None:
+    profile = tally.profile
+    profile.pages += 1
+    if page.depth == 0:
+        tally.examples.setdefault("@start", _url_of(page))
+    if page.outcome in ("dead", "forbidden"):
+        profile.lost += 1
+        tally.examples.setdefault("@lost", _url_of(page))
+    # A page that did not parse still holds what it gave before, which is not this run's yield.
+    for name in page.fell if page.outcome == "parsed" else page.filled:
+        if name not in tally.examples:
+            tally.examples[name] = _url_of(page)
+    if page.outcome == "parsed":
+        for kind, filled in page.filled.items():
+            for group in (kind, f"{kind}/{page.job.step}"):
+                total = profile.yields.setdefault(group, Yield())
+                total.count += len(page.entities[kind])
+                for name, count in filled.items():
+                    total.filled[name] = total.filled.get(name, 0) + count

@@ -1,0 +1,65 @@
+"""What is wrong with a spider, in words for an alert."""
+
+from trotline.authoring.urls import canonical_url
+from trotline.engine.data import Data
+from trotline.engine.rows import FAULTS
+from trotline.engine.run_rows import Run, Trouble
+from trotline.engine.wording import ending_lines, finding_lines, iso, outcomes_text, problem_lines
+
+SUBJECTS = {
+    "suspect": "suspect run",
+    "failed": "pages failed",
+    "unparsed": "pages could not be parsed",
+    "cut short": "run cut short",
+    "login": "waiting for a login",
+    "blocked": "blocked",
+    "paused": "paused",
+    "stalled": "run has stopped moving",
+    "late": "scheduled run did not start",
+}
+
+
+def after_run(run: Run) -> Trouble | None:
+    """One trouble for a run that has ended, however many things went wrong in it."""
+    if run.verdict not in ("suspect", "incomplete"):
+        # A look at part of the site does not show that the whole is well again.
+        by_hand = run.verdict == "cancelled" or run.only or any(name.startswith("max_") for name in run.options)
+        return run.trouble if by_hand else None
+    lines = [f"Run {run.number} is {run.verdict}: {outcomes_text(run)}.", *ending_lines(run)]
+    lines += [line for finding in run.findings for line in finding_lines(finding)]
+    lines += [line for problem in run.tally.problems if problem.outcome in FAULTS for line in problem_lines(problem)]
+    if run.verdict == "suspect":
+        lines.append(
+            "Nothing was marked gone or blanked. Mend the spider and reparse; or, if this is right, accept it."
+        )
+        return Trouble("suspect", lines, ["reparse", "accept"])
+    if run.tally.outcomes.get("failed"):
+        return Trouble("failed", lines, ["errors", "retry"])
+    if run.tally.outcomes.get("unparsed"):
+        return Trouble("unparsed", lines, ["review", "reparse"])
+    return Trouble("cut short", [*lines, *filter(None, [run.tally.examples.get("@start")])], ["status"])
+
+
+def of_open_run(data: Data, run: Run) -> Trouble | None:
+    if run.held and run.held.by == "login":
+        lines = [f"Run {run.number} makes no requests: {run.held.reason}.", *next_url(data, run)]
+        return Trouble("login", lines, ["secret", "resume"])
+    if run.paused and not run.held:
+        hosts = data.hosts.get_many(run.paused)
+        lines = [
+            f"Run {run.number} waits for {name}: {reason}. It tries again at {iso(hosts[name].paused_until)}."
+            for name, reason in list(run.paused.items())[:10]
+        ]
+        blocked = any(host.blocked for host in hosts.values())
+        if blocked:
+            lines.append("Trotline solves no challenge. Pass it in your browser, and resume with --cookies FILE.")
+        return Trouble("blocked" if blocked else "paused", [*lines, *next_url(data, run)], ["resume"])
+    return None
+
+
+def next_url(data: Data, run: Run) -> list[str]:
+    """A line with a URL that the run has still to fetch, if it has one; on a paused host, if there is such."""
+    for lane in sorted(data.lanes_of(run), key=lambda lane: lane.host not in run.paused):
+        for entry in data.frontier(lane).first(1).values():
+            return [f"  next is {canonical_url(entry.job.url)[:500]}"]
+    return []

@@ -1,0 +1,62 @@
+"""Parsing on every core, for a reparse: it waits for no site, so one process is the limit."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache
+from pathlib import Path
+
+from trotline.authoring.errors import TrotlineError
+from trotline.engine.context import Engine
+from trotline.engine.data import Data
+from trotline.engine.loader import for_origin
+from trotline.engine.rows import Lane
+from trotline.engine.work import work
+from trotline.local.delivery import InProcess
+from trotline.local.store import LocalStore
+
+_offered: set[Lane] = set()
+
+
+class Cores:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._pool = ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), initializer=_begin)
+
+    def work(self, lane: Lane, keys: list[str]) -> set[Lane]:
+        """Gives the lanes that were offered."""
+        try:
+            return self._pool.submit(_work, self._folder, lane, keys).result()
+        except BrokenProcessPool:
+            raise TrotlineError("a parsing process died; the same command goes on from here") from None
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+
+def _begin() -> None:
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+@cache
+def _engine(folder: Path) -> Engine:
+    return Engine(
+        Data(LocalStore(folder)), InProcess(_offered.add), lambda run: for_origin(run.spider, run.url, run.path)
+    )
+
+
+def _work(folder: Path, lane: Lane, keys: list[str]) -> set[Lane]:
+    _offered.clear()
+    work(_engine(folder), lane, keys)
+    return _offered

@@ -1,0 +1,52 @@
+"""Fetching one page for `try`, by a crawl of that page alone into a store that is thrown away."""
+
+from copy import copy
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
+
+from trotline.authoring.errors import TrotlineError
+from trotline.authoring.spider import Spider
+from trotline.engine import review, runs
+from trotline.engine.data import Data
+from trotline.engine.rows import Job
+from trotline.engine.waiting import waits
+from trotline.engine.wire import Response
+from trotline.local.runner import Runner
+from trotline.local.store import LocalStore
+
+_STEP = "_only_archive"
+
+
+class NotFetched(TrotlineError):
+    exit_code = 3
+
+
+def fetch(spider: Spider, job: Job, known: Data | None) -> Response:
+    """With robots.txt, redirects and a login, like any page. The spider's session is borrowed from `known`."""
+    name, spider = spider.name or "", copy(spider)
+    vars(spider)[_STEP] = lambda page: None
+    job = replace(job, step=_STEP, args={}, html_only=False, optional=False)
+    with TemporaryDirectory() as folder:
+        store = LocalStore(Path(folder))
+        runner = Runner(store, {name: spider})
+        engine, data = runner.engine, runner.engine.data
+        if known:
+            data.logins.put(known.logins.get_many([name]))
+            data.cookies(name).put(dict(known.cookies(name).items()))
+        options = {"retries": 0, "max_time": None}
+        data.agenda.put({name: runs.next_run(None, name, engine.clock.now(), only=job, options=options)})
+        try:
+            with runner.alone():
+                run = runner.drain(name)
+            if run.is_open:
+                raise NotFetched(
+                    f"{job.url} cannot be had now: {run.held.reason if run.held else waits(data, run)[0].why}"
+                )
+            pages = [page for _, page in data.pages(name).items() if page.outcome != "redirect"]
+            if pages[0].fetched is None:
+                raise NotFetched(f"{job.url} cannot be had: {pages[0].cause}")
+            return review.archived_page(data, name, pages[0].fetched.url)[1]
+        finally:
+            store.close()

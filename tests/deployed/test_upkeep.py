@@ -1,0 +1,116 @@
+"""A second stack, for what comes after a first crawl."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from tests import stories
+from tests.club import PASSWORD, Club
+from tests.site import Site, folder_routes, links
+from tests.spiders import shop, shop_source
+
+MEMBER = """\
+from trotline import Entity, LoggedOut, Refused, Spider, field, follow
+
+class Note(Entity):
+    url: str = field(key=True)
+    text: str
+
+class Member(Spider):
+    url, delay, concurrency = "{url}", 0, 20
+
+    def login(self, session):
+        form = {{"user": session.username, "password": session.password, "token": "t1"}}
+        if "Wrong" in session.post("/login", form=form).text():
+            raise Refused
+
+    def check(self, page):
+        if page.text() == "guest":
+            raise LoggedOut
+
+    def parse(self, page):
+        yield Note(url=page.url, text=page.text("p"))
+        yield follow(page.links(), self.parse)
+"""
+
+
+@pytest.fixture(scope="module")
+def world(deploy):
+    site, club = Site(shop(books=6)), Club(Site, pages=80, lasts=50)
+    spiders = {
+        "shop.py": shop_source(site.url + "/books", delay=0, every=None),
+        "club.py": MEMBER.format(url=club.site.url),
+    }
+    yield SimpleNamespace(site=site, club=club, stack=deploy(spiders))
+    site.close()
+    club.site.close()
+
+
+@pytest.fixture
+def on_stack(world, trotline):
+    def run(*words, **variables):
+        return trotline(*words, "--stack", "Trotline", env=world.stack.environment | variables, timeout=400)
+
+    return run
+
+
+def test_postgresql_docs_come_out_whole_and_recrawls_cost_what_changed(
+    world, on_stack, serve, postgresql_docs, tmp_path
+):
+    name = stories.recrawls_cost_what_changed(
+        on_stack, lambda folder: serve(folder_routes(folder)), postgresql_docs, tmp_path
+    )
+    events = {event["run"]: event for event in world.stack.new_events() if event["spider"] == name}
+    assert [(events[run]["entities"]["page"]["changed"], events[run]["cursor"]) for run in (2, 3)] == [
+        (0, f"{name}:2"),
+        (1, f"{name}:3"),
+    ]
+
+
+def test_a_renamed_class_is_noticed_and_mended(world, on_stack):
+    def mend(old, new):
+        world.stack.tick()
+        (alert,) = [alert for alert in world.stack.alerts() if "shop" in alert.subject]
+        assert "book.published: before, filled in 6 of 6; now 0 of 6" in alert.message
+        file = world.stack.project / "spiders/shop.py"
+        file.write_text(file.read_text().replace(old, new))
+        world.stack.redeploy()
+
+    assert on_stack("crawl", "shop").returncode == 0
+    stories.a_renamed_class_is_noticed_and_mended(on_stack, "shop", world.site, mend)
+    world.stack.tick()
+    assert world.stack.alerts()[-1].subject == "[Trotline] shop: recovered"
+
+
+def test_a_login_waits_for_its_secret_and_is_shared_by_the_fleet(world, on_stack):
+    stack, club = world.stack, world.club
+    waiting = on_stack("crawl", "club")
+    assert (waiting.returncode, "trotline secret club --stack Trotline" in waiting.stdout) == (4, True)
+    assert club.site.paths() == ["/robots.txt"]
+    assert on_stack("secret", "club", TROTLINE_USERNAME="ann", TROTLINE_PASSWORD=PASSWORD).returncode == 0
+    stack.tick()
+    stack.wait_for(lambda: "complete" in on_stack("status", "club").stdout, seconds=120)
+    assert [json.loads(line)["text"] for line in on_stack("export", "club").stdout.splitlines()] == ["member "] * 81
+    assert club.logins == 2
+    said = repr([stack.alerts(), *map(stack.logs, stack.functions)])
+    assert ("horse" in said, "session-secret" in said) == (False, False)
+
+
+def test_a_run_can_be_paused_resumed_and_cancelled(world, on_stack, serve):
+    site = serve({"/": links(*(f"/{n}" for n in range(500))), "/robots.txt": 404, "*": "<p>ok"})
+    world.stack.tick(command="crawl", spider="slow", url=site.url + "/", options={"delay": 0.1})
+    world.stack.wait_for(lambda: len(site.log) > 10, seconds=60)
+    assert on_stack("pause", "slow").returncode == 0
+    world.stack.wait_for(world.stack.is_idle, seconds=60)
+    at_pause = len(site.log)
+    world.stack.tick()
+    assert (world.stack.is_idle(), len(site.log), "slow: paused" in on_stack("status", "slow").stdout) == (
+        True,
+        at_pause,
+        True,
+    )
+    world.stack.tick(command="resume", spider="slow")
+    world.stack.wait_for(lambda: len(site.log) > at_pause + 10, seconds=60)
+    assert json.loads(on_stack("cancel", "slow", "--json").stdout)["state"] == "cancelled"
+    assert len(site.log) < 400

@@ -1,0 +1,42 @@
+from benchmarks.alarms import measure
+from tests.site import links
+from tests.spiders import Walker
+from trotline.engine.health import findings
+from trotline.engine.run_rows import Profile, Yield
+
+
+def profile(count, whole=True, step="parse", **filled):
+    total = Yield(count, filled)
+    return Profile(0, whole, {"post": total, f"post/{step}": total})
+
+
+def test_simulated_churn_seldom_alarms_and_breakage_does():
+    rates = measure(100, histories=40)
+    assert rates.pop("false") < 0.005
+    assert max(rates.values()) <= 0.1
+
+
+def test_a_renamed_step_is_no_collapse():
+    assert findings(profile(50, step="listing", text=50), [profile(50, text=50)]) == []
+
+
+def test_part_of_a_site_is_judged_only_by_what_a_step_always_gave():
+    healthy = [profile(500, text=500, edited=400)]
+    assert findings(profile(20, whole=False, text=20), healthy) == []
+    assert [each.field for each in findings(profile(20, whole=False, edited=20), healthy)] == ["text"]
+
+
+def test_a_rare_type_may_vanish_and_a_common_one_may_not():
+    def with_polls(count):
+        return Profile(0, True, profile(50).yields | {"poll": Yield(count)})
+
+    assert findings(profile(50), [with_polls(1)]) == []
+    assert [each.type for each in findings(profile(50), [with_polls(8)])] == ["poll"]
+
+
+def test_a_site_that_starts_to_forbid_many_pages_is_suspect(fleet, serve):
+    site = serve({"/": links(*(f"/{n}" for n in range(19))), "/robots.txt": 404, "*": "ok"})
+    fleet.crawl(Walker, url=site.url)
+    site.routes |= {f"/{n}": 403 for n in range(7)}
+    (finding,) = fleet.crawl(Walker, url=site.url).findings
+    assert (finding.before, finding.after) == ("0 of 20 pages dead or forbidden", "7 of 20")

@@ -1,0 +1,184 @@
+import pytest
+
+from tests.harness import Crash, FakeClock, Faulty, Fleet
+from tests.site import Reply, links, redirect, with_etags
+from tests.spiders import Book, Shop, Walker, seen, shop
+from trotline import Skip, Spider, follow
+from trotline.authoring.errors import TrotlineError
+from trotline.engine import closing, control
+from trotline.local.store import LocalStore
+
+
+def pages(count=10):
+    return {"/": links(*(f"/{n}" for n in range(count)))} | {f"/{n}": f"<p>page {n}" for n in range(count)}
+
+
+@pytest.mark.parametrize("how", ["unlinked", 404, 410, redirect("/4")], ids=str)
+def test_a_removed_page_is_gone_and_comes_back(fleet, serve, how):
+    routes = pages()
+    site = serve(with_etags(routes))
+    fleet.crawl(Walker, url=site.url)
+    routes |= {"/": routes["/"].replace('href="/3"', "")} if how == "unlinked" else {"/3": how}
+    run = fleet.crawl(Walker, url=site.url)
+    assert (fleet.changes(), run.tally.entities["seen"].gone, "/3" in seen(fleet)) == ([("gone", "/3")], 1, False)
+    (gone,) = [each for each in fleet.reader.entities(gone=True) if each["_gone"]]
+    assert gone["text"] == "page 3"
+    fleet.crawl(Walker, url=site.url)
+    assert fleet.changes() == []
+    routes |= pages()
+    fleet.crawl(Walker, url=site.url)
+    assert (fleet.changes(), len(seen(fleet))) == ([("new", "/3")], 11)
+
+
+def test_a_page_that_the_spider_now_skips_is_gone(fleet, serve):
+    class Careful(Walker):
+        def check(self, page):
+            if page.text() == "closed":
+                raise Skip
+
+    site = serve(pages())
+    fleet.crawl(Careful, url=site.url)
+    site.routes["/3"] = "closed"
+    fleet.crawl(Careful, url=site.url)
+    assert fleet.changes() == [("gone", "/3")]
+
+
+class Listing(Spider):
+    def parse(self, page):
+        for row in page.all("li"):
+            yield Book(id=row["id"], title=row.text(), cover=row.attr("data-cover"))
+        yield follow(page.links("a.next"), self.parse)
+        yield follow(page.links("a.book"), self.book)
+
+    def book(self, page):
+        yield Book(id=page.text("b"), title=page.text("h1"))
+
+
+def rows(*ids):
+    return "".join(f'<li id="{id}">Book {id}</li>' for id in ids)
+
+
+def test_an_entity_that_moved_to_another_page_survives(fleet, serve):
+    site = serve({"/": rows(1, 2, 3) + '<a class="next" href="/2">', "/2": rows(4, 5, 6)})
+    fleet.crawl(Listing, url=site.url)
+    site.routes = {"/": rows(2, 3, 4) + '<a class="next" href="/2">', "/2": rows(5, 6, 7)}
+    fleet.crawl(Listing, url=site.url)
+    assert fleet.changes() == [("gone", 1), ("new", 7)]
+
+
+def test_a_detail_page_that_is_no_more_gives_way_to_the_listing(fleet, serve):
+    site = serve({"/": rows(1, 2, 3) + '<a class="book" href="/1">', "/1": "<b>1</b><h1>The whole title"})
+    fleet.crawl(Listing, url=site.url)
+    site.routes["/1"] = 404
+    fleet.crawl(Listing, url=site.url)
+    assert fleet.entities()[0]["title"] == "Book 1"
+
+
+def test_a_field_that_is_now_empty_is_blanked_only_by_a_complete_run(fleet, serve):
+    site = serve(pages())
+    fleet.crawl(Walker, url=site.url)
+    site.routes |= {"/3": "no paragraph", "/4": 500}
+    assert fleet.crawl(Walker, url=site.url).verdict == "incomplete"
+    assert fleet.entities()[4]["text"] == "page 3"
+    site.routes["/4"] = "<p>page 4"
+    fleet.crawl(Walker, url=site.url)
+    assert [each["fields"] for each in fleet.reader.changes()] == [{"text": {"before": "page 3", "after": None}}]
+
+
+LOGIN_FORM = '<title>Sign in</title><form><input name="u"><input type="password"></form>'
+
+
+@pytest.mark.parametrize("refusal", [403, LOGIN_FORM, "robots"], ids=["403", "login form", "robots"])
+def test_what_lies_behind_a_forbidden_page_is_not_gone(fleet, serve, refusal):
+    site = serve(pages() | {"/3": links("/deep"), "/deep": links("/deeper"), "/deeper": "ok"})
+    fleet.crawl(Walker, url=site.url)
+    site.routes |= {"/robots.txt": "User-agent: *\nDisallow: /3"} if refusal == "robots" else {"/3": refusal}
+    site.routes["/5"] = 404
+    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
+    assert fleet.changes() == [("gone", "/5")]
+
+
+@pytest.mark.parametrize("ending", ["failed", "unparsed", "max_pages", "max_depth", "only", "cancel"])
+def test_a_run_that_did_not_check_everything_marks_nothing_gone(fleet, serve, ending):
+    class Fragile(Walker):
+        def check(self, page):
+            assert page.text() != "odd"
+
+    site = serve(pages())
+    fleet.crawl(Fragile, url=site.url)
+    slow = Reply(status=429, headers={"Retry-After": "900"})
+    site.routes |= {"/0": 404, "/9": {"failed": 500, "unparsed": "odd", "cancel": slow}.get(ending, "<p>page 9")}
+    arguments = {"max_pages": {"options": {"max_pages": 9}}, "max_depth": {"options": {"max_depth": 0}}}
+    run = fleet.do("crawl", **({"only": site.url + "/1"} if ending == "only" else arguments.get(ending, {})))
+    if ending == "cancel":
+        run = fleet.do("cancel")
+    assert run.verdict in ("incomplete", "limited", "cancelled")
+    assert (fleet.changes(), len(seen(fleet))) == ([], 11)
+
+
+def test_a_consumer_that_missed_runs_or_reads_twice_ends_up_right(fleet, serve):
+    site, copy, cursor = serve(), {}, "0"
+
+    def consume(since):
+        feed = fleet.reader.changes(since=since)
+        for each in feed:
+            copy[each["key"]["id"]] = None if each["change"] == "gone" else each["entity"]["title"]
+        assert {id: title for id, title in copy.items() if title} == {b["id"]: b["title"] for b in fleet.entities()}
+        return feed.cursor
+
+    for day, ids in enumerate([(1, 2, 3, 4), (2, 3, 4, 5), (1, 3, 4, 6), (1, 3, 4, 5), (2, 3, 4, 5), (2, 3, 4, 7)]):
+        site.routes["/"] = rows(*ids).replace("Book 3", f"Edition {day // 2}")
+        fleet.crawl(Listing, url=site.url)
+        if day in (0, 3, 5):
+            consume(cursor)
+            cursor = consume(cursor)
+    assert fleet.changes(cursor) == []
+    assert [each["fields"] for each in fleet.reader.changes(since="test:1") if each["key"]["id"] == 3] == [
+        {"title": {"before": "Edition 0", "after": "Edition 2"}}
+    ]
+
+
+def test_the_feed_holds_back_what_an_open_run_has_changed(fleet, serve):
+    site = serve({"/": rows(1)})
+    fleet.crawl(Listing, url=site.url)
+    site.routes = {"/": '<li id="1">Renamed</li>' + rows(2) + '<a class="next" href="/2">'}
+    site.routes["/2"] = Reply(status=429, headers={"Retry-After": "900"})
+    assert fleet.crawl(Listing, url=site.url).is_open
+    feed = fleet.reader.changes(since="0")
+    assert ([each["entity"]["title"] for each in feed], feed.cursor) == (["Book 1"], "test:1")
+    fleet.do("cancel")
+    assert fleet.changes("test:1") == [("changed", 1), ("new", 2)]
+
+
+@pytest.mark.parametrize("since", ["yesterday", "other:1", "test:9", "2024-13-01", "", "5"])
+def test_a_cursor_that_cannot_be_right_is_refused(fleet, serve, since):
+    fleet.crawl(Listing, url=serve({"/": rows(1)}).url)
+    with pytest.raises(TrotlineError, match="--since"):
+        fleet.changes(since)
+
+
+def test_a_crash_before_any_store_call_of_a_recrawl_changes_nothing(tmp_path, serve, monkeypatch):
+    monkeypatch.setattr(closing, "_CHUNK", 3)
+    site = serve()
+
+    def attempt(crash_at):
+        routes = shop(books=4)
+        site.routes = with_etags(routes)
+        fleet = Fleet(Faulty(LocalStore(tmp_path / str(crash_at))), FakeClock())
+        fleet.crawl(Shop, url=site.url + "/books", delay=0, concurrency=1)
+        routes["/books"] = routes["/books"].replace('<li class="book" data-id="1">', "<li>").replace("Book 2", "Two")
+        routes["/book/3"] = routes["/book/3"].partition("<img")[0]
+        control.crawl(fleet.engine, "test")
+        fleet.store.calls, fleet.store.crash_at = [], crash_at
+        try:
+            fleet.drain()
+        except Crash:
+            fleet.store.crash_at = None
+            fleet.restart()
+            fleet.drain()
+        return len(fleet.store.calls), (fleet.entities(), fleet.changes(), {event["cursor"] for event in fleet.events})
+
+    calls, undisturbed = attempt(None)
+    assert undisturbed[1:] == ([("gone", 1), ("changed", 2), ("changed", 3)], {"test:1", "test:2"})
+    for crash_at in range(1, calls + 1):
+        assert attempt(crash_at)[1] == undisturbed, crash_at
