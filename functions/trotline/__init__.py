@@ -1,13 +1,13 @@
 """Trotline keeps a structured copy of websites up to date. These are the names that spiders are written with."""
 
 from trotline.authoring.entity import Entity, field
-from trotline.authoring.errors import Blocked, LoggedOut, Refused, Retry, Skip, SpiderError
+from trotline.authoring.errors import Blocked, Forbidden, LoggedOut, Refused, Retry, Skip, SpiderError
 from trotline.authoring.follow import Follow, Request, Results, follow
 from trotline.authoring.page import Element, Page
 from trotline.authoring.session import Session
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import canonical_url
-from trotline.authoring.values import File, Image
+from trotline.authoring.values import File, Image, Odd
 
 __version__ = "0.1.0"
 
@@ -17,8 +17,10 @@ __all__ = [
     "Entity",
     "File",
     "Follow",
+    "Forbidden",
     "Image",
     "LoggedOut",
+    "Odd",
     "Page",
     "Refused",
     "Request",

@@ -17,17 +17,21 @@ class _Declared:
     key: bool = False
     default: Any = None
     volatile: bool = False
+    refers_to: str | None = None
 
 
-def field(*transforms: Transform, key: bool = False, default: Any = None, volatile: bool = False) -> Any:
+def field(
+    *transforms: Transform, key: bool = False, default: Any = None, volatile: bool = False, refers_to: str | None = None
+) -> Any:
     """Declare a field. Its raw value passes through `transforms` in order, and is then converted to its type.
 
     The `key` fields identify the entity. `default` is exported where no page gave a value. A `volatile` field,
-    such as a view count, is kept up to date, but makes no history and does not count as a change.
+    such as a view count, is kept up to date, but makes no history and does not count as a change. `refers_to`
+    names the type whose key the field holds, for the foreign keys of an export.
     """
     if not all(map(callable, transforms)):
         raise SpiderError("field() takes functions; write a default as field(default=...)")
-    return _Declared(transforms, key, default, volatile)
+    return _Declared(transforms, key, default, volatile, refers_to)
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class Field:
     default: Any
     file: str | None
     volatile: bool
+    refers_to: str | None
     type: str
     """The name of its annotation, such as "int" or "list"."""
 
@@ -124,7 +129,16 @@ def _field(entity: type[Entity], name: str, annotation: Any) -> Field:
     required = declared.key or (default is None and without_none(annotation) == annotation)
     file, type_name = file_kind(annotation), getattr(without_none(annotation), "__name__", "")
     return Field(
-        name, declared.transforms, convert, declared.key, required, default, file, declared.volatile, type_name
+        name,
+        declared.transforms,
+        convert,
+        declared.key,
+        required,
+        default,
+        file,
+        declared.volatile,
+        declared.refers_to,
+        type_name,
     )
 
 

@@ -29,3 +29,10 @@ class LoggedOut(Exception):
 
 class Refused(Exception):
     """Raised by `login`: the site did not take the password. That password is not tried again."""
+
+
+class Forbidden(Exception):
+    """The site does not show this page's content. It is listed and fails nothing, and nothing behind it is called gone.
+
+    What a step has yielded before raising this still counts.
+    """

@@ -30,6 +30,10 @@ class Request:
     """Any text that changes when the page does."""
     html_only: bool = False
     """Hang up, and skip the page, as soon as the response turns out not to be HTML."""
+    refusals: bool = False
+    """The step also gets a 401, a 403 or a login form, and may raise `Forbidden` itself."""
+    guest: bool = False
+    """Ask without the spider's cookies and credentials, to learn what a guest may see."""
     first: bool = False
     """Fetch it before the host's other pages: it lists them, with their stamps."""
     optional: bool = False

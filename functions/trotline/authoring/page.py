@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import product
 from typing import Any
 from urllib.parse import quote
 
@@ -12,11 +13,11 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from w3lib.encoding import html_to_unicode
 
 from trotline.authoring.errors import SpiderError
-from trotline.authoring.urls import resolver
+from trotline.authoring.urls import canonical_url, resolver
 
-_UNSEEN = frozenset(("script", "style", "template", "noscript", "noframes", "noembed", "iframe", "video", "audio"))
+UNSEEN = frozenset(("script", "style", "template", "noscript", "noframes", "noembed", "iframe", "video", "audio"))
 # Elements that a browser sets apart from their neighbours, whether or not the source has white space there.
-_BLOCKS = frozenset(
+BLOCKS = frozenset(
     (
         *("p", "div", "td", "li", "br", "dt", "dd", "th", "pre", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "dl"),
         *("table", "caption", "hr", "blockquote", "section", "article", "aside", "header", "footer", "nav", "main"),
@@ -55,9 +56,43 @@ class Element:
         """The visible text of every match."""
         return [_visible_text(node) for node in self._select(selector)]
 
-    def html(self, selector: str | None = None) -> str:
-        """The markup inside the first match; empty if nothing matches."""
-        return next((node.inner_html or "" for node in self._select(selector)), "")
+    def html(self, selector: str | None = None, *, absolute: bool = False) -> str:
+        """The markup inside the first match; empty if nothing matches.
+
+        With `absolute`, its links and sources are whole URLs without session ids, so that it stands on its own.
+        """
+        node = next(self._select(selector), None)
+        if node and absolute and node.css_first("[href], [src]"):
+            node = node.clone()
+            for element, name in product(node.css("[href], [src]"), ("href", "src")):
+                reference, mark, fragment = (element.attrs.get(name) or "").partition("#")
+                if reference.strip() and (url := self._page.resolve(self._page._as_sent(reference))):
+                    element.attrs[name] = canonical_url(url) + mark + fragment
+        return (node.inner_html or "") if node else ""
+
+    def without(self, selector: str) -> "Element":
+        """A copy of this element that lacks every match."""
+        copy = Element(self._node.clone(), self._page)
+        for node in reversed(list(copy._select(selector))):
+            node.decompose()
+        return copy
+
+    @property
+    def parent(self) -> "Element | None":
+        node = self._node.parent
+        return Element(node, self._page) if node is not None and node.is_element_node else None
+
+    @property
+    def next(self) -> "Element | None":
+        """The element after this one, under the same parent."""
+        node = self._node.next
+        while node is not None and not node.is_element_node:
+            node = node.next
+        return None if node is None else Element(node, self._page)
+
+    @property
+    def tag(self) -> str:
+        return self._node.tag or ""
 
     def attr(self, name: str, *, of: str | None = None) -> str | None:
         """An attribute of this element, or of the first match of `of` that has it."""
@@ -116,6 +151,8 @@ class Page(Element):
         status: int = 200,
         headers: Mapping[str, str] | None = None,
         fetched: datetime | None = None,
+        stamp: str | None = None,
+        account: str | None = None,
     ) -> None:
         self.url = url
         """Where the page came from, after any redirects."""
@@ -124,6 +161,10 @@ class Page(Element):
         self.headers = {name.lower(): value for name, value in (headers or {}).items()}
         """The response's headers, with lower-case names."""
         self.fetched = fetched or datetime.now(UTC)
+        self.stamp = stamp
+        """That of its request, to hand on to a thread's later pages."""
+        self.account = account
+        """The user name that the spider had logged in with when it asked for the page."""
         self.oddities: list[str] = []
         """What could not be read, though the rest of the page could. `trotline errors` lists these."""
 
@@ -216,10 +257,10 @@ def _visible_text(node: LexborNode) -> str:
         inside, unseen = node.traverse(), []
         next(inside)
         for element in inside:
-            if (tag := element.tag) in _BLOCKS:
+            if (tag := element.tag) in BLOCKS:
                 element.insert_before(" ")
                 element.insert_after(" ")
-            elif tag in _UNSEEN:
+            elif tag in UNSEEN:
                 unseen.append(element)
         for element in reversed(unseen):
             element.decompose()

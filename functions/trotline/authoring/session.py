@@ -24,7 +24,11 @@ class Session:
     Relative URLs start from the page before, or at first from the spider's `url`. Nothing here is archived.
     """
 
-    def __init__(self, send: Callable[[Request], Page], credentials: Credentials | None) -> None:
+    def __init__(
+        self, send: Callable[[Request], Page], credentials: Credentials | None, wait: Callable[[float], None]
+    ) -> None:
+        self.wait = wait
+        """`session.wait(seconds)`, for a site that refuses a form which comes back too quickly."""
         self._send = send
         self._credentials = credentials
 

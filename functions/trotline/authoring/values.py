@@ -26,6 +26,14 @@ class Image(File):
 
 
 @dataclass(frozen=True)
+class Odd:
+    """As a field's value: the step could not make sense of `raw`, so the field is flagged with this cause."""
+
+    raw: object
+    cause: str
+
+
+@dataclass(frozen=True)
 class Source:
     """What a value is read against: the page for URLs, and the zone for times that name none."""
 

@@ -56,10 +56,15 @@ def parser() -> ArgumentParser:
     return root
 
 
+def _add_kind(command: ArgumentParser) -> None:
+    command.add_argument("--kind", choices=["website", "phpbb", "proboards"], help="for a URL (default: detected)")
+
+
 def _crawling(commands: _Commands) -> None:
     example = "crawl https://example.com/docs/ --max-pages 50"
     crawl = commands.add("crawl:crawl", "run, or resume, a crawl", example, spider="none")
     crawl.add_argument("target", metavar="TARGET", help="a URL, a spider's name, or a .py file")
+    _add_kind(crawl)
     crawl.add_argument("--delay", metavar="S", help="seconds between requests to a host (default: 1)")
     crawl.add_argument("--concurrency", metavar="N", type=int, help="requests to a host at once (default: 4)")
     crawl.add_argument("--max-pages", metavar="N", type=int, help="stop after this many pages")
@@ -140,11 +145,13 @@ def _writing(commands: _Commands) -> None:
     purpose = "write a spider's file for a site into ./spiders"
     new = commands.add("author:new", purpose, "new https://example.com/docs/", spider="none", stack=False)
     new.add_argument("url", metavar="URL")
+    _add_kind(new)
 
     example = "try shop https://shop.example/book/7 --step book --arg id=7"
     trial = commands.add("author:try_", "run one step on one page, and store nothing", example, spider="none")
     trial.add_argument("target", metavar="TARGET", help="a URL, a spider's name, or a .py file")
     trial.add_argument("page", nargs="?", metavar="PAGE", help="a URL or a saved file (default: the start URL)")
+    _add_kind(trial)
     trial.add_argument("--archived", action="store_true", help="take PAGE, a URL or an id, from the archive")
     trial.add_argument("--url", help="where a saved file came from (default: the start URL)")
     trial.add_argument("--step", metavar="NAME", help="default: the step that last got the URL, or the first")

@@ -13,7 +13,12 @@ from trotline.reader import open_store
 
 def crawl(options: Namespace) -> int:
     text = options.target.strip()
-    arguments: dict[str, Any] = {"options": _settings(options), "full": options.full, "only": options.only}
+    arguments: dict[str, Any] = {
+        "options": _settings(options),
+        "full": options.full,
+        "only": options.only,
+        "kind": options.kind,
+    }
     if not options.stack:
         target = targets.resolve(text, targets.known_in(options.data))
         loader.configure(target.spider, arguments["options"])  # a mistake should leave no empty store behind

@@ -28,7 +28,7 @@ def pass_on(data: Data, run: Run, **changes: Any) -> None:
 
 
 def _position(run: Run) -> object:
-    return run.revision, run.edition, run.state, run.phase, run.kind, run.cursor
+    return run.revision, run.edition, run.state, run.phase, run.type, run.cursor
 
 
 @contextmanager

@@ -5,10 +5,11 @@ import traceback
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import trotline
-from trotline.authoring.errors import Blocked, LoggedOut, Retry, Skip, SpiderError
-from trotline.authoring.page import Page
+from trotline.authoring.errors import Blocked, Forbidden, LoggedOut, Retry, Skip, SpiderError
+from trotline.authoring.page import Page, is_html
 from trotline.authoring.urls import host_of
 from trotline.engine import challenges
 from trotline.engine.batch import Done, Fate, Hop, Later, Task, refusal
@@ -27,24 +28,35 @@ def check(crawl: Crawl, task: Task) -> Fate | None:
     response, entry = task.response, task.entry
     assert response is not None
     fate = _by_status(crawl, task, response)
-    if entry.job.is_file or (fate and response.status not in (401, 403)):
+    is_refusal = response.status in (401, 403)
+    if fate and not is_refusal:
         return fate
-    task.page = page_of(response)
+    # A web page in place of a file may be the sign of a lost session.
+    if entry.job.is_file and not (
+        crawl.setup.logs_in and is_html(response.headers.get("content-type", ""), response.body)
+    ):
+        return fate
+    page = page_of(response, task.stamp)
     try:
-        crawl.setup.spider.check(task.page)
+        crawl.setup.spider.check(page)
     except Exception as error:
-        # A refusal is shown to `check` in case it is a lost session, but is not what `check` was written for.
-        if fate is None or isinstance(error, Retry | Blocked | LoggedOut):
+        # Such a page is shown to `check` in case it is a lost session, but is not what `check` was written for.
+        if isinstance(error, Retry | Blocked | LoggedOut) or not (is_refusal or entry.job.is_file):
             return fate_of(error, task)
-    is_form = fate is None and challenges.is_login_form(task.page)
+    if entry.job.is_file:
+        return fate
+    task.page = page
+    if entry.job.refusals:
+        return None
+    is_form = fate is None and challenges.is_login_form(page)
     if (is_form or response.status == 401) and _expects_a_member(crawl.setup, task):
         return fate_of(LoggedOut(), task)
     return refusal(entry, "forbidden", "it is a login form") if is_form else fate
 
 
-def page_of(response: Response) -> Page:
-    fetched = datetime.fromtimestamp(response.at, UTC)
-    return Page(response.url, response.body, status=response.status, headers=response.headers, fetched=fetched)
+def page_of(response: Response, stamp: str | None = None) -> Page:
+    more: dict[str, Any] = {"fetched": datetime.fromtimestamp(response.at, UTC), "account": response.account}
+    return Page(response.url, response.body, status=response.status, headers=response.headers, stamp=stamp, **more)
 
 
 def fate_of(error: Exception, task: Task) -> Fate:
@@ -52,6 +64,8 @@ def fate_of(error: Exception, task: Task) -> Fate:
     said = _legible(task.without_secrets(str(error)))
     if isinstance(error, Skip):
         return Done("skipped", said or None)
+    if isinstance(error, Forbidden):
+        return refusal(task.entry, "forbidden", said or "the site does not show it")
     if not isinstance(error, Retry | Blocked | LoggedOut) or task.entry.replay:
         return Done("unparsed", describe(error, task.without_secrets) + place_of(error))
     if task.how != "fetched":

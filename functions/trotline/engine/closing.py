@@ -59,11 +59,11 @@ def _step(engine: Engine, run: Run, sweep: Sweep) -> Changes:
             return (doubts.first(1) and _walk(run, pages, sweep.confirm)) or {"phase": "settle"}
         case "settle":
             return _walk(run, doubts, sweep.settle) or {"phase": "census"}
-    entities = data.entities(run.spider, run.kind)
-    if run.kind and (onward := _walk(run, entities, partial(tally.count_entities, run))):
+    entities = data.entities(run.spider, run.type)
+    if run.type and (onward := _walk(run, entities, partial(tally.count_entities, run))):
         return {"tally": run.tally} | onward
-    if kind := next(iter(data.types(run.spider).first(1, run.kind)), None):
-        return {"tally": run.tally, "kind": kind}
+    if kind := next(iter(data.types(run.spider).first(1, run.type)), None):
+        return {"tally": run.tally, "type": kind}
     return _end(engine, run)
 
 

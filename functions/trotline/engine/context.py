@@ -12,7 +12,7 @@ from trotline.authoring.settings import Settings, settings_of
 from trotline.authoring.spider import Spider
 from trotline.engine.data import Data
 from trotline.engine.jobs import jobs_of
-from trotline.engine.loader import configure
+from trotline.engine.loader import as_kind, configure
 from trotline.engine.rows import Job, Lane, Letter, Mark
 from trotline.engine.run_rows import Run
 from trotline.engine.scope import Scope
@@ -98,10 +98,11 @@ class Engine:
     _setups: dict[str, tuple[str, Setup]] = field(default_factory=dict)
 
     def crawl(self, run: Run) -> "Crawl":
-        version = digest((run.number, run.started, run.options, run.url))
+        version = digest((run.number, run.started, run.options, run.url, run.kind))
         known, setup = self._setups.get(run.spider, (None, None))
         if setup is None or known != version:
-            setup = Setup(configure(self.find_spider(run), run.options))
+            spider = self.find_spider(run)
+            setup = Setup(configure(as_kind(spider, run.kind) if run.url and run.kind else spider, run.options))
             self._setups[run.spider] = version, setup
         return Crawl(self, run, setup)
 

@@ -28,19 +28,21 @@ def crawl(
     path: str | None = None,
     full: bool = False,
     only: str | None = None,
+    kind: str | None = None,
 ) -> Run:
     """Start a run, or take up the open one with these options in place of its own."""
     given: dict[str, Any] = {"options": options or {}, "url": url, "path": path, "full": full}
 
     def begin(latest: Run | None) -> Run:
-        run = next_run(latest, spider, engine.clock.now(), **given)
+        run = next_run(latest, spider, engine.clock.now(), **given | {"kind": kind})
+        given["kind"] = run.kind
         setup = engine.crawl(run).setup  # wrong options are refused before anything is written
         part = job_for(setup, engine.data, only) if only else None
         if latest is None or not latest.is_open:
             return next_run(latest, spider, run.started, only=part, **given)
         if latest.offline:
             raise TrotlineError(f"a reparse of {spider} is under way; let it finish, or cancel it")
-        if part and part != latest.only:
+        if (part and part != latest.only) or (latest.kind and run.kind and run.kind != latest.kind):
             raise TrotlineError(f"run {latest.number} of {spider} is still open; let it finish, or cancel it")
         return replace(_taken_up(latest), only=part, **given) if latest.state != "closing" else latest
 
@@ -156,7 +158,7 @@ def _taken_up(run: Run) -> Run:
 
 
 def _reopened(run: Run) -> Run:
-    fresh: Mapping[str, Any] = {"phase": "count", "kind": "", "cursor": "", "tally": Tally(), "findings": []}
+    fresh: Mapping[str, Any] = {"phase": "count", "type": "", "cursor": "", "tally": Tally(), "findings": []}
     return replace(run, edition=run.edition + (not run.is_open), verdict=None, finished=None, accepted=False, **fresh)
 
 

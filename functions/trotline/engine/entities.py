@@ -57,7 +57,7 @@ def doubt(data: Data, spider: str, lost_by: Mapping[str, Collection[str]]) -> No
 
 def columns_of(entity: type[Entity]) -> dict[str, Column]:
     return {
-        name: Column(field.type, field.default, field.file, field.key, field.required, field.volatile)
+        name: Column(field.type, field.default, field.file, field.key, field.required, field.volatile, field.refers_to)
         for name, field in fields_of(entity).items()
     }
 

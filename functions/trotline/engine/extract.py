@@ -4,11 +4,11 @@ from collections.abc import Collection
 from typing import Any
 
 from trotline.authoring.entity import Entity, Field, fields_of, type_of
-from trotline.authoring.errors import SpiderError
+from trotline.authoring.errors import Forbidden, SpiderError
 from trotline.authoring.follow import Follow
 from trotline.authoring.page import Page
 from trotline.authoring.urls import canonical_url
-from trotline.authoring.values import Source, plain
+from trotline.authoring.values import Odd, Source, plain
 from trotline.engine.batch import Done
 from trotline.engine.check import describe
 from trotline.engine.context import Setup
@@ -26,14 +26,19 @@ def extract(setup: Setup, job: Job, page: Page, run: int, secrets: Collection[st
     result = Done("parsed", claims={})
     source, rank = Source(page, setup.settings.timezone), (job.step, run, job.identity(), canonical_url(page.url))
     secrets = {*secrets, *session_ids_in_urls(page.url + " " + page.source)}
-    # A copy, since the jobs of one `follow` share their arguments and a step might change them.
-    for item in _flatten(getattr(setup.spider, job.step)(page, **plain(job.args))):
-        if isinstance(item, Entity):
-            _add_entity(result, item, source, Claim(*rank), secrets)
-        elif isinstance(item, Follow):
-            _add_jobs(result, setup, item, page)
-        else:
-            raise SpiderError(f"{job.step} yielded {type(item).__name__}; a step yields entities and follow(...)")
+    try:
+        # A copy, since the jobs of one `follow` share their arguments and a step might change them.
+        for item in _flatten(getattr(setup.spider, job.step)(page, **plain(job.args))):
+            if isinstance(item, Entity):
+                _add_entity(result, item, source, Claim(*rank), secrets)
+            elif isinstance(item, Follow):
+                _add_jobs(result, setup, item, page)
+            else:
+                raise SpiderError(f"{job.step} yielded {type(item).__name__}; a step yields entities and follow(...)")
+    except Forbidden as error:
+        if not result.claims:
+            raise
+        result.blind, result.cause = True, result.cause or describe(error).removeprefix("Forbidden: ")
     if result.cause is None and page.oddities:
         result.cause = page.oddities[0]
     return result
@@ -70,6 +75,9 @@ def _add_entity(result: Done, entity: Entity, source: Source, claim: Claim, secr
 
 
 def _read(field: Field, raw: object, source: Source, claim: Claim) -> None:
+    if isinstance(raw, Odd):
+        claim.flags[field.name] = Flag(_storable(raw.raw), raw.cause)
+        return
     try:
         value = field.read(raw, source)
     except Exception as error:

@@ -20,7 +20,7 @@ from trotline.authoring.follow import Follow
 from trotline.authoring.settings import ANY_TYPE, settings_of
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute, canonical_url
-from trotline.sites import Website
+from trotline.sites import KINDS, Website
 
 
 def load_folder(folder: Path) -> dict[str, Spider]:
@@ -74,8 +74,15 @@ def load_file(path: Path) -> dict[str, Spider]:
 
 
 def for_url(url: str, name: str) -> Spider:
-    """The ready spider for a URL."""
+    """The ready spider for a URL, until its first page shows the kind of site."""
     return configure(Website(), {"url": url, "name": name})
+
+
+def as_kind(spider: Spider, kind: str) -> Spider:
+    """The ready spider of that kind, in place of one that was made for a URL."""
+    if kind not in KINDS:
+        raise SpiderError(f"there is no kind of site called {kind}; there is {', '.join(KINDS)}")
+    return configure(KINDS[kind](), vars(spider))
 
 
 def for_origin(name: str, url: str | None, path: str | None) -> Spider:

@@ -28,7 +28,12 @@ def archive_responses(batch: Batch) -> None:
             if not (before and before.file == fate.file):
                 crawl.data.store.put_blob(file_blob(fate.file.sha256), response.body)
             response = replace(response, body=b"", file=fate.file.sha256)
-        if not (isinstance(fate, Done) and fate.is_good and response.status < 300 and not response.cut):
+        if not (
+            isinstance(fate, Done)
+            and fate.is_good
+            and not response.cut
+            and (response.status < 300 or fate.claims is not None)
+        ):
             pack.add(response)
             continue
         run, place = (known.run, known.place) if known and known.digest == content else (crawl.run.number, None)

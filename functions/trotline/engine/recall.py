@@ -117,5 +117,5 @@ def _recall(crawl: Crawl, task: Task, how: How) -> bool:
         except StoreError:
             before.fetched = None  # so that the page is fetched and archived anew
             return False
-    task.how, task.fetched, task.secrets = how, known, known.secrets
+    task.how, task.fetched, task.secrets, task.stamp = how, known, known.secrets, task.stamp or known.stamp
     return True

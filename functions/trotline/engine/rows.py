@@ -28,9 +28,11 @@ class Job(Row):
     html_only: bool = False
     optional: bool = False
     first: bool = False
+    refusals: bool = False
+    guest: bool = False
 
     def identity(self) -> str:
-        return digest((self.method, canonical_url(self.url), self.body, self.step, self.args), 12)
+        return digest((self.method, canonical_url(self.url), self.body, self.step, self.args, self.guest), 12)
 
     @property
     def is_file(self) -> bool:
@@ -242,6 +244,7 @@ class Column(Row):
     key: bool = False
     required: bool = False
     volatile: bool = False
+    refers_to: str | None = None
 
 
 class Wish(Row, array_like=True):

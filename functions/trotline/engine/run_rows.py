@@ -131,6 +131,8 @@ class Run(Row):
     """The URL that was crawled with a ready spider, or else..."""
     path: str | None = None
     """...the spider's file, on a laptop."""
+    kind: str | None = None
+    """Which ready spider a URL has, once that is known."""
     options: dict[str, Any] = {}
     """Settings that the command line replaced."""
     full: bool = False
@@ -147,7 +149,7 @@ class Run(Row):
     fault: str | None = None
     """Why it was ended early, if not at a limit."""
     phase: Phase = "count"
-    kind: str = ""
+    type: str = ""
     cursor: str = ""
     """How far a long state has come: the phase of closing, the type of entity, and the last key."""
     tally: Tally = field(default_factory=Tally)

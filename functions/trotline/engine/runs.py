@@ -16,6 +16,7 @@ _CHUNK = 500
 
 def next_run(latest: Run | None, spider: str, now: float, **given: Any) -> Run:
     latest = latest or Run(spider, 0, "done", now, now)
+    given["kind"] = (given.get("kind") or latest.kind) if given.get("url") else None
     return Run(
         spider,
         latest.number + 1,

@@ -47,10 +47,10 @@ class Scope:
         """Whether the user named this very host, and so means it even if its address is private."""
         return host.removeprefix("www.") in self._sites or host in self._named or without_port(host) in self._named
 
-    def headers(self, url: str) -> dict[str, str]:
+    def headers(self, url: str, *, guest: bool = False) -> dict[str, str]:
         """Credentials go only to a start host, and in the clear only if its start URL was in the clear."""
         host = host_of(url)
-        if origin_of(url) not in self._origins and f"http://{host}" not in self._origins:
+        if guest or (origin_of(url) not in self._origins and f"http://{host}" not in self._origins):
             return self._headers
         return self._own_headers | {"authorization": self._logins[host]} if host in self._logins else self._own_headers
 

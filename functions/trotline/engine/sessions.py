@@ -24,7 +24,7 @@ from trotline.engine.run_rows import Hold
 from trotline.engine.visit import Visit
 from trotline.engine.wire import NoAnswer, Response
 
-_FRUITLESS_LOGINS = 3
+_FRUITLESS_LOGINS = 5
 
 
 def hash_of(spider: str, credentials: Credentials | None) -> str | None:
@@ -66,7 +66,11 @@ def review(batch: Batch) -> None:
         _hold(crawl, reason, hash_of(crawl.name, crawl.engine.credentials(crawl.name)))
         return
     passed = (
-        isinstance(task.fate, Done) and task.fate.claims is not None and task.how == "fetched" for task in batch.tasks
+        isinstance(task.fate, Done)
+        and task.fate.claims is not None
+        and task.how == "fetched"
+        and not task.entry.job.guest
+        for task in batch.tasks
     )
     if login.fresh and any(passed):
         login = replace(login, fresh=False, proven=True, fruitless=0)
@@ -76,8 +80,10 @@ def review(batch: Batch) -> None:
             # A site that answers a wrong password like a right one has refused it all the same.
             login = replace(login, fruitless=0, refused=[*login.refused, *filter(None, [login.password])])
             _hold(crawl, "pages are still a guest's after logging in", login.password)
-        elif login.fresh:
+        elif login.fresh and lost[0].entry.waits:
             lost[0].fate = Failure("it is a guest's view even right after a login", "permanent")
+        elif login.fresh:
+            lost[0].fate = Later(logged_out=True, rebuffed=True)  # once may be chance
     if login != batch.login:
         crawl.data.logins.update(crawl.name, lambda row: login if row and row.generation == login.generation else None)
 
@@ -87,7 +93,9 @@ def _log_in(crawl: Crawl, visit: Visit, login: Login, credentials: Credentials |
         _hold(crawl, "the site refused its password, which is not tried again", password)
         raise NotNow
     try:
-        crawl.setup.spider.login(Session(_Sender(crawl, visit), credentials))
+        if login.username and credentials is None:
+            raise MissingSecret  # to a guest, all that only members see would look gone
+        crawl.setup.spider.login(Session(_Sender(crawl, visit), credentials, crawl.engine.clock.sleep))
     except NotNow:
         raise
     except (NoAnswer, Retry) as error:

@@ -18,7 +18,7 @@ def count_pages(run: Run, pages: Mapping[str, PageRow]) -> None:
 def count_entities(run: Run, entities: Mapping[str, EntityRow]) -> None:
     """They are of the type that the run has come to."""
     for entity in entities.values():
-        _count_entity(run.tally.entities.setdefault(run.kind, Census()), entity, run.edition)
+        _count_entity(run.tally.entities.setdefault(run.type, Census()), entity, run.edition)
 
 
 def _count_page(run: Run, page: PageRow) -> None:

@@ -94,13 +94,13 @@ def _moves(batch: Batch) -> tuple[list[Entry], list[Letter]]:
         match fate:
             case Hop():
                 moves.append(frontier.moved(entry, hop=fate.to, hops=entry.hops + 1))
+            case Later(logged_out=True):
+                moves.append(frontier.moved(entry, hop=None, hops=0, waits=entry.waits + fate.rebuffed))
             case Later(rebuffed=True):
                 # To the back, in case it is this page alone that the site objects to. A challenge may be where a
                 # redirect led, so such a job starts over.
                 anew = {} if fate.blocked is None else {"hop": None, "hops": 0}
                 moves.append(frontier.moved(entry, now, waits=entry.waits + 1, **anew))
-            case Later(logged_out=True):
-                moves.append(frontier.moved(entry, hop=None, hops=0))
             case Later():
                 moves.append(frontier.moved(entry, doubt=fate.doubt))
             case Failure():

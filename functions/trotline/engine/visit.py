@@ -1,6 +1,7 @@
 """A batch's dealings with its host: the delay, pauses and cookies that the whole fleet shares."""
 
 import threading
+from http.cookiejar import CookieJar
 from typing import Self
 
 from msgspec.structs import replace
@@ -67,8 +68,15 @@ class Visit:
         An `urgent` one may take all the time that the worker has, since a login cannot go on in the next batch.
         """
         crawl, host = self._crawl, host_of(job.url)
-        scope, jar = crawl.setup.scope, self.jars.of(host)
-        terms = Terms(scope.headers(job.url), jar, self._timeout, max_size, crawl.settings.proxy, not scope.names(host))
+        scope, jar = crawl.setup.scope, CookieJar() if job.guest else self.jars.of(host)
+        terms = Terms(
+            scope.headers(job.url, guest=job.guest),
+            jar,
+            self._timeout,
+            max_size,
+            crawl.settings.proxy,
+            not scope.names(host),
+        )
         holding = True
 
         def let_next_in() -> None:
@@ -95,7 +103,7 @@ class Visit:
                     on_sent()
         finally:
             let_next_in()
-        response.at = crawl.now()
+        response.at, response.account = crawl.now(), None if job.guest else self._batch.login.username
         self.host.answered = True
         return response
 

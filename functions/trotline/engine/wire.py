@@ -35,6 +35,8 @@ class Response(Struct, omit_defaults=True):
     request_body: str | None = None
     cut: Literal["not html", "too large"] | None = None
     """Why the body was not read to its end."""
+    account: str | None = None
+    """The user name of the session that asked."""
     file: str | None = None
     """The hash of the stored file that holds the body."""
 

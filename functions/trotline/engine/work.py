@@ -9,6 +9,7 @@ from trotline.engine import files, frontier, limits, recall, runs, sessions
 from trotline.engine.batch import Batch, Fate, Share, Task
 from trotline.engine.check import check, fate_of
 from trotline.engine.context import Crawl, Engine
+from trotline.engine.detect import detect
 from trotline.engine.download import download
 from trotline.engine.extract import extract
 from trotline.engine.prepare import prepare
@@ -40,10 +41,11 @@ def work(
             _reparse(batch)
         elif batch.open():
             with Visit(batch) as visit:
-                download(batch, visit, then=partial(_parse, crawl))
+                download(batch, visit, then=partial(_parse, batch))
             sessions.review(batch)
         if batch.tasks:
             lanes |= update(batch, after_crash=redelivered)
+        crawl = batch.crawl
     return _carry_on(crawl, lane, lanes)
 
 
@@ -57,12 +59,12 @@ def _reparse(batch: Batch) -> None:
     for task in batch.open():
         recall.replay(batch.crawl, task)
         if task.fate is None:
-            _parse(batch.crawl, task)
+            _parse(batch, task)
         task.response = None
 
 
-def _parse(crawl: Crawl, task: Task) -> None:
-    task.fate = check(crawl, task) or _extract(crawl, task)
+def _parse(batch: Batch, task: Task) -> None:
+    task.fate = detect(batch, task) or check(batch.crawl, task) or _extract(batch.crawl, task)
     task.page = None  # a parsed tree is many times the size of its page
 
 

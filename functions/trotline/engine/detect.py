@@ -1,0 +1,28 @@
+"""The first page of a URL's first run shows which ready spider the site needs."""
+
+from msgspec.structs import replace
+
+from trotline.engine.batch import Batch, Later, Task
+from trotline.engine.check import page_of
+from trotline.sites import kind_of
+
+
+def detect(batch: Batch, task: Task) -> Later | None:
+    """Hand the batch to that spider. All of them start with the same job, so the run just goes on."""
+    crawl, response = batch.crawl, task.response
+    if (
+        crawl.run.kind
+        or not crawl.run.url
+        or task.entry.depth
+        or response is None
+        or response.status not in (200, 401, 403)
+    ):
+        return None
+    kind = kind_of(page_of(response))
+    if kind == "website" and response.status != 200:
+        return None
+    crawl.amend(lambda run: setattr(run, "kind", kind))
+    batch.crawl = crawl = crawl.engine.crawl(crawl.run)
+    task.entry = replace(task.entry, job=replace(task.entry.job, refusals=crawl.setup.starts[0].refusals))
+    # This was a guest's view.
+    return Later() if crawl.setup.logs_in and crawl.engine.credentials(crawl.name) else None

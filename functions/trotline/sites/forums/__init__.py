@@ -1,0 +1,1 @@
+"""Ready spiders for forums, with one schema."""

@@ -1,0 +1,90 @@
+"""What the spiders for all kinds of forum share."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from trotline import Element, Follow, Page, Request, Results, Spider, canonical_url, follow
+from trotline.sites.forums.schema import Site, Smiley, User, guest_id
+from trotline.transforms import html_to_text
+
+_BACKGROUND = re.compile(r"""background(?:-image)?\s*:[^;]*?url\(\s*["']?([^"')]+)""", re.IGNORECASE)
+_IMPORT = re.compile(r"""@import\s+(?:url\(\s*)?["']?([^"')\s;]+)""", re.IGNORECASE)
+
+
+class Forum(Spider):
+    """The URL of the index archives the whole forum; that of a board, thread, member list or profile, just that."""
+
+    members: bool = True
+    """Whether to read the member list and profiles. Without them, a user is only an id and a name."""
+
+    banner_selectors: tuple[str, ...] = ()
+    """The selectors whose background, in the style sheets, is the banner."""
+
+    def start(self) -> Iterable[Follow]:
+        urls = [self.url] if isinstance(self.url, str) else self.url
+        return [self.start_at(Page(url.strip(), b"").resolve("") or url) for url in urls]
+
+    def start_at(self, url: str) -> Follow:
+        # The same job as `Website` starts with, so that a run can go on from there once the software is known.
+        return follow(Request(url, html_only=True, refusals=True), self.enter, start=url)
+
+    def enter(self, page: Page, start: str) -> Results:
+        """The step for a start URL, of whatever kind."""
+        raise NotImplementedError
+
+    def theme(self, page: Page) -> Results:
+        """The favicon, and the jobs that find the banner and the background."""
+        favicon = page.links('link[rel~="icon" i]')
+        yield Site(id=1, favicon=favicon[0] if favicon else None)
+        for style in page.all("style"):
+            yield from self._backgrounds(page, style.html())
+        yield follow(
+            map(_style_request, page.links('link[rel~="stylesheet" i]:not([media=print], [rel~=alternate])')),
+            self.style,
+        )
+
+    def style(self, page: Page) -> Results:
+        yield from self._backgrounds(page, page.source)
+
+    def _backgrounds(self, page: Page, css: str) -> Results:
+        css = re.sub(r"/\*.*?(?:\*/|$)", "", css, flags=re.DOTALL)
+        yield follow(map(_style_request, _IMPORT.findall(css)), self.style)
+        found = {}
+        for block in css.split("}"):
+            before, _, declarations = block.rpartition("{")
+            if image := _BACKGROUND.search(declarations):
+                selectors = {each.strip() for each in re.split("[{;]", before)[-1].split(",")}
+                if selectors & {"body", "html"}:
+                    found["background"] = image[1]
+                if selectors.intersection(self.banner_selectors):
+                    found["banner"] = image[1]
+        if found := {name: url for name, url in found.items() if not url.startswith("data:")}:
+            yield Site(id=1, **found)
+
+
+def author(name: str, id: int | None, **more: Any) -> User:
+    """The user behind a name, so that whatever refers to it resolves. With no id, a guest or a deleted user."""
+    return User(id=guest_id(name) if id is None else id, name=name, guest=id is None, **more)
+
+
+def content(body: Element) -> dict[str, Any]:
+    """The `html` and `text` of a post."""
+    html = body.html(absolute=True).strip()
+    return {"html": html, "text": html_to_text(html)}
+
+
+def pictures(body: Element, *, but: str) -> list[str]:
+    """The pictures in a post, but those that the selector matches and emoji, whose alt text says it all."""
+    return list(dict.fromkeys(map(canonical_url, body.links(f"img:not({but}, .emoji)", attr="src"))))
+
+
+def smilies(body: Element, selector: str) -> Iterator[Smiley]:
+    for image in body.all(f"{selector}:not(.emoji)"):
+        if (code := image.attr("alt") or image.attr("title")) and code.strip():
+            yield Smiley(code=code, title=image.attr("title"), image=image.attr("src"))
+
+
+def _style_request(url: str) -> Request:
+    # The URL of a style sheet changes with its version, as a rule; `max_age` sees to the rest.
+    return Request(canonical_url(url) if "://" in url else url, stamp="style", optional=True)

@@ -1,0 +1,57 @@
+"""Functions for `field(...)`, or for use in a step."""
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from trotline.authoring.page import BLOCKS, UNSEEN
+
+__all__ = ["html_to_text"]
+
+_BREAK = "\0"  # a line break that several blocks in a row make only once; the parser leaves no NUL in text
+
+
+def html_to_text(html: str) -> str:
+    """Plain text that keeps the shape: line breaks, `> ` before quotes, code as it is, and the alt text of emoji."""
+    root = LexborHTMLParser(f"<body>{html}").body
+    assert root is not None
+    # One buffer for each quote that is open. A stack in place of recursion, since posts nest without limit.
+    buffers: list[list[str]] = [[]]
+    waiting: list[tuple[LexborNode | str, bool]] = [(root, False)]
+    while waiting:
+        node, verbatim = waiting.pop()
+        out = buffers[-1]
+        if isinstance(node, str):
+            if node == "blockquote":
+                lines = _joined(buffers.pop()).split("\n")
+                buffers[-1].append("\n".join(f"> {line}".rstrip() for line in lines).replace(" ", "\1"))
+            buffers[-1].append(_BREAK if node not in ("td", "th") else " ")
+        elif node.is_text_node:
+            text = node.text_content or ""
+            out.append(text.replace("\xa0", " ").replace(" ", "\1") if verbatim else re.sub(r"[ \t\r\n\f]+", " ", text))
+        elif (tag := node.tag or "") == "br":
+            out.append("\n")
+        elif tag == "img":
+            out.append(_alt(node))
+        elif node.is_element_node and tag not in UNSEEN:
+            if tag in BLOCKS or tag == "tr":
+                out.append(" " if tag in ("td", "th") else _BREAK + "-\1" * (tag == "li"))
+                waiting.append((tag, False))
+            if tag == "blockquote":
+                buffers.append([])
+            children = list(node.iter(include_text=True))
+            waiting += [(child, verbatim or tag in ("pre", "code")) for child in reversed(children)]
+    return _joined(buffers[0])
+
+
+def _alt(image: LexborNode) -> str:
+    """An emoji's or a smiley's. The word that stands for any other picture is not part of what was written."""
+    alt, marks = image.attrs.get("alt") or "", f"{image.attrs.get('class')} {image.attrs.get('src')}".lower()
+    return alt if re.search("emoji|smil|emoticon", marks) or not re.search(r"[^\W\d_]{2}", alt) else ""
+
+
+def _joined(parts: list[str]) -> str:
+    """U+0001 stands for a space that must stay."""
+    text = re.sub(r" *\n *", "\n", re.sub(" +", " ", "".join(parts)))
+    text = re.sub(rf"\n? ?{_BREAK}[ {_BREAK}]*", "\n", text).replace("-\1\n", "-\1")
+    return text.strip(" \n").replace("\1", " ").replace("\xa0", " ")
