@@ -1,12 +1,15 @@
 """The archive: one blob for each batch, holding each response as a zstd frame of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from secrets import token_hex
+from urllib.parse import quote, unquote
 
 import msgspec
 import zstandard
+from msgspec.structs import replace
 
 from trotline.engine.context import Crawl
+from trotline.engine.cookies import session_ids_in_urls
 from trotline.engine.data import Data, file_blob
 from trotline.engine.rows import Place
 from trotline.engine.table import compress, decompress
@@ -44,6 +47,41 @@ def read_all(data: Data, spider: str) -> Iterator[Response]:
             frame = zstandard.ZstdDecompressor().decompressobj()
             yield _decode(data, frame.decompress(rest))
             rest = frame.unused_data
+
+
+def marked(response: Response, session_ids: Collection[str]) -> Response:
+    """With the places at which it shows these, so that they can be blanked when the session is long forgotten."""
+    shown = _shown(response) if session_ids else b""
+    spellings = {each.encode(errors="replace") for id in session_ids for each in (id, quote(id, safe=""), unquote(id))}
+    found = ((shown.find(each), len(each)) for each in spellings)
+    spans = sorted((start, start + length) for start, length in found if start >= 0)
+    return replace(response, session_spans=spans)
+
+
+def secrets_in(response: Response) -> set[str]:
+    """The session ids that an archived response shows."""
+    shown = _shown(response)
+    # What looks like a session id in a stored file is its author's, and changing it would damage the file.
+    searched = _shown(replace(response, body=b"")) if response.file else shown
+    cookies = {shown[start:end].decode() for start, end in response.session_spans}
+    return cookies | session_ids_in_urls(searched.decode("latin-1"))
+
+
+def blanked(response: Response, secrets: Iterable[str]) -> Response:
+    """Fit to be passed on: each secret is overwritten with zeros, so that lengths and links still agree."""
+    response = replace(response, session_spans=[])
+    for secret in sorted(secrets, key=len, reverse=True):  # one may be a part of another
+        zeros = "0" * len(secret.encode())
+        response.url = response.url.replace(secret, zeros)
+        response.request_body = response.request_body and response.request_body.replace(secret, zeros)
+        response.headers = {name: value.replace(secret, zeros) for name, value in response.headers.items()}
+        response.body = response.body.replace(secret.encode(), zeros.encode())
+    return response
+
+
+def _shown(response: Response) -> bytes:
+    texts = (response.url, response.request_body or "", *response.headers.values(), "")
+    return "\n".join(texts).encode(errors="replace") + response.body
 
 
 def _decode(data: Data, record: bytes) -> Response:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from trotline.engine import archive
 from trotline.engine.batch import Batch, Done, Task
 from trotline.engine.context import Crawl
+from trotline.engine.cookies import Jars
 from trotline.engine.data import file_blob
 from trotline.engine.recall import content_digest, validators
 from trotline.engine.rows import Entry, Fetched, Job, PageRow
@@ -17,13 +18,15 @@ from trotline.engine.table import digest
 def archive_responses(batch: Batch) -> None:
     """Archive what the site sent, unless the archive has it. Leaves each good response's place in `task.fetched`."""
     crawl, pack = batch.crawl, archive.Pack(batch.crawl)
+    session_ids = _session_ids(batch)
     for aside in batch.asides:
-        pack.add(aside)
+        pack.add(archive.marked(aside, session_ids))
     for task in batch.tasks:
         response, fate, before = task.response, task.fate, task.before.get(task.page_id)
         if response is None or task.how != "fetched":
             continue
         content, known = content_digest(response), task.known
+        response = archive.marked(response, session_ids)
         if isinstance(fate, Done) and fate.file:
             if not (before and before.file == fate.file):
                 crawl.data.store.put_blob(file_blob(fate.file.sha256), response.body)
@@ -43,6 +46,16 @@ def archive_responses(batch: Batch) -> None:
             response.url, run, *when, where, content, *validators(response), task.stamp, task.secrets
         )
     pack.write()
+
+
+def _session_ids(batch: Batch) -> set[str]:
+    """Those that its pages showed, and the jar's: an error, a header or robots.txt may show one that no page did."""
+    crawl, ids = batch.crawl, {id for task in batch.tasks for id in task.secrets}
+    sent = [*batch.asides, *(task.response for task in batch.tasks if task.response and task.how == "fetched")]
+    if sent:
+        given = crawl.setup.scope.headers(sent[-1].url).get("cookie", "")
+        ids.update(Jars(crawl.data, crawl.name, batch.login.generation).session_ids(batch.lane.host, given))
+    return ids
 
 
 def ended(crawl: Crawl, entry: Entry, job: Job, result: Done, before: PageRow | None) -> PageRow:

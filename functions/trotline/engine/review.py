@@ -10,7 +10,6 @@ from trotline.authoring.page import Page
 from trotline.authoring.urls import absolute, canonical_url
 from trotline.authoring.values import Source, typed_in
 from trotline.engine import archive, merge
-from trotline.engine.cookies import session_ids_in_urls
 from trotline.engine.data import Data
 from trotline.engine.keys import key_of
 from trotline.engine.records import Record
@@ -47,10 +46,10 @@ def archived_page(data: Data, spider: str, reference: str) -> tuple[Job, Respons
     page = max(found, key=lambda page: page.fetched.checked if page.fetched else 0, default=None)
     if page is None or page.fetched is None:
         raise TrotlineError(f"the archive of {spider} has no page {reference}")
-    response = replace(archive.read(data, page.fetched.place), url=canonical_url(page.fetched.url), at=page.fetched.at)
-    for secret in (*page.fetched.secrets, *session_ids_in_urls(response.body.decode("latin-1"))):
-        response.body = response.body.replace(secret.encode(), b"0" * len(secret))
-    return page.job, response
+    response = archive.read(data, page.fetched.place)
+    secrets = {*page.fetched.secrets, *archive.secrets_in(response)}
+    response = replace(response, url=canonical_url(page.fetched.url), at=page.fetched.at)
+    return page.job, archive.blanked(response, secrets)
 
 
 def correct(data: Data, run: Run, kind: str, key: Sequence[str], name: str, text: str, now: float) -> object:

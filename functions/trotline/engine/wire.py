@@ -39,6 +39,8 @@ class Response(Struct, omit_defaults=True):
     """The user name of the session that asked."""
     file: str | None = None
     """The hash of the stored file that holds the body."""
+    session_spans: list[tuple[int, int]] = []
+    """Where it first shows each session cookie's value; see `archive.marked`."""
 
 
 class NoAnswer(Exception):
