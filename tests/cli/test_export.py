@@ -1,8 +1,12 @@
 import csv
 import errno
+import gzip
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -54,6 +58,12 @@ def test_the_outputs_extension_chooses_csv(export):
         (["-o", "out.xlsx"], ".xlsx is not a format"),
         (["-o", "nowhere/out.csv"], "cannot be written: No such file"),
         (["-o", "data"], "data cannot be written"),
+        (["-o", "nowhere/out.db"], "cannot be written: No such file"),
+        (["-o", "data/trotline.db"], "is the store itself"),
+        (["-o", "out.warc", "--type", "book"], "--type does not go with the format warc"),
+        (["-o", "out.db", "--private"], "--private does not go with the format sqlite; it is for site"),
+        (["--format", "site", "-o", "out", "--since", "0"], "--since does not go with the format site"),
+        (["--format", "site"], "name one with -o FOLDER"),
     ],
 )
 def test_a_mistake_is_explained_and_writes_nothing(export, tmp_path, arguments, message):
@@ -98,3 +108,61 @@ def test_a_full_disk_behind_standard_output_is_explained(export):
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert result.returncode == 1
     assert result.stderr == "trotline: the output cannot be written: No space left on device\n"
+
+
+def query(path, sql):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute(sql).fetchall()
+
+
+def test_a_database_replaces_the_last_one_and_takes_the_options_for_entities(export):
+    Path(".out.db.part").write_text("left by an export that was killed")
+    assert export("-o", "out.db", "--history", "--type", "book").err == "Wrote 2 entities to out.db\n"
+    assert query("out.db", "SELECT id, _history FROM book") == [(1, "[]"), (2, "[]")]
+    cursor = export("-o", "out.db", "--since", "0", "--json").json()["cursor"]
+    assert query("out.db", "SELECT count(*) FROM book") == [(2,)]
+    export("-o", "out.db", "--since", cursor)
+    assert query("out.db", "SELECT count(*) FROM book") == [(0,)]
+
+
+def test_a_database_that_fails_halfway_leaves_the_last_one(export, tmp_path):
+    Path("out.db").write_text("last")
+    next(Path("data/files").glob("*/*")).unlink()
+    assert export("-o", "out.db").code
+    assert {path.name: path.read_text() for path in tmp_path.glob("*out*")} == {"out.db": "last"}
+
+
+def test_a_database_that_is_in_use_is_not_replaced(export):
+    with closing(sqlite3.connect("out.db")) as db:
+        db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE mine (a)")
+        assert "out.db is in use" in export("-o", "out.db").err
+
+
+def test_a_database_can_go_through_a_pipe(export):
+    command = [sys.executable, "-m", "trotline", "export", "--data", "data", "--format", "sqlite"]
+    Path("piped").write_bytes(subprocess.run(command, capture_output=True).stdout)
+    assert query("piped", "SELECT id FROM book") == [(1,), (2,)]
+
+
+@pytest.mark.parametrize("format", ["sqlite", "warc"])
+def test_no_binary_goes_to_a_terminal(export, monkeypatch, format):
+    monkeypatch.setattr(sys.stdout.buffer, "isatty", lambda: True)
+    result = export("--format", format)
+    assert (result.code, result.out, "not for a terminal" in result.err) == (2, "", True)
+
+
+@pytest.mark.parametrize(("name", "unpack"), [("out.warc", bytes), ("out.WARC.gz", gzip.decompress)])
+def test_the_outputs_extension_chooses_a_warc_that_warcio_passes(export, name, unpack):
+    assert export("-o", name, "--json").json() == {"spider": "shop", "responses": 5, "path": name}
+    assert unpack(Path(name).read_bytes()).startswith(b"WARC/1.1\r\n")
+    check = subprocess.run([sys.executable, "-m", "warcio.cli", "check", "-v", name], capture_output=True, text=True)
+    assert (check.returncode, check.stdout.count("digest pass"), check.stderr) == (0, 11, "")
+
+
+def test_a_site_gets_its_options_and_is_summed_up(export, monkeypatch):
+    calls = []
+    writer = SimpleNamespace(write_site=lambda _, *rest, **options: calls.append((*rest, options)) or {"posts": 1200})
+    monkeypatch.setitem(sys.modules, "trotline.exports.site", writer)
+    result = export("--format", "site", "-o", "out", "--private")
+    assert calls == [("shop", Path("out"), {"private": True, "gone": False})]
+    assert result.err == "Wrote the site (posts: 1,200). Open out/index.html\n"

@@ -90,13 +90,16 @@ def _crawling(commands: _Commands) -> None:
 
 
 def _reading(commands: _Commands) -> None:
-    export = commands.add("export:export", "write out entities", "export shop --type book -o books.csv")
+    export = commands.add("export:export", "write out what was crawled", "export shop --type book -o books.csv")
     export.add_argument("--type", help="only entities of this type")
-    export.add_argument("--format", choices=["jsonl", "csv"], help="default: by the output's extension, or jsonl")
-    export.add_argument("-o", "--output", metavar="PATH", help="default: standard output")
+    formats = ["jsonl", "csv", "sqlite", "warc", "site"]
+    export.add_argument("--format", choices=formats, help="default: by the output's extension, or jsonl")
+    export.add_argument("-o", "--output", metavar="PATH", help="a file, or a site's folder (default: standard output)")
     export.add_argument("--since", help=f"only what is new, changed or gone since {_SINCE}")
     export.add_argument("--gone", action="store_true", help="also the entities that the site no longer has")
     export.add_argument("--history", action="store_true", help="add each entity's earlier values, as _history")
+    private = "for a site: also what only members may read, and e-mail addresses"
+    export.add_argument("--private", action="store_true", help=private)
 
     changes = commands.add("changes:changes", "show what is new, changed and gone", "changes shop --since shop:12")
     changes.add_argument("--type", help="only entities of this type")

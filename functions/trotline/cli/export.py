@@ -1,76 +1,176 @@
-"""`export`."""
+"""`export`. The writers of databases, archives and sites are imported only when they are asked for."""
 
+import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from trotline.authoring.errors import TrotlineError
 from trotline.cli.output import note, say_json
+from trotline.engine.archive import read_all
 from trotline.engine.records import ADDED, Record
-from trotline.engine.results import state_of
+from trotline.engine.results import Reader, state_of
 from trotline.exports.lines import write_csv, write_jsonl
 from trotline.reader import open_store
 
-_FORMATS = {"": "jsonl", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv"}
+_EXTENSIONS = {
+    "jsonl": (".jsonl", ".ndjson"),
+    "csv": (".csv",),
+    "sqlite": (".db", ".sqlite", ".sqlite3"),
+    "warc": (".warc", ".warc.gz"),
+}
+_FITS = {
+    "type": ("jsonl", "csv", "sqlite"),
+    "since": ("jsonl", "csv", "sqlite"),
+    "history": ("jsonl", "csv", "sqlite"),
+    "gone": ("jsonl", "csv", "sqlite", "site"),
+    "private": ("site",),
+}
 
 
 def export(options: Namespace) -> int:
+    path = None if options.output in (None, "-") else Path(options.output)
+    format = options.format or _format_of(path)
+    for option, formats in _FITS.items():
+        if getattr(options, option) and format not in formats:
+            raise TrotlineError(f"--{option} does not go with the format {format}; it is for {', '.join(formats)}")
+    if path and not options.stack and path.resolve() == Path(options.data, "trotline.db").resolve():
+        raise TrotlineError(f"{path} is the store itself; choose another file")
     reader = open_store(options.data, stack=options.stack)
     spider = reader.choose(options.spider)
-    path = None if options.output in (None, "-") else Path(options.output)
-    types, feed = reader.types(spider), options.since and reader.changes(spider, options.since, options.type)
+    if format == "site":
+        result, summary = _site(reader, spider, path, options)
+    elif format == "warc":
+        result, summary = _warc(reader, spider, path)
+    else:
+        result, summary = _entities(reader, spider, path, format, options)
+    if (state := state_of(reader.run(spider))) not in ("complete", "limited"):
+        note(f"The latest run of {spider} is {state}, so {'pages' if format == 'warc' else 'entities'} may be missing.")
+    if "cursor" in result:
+        note(f"For what comes after these: --since {result['cursor']}")
+    if path and options.json:
+        say_json({"spider": spider, **result, "path": str(path)})
+    elif path:
+        note(summary)
+    return 0
+
+
+def _format_of(path: Path | None) -> str:
+    if path is None or not path.suffix:
+        return "jsonl"
+    for format, extensions in _EXTENSIONS.items():
+        if path.name.lower().endswith(extensions):
+            return format
+    raise TrotlineError(
+        f"{path.suffix.lower()} is not a format; name the file .jsonl, .csv, .db, .warc or .warc.gz, "
+        "or choose one with --format"
+    )
+
+
+def _entities(reader: Reader, spider: str, path: Path | None, format: str, options: Namespace) -> tuple[Record, str]:
+    feed = options.since and reader.changes(spider, options.since, options.type)
     if feed and options.history:
         raise TrotlineError("--since and --history do not go together; `trotline changes` has the earlier values")
     if feed:
         records: Iterable[Record] = (change["entity"] for change in feed)
     else:
         records = reader.entities(spider, options.type, gone=options.gone, history=options.history)
-    as_csv = (options.format or _format_of(path)) == "csv"
-    if as_csv and options.type is None and len(types) > 1:
+    types = {kind: columns for kind, columns in reader.data.types(spider).items() if options.type in (None, kind)}
+    if format == "csv" and len(types) > 1:
         raise TrotlineError(f"a CSV file holds one type; choose one with --type: {', '.join(types)}")
-    with _opened(path) as out:
-        if as_csv:
-            own = types.get(options.type or next(iter(types), ""), [])
-            count = write_csv(records, [*own, *ADDED, *["_history"] * options.history], out)
-        else:
-            count = write_jsonl(records, out)
-    if (state := state_of(reader.run(spider))) not in ("complete", "limited"):
-        note(f"The latest run of {spider} is {state}, so entities may be missing.")
-    if feed:
-        note(f"For what comes after these: --since {feed.cursor}")
-    if path and options.json:
-        say_json({"spider": spider, "entities": count, "path": str(path)} | ({"cursor": feed.cursor} if feed else {}))
-    elif path:
-        note(f"Wrote {count:,} {'entity' if count == 1 else 'entities'} to {path}")
-    return 0
+    if format == "sqlite":
+        from trotline.exports.database import write_database
+
+        with _database_file(path) as file:
+            count = write_database(records, types, reader.file, file, history=options.history)
+    else:
+        with _opened(path) as out:
+            if format == "csv":
+                own = next(iter(types.values()), {})
+                count = write_csv(records, [*own, *ADDED, *["_history"] * options.history], out)
+            else:
+                count = write_jsonl(records, out)
+    result = {"entities": count} | ({"cursor": feed.cursor} if feed else {})
+    return result, f"Wrote {count:,} {'entity' if count == 1 else 'entities'} to {path}"
 
 
-def _format_of(path: Path | None) -> str:
-    suffix = path.suffix.lower() if path else ""
-    if suffix not in _FORMATS:
-        raise TrotlineError(f"{suffix} is not a format; name the file .jsonl or .csv, or choose one with --format")
-    return _FORMATS[suffix]
+def _warc(reader: Reader, spider: str, path: Path | None) -> tuple[Record, str]:
+    from trotline.exports.warc import write_warc
+
+    compressed = path is not None and path.suffix.lower() == ".gz"
+    with _opened(path, binary=True) as out:
+        count = write_warc(read_all(reader.data, spider), spider, out, compressed=compressed)
+    return {"responses": count}, f"Wrote {count:,} {'response' if count == 1 else 'responses'} to {path}"
+
+
+def _site(reader: Reader, spider: str, folder: Path | None, options: Namespace) -> tuple[Record, str]:
+    if folder is None:
+        raise TrotlineError("a site is a folder of pages; name one with -o FOLDER")
+    from trotline.exports.site import write_site
+
+    with _explained(folder):
+        counts = write_site(reader, spider, folder, private=options.private, gone=options.gone)
+    index, listed = folder / "index.html", ", ".join(f"{name}: {count:,}" for name, count in counts.items())
+    return {**counts, "index": str(index)}, f"Wrote the site ({listed}). Open {index}"
 
 
 @contextmanager
-def _opened(path: Path | None) -> Iterator[BinaryIO]:
-    """An export that fails halfway leaves the last good file in place."""
-    if path is None:
-        yield sys.stdout.buffer
+def _database_file(path: Path | None) -> Iterator[Path]:
+    """SQLite cannot write to a pipe, so what goes to one is copied there afterwards."""
+    if path is None or _is_stream(path):
+        with _opened(path, binary=True) as out, TemporaryDirectory() as folder:
+            yield (file := Path(folder, "export.db"))
+            with file.open("rb") as whole:
+                shutil.copyfileobj(whole, out)
         return
-    in_place = path.exists() and not path.is_file()  # a device or a pipe
-    final = path if in_place else path.resolve()
-    part = final if in_place else final.with_name(f".{final.name}.part")
-    try:
-        with part.open("wb") as file:
-            yield file
-        if not in_place:
+    # SQLite would apply the old database's log to the new one.
+    for log in (Path(f"{path.resolve()}-wal"), Path(f"{path.resolve()}-journal")):
+        if log.exists():
+            raise TrotlineError(f"{path} is in use; close the program that has it open, or remove {log.name}")
+    with _replacing(path) as part:
+        yield part
+
+
+@contextmanager
+def _opened(path: Path | None, *, binary: bool = False) -> Iterator[BinaryIO]:
+    def checked(out: BinaryIO) -> BinaryIO:
+        if binary and out.isatty():
+            raise TrotlineError("this format is not for a terminal; name a file with -o, or use a pipe")
+        return out
+
+    if path is None:
+        yield checked(sys.stdout.buffer)
+        return
+    with _explained(path) if _is_stream(path) else _replacing(path) as target, target.open("wb") as file:
+        yield checked(file)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    """An empty file that takes the path's place once it is whole, so that a failure leaves the last good export."""
+    final = path.resolve()
+    part = final.with_name(f".{final.name}.part")
+    with _explained(path):
+        part.write_bytes(b"")
+        try:
+            yield part
             part.replace(final)
+        finally:
+            part.unlink(missing_ok=True)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[Path]:
+    try:
+        yield path
     except OSError as error:
         raise TrotlineError(f"{path} cannot be written: {error.strerror}") from None
-    finally:
-        if not in_place and part.is_file():
-            part.unlink()
+
+
+def _is_stream(path: Path) -> bool:
+    """Whether it is a device or a pipe, which is written to and not replaced."""
+    return path.exists() and not path.is_file()

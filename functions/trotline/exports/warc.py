@@ -1,0 +1,161 @@
+"""The archive as WARC 1.1."""
+
+import base64
+import gzip
+import hashlib
+import re
+import sqlite3
+import string
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from http.client import responses as reasons
+from typing import BinaryIO
+from urllib.parse import quote
+from uuid import uuid4
+
+from trotline import __version__
+from trotline.authoring.urls import canonical_url, host_of, origin_of
+from trotline.engine import archive
+from trotline.engine.wire import Response
+
+Fields = dict[str, str]
+
+_NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisits/server-not-modified"
+_TRUNCATED = {"too large": "length", "not html": "unspecified"}
+_PRIVATE_HEADERS = ("set-cookie", "set-cookie2", "cookie", "authorization", "proxy-authorization")
+# They describe the bytes as they travelled, and the archive has them unpacked.
+_WIRE_HEADERS = ("content-encoding", "transfer-encoding", "content-length", "content-md5", "content-digest", "digest")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]+")
+_PASSWORD_NAME = r"(?:password|passwd|passphrase|(?<![a-z])(?:pass|pwd?)(?![a-z]))"
+_PASSWORD_IN_FORM = re.compile(rf"({_PASSWORD_NAME}[\w%\[\]-]{{0,40}}=)[^&]*", re.IGNORECASE)
+_PASSWORD_IN_JSON = re.compile(rf'({_PASSWORD_NAME}[\w-]{{0,40}}"\s*:\s*)(?:"(?:[^"\\]|\\.)*"|\d+)', re.IGNORECASE)
+_REMEMBERED_SECRETS = 1000
+
+
+def write_warc(responses: Iterable[Response], spider: str, out: BinaryIO, *, compressed: bool) -> int:
+    """Write archived responses, oldest first, and give their number. `compressed` gzips each record by itself."""
+    info = {"WARC-Type": "warcinfo", "WARC-Record-ID": _new_id(), "WARC-Date": _date(time.time())}
+    about = {"software": f"Trotline/{__version__}", "format": "WARC File Format 1.1", "isPartOf": spider}
+
+    def write(fields: Fields, block: bytes) -> None:
+        fields = fields | {"WARC-Block-Digest": _digest(block), "Content-Length": str(len(block))}
+        record = b"WARC/1.1\r\n%b\r\n%b\r\n\r\n" % (_lines(fields).encode(), block)
+        out.write(gzip.compress(record, 6, mtime=0) if compressed else record)
+
+    write(info | {"Content-Type": "application/warc-fields"}, _lines(about).encode())
+    count = 0
+    with closing(_Originals()) as originals:
+        for response in _without_secrets(responses):
+            url = quote(response.url, safe=string.punctuation)
+            both = {"WARC-Target-URI": url, "WARC-Date": _date(response.at), "WARC-Warcinfo-ID": info["WARC-Record-ID"]}
+            if response.status == 304:
+                # No HTTP block, so that a replay tool serves the page's own status and headers.
+                fields, block = {"WARC-Type": "revisit", "WARC-Profile": _NOT_MODIFIED} | originals.of(url), b""
+            else:
+                fields, block = _response(response)
+            fields |= {"WARC-Record-ID": _new_id(), **both}
+            write(fields, block)
+            if 200 <= response.status < 300 and response.method == "GET" and not response.cut:
+                originals.add(fields)
+            asked, block = _request(response, url)
+            write(asked | {"WARC-Record-ID": _new_id(), **both, "WARC-Concurrent-To": fields["WARC-Record-ID"]}, block)
+            count += 1
+    return count
+
+
+class _Originals:
+    """Each URL's latest whole page, for a 304 to refer to. On disk, since there may be millions."""
+
+    _FIELDS = {
+        "WARC-Refers-To": "WARC-Record-ID",
+        "WARC-Refers-To-Target-URI": "WARC-Target-URI",
+        "WARC-Refers-To-Date": "WARC-Date",
+        "WARC-Payload-Digest": "WARC-Payload-Digest",
+    }
+
+    def __init__(self) -> None:
+        self._db = sqlite3.connect("")
+        self._db.execute("CREATE TABLE page (url PRIMARY KEY, id, target, date, digest)")
+
+    def add(self, fields: Fields) -> None:
+        row = canonical_url(fields["WARC-Target-URI"]), *(fields[name] for name in self._FIELDS.values())
+        self._db.execute("REPLACE INTO page VALUES (?, ?, ?, ?, ?)", row)
+
+    def of(self, url: str) -> Fields:
+        row = self._db.execute("SELECT * FROM page WHERE url = ?", [canonical_url(url)]).fetchone()
+        return dict(zip(self._FIELDS, row[1:], strict=True)) if row else {}
+
+    def close(self) -> None:
+        self._db.close()
+
+
+def _without_secrets(responses: Iterable[Response]) -> Iterator[Response]:
+    recent: dict[str, None] = {}
+    for response in responses:
+        # A link may be followed when the session that it names has left the jar.
+        asked = f"{response.url} {response.request_body}"
+        secrets = archive.secrets_in(response) | {secret for secret in recent if secret in asked}
+        recent.update(dict.fromkeys(secrets))
+        while len(recent) > _REMEMBERED_SECRETS:
+            del recent[next(iter(recent))]
+        clean = archive.blanked(response, secrets)
+        path, mark, query = clean.url.partition("?")
+        clean.url = path + mark + _PASSWORD_IN_FORM.sub(r"\1", query)
+        if body := clean.request_body:
+            clean.request_body = (
+                _PASSWORD_IN_JSON.sub(r'\1""', body) if _is_json(body) else _PASSWORD_IN_FORM.sub(r"\1", body)
+            )
+        yield clean
+
+
+def _response(response: Response) -> tuple[Fields, bytes]:
+    headers = {
+        f"x-archive-orig-{name}" if name in _WIRE_HEADERS else name: value
+        for name, value in response.headers.items()
+        if name not in _PRIVATE_HEADERS and _HEADER_NAME.fullmatch(name)
+    }
+    fields, block = _http(
+        "response", f"HTTP/1.1 {response.status} {reasons.get(response.status, 'Unknown')}", headers, response.body
+    )
+    return fields | ({"WARC-Truncated": _TRUNCATED[response.cut]} if response.cut else {}), block
+
+
+def _request(response: Response, url: str) -> tuple[Fields, bytes]:
+    """The archive keeps no request headers. A body's type is inferred, since replay tools match a POST by it."""
+    headers, body = {"host": host_of(url)}, response.request_body
+    if body:
+        headers["content-type"] = "application/json" if _is_json(body) else "application/x-www-form-urlencoded"
+    line = f"{response.method} {url.removeprefix(origin_of(url))} HTTP/1.1"
+    return _http("request", line, headers, None if body is None else body.encode())
+
+
+def _http(kind: str, line: str, headers: Fields, body: bytes | None) -> tuple[Fields, bytes]:
+    fields = {"WARC-Type": kind, "Content-Type": f"application/http; msgtype={kind}"}
+    if body is not None:
+        headers = headers | {"content-length": str(len(body))}
+        fields["WARC-Payload-Digest"] = _digest(body)
+    # Headers were read as Latin-1, so this gives back the bytes that the site sent.
+    return fields, f"{line}\r\n{_lines(headers)}\r\n".encode("latin-1", "replace") + (body or b"")
+
+
+def _lines(fields: Fields) -> str:
+    return "".join(f"{name}: {_CONTROLS.sub(' ', value)}\r\n" for name, value in fields.items())
+
+
+def _is_json(body: str) -> bool:
+    return body.lstrip().startswith(("{", "["))
+
+
+def _digest(data: bytes) -> str:
+    return "sha1:" + base64.b32encode(hashlib.sha1(data, usedforsecurity=False).digest()).decode()
+
+
+def _date(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def _new_id() -> str:
+    return f"<{uuid4().urn}>"

@@ -1,0 +1,130 @@
+import gzip
+import io
+from datetime import datetime
+
+import pytest
+from warcio.archiveiterator import ArchiveIterator
+
+from tests.site import PNG, Reply, links, redirect, with_etags
+from tests.spiders import Walker
+from trotline.engine.archive import read_all
+from trotline.engine.wire import Response
+from trotline.exports.warc import write_warc
+
+URL = "http://forum.example/"
+
+
+def warc(responses, compressed=False):
+    out = io.BytesIO()
+    write_warc(responses, "test", out, compressed=compressed)
+    return out.getvalue()
+
+
+def records(data, *kinds):
+    """As warcio reads them, each with digests that it has checked."""
+    found = []
+    for record in ArchiveIterator(io.BytesIO(data), check_digests="raise"):
+        record.body = record.content_stream().read()
+        record.field = record.rec_headers.get_header
+        assert record.digest_checker.passed or record.rec_type == "revisit"
+        found.append(record)
+    return [record for record in found if not kinds or record.rec_type in kinds]
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_pages_errors_redirects_and_files_are_there_with_headers_that_fit(fleet, serve, compressed):
+    start = links("/moved", "/lost") + '<img src="/a.png">'
+    packed = Reply(gzip.compress(b"<p>packed"), headers={"Content-Encoding": "gzip"})
+    site = serve({"/": start, "/moved": redirect("/new"), "/new": packed, "/a.png": Reply(PNG, type="image/png")})
+    fleet.crawl(Walker, url=site.url, concurrency=1)
+    data = warc(read_all(fleet.data, "test"), compressed)
+    info, *rest = records(data)
+    assert (data.startswith(b"\x1f\x8b"), info.rec_type, info.rec_headers.protocol) == (
+        compressed,
+        "warcinfo",
+        "WARC/1.1",
+    )
+    found = {}
+    for response, request in zip(rest[::2], rest[1::2], strict=True):
+        path, headers = response.field("WARC-Target-URI").removeprefix(site.url), response.http_headers
+        found[path] = int(headers.get_statuscode()), response.body
+        assert (headers["content-length"], headers["content-encoding"]) == (str(len(response.body)), None)
+        assert request.field("WARC-Concurrent-To") == response.field("WARC-Record-ID")
+        assert request.http_headers.statusline == f"{path} HTTP/1.1"
+        when = datetime.fromisoformat(response.field("WARC-Date")).timestamp()
+        assert when == pytest.approx(site.hits(path)[0].at, abs=0.1)
+    assert found == {
+        "/robots.txt": (404, b""),
+        "/": (200, start.encode()),
+        "/moved": (302, b""),
+        "/new": (200, b"<p>packed"),
+        "/lost": (404, b""),
+        "/a.png": (200, PNG),
+    }
+
+
+def test_not_modified_is_a_revisit_of_the_latest_page(fleet, serve):
+    site = serve(with_etags(routes := {}))
+    for routes["/"] in ("<p>old", "<p>new", "<p>new"):
+        fleet.crawl(Walker, url=site.url)
+    found = records(warc(read_all(fleet.data, "test")), "response", "revisit")
+    _, page, revisit = [each for each in found if each.field("WARC-Target-URI") == site.url + "/"]
+    assert (page.body, revisit.rec_type, revisit.http_headers) == (b"<p>new", "revisit", None)
+    assert revisit.field("WARC-Refers-To-Date") == page.field("WARC-Date")
+    assert revisit.field("WARC-Payload-Digest") == page.field("WARC-Payload-Digest")
+
+
+def test_a_body_that_was_cut_is_marked():
+    data = warc(Response(URL, 200, {}, b"start", cut=cut) for cut in ("too large", "not html", None))
+    assert [each.field("WARC-Truncated") for each in records(data, "response")] == ["length", "unspecified", None]
+
+
+def test_scraped_text_forges_no_line():
+    headers = {"x-note": "a\r\n\r\nWARC/1.1\nforged: 1", "bad\r\nforged": "2", "set-cookie2": "a=b"}
+    [record] = records(warc([Response(URL + "a b\r\nforged: 3", 200, headers, b"body")]), "response")
+    assert record.http_headers.headers == [("x-note", "a WARC/1.1 forged: 1"), ("content-length", "4")]
+    assert (record.field("WARC-Target-URI"), record.body) == (URL + "a%20b%0D%0Aforged:%203", b"body")
+
+
+def test_session_ids_are_blanked_in_old_pages_errors_headers_and_urls(fleet, serve):
+    site = serve()
+    for id in ("first-secret-value", "later-secret-value"):
+        site.routes = {
+            "/": Reply(links("/error", "/moved"), headers={"Set-Cookie": f"s={id}; HttpOnly"}),
+            "/error": Reply(f"<p>sorry, {id}", status=500),
+            "/moved": redirect(f"/page?t={id}"),
+            f"/page?t={id}": f"<p>hello, {id}",
+        }
+        fleet.crawl(Walker, url=site.url, retries=0)
+    data = warc(read_all(fleet.data, "test"))
+    assert b"secret" not in data
+    bodies = [each.body for each in records(data, "response")]
+    assert min(bodies.count(b"<p>%b, %b" % (word, b"0" * 18)) for word in (b"sorry", b"hello")) == 2
+
+
+def test_a_session_id_that_only_an_error_shows_is_blanked(fleet, serve):
+    error = Reply("<p>sorry, only-secret-value", 503, {"Set-Cookie": "s=only-secret-value; HttpOnly"})
+    fleet.crawl(Walker, url=serve({"/": error}).url, retries=0)
+    data = warc(read_all(fleet.data, "test"))
+    assert (b"secret" in data, b"sorry, 000" in data) == (False, True)
+
+
+def test_a_link_and_its_page_still_agree_without_their_session_id():
+    id = "ab" * 16
+    start = Response(URL, 200, {}, links(f"/t?sid={id}").encode())
+    data = warc([start, Response(f"{URL}t?sid={id}", 200, {}, b""), Response(f"{URL}u/{id}", 200, {}, b"")])
+    first, second, _ = records(data, "response")
+    assert id.encode() not in data
+    assert first.body.decode() == links("/" + second.field("WARC-Target-URI").removeprefix(URL))
+
+
+@pytest.mark.parametrize(
+    ("sent", "written"),
+    [
+        ("user%5Bpassword%5D=hunter2&passage=3", b"user%5Bpassword%5D=&passage=3"),
+        ('{"pwd": "hunter2\\"x", "f": 3}', b'{"pwd": "", "f": 3}'),
+    ],
+)
+def test_a_password_that_a_step_sent_is_left_out(sent, written):
+    data = warc([Response(URL + "?pass=hunter2", 200, {}, b"", method="POST", request_body=sent)])
+    assert (b"hunter2" in data, records(data, "request")[0].body) == (False, written)
