@@ -1,0 +1,5 @@
+"""ProBoards."""
+
+from trotline.sites.forums.proboards.spider import ProBoards
+
+__all__ = ["ProBoards"]

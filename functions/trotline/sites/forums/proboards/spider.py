@@ -1,0 +1,244 @@
+"""The steps for a ProBoards forum."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from trotline import Entity, Follow, Forbidden, Page, Request, Results, follow
+from trotline.sites.forums.forum import Forum, author
+from trotline.sites.forums.places import Kind, place_of
+from trotline.sites.forums.proboards import lists, pages, posts, profiles
+from trotline.sites.forums.proboards.pages import expect, id_in, is_guest_view, next_page, page_number, path_of
+from trotline.sites.forums.schema import Attachment, Board, Category, Site, Thread, User
+
+_A_BOARD = f"div.container.stats, {lists.THREAD_ROWS}"
+_A_PROFILE = "div.show-user:has(span.big_username)"
+
+
+class ProBoards(Forum):
+    """The steps hand on `whole`, whether the crawl began at the index and so takes in the authors' profiles, and
+    `until`, the number of a page that was the start URL and has been read.
+    """
+
+    banner_selectors: tuple[str, ...] = ("#banner",)
+
+    @staticmethod
+    def recognises(page: Page) -> bool:
+        return page.first('script[src*="proboards.combined_"]') is not None
+
+    def start(self) -> Iterable[Follow]:
+        urls = [self.url] if isinstance(self.url, str) else self.url
+        return [Forum.start_at(self, Page(url.strip(), b"").resolve("") or url) for url in urls]
+
+    def start_at(self, url: str) -> Follow:
+        # What `enter` read for `--only` would lose to what the later steps read in earlier runs.
+        place = place_of(url)
+        if place and pages.is_plain(url, place.kind, place.id) and place.kind not in ("post", "attachment"):
+            return self._first_page(Page(url, b""), place.kind, place.id)
+        return super().start_at(url)
+
+    def enter(self, page: Page, start: str) -> Results:
+        place = place_of(start) or place_of(page.url)
+        kind, id = (place.kind, place.id) if place else (None, 0)
+        if kind == "post":
+            expect(page, posts.POST_ROWS, "posts")
+            kind, id = "thread", self._thread_id(page)
+        if kind is None:
+            if urlsplit(page.url).path != "/" and urlsplit(start).path != "/" and not page.first(lists.BOARD_ROWS):
+                yield follow("/", self.index)
+            else:
+                yield from self.index(page)
+            return
+        # A refusal yields nothing, so that it is listed as one.
+        if page.first(f"{_A_BOARD}, {posts.POST_ROWS}, {_A_PROFILE}, div.container.members"):
+            yield from self._site(page)
+        if kind == "user":
+            yield from self.profile(page, id)
+            yield from self._probe_profile(page, id)
+            return
+        if kind != "members":
+            yield from lists.trail(page)
+        if kind == "thread":
+            # No listing will be read, so the thread speaks for its board.
+            expect(page, posts.POST_ROWS, "posts")
+            if board := self._board_id(page):
+                yield Board(id=board, public=is_guest_view(page))
+                if not is_guest_view(page):
+                    yield follow(_as_guest("thread", id), self.probe_thread, board=board)
+        if not pages.is_plain(page.url, kind, id):
+            yield self._first_page(page, kind, id)
+            return
+        if (number := page_number(page.url)) > 1:
+            yield self._first_page(page, kind, id, until=number)
+        if kind == "board":
+            yield from self.board(page, id)
+        else:
+            yield from self.thread(page) if kind == "thread" else self.member_list(page)
+
+    def index(self, page: Page) -> Results:
+        expect(page, f"div.container.boards {lists.BOARD_ROWS}", "boards")
+        yield from self._site(page)
+        yield from self._with_boards(lists.categories(page), whole=True)
+        yield from (shouts := list(posts.shouts(page)))
+        if self.members:
+            yield self._first_page(page, "members", 0)
+            # With no stamp, which would come before the member list's and keep that out.
+            for user in shouts:
+                if isinstance(user, User) and not user.guest:
+                    yield follow(path_of("user", user.id), self.profile, id=user.id)
+            linked = (id_in(url, "user") for url in page.links("a.user-link"))
+            yield from self._probe_profile(page, next(filter(None, linked), None))
+
+    def board(self, page: Page, id: int, whole: bool = False, until: int = 0) -> Results:
+        if pages.asks_for_board_password(page):
+            yield Board(id=id, password_protected=True, public=False)
+            raise Forbidden("the board needs a password")
+        expect(page, _A_BOARD, "list of threads")
+        rows = page.all(lists.THREAD_ROWS)
+        if not rows and page.without(f"{lists.BOARD_ROWS}, .stats, .shoutbox-post, #news").first('a[href*="/thread/"]'):
+            pages.explain(page, f"rows for the threads that it links to ({lists.THREAD_ROWS})")
+        if page_number(page.url) == 1:
+            yield from self._board_itself(page, id, whole)
+        for row in rows:
+            thread = pages.number_after("thread-", row["id"])
+            home = {} if lists.is_announcement(row) else {"board_id": id}
+            yield Thread(id=thread, title=row.text("a.thread-link"), **home)
+            if thread:
+                request = Request(path_of("thread", thread), stamp=lists.thread_stamp(row, id))
+                yield follow(request, self.thread, whole=whole, until=0)
+        yield follow(next_page(page, "board", id, until), self.board, id=id, whole=whole, until=until)
+
+    def thread(self, page: Page, whole: bool = False, until: int = 0) -> Results:
+        first = expect(page, posts.POST_ROWS, "posts")
+        id, board, data = self._thread_id(page), self._board_id(page), posts.thread_data(page)
+        yield Thread(id=id, title=page.text("div.posts .title-bar h1"), **posts.thread_state(data))
+        if page_number(page.url) == 1 and (starter := posts.poster(first)):
+            yield Thread(id=id, user_id=starter.id)
+        found = [entity for row in page.all(posts.POST_ROWS) for entity in posts.post(page, row, id)]
+        yield from found
+        if board:
+            yield Thread(id=id, board_id=board)
+            yield Board(id=board)
+            # Only an announcement's board may be one that is never read. Any other has a fresher name of its own.
+            is_announcement = str(data.get("is_announcement")).lower() in ("1", "true")
+            if is_announcement and (name := lists.names_in(lists.trail(page), Board).get(board)):
+                yield Board(id=board, name=name)
+            if any(isinstance(each, Attachment) for each in found):
+                yield Board(id=board, public_files=is_guest_view(page))
+        if whole and self.members:
+            for user in found:
+                if isinstance(user, User) and not user.guest:
+                    # A post tells no more of a profile than this. The member list's stamp, if any, came earlier.
+                    yield follow(Request(path_of("user", user.id), stamp=user.name), self.profile, id=user.id)
+        if later := next_page(page, "thread", id, until):
+            yield follow(Request(later, stamp=page.stamp), self.thread, whole=whole, until=until)
+
+    def member_list(self, page: Page, until: int = 0) -> Results:
+        rows = expect(page, 'div.container.members:has(tbody tr a[href*="/user/"])', "members").all("tbody tr")
+        if not self.members:
+            return
+        ids = []
+        for row in rows:
+            for link in row.all("a[href]"):
+                if (id := id_in(link["href"], "user")) and link.text():
+                    ids.append(id)
+                    yield author(link.text(), id)
+                    yield follow(Request(path_of("user", id), stamp=lists.member_stamp(row)), self.profile, id=id)
+                    break
+        number = page_number(page.url)
+        last = page_number(next_page(page, "members", 0, until) or "")
+        if number == 1:
+            yield from self._probe_profile(page, next(iter(ids), None))
+            if not until:
+                # All pages at once, so that their stamps are known before the threads name the same members.
+                last = max([last, *(page_number(url) for url in page.links() if id_in(url, "members") == 0)])
+        later = [Request(f"/members?page={each}", first=True) for each in range(number + 1, last + 1)]
+        yield follow(later, self.member_list, until=until)
+
+    def profile(self, page: Page, id: int) -> Results:
+        box = expect(page, _A_PROFILE, "profile")
+        yield profiles.user(page, box, id) if self.members else author(box.text("span.big_username"), id)
+        yield Site(id=1, public_profiles=is_guest_view(page))
+
+    # The probes ask without the operator's cookies. They come last, since they have the last word on what is public.
+
+    def probe_thread(self, page: Page, board: int) -> Results:
+        yield Board(id=board, public=_shows(page, posts.POST_ROWS))
+
+    def probe_board(self, page: Page, id: int) -> Results:
+        if pages.asks_for_board_password(page):
+            yield Board(id=id, password_protected=True, public=False)
+        elif not _shows(page, _A_BOARD):
+            yield Board(id=id, public=False)
+        elif rows := [row for row in page.all(lists.THREAD_ROWS) if not lists.is_announcement(row)]:
+            # A guest may be shown the titles and no more.
+            thread = pages.number_after("thread-", rows[-1]["id"]) or 0
+            yield follow(_as_guest("thread", thread), self.probe_thread, board=id)
+        else:
+            yield Board(id=id, public=True)
+
+    def probe_profile(self, page: Page) -> Results:
+        yield Site(id=1, public_profiles=_shows(page, _A_PROFILE))
+
+    def _first_page(self, page: Page, kind: Kind, id: int, until: int = 0) -> Follow:
+        url = page.resolve(path_of(kind, id)) or ""
+        if kind == "board":
+            return follow(Request(url, refusals=True), self.board, id=id, whole=False, until=until)
+        if kind == "thread":
+            return follow(url, self.thread, whole=False, until=until)
+        if kind == "user":
+            return follow(url, self.profile, id=id)
+        return follow(Request(url, first=True), self.member_list, until=until)
+
+    def _site(self, page: Page) -> Results:
+        language = page.attr("lang") or page.attr("xml:lang")
+        yield Site(id=1, url=page.resolve("/"), name=lists.site_name(page), software="ProBoards", language=language)
+        yield from self.theme(page)
+
+    def _with_boards(self, entities: Iterable[Entity], whole: bool) -> Results:
+        for each in entities:
+            yield each
+            if isinstance(each, Board) and not each.link:
+                # A board's password form would otherwise be taken for a login form.
+                request = Request(path_of("board", each.id), refusals=True)
+                yield follow(request, self.board, id=each.id, whole=whole, until=0)
+
+    def _board_itself(self, page: Page, id: int, whole: bool) -> Results:
+        public = is_guest_view(page)
+        shown = {"name": page.text(".stats .board-name"), "description": page.text(".stats .board-description")}
+        yield Board(
+            id=id, password_protected=False, public=public, **{key: text for key, text in shown.items() if text}
+        )
+        if not public:
+            yield follow(_as_guest("board", id), self.probe_board, id=id)
+        place = {}
+        for category in lists.names_in(lists.trail(page), Category):
+            place["category_id"] = category
+            yield Category(id=category)
+        below = (each for each in lists.boards(page, parent_id=id, **place) if each.id != id)
+        yield from self._with_boards(below, whole)
+
+    def _probe_profile(self, page: Page, id: int | None) -> Results:
+        if id and self.members and not is_guest_view(page):
+            yield follow(_as_guest("user", id), self.probe_profile)
+
+    def _thread_id(self, page: Page) -> int:
+        for url in (page.url, *page.links("link[rel=canonical]"), *reversed(page.links("#nav-tree a"))):
+            if id := id_in(url, "thread"):
+                return id
+        return pages.number_after("", str(posts.thread_data(page).get("id"))) or pages.explain(page, "thread's id")
+
+    def _board_id(self, page: Page) -> int | None:
+        declared = pages.number_after("", str(posts.thread_data(page).get("board_id")))
+        return declared or next(reversed(lists.names_in(lists.trail(page), Board)), None)
+
+
+def _as_guest(kind: Kind, id: int) -> Request:
+    return Request(path_of(kind, id), guest=True, refusals=True)
+
+
+def _shows(page: Page, selector: str) -> bool:
+    """Whether a page has its content rather than a refusal. Any other error is raised."""
+    with suppress(Forbidden):
+        return bool(expect(page, selector, "content"))
+    return False
