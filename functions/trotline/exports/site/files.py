@@ -1,0 +1,76 @@
+"""Stored files, copied out when a page first uses them, under names that no browser would run."""
+
+import io
+import re
+import zipfile
+
+from trotline.engine.records import Record
+from trotline.engine.results import Reader
+from trotline.exports.site.folder import Output
+
+# SVG is not among them: opened by itself, it runs its scripts.
+_PICTURES = {
+    "image/png": "png",
+    "image/apng": "png",
+    "image/jpeg": "jpg",
+    "image/gif": "gif",
+    "image/webp": "webp",
+    "image/avif": "avif",
+    "image/bmp": "bmp",
+    "image/x-icon": "ico",
+    "image/vnd.microsoft.icon": "ico",
+}
+_INERT = _PICTURES | {
+    "text/plain": "txt",
+    "application/pdf": "pdf",
+    "application/zip": "zip",
+    "application/gzip": "gz",
+    "application/x-7z-compressed": "7z",
+    "application/x-rar-compressed": "rar",
+    "audio/mpeg": "mp3",
+    "audio/ogg": "ogg",
+    "audio/x-wav": "wav",
+    "video/mp4": "mp4",
+    "video/webm": "webm",
+}
+
+
+class Files:
+    """Its methods give a path within the export, or None if there is nothing to show."""
+
+    def __init__(self, reader: Reader, out: Output) -> None:
+        self._reader, self._out = reader, out
+        self.count = 0
+
+    def picture(self, file: Record | None) -> str | None:
+        return self._copy(file) if file and file["sha256"] and file["type"] in _PICTURES else None
+
+    def attachment(self, attachment: Record) -> str | None:
+        file = attachment["file"]
+        # A flagged file is what the forum sent in its place, such as a member's view of an error page.
+        if not file or not file["sha256"] or "file" in attachment["_flags"]:
+            return None
+        return self._copy(file, file_name(attachment))
+
+    def _copy(self, file: Record, name: str = "") -> str:
+        sha256, extension = file["sha256"], _INERT.get(file["type"])
+        path = f"files/{sha256[:2]}/{sha256}.{extension or 'zip'}"
+        if path not in self._out.names:
+            content = self._reader.file(sha256)
+            self._out.write(path, content if extension else _zipped(name, content))
+            self.count += 1
+        return path
+
+
+def file_name(attachment: Record) -> str:
+    """A name that is safe to save under."""
+    name = re.sub(r'[\x00-\x1f\x7f/\\:*?"<>|\u202a-\u202e\u2066-\u2069]', "_", attachment["filename"] or "")
+    return name[-120:].strip(". ") or f"attachment-{attachment['id']}"
+
+
+def _zipped(name: str, content: bytes) -> bytes:
+    """An unknown extension is not enough, since browsers and web servers then guess from the content."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()

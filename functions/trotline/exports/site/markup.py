@@ -1,0 +1,166 @@
+"""The HTML of posts and signatures: pointed into the export, and then sanitised."""
+
+import re
+from html import escape, unescape
+
+import nh3
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from trotline.authoring.urls import canonical_url
+from trotline.engine.records import Record
+from trotline.exports.site.addresses import hide_addresses
+from trotline.exports.site.layout import Pages
+from trotline.exports.site.links import own_place, page_path, whole_url
+
+_INLINE = "a|abbr|b|big|code|del|em|i|ins|kbd|mark|s|small|span|strike|strong|sub|sup|tt|u"
+_BLOCKS = (
+    "blockquote|br|caption|center|cite|dd|details|div|dl|dt|h1|h2|h3|h4|h5|h6|hr|img|li|ol|p|pre|summary"
+    "|table|tbody|td|tfoot|th|thead|tr|ul"
+)
+_CLASSES = {
+    "div": {"codebox", "codetitle", "codecontent", "quotetitle", "quotecontent", "quote", "quote_header", "code"}
+    | {"inline-attachment"},
+    "dl": {"codebox"},
+    "img": {"smiley"},
+    "a": {"absent"},
+    "span": {"absent", "responsive-hide"},
+}
+_STYLES = {
+    "color": re.compile(r"#[0-9a-f]{3,8}|[a-z]{3,20}|rgba?\([0-9 ,.%]+\)"),
+    "font-size": re.compile(r"(?:[5-9]\d|1\d\d|200)%"),
+    "font-style": re.compile(r"italic"),
+    "font-weight": re.compile(r"bold|[6-9]00"),
+    "list-style-type": re.compile(r"[a-z-]+"),
+    "text-align": re.compile(r"left|right|center|justify"),
+    "text-decoration": re.compile(r"underline|line-through"),
+}
+_STORED = re.compile(r"(?:\.\./)?files/[0-9a-f]{2}/[0-9a-f]{64}\.\w+")
+_TAG = re.compile(r'</?(\w+)(?:[^>"]|"[^"]*")*>')
+_INLINE_TAGS = frozenset(_INLINE.split("|"))
+
+
+def _attribute(tag: str, name: str, value: str) -> str | None:
+    if name == "src":
+        return value if _STORED.fullmatch(value) else None
+    if name == "style":
+        pairs = (map(str.strip, each.split(":", 1)) for each in value.lower().split(";") if ":" in each)
+        kept = {key: text for key, text in pairs if key in _STYLES and _STYLES[key].fullmatch(text)}
+        # A colour goes by way of the style sheet, which keeps it readable on light and on dark.
+        return ";".join(f"{'--ink' if key == 'color' else key}:{text}" for key, text in kept.items()) or None
+    return value
+
+
+_CLEANER = nh3.Cleaner(
+    tags={*_INLINE_TAGS, *_BLOCKS.split("|")},
+    attributes={
+        "*": {"style", "title"},
+        "a": {"href"},
+        "img": {"src", "alt"},
+        "ol": {"start", "type"},
+        "td": {"colspan", "rowspan"},
+        "th": {"colspan", "rowspan"},
+    },
+    attribute_filter=_attribute,
+    allowed_classes=_CLASSES,
+    set_tag_attribute_values={"img": {"loading": "lazy"}},
+    url_schemes={"http", "https", "ftp", "mailto"},
+    link_rel="nofollow noopener noreferrer",
+)
+
+
+class Markup:
+    """One piece of HTML, with the pictures that were stored for it."""
+
+    def __init__(self, pages: Pages, source: str, images: list[Record] | None = None) -> None:
+        self._pages, self._forum = pages, pages.forum
+        self._images = {canonical_url(image["url"]): image for image in images or () if image}
+        self.shown = set[int]()
+        """The attachments that it shows as pictures."""
+        # nh3 comes after the rewriting, so that no slip in that can let anything through.
+        html = _CLEANER.clean(self._rewrite(source) if "<" in source else source)
+        self.html: str = html if self._forum.private else hide_addresses(html)
+
+    def text(self) -> str:
+        text = " ".join(unescape(_TAG.sub(lambda tag: "" if tag[1] in _INLINE_TAGS else " ", self.html)).split())
+        return text if self._forum.private else str(hide_addresses(text))
+
+    def _rewrite(self, source: str) -> str:
+        body = LexborHTMLParser(f"<body>{source}").body
+        if body is None:
+            return ""
+        for box in body.css("div.inline-attachment"):
+            self._inline_attachment(box)
+        for button in body.css(".codebox > p > a, .codebox > dt > a, .codetitle > a"):  # "Select all"
+            button.remove()
+        for font in body.css("font[color]"):
+            font.attrs["style"] = f"color:{font.attributes['color']}"
+        for link in body.css("a"):
+            self._link(link)
+        for image in body.css("img"):
+            self._image(image)
+        for player in body.css("iframe, video, audio, embed"):
+            url = next((each.attributes["src"] for each in player.css("[src]")), None)
+            self._stand_in(player, whole_url(self._forum, url), "Media")
+        return re.sub(r"(</?)font\b", r"\1span", body.inner_html or "")
+
+    def _inline_attachment(self, box: LexborNode) -> None:
+        """The box gives the file's name and comment, which are no more public than the file."""
+        urls = (each.attributes.get("href") or each.attributes.get("src") for each in box.css("a, img"))
+        ids = (self._attachment_id(whole_url(self._forum, url)) for url in urls)
+        if not self._forum.private and not any(self._forum.has("attachment", id) for id in ids):
+            box.remove()
+
+    def _attachment_id(self, url: str | None) -> int | None:
+        place = own_place(self._forum, url) if url else None
+        return place.id if place and place.kind == "attachment" else None
+
+    def _target(self, url: str) -> str:
+        attachment = self._forum.get("attachment", self._attachment_id(url))
+        path = self._pages.files.attachment(attachment) if attachment else page_path(self._forum, url)
+        return self._pages.root + path if path else url
+
+    def _link(self, link: LexborNode) -> None:
+        if url := whole_url(self._forum, link.attributes.get("href")):
+            link.attrs["href"] = self._target(url)
+            if "data-post-id" in link.attributes and not link.text(strip=True):  # phpBB's icon for the quoted post
+                link.insert_child("↑")
+        elif "href" in link.attributes:
+            del link.attrs["href"]
+
+    def _image(self, image: LexborNode) -> None:
+        alt, classes = image.attributes.get("alt") or "", (image.attributes.get("class") or "").split()
+        url = whole_url(self._forum, image.attributes.get("src"))
+        is_smiley = url in self._forum.smilies or bool({"smilies", "smile"}.intersection(classes))
+        if "emoji" not in classes and url and (path := self._picture(url)):
+            image.attrs["src"] = self._pages.root + path
+            image.attrs["class"] = "smiley" if is_smiley else ""
+        elif is_smiley or "emoji" in classes:
+            image.replace_with(alt)
+        else:
+            self._stand_in(image, url, alt or "Image")
+
+    def _picture(self, url: str) -> str | None:
+        if (id := self._attachment_id(url)) is not None:
+            attachment = self._forum.get("attachment", id)
+            if attachment and (path := self._pages.files.picture(attachment["file"])):
+                self.shown.add(id)
+                return path
+            if not self._forum.private:
+                return None  # a public post may embed a file that only the member who crawled could fetch
+        return self._pages.files.picture(self._images.get(url) or self._forum.smilies.get(url))
+
+    def _stand_in(self, node: LexborNode, url: str | None, label: str) -> None:
+        """A plain link in place of something that would have to be loaded."""
+        above = node.parent
+        while above is not None and above.tag != "a":
+            above = above.parent
+        html = f'<span class="absent">{escape(label)}</span>'
+        if url and above is None:
+            html = f'<a class="absent" href="{escape(self._target(url))}">{escape(label)}</a>'
+        if link := LexborHTMLParser(html).css_first(".absent"):
+            node.replace_with(link)
+
+
+def body_of(pages: Pages, post: Record) -> Markup:
+    """Of a post or a shout, which may have only its text."""
+    return Markup(pages, post["html"] or escape(post["text"] or "").replace("\n", "<br>"), post.get("images"))

@@ -1,0 +1,102 @@
+"""The search page and its index, as scripts, which are all that a page opened from disk may load.
+
+The index is the sorted list of terms, each with the numbers of its posts, cut into shards. A search loads the shards
+that its terms fall in, and then the posts that it shows. `search.js` is the other half.
+"""
+
+import json
+import re
+import sqlite3
+import unicodedata
+from collections.abc import Iterator
+from itertools import count, pairwise
+
+import msgspec
+
+from trotline.engine.records import Record
+from trotline.exports.site.layout import Pages, heading
+from trotline.exports.site.spool import moment
+
+SHARD_SIZE = 150_000
+POSTS_PER_FILE = 100
+_EXCERPT = 3000
+_LONGEST_TERM = 30
+_IN_TITLE = "§"
+# Thai, Lao, Burmese, Khmer, kana, Han and Hangul, where spaces do not mark off words.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+_RUN = re.compile(rf"((?:(?=\w)[{_UNSPACED}])+)|([^\W_{_UNSPACED}]+)")
+_FORM = """<form class="finder" action="search.html" role="search">
+<input type="search" name="q" aria-label="Words to find" placeholder="Words, titles or names" autofocus>
+<button>Search</button></form>
+<noscript><p class="empty">Search needs JavaScript. The rest of the archive does not.</p></noscript>
+<p id="status" class="label" role="status"></p><div id="results" class="panel"></div>
+<button id="more" hidden>Show more</button>"""
+
+
+def terms(text: str) -> set[str]:
+    """Words without case or accents, and pairs of characters in scripts with no spaces. `search.js` must agree."""
+    if not text.isascii():
+        letters = (each for each in unicodedata.normalize("NFKD", text) if unicodedata.category(each)[0] != "M")
+        text = unicodedata.normalize("NFC", "".join(letters))
+    found = set[str]()
+    for run, word in _RUN.findall(text.lower().replace("ß", "ss").replace("ς", "\N{GREEK SMALL LETTER SIGMA}")):
+        if word:
+            found.add(word[:_LONGEST_TERM])
+        else:
+            found.update(run[start : start + 2] for start in range(len(run)))
+    return found
+
+
+class Search:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        # FTS5 serves only to invert the terms on disk. Its ASCII tokenizer leaves them as they are.
+        db.executescript("""
+            CREATE TABLE hit (at, terms, shown);
+            CREATE INDEX hit_at ON hit (at);
+            CREATE VIRTUAL TABLE inverted USING fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii);
+            CREATE VIRTUAL TABLE vocabulary USING fts5vocab(inverted, instance);
+        """)
+
+    def add(self, path: str, title: str, author: str, text: str, post: Record) -> None:
+        found = terms(f"{title} {author} {text}")
+        if post["number"] == 0:
+            found.update(_IN_TITLE + term for term in terms(title))
+        at = moment(post["created"]) if post["created"] else None
+        shown = msgspec.json.encode([path, title, author, f"{at.day} {at:%b %Y}" if at else "", text[:_EXCERPT]])
+        self._db.execute("INSERT INTO hit VALUES (?, ?, ?)", (post["at"], " ".join(found), shown))
+
+    def write(self, pages: Pages) -> None:
+        # Posts are numbered from the newest, so that results come in that order with no sorting by date.
+        hits = self._db.execute("SELECT terms, shown FROM hit ORDER BY at DESC")
+        for file in count():
+            if not (batch := hits.fetchmany(POSTS_PER_FILE)):
+                break
+            numbered = enumerate((found for found, _ in batch), file * POSTS_PER_FILE)
+            self._db.executemany("INSERT INTO inverted (rowid, terms) VALUES (?, ?)", numbered)
+            _script(pages, f"posts-{file}", f"[{b','.join(shown for _, shown in batch).decode()}]")
+        firsts = []
+        for number, shard in enumerate(self._shards()):
+            firsts.append(shard[0][0])
+            _script(pages, f"terms-{number}", msgspec.json.encode(shard).decode())
+        _script(pages, "index", json.dumps({"firsts": firsts, "postsPerFile": POSTS_PER_FILE}))
+        pages.write("search.html", "Search", heading("Search") + _FORM, script="assets/search.js")
+
+    def _shards(self) -> Iterator[list[tuple[str, list[int]]]]:
+        shard, size = [], 0
+        for term, posts in self._db.execute(
+            "SELECT term, group_concat(doc) FROM vocabulary GROUP BY term ORDER BY term"
+        ):
+            gaps = [later - earlier for earlier, later in pairwise([0, *sorted(map(int, posts.split(",")))])]
+            shard.append((term, gaps))
+            size += len(term) + 3 * len(gaps) + 6
+            if size >= SHARD_SIZE:
+                yield shard
+                shard, size = [], 0
+        if shard:
+            yield shard
+
+
+def _script(pages: Pages, name: str, data: str) -> None:
+    # With no "<" in it, no browser can be talked into reading the file as a page.
+    pages.out.write(f"search/{name}.js", f'loaded("{name}",' + data.replace("<", r"\u003c") + ");\n")
