@@ -150,7 +150,8 @@ def test_search_terms_ignore_case_and_accents_and_need_no_spaces(text, expected)
 def test_the_search_index_leads_from_a_term_to_its_posts_across_shards(club, monkeypatch):
     monkeypatch.setattr(search, "SHARD_SIZE", 40)
     monkeypatch.setattr(search, "POSTS_PER_FILE", 7)
-    club.publish(*(post(id, "<p>one</p><p>Ф<b>онарь</b></p>" if id % 13 == 0 else f"w{id}") for id in range(1, 31)))
+    html = "<blockquote><div><cite>Bob wrote:</cite>one</div></blockquote>Ф<b>онарь</b>"
+    club.publish(*(post(id, html if id % 13 == 0 else f"w{id}") for id in range(1, 31)))
     firsts = club.index("index")["firsts"]
     assert len(firsts) > 3 and firsts == sorted(firsts)
     gaps = dict(club.index(f"terms-{sum(first <= 'фонарь' for first in firsts) - 1}"))["фонарь"]

@@ -88,13 +88,26 @@ def test_an_attachment_that_could_run_is_zipped_under_a_harmless_name(club, repl
 
 def test_an_attachment_shown_in_the_text_is_not_listed_again(club):
     urls = [f"/download/file.php?id={id}" for id in (1, 2, 3)]
-    club.routes |= {urls[0]: picture("one"), urls[1]: Reply("parts", type="text/plain")}
+    club.routes |= {urls[0]: picture("one"), urls[1]: Reply("parts", type="application/octet-stream")}
     club.publish(
         post(1, f'<div class="inline-attachment"><img src="{club.url}{urls[0]}&t=1"></div>'),
-        *(Attachment(id=id, post_id=1, filename=f"file{id}", file=url) for id, url in enumerate(urls, 1)),
+        *(Attachment(id=id, post_id=1, filename=f"{id}.txt", file=url) for id, url in enumerate(urls, 1)),
     )
     assert club.select(PAGE, ".inline-attachment img")
-    assert club.texts(PAGE, "figcaption") == ["file2 5 bytes", "file3 not archived"]
+    assert club.texts(PAGE, "figcaption") == ["2.txt 5 bytes", "3.txt not archived"]
+
+
+@pytest.mark.parametrize("public_files", [False, True])
+def test_a_thumbnail_shows_the_attachment_that_it_links_to_if_that_is_public(club, public_files):
+    url = f"{club.url}/attachment/download/5"
+    club.routes["/attachment/download/5"] = picture("whole")
+    club.publish(
+        post(1, f'<a href="{url}"><img src="https://storage.example/small" alt="sketch.png"></a>'),
+        Attachment(id=5, post_id=1, filename="sketch.png", file=url),
+        public_files=public_files,
+    )
+    assert bool(club.select(PAGE, '.prose a[href^="../files/"] > img')) == public_files
+    assert bool(club.mentions("sketch")) == public_files
 
 
 def test_quotes_and_code_keep_their_markup_but_not_their_buttons(club):

@@ -50,7 +50,11 @@ class Files:
         # A flagged file is what the forum sent in its place, such as a member's view of an error page.
         if not file or not file["sha256"] or "file" in attachment["_flags"]:
             return None
-        return self._copy(file, file_name(attachment))
+        name = file_name(attachment)
+        # phpBB sends all but pictures as this type, and text has no signature to be known by.
+        if file["type"] == "application/octet-stream" and name.lower().endswith(".txt"):
+            file = file | {"type": "text/plain"}
+        return self._copy(file, name)
 
     def _copy(self, file: Record, name: str = "") -> str:
         sha256, extension = file["sha256"], _INERT.get(file["type"])

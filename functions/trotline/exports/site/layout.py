@@ -149,7 +149,7 @@ class Pages:
         )
         return (
             f'<header class="masthead"><div><a class="brand" href="{root}index.html">{icon}{text(self.name)}</a>'
-            f"{private}<nav>{members}</nav>{search if with_search else ''}</div></header>"
+            f"{private}<nav>{members}{search if with_search else ''}</nav></div></header>"
         )
 
     def _pager(self, stem: str, page: int, last: int) -> str:

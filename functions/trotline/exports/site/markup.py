@@ -17,9 +17,9 @@ _BLOCKS = (
     "blockquote|br|caption|center|cite|dd|details|div|dl|dt|h1|h2|h3|h4|h5|h6|hr|img|li|ol|p|pre|summary"
     "|table|tbody|td|tfoot|th|thead|tr|ul"
 )
+_QUOTES = {"quote", "quote_header", "quotetitle", "quotecontent"}
 _CLASSES = {
-    "div": {"codebox", "codetitle", "codecontent", "quotetitle", "quotecontent", "quote", "quote_header", "code"}
-    | {"inline-attachment"},
+    "div": {*_QUOTES, "code", "codebox", "codetitle", "codecontent", "inline-attachment"},
     "dl": {"codebox"},
     "img": {"smiley"},
     "a": {"absent"},
@@ -34,6 +34,9 @@ _STYLES = {
     "text-align": re.compile(r"left|right|center|justify"),
     "text-decoration": re.compile(r"underline|line-through"),
 }
+# phpBB's "Select all" buttons, and the avatar in a ProBoards quote.
+_FURNITURE = ".codebox > p > a, .codebox > dt > a, .codetitle > a, .quote_avatar_container"
+_CITATION = re.compile(r"(?<=<blockquote><div>)<cite>.{0,1000}?</cite>")
 _STORED = re.compile(r"(?:\.\./)?files/[0-9a-f]{2}/[0-9a-f]{64}\.\w+")
 _TAG = re.compile(r'</?(\w+)(?:[^>"]|"[^"]*")*>')
 _INLINE_TAGS = frozenset(_INLINE.split("|"))
@@ -81,24 +84,29 @@ class Markup:
         self.html: str = html if self._forum.private else hide_addresses(html)
 
     def text(self) -> str:
-        text = " ".join(unescape(_TAG.sub(lambda tag: "" if tag[1] in _INLINE_TAGS else " ", self.html)).split())
+        """For search and excerpts, so without the line that says who is quoted."""
+        bare = _TAG.sub(lambda tag: "" if tag[1] in _INLINE_TAGS else " ", _CITATION.sub("", self.html))
+        text = " ".join(unescape(bare).split())
         return text if self._forum.private else str(hide_addresses(text))
 
     def _rewrite(self, source: str) -> str:
         body = LexborHTMLParser(f"<body>{source}").body
         if body is None:
             return ""
-        for box in body.css("div.inline-attachment"):
+        # Where nodes are removed, the inner ones go first, so that none is touched after its parent has gone.
+        for box in reversed(body.css("div.inline-attachment")):
             self._inline_attachment(box)
-        for button in body.css(".codebox > p > a, .codebox > dt > a, .codetitle > a"):  # "Select all"
-            button.remove()
+        for furniture in reversed(body.css(_FURNITURE)):
+            furniture.remove()
+        for thumbnail in body.css("a[href] > img"):
+            self._enlarge(thumbnail)
         for font in body.css("font[color]"):
             font.attrs["style"] = f"color:{font.attributes['color']}"
         for link in body.css("a"):
             self._link(link)
         for image in body.css("img"):
             self._image(image)
-        for player in body.css("iframe, video, audio, embed"):
+        for player in reversed(body.css("iframe, video, audio, embed")):
             url = next((each.attributes["src"] for each in player.css("[src]")), None)
             self._stand_in(player, whole_url(self._forum, url), "Media")
         return re.sub(r"(</?)font\b", r"\1span", body.inner_html or "")
@@ -109,6 +117,14 @@ class Markup:
         ids = (self._attachment_id(whole_url(self._forum, url)) for url in urls)
         if not self._forum.private and not any(self._forum.has("attachment", id) for id in ids):
             box.remove()
+
+    def _enlarge(self, thumbnail: LexborNode) -> None:
+        """Only the attachment that a thumbnail links to is stored."""
+        url = whole_url(self._forum, thumbnail.parent.attributes["href"] if thumbnail.parent else None)
+        if (id := self._attachment_id(url)) is not None:
+            thumbnail.attrs["src"] = url
+            if not self._forum.has("attachment", id):
+                thumbnail.attrs["alt"] = "Attachment"  # in place of the file's name
 
     def _attachment_id(self, url: str | None) -> int | None:
         place = own_place(self._forum, url) if url else None

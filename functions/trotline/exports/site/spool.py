@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from trotline.authoring.entity import fields_of, type_of
 from trotline.authoring.errors import TrotlineError
-from trotline.authoring.urls import canonical_url
+from trotline.authoring.urls import canonical_url, origin_of
 from trotline.engine.records import Record
 from trotline.engine.results import Reader
 from trotline.exports.site.addresses import hide_addresses
@@ -69,7 +69,7 @@ class _Filler:
                 if kind in self.dropped:
                     self.dropped[kind].add(record["id"])
                 continue
-            self.forum.site.setdefault("url", record["_url"])
+            self.forum.site.setdefault("url", f"{origin_of(record['_url'])}/")
             yield record if self.forum.private else _without_addresses(kind, record)
 
     def is_dropped(self, record: Record) -> bool:
