@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import subprocess
 import sys
@@ -73,6 +74,16 @@ def shared():
 
 
 @pytest.fixture
+def phpbb(shared):
+    """The recorded phpBB board, served. No test may ask it for a URL that changes its state."""
+    spec = importlib.util.spec_from_file_location("phpbb_replay", shared / "tools/phpbb_replay.py")
+    spec.loader.exec_module(replay := importlib.util.module_from_spec(spec))
+    with replay.Board(shared / "data/phpbb-a/initial") as board:
+        yield board
+        assert board.forbidden == []
+
+
+@pytest.fixture
 def postgresql_docs():
     for root in (ROOT / ".tools/postgresql-doc-15", Path("/")):
         if (folder := root / "usr/share/doc/postgresql-doc-15/html").is_dir():
@@ -114,7 +125,7 @@ def moto(monkeypatch):
     # moto answers in place of AWS's own host names, before any socket is opened.
     monkeypatch.delenv("AWS_ENDPOINT_URL")
     monkeypatch.delenv("AWS_ENDPOINT_URL_S3")
-    monkeypatch.setattr("trotline.aws.store._AT_ONCE", 1)  # moto is not safe among threads
+    monkeypatch.setattr("trotline.aws.store.AwsStore.width", 1)  # moto is not safe among threads
     with mock_aws():
         yield
 

@@ -37,6 +37,8 @@ class Crash(BaseException):
 class Faulty:
     """A store with no transactions, whose process dies before its `crash_at`th call."""
 
+    width = 1
+
     def __init__(self, store, crash_at=None):
         self._store = store
         self.crash_at = crash_at

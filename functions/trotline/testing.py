@@ -12,7 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from trotline.authoring.errors import Skip, SpiderError
+from trotline.authoring.errors import Forbidden, Skip, SpiderError
 from trotline.authoring.page import Page
 from trotline.authoring.spider import Spider
 from trotline.engine import loader
@@ -37,7 +37,7 @@ def run_step(spider: Spider | type[Spider], step: str, page: Page, /, **args: An
     try:
         setup.spider.check(page)
         result = extract(setup, Job(page.url, step, args), page, 0)
-    except Skip:
+    except (Skip, Forbidden):
         return {"entities": [], "jobs": []}
     if result.outcome == "unparsed":
         raise SpiderError(result.cause)
@@ -68,6 +68,7 @@ class Case:
     def actual(self) -> dict[str, Any]:
         case, folder = self._described(), self.path.parent
         spider = loader.for_origin(case["spider"], case.get("start"), case.get("file") and str(folder / case["file"]))
+        spider = loader.as_kind(spider, case["kind"]) if case.get("kind") else spider
         body, fetched = (folder / case["page"]).read_bytes(), datetime.fromisoformat(case["fetched"])
         page = Page(case["url"], body, headers=case["headers"], fetched=fetched)
         return run_step(spider, case["step"], page, **case["args"])

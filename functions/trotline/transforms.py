@@ -34,7 +34,7 @@ def html_to_text(html: str) -> str:
         elif tag == "img":
             out.append(_alt(node))
         elif node.is_element_node and tag not in UNSEEN:
-            if tag in BLOCKS or tag == "tr":
+            if tag in BLOCKS or tag == "tr" or (tag == "cite" and len(buffers) > 1):
                 out.append(" " if tag in ("td", "th") else _BREAK + "-\1" * (tag == "li"))
                 waiting.append((tag, False))
             if tag == "blockquote":

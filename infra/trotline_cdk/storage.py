@@ -51,3 +51,5 @@ class Storage(Construct):
         iam.Grant.add_to_principal(
             grantee=grantee, actions=["s3:GetObject", "s3:PutObject"], resource_arns=[self.bucket.arn_for_objects("*")]
         )
+        # Without this, S3 calls a missing object forbidden, and an expired archive would look like a fault.
+        iam.Grant.add_to_principal(grantee=grantee, actions=["s3:ListBucket"], resource_arns=[self.bucket.bucket_arn])

@@ -185,3 +185,12 @@ def test_a_broken_json_ld_block_is_noted_and_costs_no_other(broken):
     found = json_ld(broken, '{"@type": ["Thing", "https://schema.org/Book"]}', '{"@type": "Person"}')
     assert found.json_ld("Book") == [{"@type": ["Thing", "https://schema.org/Book"]}]
     assert len(found.oddities) == 1
+
+
+def test_a_selector_may_begin_with_is():
+    page = Page("http://a.test/", b'<div class="a"><ul><li><a>x</a></ul></div><p class="b"><a title=" :is(">y</a>')
+    assert (page.texts(":is(.a, .b) a"), page.text('[title=" :is("]')) == (["x", "y"], "y")
+
+
+def test_a_self_closed_iframe_does_not_swallow_the_page():
+    assert Page("http://a.test/", b'<body><noscript><iframe src="/t"/></noscript><p>text').text("p") == "text"

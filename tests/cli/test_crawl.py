@@ -149,12 +149,14 @@ def test_a_spider_whose_file_has_moved_is_explained(cli, site):
     assert "crawl it by its file's new path" in result.err
 
 
-def test_the_demo_gets_every_book_through_the_faults_of_its_site(cli):
+def test_the_demo_archives_its_forum_through_the_faults_and_exports_it(cli, tmp_path):
     result = cli("demo")
-    assert result.code == 0
-    assert "book: 8 stored (8 new, 1 flagged)" in result.out
-    assert "Catfish Weather             2023-01-30" in result.out
-    assert "published: Published sometime in spring" in result.out
+    assert (result.code, "post: 33 stored (33 new)" in result.out) == (0, True)
+    assert "user: 5 stored (5 new, 1 flagged)" in result.out
+    exports = tmp_path / "trotline-demo/exports"
+    assert sorted(path.name for path in exports.iterdir()) == ["riverbank.sqlite", "riverbank.warc.gz", "site"]
+    assert "Tall tales" in (exports / "site/index.html").read_text()
+    assert "post: 33 stored (no change)" in cli("demo").out
 
 
 def test_a_local_crawl_imports_neither_boto3_nor_the_cdk(trotline, serve):

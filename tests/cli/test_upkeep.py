@@ -50,7 +50,7 @@ def test_a_suspect_run_exits_3_and_can_be_accepted(cli, site):
     cli("crawl", "shop.py")
     site.routes["/books"] = "<p>We have closed."
     done = cli("crawl", "shop.py")
-    assert (done.code, "book: before, 4 found; now 0" in done.out, len(cli("export").lines())) == (3, True, 2)
+    assert (done.code, "book: before, yielded 4 times; now 0" in done.out, len(cli("export").lines())) == (3, True, 2)
     assert (cli("accept").code, cli("export").lines(), cli("crawl", "shop.py").code) == (0, [], 0)
 
 

@@ -7,8 +7,10 @@ import pytest
 
 from tests import stories
 from tests.club import PASSWORD, Club
+from tests.phpbb_truth import assert_true_to
 from tests.site import Site, folder_routes, links
 from tests.spiders import shop, shop_source
+from trotline.engine.loader import name_for
 
 MEMBER = """\
 from trotline import Entity, LoggedOut, Refused, Spider, field, follow
@@ -114,3 +116,16 @@ def test_a_run_can_be_paused_resumed_and_cancelled(world, on_stack, serve):
     world.stack.wait_for(lambda: len(site.log) > at_pause + 10, seconds=60)
     assert json.loads(on_stack("cancel", "slow", "--json").stdout)["state"] == "cancelled"
     assert len(site.log) < 400
+
+
+def test_a_phpbb_board_is_detected_and_archived_as_a_member_whose_session_expires(on_stack, phpbb, tmp_path):
+    phpbb.expire_every, login, name = 30, phpbb.truth["board"]["member_login"], name_for(phpbb.url)
+    on_stack("secret", name, TROTLINE_USERNAME=login["username"], TROTLINE_PASSWORD=login["password"])
+    stories.result(on_stack("crawl", phpbb.url, "--delay", 0, "--json"))
+    entities = [json.loads(line) for line in on_stack("export", name).stdout.splitlines()]
+    assert_true_to(phpbb.truth, "member", lambda kind: [each for each in entities if each["_type"] == kind])
+    for output in ("forum.sqlite", "forum.warc.gz"):
+        assert (on_stack("export", name, "-o", output).returncode, (tmp_path / output).stat().st_size > 10**5) == (
+            0,
+            True,
+        )

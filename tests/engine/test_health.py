@@ -1,6 +1,6 @@
 from benchmarks.alarms import measure
 from tests.site import links
-from tests.spiders import Walker
+from tests.spiders import Shop, Walker, shop
 from trotline.engine.health import findings
 from trotline.engine.run_rows import Profile, Yield
 
@@ -40,3 +40,16 @@ def test_a_site_that_starts_to_forbid_many_pages_is_suspect(fleet, serve):
     site.routes |= {f"/{n}": 403 for n in range(7)}
     (finding,) = fleet.crawl(Walker, url=site.url).findings
     assert (finding.before, finding.after) == ("0 of 20 pages dead or forbidden", "7 of 20")
+
+
+def test_a_site_whose_pages_have_all_become_one_notice_is_suspect(fleet, serve):
+    site = serve({"/": links(*(f"/{n}" for n in range(10))), "/robots.txt": 404, "*": lambda hit: f"<p>{hit.path}"})
+    fleet.crawl(Walker, url=site.url)
+    site.routes["*"] = "<p>Down for maintenance"
+    assert [each.after for each in fleet.crawl(Walker, url=site.url).findings] == ["mostly one and the same page"]
+
+
+def test_a_first_run_that_never_reads_a_required_field_is_suspect(fleet, serve):
+    routes = {path: route.replace('"date"', '"when"') for path, route in shop(books=6).items() if "cover" not in path}
+    (finding,) = fleet.crawl(Shop, url=serve(routes).url + "/books").findings
+    assert (finding.field, finding.after) == ("published", "never readable")

@@ -7,7 +7,7 @@ RANKS = {"listing": 0, "detail": 1}
 
 
 def claim(step="listing", run=1, job="a", flags=None, empty=(), **values):
-    return Claim(step, run, job, f"http://x/{job}", values, flags or {}, list(empty))
+    return Claim(step, run, job + step, f"http://x/{job}", values, flags or {}, list(empty))
 
 
 def merged(*claims, row=None):

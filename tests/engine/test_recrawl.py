@@ -158,3 +158,12 @@ def test_only_covers_one_part_with_the_step_that_it_had(fleet, serve):
     run = fleet.do("crawl", only=site.url + "/book/3")
     assert (run.verdict, site.paths(), fleet.changes()) == ("limited", ["/robots.txt", "/book/3"], [("changed", 3)])
     assert (fleet.do("crawl").verdict, fleet.changes()) == ("complete", [])
+
+
+def test_only_with_a_website_takes_that_page_and_what_is_under_it(fleet, serve):
+    site = serve({"/": links("/a", "/ab"), "/a": links("/a/1", "/ab"), "/a/1": "one", "/ab": "other"})
+    fleet.crawl(Website, url=site.url)
+    site.routes["/a"] += "edited"
+    site.log.clear()
+    fleet.do("crawl", only=site.url + "/a")
+    assert (site.paths(), fleet.changes()) == (["/robots.txt", "/a", "/a/1"], [("changed", site.url + "/a")])

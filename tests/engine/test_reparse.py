@@ -25,7 +25,7 @@ def renamed(routes, old, new):
 @pytest.mark.parametrize(
     ("old", "new", "finding"),
     [
-        ('"book"', '"item"', ("book", None, "12 found", "0", "/books")),
+        ('"book"', '"item"', ("book", None, "yielded 12 times", "0", "/books")),
         ('"date"', '"when"', ("book", "published", "filled in 6 of 6", "0 of 6", "/book/")),
         ('"cover"', '"art"', ("book", "cover", "filled in 6 of 6", "0 of 6", "/book/")),
     ],
@@ -180,3 +180,47 @@ def test_a_correction_stays_until_the_raw_value_changes(fleet, serve, clock):
     fleet.do("reparse")
     assert (fleet.entities()[0]["likes"], list(fleet.reader.review())) == (12, [])
     assert crawl("13") == (13, [])
+
+
+def test_a_reparse_withdraws_what_a_step_gave_by_mistake(fleet, serve):
+    class Wrong(Shop):
+        def book(self, page, id):
+            yield from super().book(page, id)
+            yield Book(id=id, title=page.text())
+
+    site = serve(shop(books=4))
+    fleet.crawl(Wrong, url=site.url + "/books")
+    fleet.add(Shop, url=site.url + "/books")
+    fleet.do("reparse")
+    fleet.do("accept")
+    assert [book["title"] for book in fleet.entities()] == [f"Book {n}" for n in range(1, 5)]
+
+
+def test_a_renamed_step_with_other_arguments_still_finds_its_pages_in_the_archive(fleet, serve):
+    class Renamed(Spider):
+        def parse(self, page):
+            for row in page.all("li.book"):
+                yield Book(id=row["data-id"], title=row.text("a"))
+                yield follow(row.links("a"), self.detail, number=int(row["data-id"]))
+
+        def detail(self, page, number):
+            yield Book(id=number, published=f"{number}999-01-01", cover=page.attr("src", of="img"))
+
+    site = serve(shop(books=2))
+    fleet.crawl(Shop, url=site.url + "/books")
+    fleet.add(Renamed, url=site.url + "/books")
+    site.log.clear()
+    assert (fleet.do("reparse").verdict, site.log) == ("complete", [])
+    assert [book["published"] for book in fleet.entities()] == ["1999-01-01", "2999-01-01"]
+
+
+def test_a_reparse_after_a_partial_run_reports_what_it_cannot_parse(fleet, serve):
+    class Fragile(Shop):
+        def book(self, page, id):
+            raise KeyError(id)
+
+    site = serve(shop(books=3))
+    fleet.crawl(Shop, url=site.url + "/books")
+    fleet.do("crawl", only=site.url + "/book/1")
+    fleet.add(Fragile, url=site.url + "/books")
+    assert (fleet.do("reparse").tally.outcomes["unparsed"], len(list(fleet.reader.review()))) == (3, 3)

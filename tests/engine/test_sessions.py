@@ -103,8 +103,8 @@ def test_a_refused_password_is_never_tried_twice(fleet, serve, spider):
 def test_a_page_that_always_looks_logged_out_costs_only_itself(fleet, serve):
     club, fleet.credentials = Club(serve, pages=5), GOOD
     club.site.routes["/2"] = "<p>guest"
-    fleet.crawl(Member, url=club.site.url)
-    assert (len(seen(fleet)), list(fleet.errors()), club.logins <= 3) == (5, ["/2"], True)
+    fleet.crawl(Member, url=club.site.url, concurrency=1)
+    assert (len(seen(fleet)), list(fleet.errors()), club.logins) == (5, ["/2"], 4)
 
 
 def test_a_redirect_to_a_login_form_is_noticed_without_a_check(fleet, serve):
@@ -195,3 +195,39 @@ def test_pause_stops_requests_until_resume(fleet, serve):
     site = serve({"/": links("/a"), "/a": pause_on_the_way, "/b": "ok"})
     assert (fleet.crawl(Walker, url=site.url, patience=10**6).is_open, site.hits("/b"), fleet.alerts) == (True, [], [])
     assert (fleet.do("resume").verdict, len(seen(fleet))) == ("complete", 3)
+
+
+def test_a_session_that_ends_between_unchanged_runs_is_just_renewed(fleet, serve):
+    club, fleet.credentials = Club(serve, pages=2), GOOD
+
+    def page(hit):
+        answer = club.page(hit)
+        return (
+            answer
+            if "guest" in answer
+            else 304
+            if "if-none-match" in hit.headers
+            else Reply(answer, headers={"ETag": '"1"'})
+        )
+
+    club.site.routes["*"] = page
+    for _ in range(8):
+        assert fleet.crawl(Member, url=club.site.url).verdict == "complete"
+        club.sessions |= dict.fromkeys(club.sessions, 0)
+
+
+def test_a_login_that_breaks_off_after_the_password_is_not_repeated_unasked(fleet, serve):
+    club, fleet.credentials = Club(serve), BAD
+    club.site.routes["/login"] = lambda hit: 503 if hit.method == "POST" else club.login(hit)
+    assert ("did not come to an end" in fleet.crawl(Member, url=club.site.url).held.reason, club.logins) == (True, 1)
+
+
+def test_a_session_id_in_a_url_is_not_shown_and_an_ordinary_cookie_is_content(fleet, serve):
+    cookies = ["session=k3Jq8ZpL20xWv7Ta", "last_author=ursula-le-guin"]
+    home = Reply(
+        "<p>ursula-le-guin</p>" + links(*(f"/{to}?token=k3Jq8ZpL20xWv7Ta" for to in "ab")),
+        headers={"Set-Cookie": cookies},
+    )
+    run = fleet.crawl(Walker, url=serve({"/": home, "/a?token=k3Jq8ZpL20xWv7Ta": links("/c")}).url)
+    shown = repr([list(fleet.reader.entities()), list(fleet.reader.errors()), run.tally.problems])
+    assert ("k3Jq8" in shown, "ursula-le-guin" in shown) == (False, True)

@@ -7,6 +7,7 @@ from trotline import Skip, Spider, follow
 from trotline.authoring.errors import TrotlineError
 from trotline.engine import closing, control
 from trotline.local.store import LocalStore
+from trotline.sites import Website
 
 
 def pages(count=10):
@@ -182,3 +183,55 @@ def test_a_crash_before_any_store_call_of_a_recrawl_changes_nothing(tmp_path, se
     assert undisturbed[1:] == ([("gone", 1), ("changed", 2), ("changed", 3)], {"test:1", "test:2"})
     for crash_at in range(1, calls + 1):
         assert attempt(crash_at)[1] == undisturbed, crash_at
+
+
+@pytest.mark.parametrize("refusal", [403, 503])
+def test_what_lies_behind_a_redirect_that_is_now_refused_is_not_gone(fleet, serve, refusal):
+    site = serve(pages() | {"/3": redirect("/inner"), "/inner": links("/deep"), "/deep": "ok"})
+    fleet.crawl(Walker, url=site.url)
+    site.routes["/inner"] = refusal
+    fleet.crawl(Walker, url=site.url)
+    assert fleet.changes() == []
+
+
+def test_a_sitemap_that_worked_and_now_fails_makes_the_run_incomplete(fleet, serve):
+    site = serve({"/": "home", "/a": "a"})
+    site.routes["/sitemap.xml"] = f"<urlset><url><loc>{site.url}/a</loc></url></urlset>"
+    fleet.crawl(Website, url=site.url)
+    site.routes["/sitemap.xml"] = 503
+    assert (fleet.crawl(Website, url=site.url).verdict, fleet.changes()) == ("incomplete", [])
+
+
+def test_a_value_that_its_page_withdraws_gives_way_to_another_pages(fleet, serve):
+    site = serve({"/": rows(1, 2, 3) + '<a class="next" href="/sale">', "/sale": "nothing yet"})
+    titles = []
+    for sale in ("nothing yet", '<li id="1">On sale', "over"):
+        site.routes["/sale"] = sale
+        fleet.crawl(Listing, url=site.url)
+        titles.append(fleet.entities()[0]["title"])
+    assert titles == ["Book 1", "On sale", "Book 1"]
+
+
+def test_a_cancelled_run_never_becomes_complete_and_can_be_reparsed(fleet, serve):
+    site = serve(pages())
+    fleet.crawl(Walker, url=site.url)
+    site.routes["/2"] = [Reply(status=429, headers={"Retry-After": "400"}), "<p>page 2"]
+    fleet.crawl(Walker, url=site.url, concurrency=1)
+    fleet.do("cancel")
+    site.log.clear()
+    assert [fleet.do(command).verdict for command in ("reparse", "retry")] == ["cancelled"] * 2
+    assert (len(seen(fleet)), site.hits("/9")) == (11, [])
+
+
+def test_a_long_history_leaves_the_row_and_stays_whole(fleet, serve):
+    site = serve()
+    for day in range(30):
+        site.routes["/"] = f"<p>{day} {'words ' * 2000}"
+        fleet.crawl(Walker, url=site.url)
+    ((_, row),) = fleet.data.entities("test", "seen").items()
+    (page,) = fleet.reader.entities(history=True)
+    assert (len(row.earlier) < 8, [each["value"].split()[0] for each in page["_history"]]) == (
+        True,
+        list(map(str, range(29))),
+    )
+    assert next(iter(fleet.reader.changes(since="test:2")))["fields"]["text"]["before"].startswith("1 ")

@@ -3,7 +3,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.exports.test_site_support import club_fixture, picture, post  # noqa: F401
+from tests.exports.site_support import club_fixture, picture, post  # noqa: F401
 from tests.spiders import Shop, shop
 from trotline.authoring.errors import TrotlineError
 from trotline.exports.site import search

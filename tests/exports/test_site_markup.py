@@ -2,7 +2,7 @@ import zipfile
 
 import pytest
 
-from tests.exports.test_site_support import SVG, club_fixture, picture, post  # noqa: F401
+from tests.exports.site_support import SVG, club_fixture, picture, post  # noqa: F401
 from tests.site import Reply
 from trotline.sites.forums.schema import Attachment, Board, Category, Poll, PollOption, Site, Smiley, Thread, User
 

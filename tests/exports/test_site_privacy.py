@@ -1,6 +1,6 @@
 import pytest
 
-from tests.exports.test_site_support import club_fixture, picture, post  # noqa: F401
+from tests.exports.site_support import club_fixture, picture, post  # noqa: F401
 from trotline.sites.forums.schema import (
     Attachment,
     Board,

@@ -172,6 +172,7 @@ def test_a_role_allows_only_the_calls_its_function_makes(stack, name, on_jobs, o
     expected = [
         ("dynamodb", "GetItem BatchGetItem Query PutItem UpdateItem BatchWriteItem", stack.arn("Table")),
         ("s3", "GetObject PutObject", {"Fn::Join": ["", [stack.arn("Bucket"), "/*"]]}),
+        ("s3", "ListBucket", stack.arn("Bucket")),
         ("sqs", on_jobs, stack.arn("QueuesJobs")),
         ("sqs", on_dead_letters, stack.arn("QueuesDeadLetters")),
         ("sns", "Publish" if name == "Scheduler" else "", stack.ref("Topic")),

@@ -28,6 +28,8 @@ class Request:
     """Sent to this URL's host only. They are stored with the job, so secrets belong in the spider's `headers`."""
     stamp: str | None = None
     """Any text that changes when the page does."""
+    same_as: str | None = None
+    """The URL that identifies the page, where links to it differ, as by a slug."""
     html_only: bool = False
     """Hang up, and skip the page, as soon as the response turns out not to be HTML."""
     refusals: bool = False

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any
 from urllib.parse import quote
@@ -30,6 +30,9 @@ _HTML_START = re.compile(
     rb"<(?:!doctype html|html|head|body|title|meta|script|div|h1|p|a)[\s>]",
     re.IGNORECASE | re.DOTALL,
 )
+_BARE_FUNCTION = re.compile(r"""("[^"]*"|'[^']*')|(?<![^\s,>+~(]):(?=(?:is|where|not|has)\()""")
+# A browser never meets these inside <noscript>, where they are common. Here one would swallow the rest of the page.
+_SELF_CLOSED = re.compile(r"(<iframe\s[^<>]*)/>(?!\s*</iframe)")
 _AROUND_JSON_LD = re.compile(r"\A(?:[\s;,]|//|/\*|\*/|<!--|-->|<!\[CDATA\[|\]\]>)+")
 
 
@@ -129,7 +132,7 @@ class Element:
             yield self._node
             return
         try:
-            matches = self._node.css(selector)
+            matches = self._node.css(_for_lexbor(selector))
         except SelectolaxError:
             raise SpiderError(f"{selector!r} is not a CSS selector") from None
         # Lexbor matches the element itself too, and repeats a node for each part of a list that it matches.
@@ -174,7 +177,9 @@ class Page(Element):
 
     @cached_property
     def _node(self) -> LexborNode:  # type: ignore[override]
-        root = LexborHTMLParser(self.source).root
+        root = LexborHTMLParser(
+            _SELF_CLOSED.sub(r"\1></iframe>", self.source) if "<iframe" in self.source else self.source
+        ).root
         assert root is not None  # the parser makes an <html> element for any input
         return root
 
@@ -247,6 +252,12 @@ def is_html(content_type: str, start: bytes) -> bool:
 
 def media_type(content_type: str) -> str:
     return re.split("[;,]", content_type, maxsplit=1)[0].strip().lower()
+
+
+@lru_cache(maxsize=1024)
+def _for_lexbor(selector: str) -> str:
+    """Lexbor misses matches of `:is(...) a` without a word, and finds those of `*:is(...) a`."""
+    return _BARE_FUNCTION.sub(lambda found: found[1] or "*:", selector)
 
 
 def _visible_text(node: LexborNode) -> str:

@@ -70,7 +70,7 @@ class Spider:
         yield follow(self.url, self.parse)
 
     def start_at(self, url: str) -> Follow | None:
-        """The job for a URL that a person gives to `try` or `crawl --only`.
+        """The job that `crawl --only URL` starts with.
 
         By default it is the job that last fetched that URL, or else the first start job with that URL in its place.
         """

@@ -52,6 +52,7 @@ def load() -> Runtime:
         return spiders[run.spider]
 
     engine = Engine(Data(store), queues, find_spider, f"--stack {stack}", longest_request=_LONGEST_REQUEST)
+    engine.is_small = True
     engine.title, engine.credentials = f"Stack {stack}", partial(secrets.read, stack)
     return Runtime(engine, queues, spiders)
 

@@ -21,7 +21,6 @@ Item = dict[str, dict[str, Any]]
 
 # Each KB of an item is a write unit, and one S3 PUT costs as much as eight. Items end at 400 KB in any case.
 _SPILL_ABOVE = 32 * 1024
-_AT_ONCE = 8
 _ATTEMPTS = 10
 _CONNECTIONS = 32
 
@@ -31,6 +30,8 @@ class AwsStore:
 
     `h` is the value's hash, and serves as its version.
     """
+
+    width = 8
 
     def __init__(self, table: str, bucket: str, region: str | None = None) -> None:
         self._table = table
@@ -108,8 +109,8 @@ class AwsStore:
         part: dict[str, Any] = {"Range": f"bytes={span[0]}-{span[0] + span[1] - 1}"} if span else {}
         try:
             return self._s3.get_object(Bucket=self._bucket, Key=name, **part)["Body"].read()
-        except self._s3.exceptions.NoSuchKey:
-            raise StoreError(f"the bucket {self._bucket} has no {name}") from None
+        except (self._s3.exceptions.NoSuchKey, self._s3.exceptions.InvalidObjectState):
+            raise StoreError(f"the bucket {self._bucket} has no {name}, or has it only in cold storage") from None
 
     def atomic(self) -> AbstractContextManager[object]:
         return nullcontext()
@@ -141,7 +142,7 @@ class AwsStore:
                 time.sleep(random.uniform(0.5, 1) * min(0.05 * 2**attempt, 3))
             raise StoreError(f"the table {self._table} keeps leaving requests unprocessed; it may be throttled")
 
-        side_by_side(finish, list(chunks(requests, size)), _AT_ONCE)
+        side_by_side(finish, list(chunks(requests, size)), self.width)
 
 
 def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

@@ -85,7 +85,7 @@ def _crawling(commands: _Commands) -> None:
     )
     watch.add_argument("--every", metavar="WHEN", help="an interval or a cron expression, in place of their own")
 
-    purpose = "crawl a small bundled site, and show the result"
+    purpose = "archive a small bundled forum, and show the result"
     commands.add("demo:demo", purpose, "demo", spider="none", stack=False, data="trotline-demo")
 
 

@@ -19,15 +19,17 @@ from trotline.authoring.urls import canonical_url
 from trotline.cli import targets
 from trotline.cli.output import note, say, say_json
 from trotline.cli.targets import Target
-from trotline.engine import control, review
+from trotline.engine import control, loader, review
 from trotline.engine.check import describe, page_of, place_of
 from trotline.engine.context import Setup
 from trotline.engine.data import Data
 from trotline.engine.rows import Job
 from trotline.engine.wording import counted
 from trotline.local import trial
+from trotline.local.credentials import from_environment
 from trotline.local.store import LocalStore
 from trotline.reader import open_store
+from trotline.sites import KINDS, kind_of
 from trotline.testing import run_step
 
 _SPIDER = """\
@@ -56,9 +58,10 @@ def new(options: Namespace) -> int:
     if not targets.is_url(options.url):
         raise TrotlineError(f"give the site's whole URL, as in https://{options.url}")
     target = targets.from_url(options.url.strip(), targets.known_in(options.data))
-    path, kind = targets.FOLDER / f"{target.name}.py", type(target.spider).__name__
+    path = targets.FOLDER / f"{target.name}.py"
     if path.exists():
         raise TrotlineError(f"{path} is there already")
+    kind = KINDS[options.kind or target.kind or kind_of(_first_look(target))].__name__
     title = "".join(map(str.capitalize, re.findall(r"[A-Za-z0-9]+", target.name)))
     title = title if title[:1].isalpha() and title != kind else f"Site{title}"
     _write(path, _SPIDER.format(kind=kind, title=title, url=json.dumps(target.url)).encode())
@@ -78,6 +81,8 @@ def try_(options: Namespace) -> int:
     )
     with redirect_stdout(sys.stderr):
         target = targets.resolve(options.target, dict(data.agenda.items()) if data else {})
+        if target.url:
+            _choose_kind(options, target)
         job, page = _page(options, target, data)
         try:
             result = run_step(target.spider, job.step, page, **job.args)
@@ -93,6 +98,29 @@ def try_(options: Namespace) -> int:
     return 0
 
 
+def _first_look(target: Target) -> Page:
+    try:
+        return page_of(trial.fetch(target.spider, replace(Setup(target.spider).starts[0], refusals=True), None))
+    except trial.NotFetched as error:
+        raise trial.NotFetched(f"{error}. To do without a look at the site, name its --kind") from None
+
+
+def _choose_kind(options: Namespace, target: Target) -> None:
+    """A saved page shows its kind without a request."""
+    saved = options.page and not options.archived and not targets.is_url(options.page)
+    if not (kind := options.kind or target.kind):
+        kind = kind_of(_saved(options.page, options.url or target.url or "") if saved else _first_look(target))
+    target.spider, target.kind = loader.as_kind(target.spider, kind), kind
+
+
+def _saved(path: str, url: str) -> Page:
+    try:
+        body = Path(path).read_bytes()
+    except OSError as error:
+        raise TrotlineError(f"{path} is no URL, and cannot be read as a file: {error.strerror}") from None
+    return Page(url, body, headers={"content-type": mimetypes.guess_type(path)[0] or ""})
+
+
 def _page(options: Namespace, target: Target, data: Data | None) -> tuple[Job, Page]:
     setup, text = Setup(target.spider), options.page
     if options.archived:
@@ -103,12 +131,10 @@ def _page(options: Namespace, target: Target, data: Data | None) -> tuple[Job, P
     url = text if text and targets.is_url(text) else options.url
     job = _as_asked(options, target, control.job_for(setup, data, url) if url else setup.starts[0])
     if text is None or targets.is_url(text):
+        if data is None and setup.logs_in and from_environment(target.name):
+            data = Data(LocalStore(Path(options.data)))  # to remember a refusal in
         return job, page_of(trial.fetch(target.spider, job, data))
-    try:
-        body = Path(text).read_bytes()
-    except OSError as error:
-        raise TrotlineError(f"{text} is no URL, and cannot be read as a file: {error.strerror}") from None
-    return job, Page(job.url, body, headers={"content-type": mimetypes.guess_type(text)[0] or ""})
+    return job, _saved(text, job.url)
 
 
 def _as_asked(options: Namespace, target: Target, job: Job) -> Job:
@@ -160,7 +186,11 @@ def _save(target: Target, job: Job, page: Page, result: dict[str, Any]) -> Path:
     place = re.sub(r"[^A-Za-z0-9]+", "-", canonical_url(page.url).split("/", 3)[3]).strip("-")[:40]
     name = "-".join(filter(None, (job.step, place, job.identity()[:6])))
     saved = name + (".html" if page.is_html else ".body")
-    origin = {"file": Path(os.path.relpath(target.path, folder)).as_posix()} if target.path else {"start": target.url}
+    origin = (
+        {"file": Path(os.path.relpath(target.path, folder)).as_posix()}
+        if target.path
+        else {"start": target.url, "kind": target.kind}
+    )
     case = {"spider": target.name, **origin, "step": job.step, "args": job.args, "url": page.url, "page": saved}
     case |= {"headers": {each: page.headers[each] for each in _SAVED_HEADERS if each in page.headers}}
     case |= {"fetched": page.fetched.isoformat(), "expected": result}

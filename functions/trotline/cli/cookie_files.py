@@ -25,7 +25,7 @@ def read_cookies(path: Path) -> list[Cookie]:
         raise TrotlineError(f"{path} is not UTF-8 text; save it as that") from None
     try:
         cookies = _from_json(text) if text.startswith(("[", "{")) else _from_lines(text)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, OverflowError, TypeError, AttributeError) as error:
         where = f" ({error})" if isinstance(error, ValueError) else ""
         raise TrotlineError(f"{path} is not {_FORMS}{where}") from None
     if odd := next((each for each in cookies if not re.fullmatch(r"[ -:<-~]*", f"{each.name}{each.value}")), None):

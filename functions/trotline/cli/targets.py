@@ -20,6 +20,8 @@ class Target:
     spider: Spider
     url: str | None = None
     path: str | None = None
+    kind: str | None = None
+    """Of a URL's site, if that is known."""
 
     @property
     def name(self) -> str:
@@ -42,7 +44,7 @@ def resolve(text: str, known: dict[str, Run]) -> Target:
         return target
     run = known.get(text)
     if run and run.url:
-        return Target(loader.for_url(run.url, text), url=run.url)
+        return Target(loader.for_url(run.url, text), url=run.url, kind=run.kind)
     if run and run.path and Path(run.path).is_file() and (target := _named(Path(run.path), text)):
         return target
     for path in loader.spider_files(FOLDER):
@@ -66,7 +68,7 @@ def from_url(text: str, known: dict[str, Run]) -> Target:
     if taken_by and loader.address_of(taken_by) != loader.address_of(url):
         name = loader.name_for(url, exact=True)
     # The spider gets the URL as typed. What is stored has no user name or password.
-    return Target(loader.for_url(text, name), url=url)
+    return Target(loader.for_url(text, name), url=url, kind=known[name].kind if name in known else None)
 
 
 def from_file(path: Path) -> Target:

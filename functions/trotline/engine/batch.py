@@ -29,6 +29,7 @@ class Done:
     cut: bool = False
     """`max_items` was reached on this page."""
     blind: bool = False
+    dead_at: float | None = None
 
     @property
     def is_good(self) -> bool:

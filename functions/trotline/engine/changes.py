@@ -10,6 +10,7 @@ from typing import Any
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import seconds
 from trotline.engine.data import Data
+from trotline.engine.history import whole
 from trotline.engine.merge import GONE, state_of
 from trotline.engine.records import Columns, Record, record_of, with_files
 from trotline.engine.rows import EntityRow
@@ -82,6 +83,10 @@ def _unreadable(since: str) -> TrotlineError:
 
 def _of_type(data: Data, run: Run, kind: str, columns: Columns, is_after: IsAfter) -> Iterator[Record]:
     rows = (row for _, row in data.entities(run.spider, kind).items() if is_after(row.edition, row.changed))
+    rows = (
+        whole(data, row) if row.older and is_after(row.earlier[0].edition, row.earlier[0].until) else row
+        for row in rows
+    )
     changes, copies = tee(filter(None, (_change(run, kind, columns, row, is_after) for row in rows)))
     # `with_files` completes each entity in place.
     for change, _ in zip(

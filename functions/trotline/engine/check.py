@@ -3,6 +3,7 @@
 import re
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,7 @@ def check(crawl: Crawl, task: Task) -> Fate | None:
         return fate
     # A web page in place of a file may be the sign of a lost session.
     if entry.job.is_file and not (
-        crawl.setup.logs_in and is_html(response.headers.get("content-type", ""), response.body)
+        crawl.setup.checks and is_html(response.headers.get("content-type", ""), response.body)
     ):
         return fate
     page = page_of(response, task.stamp)
@@ -90,7 +91,8 @@ def _by_status(crawl: Crawl, task: Task, response: Response) -> Fate | None:
     if status in REDIRECTS and "location" in response.headers:
         return _redirect(crawl, task, response)
     if status in (404, 410):
-        return refusal(entry, "dead", status_text(status))
+        dead = refusal(entry, "dead", status_text(status))
+        return replace(dead, dead_at=response.at) if isinstance(dead, Done) else dead
     if status in (401, 403, 451):
         return refusal(entry, "forbidden", status_text(status))
     if not 200 <= status < 300:

@@ -21,7 +21,7 @@ from trotline.engine.troubles import after_run
 
 T = TypeVar("T")
 Changes = dict[str, Any]
-_CHUNK = 500
+_CHUNK = 250
 
 
 def close(engine: Engine, spider: str) -> bool:
@@ -69,9 +69,9 @@ def _step(engine: Engine, run: Run, sweep: Sweep) -> Changes:
 
 def _walk(run: Run, table: Table[T], take: Callable[[Mapping[str, T]], object]) -> Changes | None:
     """Hand the next chunk to `take`. None if it was the last."""
-    rows = table.first(_CHUNK, run.cursor)
+    rows = table.peek(_CHUNK, run.cursor)
     take(rows)
-    return {"cursor": next(reversed(rows))} if len(rows) == _CHUNK else None
+    return {"cursor": list(rows)[-1]} if len(rows) == _CHUNK else None
 
 
 def _judge(engine: Engine, run: Run) -> Changes:
@@ -82,7 +82,7 @@ def _judge(engine: Engine, run: Run) -> Changes:
     required = {f"{kind}.{name}" for kind, columns in types for name, column in columns.items() if column.required}
     findings = [] if run.accepted or run.fault else health.findings(profile, healthy, required)
     for finding in findings:
-        leads = (f"{finding.type}.{finding.field}", finding.type or "", "@lost", "@start")
+        leads = (finding.example, f"{finding.type}.{finding.field}", finding.type or "", "@lost", "@start")
         finding.example = next((examples[lead] for lead in leads if lead in examples), "")
     if not (findings or run.fault or run.only):
         data.healthy.put({run.spider: health.remembering(healthy, profile)})
@@ -94,8 +94,8 @@ def _end(engine: Engine, run: Run) -> Changes:
     # Each batch reads the run's row, so what only the judging needed is left out.
     counted = replace(run.tally, examples={}, profile=replace(run.tally.profile, yields={}))
     changes: Changes = {"state": "done", "verdict": health.verdict(run), "finished": engine.clock.now()}
-    changes |= {"tally": counted, "paused": {}, "held": None, "offline": False}
+    changes |= {"tally": counted, "paused": {}, "held": None, "halted": False, "offline": False}
     ended = replace(run, **changes, events=[])
-    frontier.forget_earlier_runs(engine.data, run)
+    frontier.forget(engine.data, run.spider, up_to=run.number if run.fault else run.number - 1)
     engine.data.runs(run.spider).put({run_key(run.number): ended})
     return changes | {"trouble": after_run(replace(ended, tally=run.tally)), "events": [describe(engine.data, ended)]}

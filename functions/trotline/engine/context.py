@@ -1,10 +1,12 @@
 """What the stages are handed: storage, delivery, time and the spiders."""
 
+import inspect
 import math
 import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 from trotline.authoring.session import Credentials
@@ -73,6 +75,19 @@ class Setup:
         self.described: set[str] = set()
         """Types whose columns are known to be stored."""
 
+    def can_do(self, job: Job) -> bool:
+        """Whether the spider still has a step that takes the job's arguments."""
+        return job.is_file or _takes(getattr(self.spider, job.step, None), tuple(job.args))
+
+
+@lru_cache(maxsize=256)
+def _takes(step: Any, names: tuple[str, ...]) -> bool:
+    try:
+        inspect.signature(step).bind("page", **dict.fromkeys(names))
+    except TypeError:
+        return False
+    return True
+
 
 @dataclass
 class Engine:
@@ -92,6 +107,8 @@ class Engine:
     wire: Wire = field(default_factory=Wire)
     deadline: float = math.inf
     """When this worker must have stopped starting things."""
+    is_small: bool = False
+    """The worker has memory for one large response at a time."""
     longest_request: float = math.inf
     leases: dict[str, str] = field(default_factory=dict)
     """Those that threads of this process hold."""

@@ -37,7 +37,7 @@ def crawl(
         run = next_run(latest, spider, engine.clock.now(), **given | {"kind": kind})
         given["kind"] = run.kind
         setup = engine.crawl(run).setup  # wrong options are refused before anything is written
-        part = job_for(setup, engine.data, only) if only else None
+        part = job_for(setup, engine.data, only, part=True) if only else None
         if latest is None or not latest.is_open:
             return next_run(latest, spider, run.started, only=part, **given)
         if latest.offline:
@@ -75,11 +75,7 @@ def resume(
 
 def retry(engine: Engine, spider: str) -> Run:
     """Open the latest run again for the pages that it did not get or parse, and the files that are missing."""
-    run = _change(
-        engine.data,
-        spider,
-        lambda run: replace(_requeued(engine, run, Requeue()), offline=False, held=None, fault=None),
-    )
+    run = _change(engine.data, spider, lambda run: replace(_requeued(engine, run, Requeue()), offline=False, held=None))
     return _waking(engine, run)
 
 
@@ -104,7 +100,9 @@ def pause(data: Data, spider: str) -> Run:
 
 def cancel(data: Data, spider: str) -> Run:
     """What the run has stored stays, and nothing is marked gone."""
-    return _change(data, spider, lambda run: replace(_open(run), fault=CANCELLED, held=None, offline=False))
+    return _change(
+        data, spider, lambda run: replace(_open(run), fault=CANCELLED, halted=True, held=None, offline=False)
+    )
 
 
 def accept(data: Data, spider: str) -> Run:
@@ -118,18 +116,18 @@ def accept(data: Data, spider: str) -> Run:
     return _change(data, spider, reopen)
 
 
-def job_for(setup: Setup, data: Data | None, typed: str) -> Job:
-    """The job that a URL stands for. See `Spider.start_at`."""
+def job_for(setup: Setup, data: Data | None, typed: str, *, part: bool = False) -> Job:
+    """The job that last fetched a URL, or else the first start job with that URL; see also `Spider.start_at`."""
     url = absolute(typed)
     if url is None:
         raise TrotlineError(f"{typed} is not an http or https URL")
     if not setup.scope.allows_redirect(url):
         raise TrotlineError(f"{host_of(url)} is not in the spider's `url` or `hosts`")
-    if follow := setup.spider.start_at(url):
+    if part and (follow := setup.spider.start_at(url)):
         return next(jobs_of(follow, url))
     known = (page.job for _, page in data.pages(setup.settings.name).items()) if data else ()
     for job in known:
-        if canonical_url(job.url) == canonical_url(url) and hasattr(setup.spider, job.step):
+        if canonical_url(job.url) == canonical_url(url) and setup.can_do(job):
             return job
     return replace(setup.starts[0], url=url)
 
@@ -176,14 +174,14 @@ def _waking(engine: Engine, run: Run) -> Run:
 
 
 def _hosts(engine: Engine, run: Run, setup: Setup) -> set[str]:
-    hosts = {lane.host for _, lane in engine.data.lanes(run.spider).items() if not lane.is_archive}
+    hosts = {lane.host for lane in engine.data.lanes_of(run) if not lane.is_archive}
     return hosts | {host_of(job.url) for job in setup.starts}
 
 
 def _take_cookies(engine: Engine, run: Run, setup: Setup, cookies: Sequence[Cookie]) -> None:
     """A browser's export holds every site's cookies. Only those of the spider's own hosts are kept."""
     data, login = engine.data, engine.data.logins.get(run.spider) or Login()
-    login = replace(login, generation=login.generation + 1, valid=True, fresh=False, by_hand=True)
+    login = replace(login, generation=login.generation + 1, valid=True, fresh_until=0, by_hand=True)
     hosts = sorted(host for host in _hosts(engine, run, setup) if setup.scope.names(host))
     jars = {host: Jar(own, login.generation) for host in hosts if (own := _cookies_for(setup, host, cookies))}
     if not jars:

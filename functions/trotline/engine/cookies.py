@@ -10,10 +10,13 @@ from requests.cookies import create_cookie
 from trotline.engine.data import Data
 from trotline.engine.rows import Cookie, Jar
 
-_SESSION_NAME = re.compile(r"sid|sess|token|auth|csrf|xsrf|login|remember|clearance", re.IGNORECASE)
+_SESSION_NAME = re.compile(
+    r"sess|sid(?![a-z])|token|[cx]srf|clearance|(?<![a-z])(?:auth|login|remember)(?![a-z])", re.IGNORECASE
+)
+_WORDS = re.compile(r"[^\W\d_]+(?:(?:[-_+.]|%20)[^\W\d_]+)+")
 _TOKEN = re.compile(r"[^\s\"'<>]{12,}")
 _SESSION_IN_URL = re.compile(
-    r"[?&;](?:(?:phpsessid|jsessionid|sessionid|sessid)=([\w.-]{16,})|sid=([0-9a-f]{32})\b)", re.IGNORECASE
+    r"[?&;](?:(?:phpsessid|jsessionid|sessionid|sessid|oscsid|zenid)=([\w.-]{16,})|sid=([0-9a-f]{32})\b)", re.IGNORECASE
 )
 
 
@@ -55,14 +58,18 @@ class Jars:
 
 def session_ids_in_urls(text: str) -> set[str]:
     """For sites that pass the session in links, with or without a cookie."""
-    if not any(name in text for name in ("sid=", "SID=", "sessionid=", "SESSIONID=")):
+    if not any(name in text for name in ("sid=", "SID=", "sessionid=", "SESSIONID=", "zenid=")):
         return set()
     return {found[1] or found[2] for found in _SESSION_IN_URL.finditer(text)}
 
 
 def _tokens_in(cookies: Iterable[Cookie]) -> set[str]:
     """Not every cookie: the id of a product that was last looked at is content."""
-    secret = (each.value or "" for each in cookies if each.http_only or _SESSION_NAME.search(each.name))
+    secret = (
+        each.value or ""
+        for each in cookies
+        if _SESSION_NAME.search(each.name) or (each.http_only and not _WORDS.fullmatch(each.value or ""))
+    )
     return {value.strip('"') for value in secret if _TOKEN.fullmatch(value.strip('"'))}
 
 

@@ -5,9 +5,11 @@ from trotline.engine.rows import (
     Doubt,
     EntityRow,
     Entry,
+    Fetched,
     Host,
     Jar,
     Lane,
+    LaneRow,
     Lease,
     Login,
     Mark,
@@ -38,11 +40,15 @@ class Data:
         """By padded number: the runs that have ended."""
         return Table(self.store, f"runs/{spider}", Run)
 
-    def lanes(self, spider: str) -> Table[Lane]:
-        return Table(self.store, f"lanes/{spider}", Lane)
+    def lanes(self, spider: str) -> Table[LaneRow]:
+        return Table(self.store, f"lanes/{spider}", LaneRow)
+
+    def awake(self, run: Run) -> list[LaneRow]:
+        """The run's lanes that may hold jobs."""
+        return [row for _, row in self.lanes(run.spider).items(1000) if row.lane.run == run.number and row.woken]
 
     def lanes_of(self, run: Run) -> list[Lane]:
-        return [lane for _, lane in self.lanes(run.spider).items(1000) if lane.run == run.number]
+        return [row.lane for row in self.awake(run)]
 
     def frontier(self, lane: Lane) -> Table[Entry]:
         """By due time and job."""
@@ -55,6 +61,10 @@ class Data:
     def pages(self, spider: str) -> Table[PageRow]:
         """By job."""
         return Table(self.store, f"pages/{spider}", PageRow)
+
+    def responses(self, spider: str) -> Table[Fetched]:
+        """By request, whatever step it was for. Only a reparse writes and reads these."""
+        return Table(self.store, f"responses/{spider}", Fetched)
 
     def packs(self, spider: str) -> Table[int]:
         """By name: the archive's blobs and their sizes."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from trotline.authoring.urls import origin_of
 from trotline.engine import challenges, limits, recall, robots, sessions
-from trotline.engine.batch import Batch, Later, NotNow, Task, refusal
+from trotline.engine.batch import Batch, Done, Later, NotNow, Task, refusal
 from trotline.engine.connections import PrivateAddress
 from trotline.engine.responses import is_transient, retry_after, status_text
 from trotline.engine.rows import Failure
@@ -16,6 +16,7 @@ from trotline.engine.wire import NoAnswer, Response
 _PRIVATE = "its address is private; add the host to `hosts` if you mean it"
 _FORBIDDEN = "robots.txt forbids it"
 _MOST_BYTES = 24 * 1024 * 1024  # once a batch holds this much, the rest waits for the next
+_MOST_ENTITIES = 2000
 _FAILURES_IN_A_ROW = 3
 
 
@@ -74,7 +75,7 @@ class _Requests:
         self._visit = visit
         self._then = then
         self._one_at_a_time = threading.Lock()  # parsing in many threads only multiplies the memory
-        self._bytes = 0
+        self._bytes = self._entities = 0
         self._failures_in_a_row = 0
         self._up_at = 0.0
         """The latest time at which a request was begun that the host went on to answer properly."""
@@ -90,7 +91,7 @@ class _Requests:
 
     def _answer(self, task: Task) -> None:
         visit = self._visit
-        if self._bytes > _MOST_BYTES:
+        if self._bytes > _MOST_BYTES or self._entities > _MOST_ENTITIES:
             task.response, task.fate = None, Later()
         elif task.response is None and not recall.take_on_trust(self._batch, task):
             self._request(task)
@@ -98,6 +99,7 @@ class _Requests:
         if task.fate is None:
             with self._one_at_a_time:
                 self._then(task)
+        self._entities += len(task.fate.jobs_before) if isinstance(task.fate, Done) else 0
         if isinstance(task.fate, Later) and task.fate.blocked is not None:
             visit.block(task.fate.blocked)
         elif isinstance(task.fate, Later) and task.fate.logged_out:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from functools import partial
 
 from trotline.authoring.entity import Entity, fields_of
+from trotline.engine import history
 from trotline.engine.context import Crawl
 from trotline.engine.data import Data
 from trotline.engine.merge import Change, emptied, merge
@@ -41,7 +42,7 @@ class Writer:
         merged = merge(row, self._news[kind][key], self._crawl.setup.step_ranks, change)
         if row and emptied(merged.claims):
             self._doubts.setdefault(doubt_key(kind, key), [])
-        return merged
+        return history.spilled(self._crawl.data, self._crawl.name, merged)
 
 
 def doubt_key(kind: str, key: str) -> str:

@@ -24,8 +24,9 @@ def extract(setup: Setup, job: Job, page: Page, run: int, secrets: Collection[st
     `secrets`, and session ids in the page's URLs, are blanked wherever they turn up in a value.
     """
     result = Done("parsed", claims={})
-    source, rank = Source(page, setup.settings.timezone), (job.step, run, job.identity(), canonical_url(page.url))
-    secrets = {*secrets, *session_ids_in_urls(page.url + " " + page.source)}
+    secrets = {*secrets, *session_ids_in_urls(page.url), *session_ids_in_urls(page.source)}
+    source, url = Source(page, setup.settings.timezone), _blanked(canonical_url(page.url), secrets)
+    rank = job.step, run, job.identity(), url
     try:
         # A copy, since the jobs of one `follow` share their arguments and a step might change them.
         for item in _flatten(getattr(setup.spider, job.step)(page, **plain(job.args))):
@@ -39,6 +40,9 @@ def extract(setup: Setup, job: Job, page: Page, run: int, secrets: Collection[st
         if not result.claims:
             raise
         result.blind, result.cause = True, result.cause or describe(error).removeprefix("Forbidden: ")
+    for found in result.jobs if secrets else ():
+        if (shown := _blanked(canonical_url(found.url), secrets)) != canonical_url(found.url):
+            found.blanked = shown
     if result.cause is None and page.oddities:
         result.cause = page.oddities[0]
     return result

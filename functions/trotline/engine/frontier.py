@@ -12,7 +12,7 @@ from trotline.authoring.urls import host_of
 from trotline.engine import limits, pauses
 from trotline.engine.context import Crawl
 from trotline.engine.data import Data
-from trotline.engine.rows import Entry, Host, Lane
+from trotline.engine.rows import Entry, Host, Lane, LaneRow
 from trotline.engine.run_rows import Run
 
 _CHUNK = 1000
@@ -37,15 +37,21 @@ def lane_of(run: Run, entry: Entry) -> Lane:
     return Lane(run.spider, run.number, place)
 
 
-def put(crawl: Crawl, entries: Iterable[Entry], known: Lane | None = None) -> set[Lane]:
-    """Write entries, each after its lane is on record (`known` is), and give the lanes."""
+def put(crawl: Crawl, entries: Iterable[Entry], awake: Lane | None = None) -> set[Lane]:
+    """Write entries and wake their lanes, and give those. `awake` is known to hold an earlier row still."""
     by_lane: dict[Lane, dict[str, Entry]] = defaultdict(dict)
     for entry in entries:
         by_lane[lane_of(crawl.run, entry)][entry.key] = entry
-    crawl.data.lanes(crawl.name).put({_lane_key(lane): lane for lane in by_lane if lane != known})
     for lane, rows in by_lane.items():
         crawl.data.frontier(lane).put(rows)
+    # After the rows, and with a new time, so that `let_sleep` cannot miss them.
+    crawl.data.lanes(crawl.name).put({_lane_key(lane): LaneRow(lane, crawl.now()) for lane in by_lane if lane != awake})
     return set(by_lane)
+
+
+def let_sleep(data: Data, seen: LaneRow) -> None:
+    """Note that a lane was found empty, unless it was woken since. Image hosts come by the thousand, and go quiet."""
+    data.lanes(seen.lane.spider).update(_lane_key(seen.lane), lambda row: LaneRow(seen.lane) if row == seen else None)
 
 
 @dataclass
@@ -98,13 +104,15 @@ def shed(crawl: Crawl, lane: Lane) -> None:
         entries = list(rows.values())
 
 
-def forget_earlier_runs(data: Data, run: Run) -> None:
-    for key, lane in data.lanes(run.spider).items(_CHUNK):
-        if lane.run < run.number:
-            while rows := data.frontier(lane).first(_CHUNK):
-                data.frontier(lane).delete(rows)
-            data.lanes(run.spider).delete([key])
+def forget(data: Data, spider: str, *, up_to: int) -> None:
+    """Delete the lanes of the runs up to that number, and whatever they still hold."""
+    lanes = data.lanes(spider)
+    while rows := {key: row for key, row in lanes.first(_CHUNK).items() if row.lane.run <= up_to}:
+        for row in rows.values():
+            while row.woken and (entries := data.frontier(row.lane).first(_CHUNK)):
+                data.frontier(row.lane).delete(entries)
+        lanes.delete(rows)
 
 
 def _lane_key(lane: Lane) -> str:
-    return f"{lane.run}/{lane.host}"
+    return f"{lane.run:08d}/{lane.host}"

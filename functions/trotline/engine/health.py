@@ -19,7 +19,9 @@ def findings(now: Profile, healthy: Sequence[Profile], required: Collection[str]
     found = [*_counts(now, whole), *_lost_pages(now, whole[-1])] if whole else []
     if now.whole and not whole and not now.yields:
         found.append(Finding(None, None, "some entities expected", "none"))
-    collapsed = {finding.type for finding in found}
+    if now.whole and not whole:
+        found += _never_read(now, required)
+    collapsed = {finding.type for finding in found if not finding.field}
     by_field = {
         (finding.type, finding.field): finding
         for finding in _fields(now, whole or healthy, required, comparable=bool(whole))
@@ -66,7 +68,7 @@ def _counts(now: Profile, healthy: Sequence[Profile]) -> Iterator[Finding]:
             comes_and_goes = was < 5 and any(kind not in profile.yields for profile in healthy)
             collapsed = not comes_and_goes and (was >= 3 or not now.yields)
         if collapsed:
-            yield Finding(kind, None, f"{was:,} found", f"{count:,}")
+            yield Finding(kind, None, f"yielded {was:,} times", f"{count:,}")
 
 
 def _usual_step(kind: str, healthy: Sequence[Profile]) -> float:
@@ -76,7 +78,17 @@ def _usual_step(kind: str, healthy: Sequence[Profile]) -> float:
     return math.sqrt(sum(squares) / len(squares))
 
 
+def _never_read(now: Profile, required: Collection[str]) -> Iterator[Finding]:
+    """With nothing to compare with: a required field that is flagged every time."""
+    for kind, total in now.yields.items():
+        for name, filled in total.filled.items():
+            if not filled and total.count >= 10 and f"{kind}.{name}" in required:
+                yield Finding(kind, name, "required", "never readable")
+
+
 def _lost_pages(now: Profile, before: Profile) -> Iterator[Finding]:
+    if now.alike >= before.alike + 5 and now.alike > 0.3 * now.pages:
+        yield Finding(None, None, "pages that differ", "mostly one and the same page", "@alike")
     if now.lost >= before.lost + 5 and now.lost / now.pages > before.lost / max(before.pages, 1) + 0.3:
         yield Finding(
             None, None, f"{before.lost:,} of {before.pages:,} pages dead or forbidden", f"{now.lost:,} of {now.pages:,}"
@@ -96,11 +108,13 @@ def _fields(
         for name, had in before.filled.items():
             has, ever = after.filled.get(name, 0), sum(each.filled.get(name, 0) for each in earlier)
             always = ever >= _ALWAYS * total
-            if not (always or comparable):
+            if not had or not (always or comparable):
                 continue
             rate = min(had / before.count, ever / total)
             if has / after.count >= rate * (_ALWAYS_COLLAPSE if always else _COLLAPSE):
                 continue
+            if not step and has >= _COLLAPSE * had:
+                continue  # only the mix of steps has changed
             vanished = always and not has and (after.count >= 3 or f"{kind}.{name}" in required)
             # Runs share most of their entities, so more of them are no more evidence than the largest.
             sample = max(each.count for each in earlier)

@@ -21,9 +21,8 @@ class Found(NamedTuple):
 
 
 class Intake:
-    def __init__(self, crawl: Crawl, known: Lane | None = None) -> None:
+    def __init__(self, crawl: Crawl) -> None:
         self._crawl = crawl
-        self._known = known
         self._marked: dict[str, Mark] = {}
         self.lanes: set[Lane] = set()
         self.queued = 0
@@ -67,7 +66,7 @@ class Intake:
                     written[entry.id] = self._mark(entry)
             elif mark and _adds_stamp(entry.job, mark):
                 written[entry.id] = Mark(mark.run, mark.depth, entry.job.stamp)
-        self.lanes |= frontier.put(crawl, new, self._known)
+        self.lanes |= frontier.put(crawl, new)
         table.put(written)
         self._marked |= marks | written
         self.queued += len(new)

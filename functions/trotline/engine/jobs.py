@@ -28,7 +28,17 @@ def jobs_of(follow: Follow, base: str) -> Iterator[Job]:
         method = request.method.upper() if request.method else "POST" if payload else "GET"
         stamp = None if request.stamp is None else str(request.stamp)
         terms = request.html_only, request.optional, request.first, request.refusals, request.guest
-        yield Job(url, follow.step, follow.args, method, body, headers, stamp, *terms)
+        yield Job(
+            url,
+            follow.step,
+            follow.args,
+            method,
+            body,
+            headers,
+            stamp,
+            *terms,
+            request.same_as and resolve(request.same_as),
+        )
 
 
 def redirected(job: Job, status: int, location: str) -> Job | None:
@@ -43,4 +53,4 @@ def redirected(job: Job, status: int, location: str) -> Job | None:
         headers = {name: value for name, value in headers.items() if name != "content-type"}
     if host_of(url) != host_of(job.url) or (job.url.startswith("https:") and url.startswith("http:")):
         headers = {name: value for name, value in headers.items() if name == "content-type"}
-    return replace(job, url=url, method=method, body=body, headers=headers)
+    return replace(job, url=url, same_as=None, blanked=None, method=method, body=body, headers=headers)

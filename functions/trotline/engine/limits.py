@@ -17,12 +17,12 @@ def meet(crawl: Crawl, limit: str) -> None:
 
 def is_stopping(crawl: Crawl) -> bool:
     """Whether the run takes no more pages. It still fetches the files of the entities that it has."""
-    return is_halted(crawl) or any(limit != "max_depth" for limit in crawl.run.limits)
+    return is_halted(crawl) or crawl.run.fault is not None or any(limit != "max_depth" for limit in crawl.run.limits)
 
 
 def is_halted(crawl: Crawl) -> bool:
     """Whether the run takes nothing more at all: it is out of time, or was cancelled."""
-    return is_overdue(crawl) or (crawl.run.fault is not None and not crawl.run.offline)
+    return is_overdue(crawl) or crawl.run.halted
 
 
 def is_overdue(crawl: Crawl) -> bool:

@@ -23,13 +23,14 @@ class Change:
 
 def merge(row: EntityRow | None, claims: Sequence[Claim], step_ranks: Mapping[str, int], change: Change) -> EntityRow:
     """The entity with `claims` taken in. Merging the same claims again changes nothing."""
+    claims = [_with_withdrawals(claim, row.claims) for claim in claims] if row else claims
     # The sort is stable, so a page's new claim comes before its old one of the same rank.
     ranked = sorted(
         [*claims, *(row.claims if row else [])],
         key=lambda claim: (_life(claim), step_ranks.get(claim.step, -1), claim.step, claim.run, claim.job),
         reverse=True,
     )
-    kept, vouched_for = _still_counting(ranked), any(not claim.stale for claim in claims)
+    kept, vouched_for = _still_counting(ranked, change.volatile), any(not claim.stale for claim in claims)
     if row is None:
         gone = None if vouched_for else change.now
         return EntityRow(kept, change.now, change.edition, change.now, change.edition, gone=gone)
@@ -50,7 +51,7 @@ def settle(row: EntityRow, lost_by: Collection[str], alive: bool, change: Change
         replace(claim, values={name: value for name, value in claim.values.items() if (place, name) not in removed})
         for place, claim in enumerate(claims)
     ]
-    return revise(row, replace(row, claims=_still_counting(claims)), change)
+    return revise(row, replace(row, claims=_still_counting(claims, change.volatile)), change)
 
 
 def emptied(claims: Sequence[Claim]) -> set[tuple[int, str]]:
@@ -125,20 +126,41 @@ def _source_of(row: EntityRow, name: str) -> tuple[Any, str]:
     return None, ""
 
 
-def _still_counting(ranked: Sequence[Claim]) -> list[Claim]:
+def _with_withdrawals(claim: Claim, stored: Sequence[Claim]) -> Claim:
+    """What a step gave for this very page before, and gives no longer, was the spider's mistake: it counts as empty."""
+    same_page = (old for old in stored if (old.job, old.run) == (claim.job, claim.run))
+    gave = dict.fromkeys(name for old in same_page for name in (*old.values, *old.flags))
+    withdrawn = [
+        name for name in gave if name not in claim.values and name not in claim.flags and name not in claim.empty
+    ]
+    return replace(claim, empty=claim.empty + withdrawn) if withdrawn else claim
+
+
+def _still_counting(ranked: Sequence[Claim], volatile: Collection[str]) -> list[Claim]:
     """For each step and field: the best good value, and the flag or emptiness above it if there is one.
 
-    A flag or an empty value does not remove a good one here, so a broken selector destroys nothing.
+    A flag or an empty value does not remove a good one here, so a broken selector destroys nothing. If another living
+    page disagrees, the best such value stays too, to take over should the first page go.
     """
     kept = []
-    valued: set[tuple[str, str]] = set()
+    best: dict[tuple[str, str], Any] = {}
+    full: set[tuple[str, str]] = set()
     spoken: set[tuple[str, str]] = set()
+    valued_by: set[tuple[str, str]] = set()
     for claim in ranked:
-        step = claim.step
-        values = {name: value for name, value in claim.values.items() if (step, name) not in valued}
+        step, values = claim.step, {}
+        for name, value in claim.values.items():
+            slot = step, name
+            if slot not in best:
+                best[slot] = values[name] = value
+            elif value != best[slot] and not (
+                slot in full or claim.stale or name in volatile or (claim.job, name) in valued_by
+            ):
+                values[name] = value
+                full.add(slot)
+            valued_by.add((claim.job, name))
         flags = {name: flag for name, flag in claim.flags.items() if (step, name) not in spoken}
         empty = [name for name in claim.empty if (step, name) not in spoken]
-        valued.update((step, name) for name in values)
         spoken.update((step, name) for name in (*values, *flags, *empty))
         if values or flags or empty:
             kept.append(replace(claim, values=values, flags=flags, empty=empty))

@@ -62,7 +62,7 @@ def ended(crawl: Crawl, entry: Entry, job: Job, result: Done, before: PageRow | 
     """A job's row with a new outcome, and what the job gave earlier still in place."""
     run = crawl.run
     row = PageRow(job, run.number, run.revision, result.outcome, entry.depth, result.cause, parent=entry.parent)
-    row.blind, row.file = result.blind, result.file
+    row.blind, row.file, row.dead_at = result.blind, result.file, result.dead_at
     if result.outcome != "parsed":
         row.referrer, row.tries = entry.referrer, entry.tries
     if before:
@@ -81,12 +81,16 @@ def rows_for(crawl: Crawl, task: Task, result: Done) -> Iterator[tuple[str, Page
         return
     row = ended(crawl, entry, entry.job if task.page_id == entry.id else entry.request, result, before)
     row.fetched, row.how = task.fetched, task.how
+    if task.page_id != entry.id:
+        row.parent = entry.id  # whose row is the one that says so, should the site refuse this page one day
     if result.claims is not None:
         _note_yield(row, result)
     if entry.replay and before and (entry.replay == "old" or before.run == crawl.run.number):
         row.how = before.how  # a reparse learns nothing about the site
     if entry.replay == "old" and before:
         row = replace(before, revision=row.revision, entities=row.entities, filled=row.filled, fell=row.fell)
+        if before.outcome in ("parsed", "unparsed") and result.outcome in ("parsed", "unparsed"):
+            row.outcome, row.cause = result.outcome, result.cause
     # The final URL's job comes first: a crash between the two rows then leaves the redirect still to do.
     yield task.page_id, row
     if task.page_id != entry.id:
@@ -102,11 +106,12 @@ def _note_yield(row: PageRow, result: Done) -> None:
         for kind, by_key in claims.items()
     }
     row.filled = {
-        kind: dict(Counter(name for claim in by_key.values() for name in claim.values))
+        kind: {name: 0 for claim in by_key.values() for name in claim.flags}
+        | Counter(name for claim in by_key.values() for name in claim.values)
         for kind, by_key in claims.items()
     }
     row.fell, row.retired = sorted(set(gave).difference(_names(row))), 0
 
 
 def _names(row: PageRow) -> list[str]:
-    return [*row.filled, *(f"{kind}.{name}" for kind, filled in row.filled.items() for name in filled)]
+    return [*row.filled, *(f"{kind}.{name}" for kind, filled in row.filled.items() for name in filled if filled[name])]

@@ -36,8 +36,10 @@ def end_early(engine: Engine, name: str) -> None:
 
 
 def _is_dispensable(crawl: Crawl, lane: Lane, host: Host) -> bool:
-    """It is down, and either only serves files or came in by a wildcard."""
+    """It is down, and either has only files next in line, or came in by a wildcard."""
     scope = crawl.setup.scope
     if not host.down or scope.is_start(lane.host):
         return False
-    return not scope.names(lane.host) or all(entry.job.is_file for _, entry in crawl.data.frontier(lane).items())
+    return not scope.names(lane.host) or all(
+        entry.job.is_file for entry in crawl.data.frontier(lane).first(100).values()
+    )

@@ -9,7 +9,7 @@ from trotline.engine import archive
 from trotline.engine.batch import Batch, Done, Hop, Later, Task
 from trotline.engine.context import Crawl
 from trotline.engine.responses import http_time
-from trotline.engine.rows import How, Job
+from trotline.engine.rows import How, Job, PageRow
 from trotline.engine.store import StoreError
 from trotline.engine.wire import Response
 
@@ -42,27 +42,28 @@ def rank_of(crawl: Crawl, task: Task) -> int:
 
 
 def take_on_trust(batch: Batch, task: Task) -> bool:
-    """Answer a task without a request, if it is a stored file or its stamp is unchanged, and that is not too old."""
-    crawl, known, before = batch.crawl, task.known, task.before.get(task.page_id)
-    if (
-        not (known and before and _may_recall(batch, task))
-        or before.outcome not in ("parsed", "stored")
-        or before.retired
-    ):
-        return False
-    if not task.entry.job.is_file and (task.stamp is None or task.stamp != known.stamp):
+    """Answer a task without a request, if it is a file or its stamp is unchanged, and the last answer is recent."""
+    job, known, before = task.entry.job, task.known, task.before.get(task.page_id)
+    if before is None or before.retired or not _may_recall(batch, task):
         return False
     # Between half of max_age and all of it, by job, so that what one run fetched does not all expire together.
-    if crawl.now() - known.checked >= crawl.settings.max_age * (1 - int(task.page_id[:2], 16) / 512):
+    age = batch.crawl.settings.max_age * (1 - int(task.page_id[:2], 16) / 512)
+    oldest = max(batch.crawl.now() - age, batch.login.since)
+    if before.dead_at and before.dead_at > oldest and (job.is_file or (job.optional and job.stamp)):
+        task.fate = Done(before.outcome, before.cause, dead_at=before.dead_at)
+        return True
+    if known is None or known.checked <= oldest or before.outcome not in ("parsed", "stored"):
         return False
-    return _recall(crawl, task, "trusted")
+    return (job.is_file or (task.stamp is not None and task.stamp == known.stamp)) and _recall(
+        batch.crawl, task, "trusted"
+    )
 
 
 def conditional(batch: Batch, task: Task) -> Job:
     """The task's request, asking for a body only if it differs from the archived one."""
     job, known = task.entry.request, task.known
     if (
-        not (known and _may_recall(batch, task))
+        not (known and known.checked > batch.login.since and _may_recall(batch, task))
         or job.method != "GET"
         or canonical_url(known.url) != canonical_url(job.url)
     ):
@@ -82,7 +83,7 @@ def not_modified(batch: Batch, task: Task, answer: Response) -> None:
 
 def replay(crawl: Crawl, task: Task) -> None:
     """Answer a reparse's task from the archive, or else as the site last did."""
-    before, entry = task.before.get(task.page_id), task.entry
+    before, entry = task.before.get(task.page_id) or _borrowed(crawl, task), task.entry
     if (
         before
         and task.known
@@ -98,12 +99,18 @@ def replay(crawl: Crawl, task: Task) -> None:
         task.fate = Done("unfetched", "found by a reparse, and not in the archive")
 
 
+def _borrowed(crawl: Crawl, task: Task) -> PageRow | None:
+    """A mended spider may ask for an archived page with another step or other arguments, which is another job."""
+    fetched = crawl.data.responses(crawl.name).get(task.entry.request.request_identity())
+    if fetched and not task.entry.job.is_file:
+        task.before[task.page_id] = PageRow(task.entry.request, 0, 0, "parsed", fetched=fetched)
+    return task.before.get(task.page_id)
+
+
 def _may_recall(batch: Batch, task: Task) -> bool:
-    """Not for a job that has gone wrong, since the archived page may be why; nor for another account's view."""
+    """Not for a job that has gone wrong, since the archived page may be why."""
     entry = task.entry
-    if batch.crawl.run.full or entry.tries or entry.waits or entry.revision:
-        return False
-    return task.known is not None and task.known.checked > batch.login.since
+    return not (batch.crawl.run.full or entry.tries or entry.waits or entry.revision)
 
 
 def _recall(crawl: Crawl, task: Task, how: How) -> bool:

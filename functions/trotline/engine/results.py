@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import msgspec
 
 from trotline.authoring.errors import TrotlineError
-from trotline.authoring.urls import canonical_url
 from trotline.engine import review
 from trotline.engine.changes import Feed, cursor_of, feed
 from trotline.engine.data import Data, counters, file_blob, run_key
+from trotline.engine.history import whole
 from trotline.engine.records import Columns, Record, history_of, record_of, with_files
 from trotline.engine.rows import LISTED
 from trotline.engine.run_rows import Run
@@ -53,7 +53,7 @@ class Reader:
             for _, row in self.data.entities(name, kind).items():
                 if gone or not row.gone:
                     record = record_of(name, kind, columns, row)
-                    yield record | {"_history": history_of(row)} if history else record
+                    yield record | {"_history": history_of(whole(self.data, row))} if history else record
 
         types = self._types(name, type).items()
         return (
@@ -78,13 +78,13 @@ class Reader:
             if page.run == run.number and (page.outcome in LISTED or (page.outcome == "parsed" and page.cause)):
                 yield {
                     "spider": run.spider,
-                    "url": canonical_url(page.job.url),
+                    "url": page.job.label,
                     "method": page.job.method,
                     "step": None if page.job.is_file else page.job.step,
                     "outcome": page.outcome,
                     "cause": page.cause,
                     "tries": max(page.tries, 1),
-                    "found_on": page.referrer and canonical_url(page.referrer),
+                    "found_on": page.referrer,
                 }
 
     def review(self, spider: str | None = None) -> Iterator[Record]:

@@ -21,8 +21,8 @@ from trotline.engine.wire import Response
 def items(data: Data, run: Run) -> Iterator[Record]:
     """`page` is what `archived_page` takes."""
     for id, page in data.pages(run.spider).items():
-        if page.outcome == "unparsed" and not page.retired and page.run == run.number:
-            where = {"url": canonical_url(page.job.url), "page": id}
+        if page.outcome == "unparsed" and not page.retired and page.run:
+            where = {"url": page.job.label, "page": id}
             yield {"type": None, "key": None, "field": None, "cause": page.cause, "raw": None, **where}
     for kind, columns in data.types(run.spider).items():
         for _, row in data.entities(run.spider, kind).items():

@@ -30,9 +30,22 @@ class Job(Row):
     first: bool = False
     refusals: bool = False
     guest: bool = False
+    same_as: str | None = None
+    blanked: str | None = None
+    """The URL without the session id that it holds, if it holds one."""
 
     def identity(self) -> str:
-        return digest((self.method, canonical_url(self.url), self.body, self.step, self.args, self.guest), 12)
+        return digest(
+            (self.method, canonical_url(self.same_as or self.url), self.body, self.step, self.args, self.guest), 12
+        )
+
+    def request_identity(self) -> str:
+        return digest((self.method, canonical_url(self.same_as or self.url), self.body, self.guest), 12)
+
+    @property
+    def label(self) -> str:
+        """The URL, for people."""
+        return canonical_url(self.blanked or self.url)
 
     @property
     def is_file(self) -> bool:
@@ -165,12 +178,14 @@ class PageRow(Row):
     how: How = "fetched"
     blind: bool = False
     """The site did not show whether it is still there, so neither it nor what it led to can be called gone."""
+    dead_at: float | None = None
+    """When the site last said that it does not exist."""
     leads_to: Job | None = None
     fetched: Fetched | None = None
     entities: dict[str, dict[str, str]] = {}
     """Type -> key -> a digest of what the page said about that entity."""
     filled: dict[str, dict[str, int]] = {}
-    """Type -> field -> how many of those entities it gave a good value."""
+    """Type -> field -> how many of those entities it gave a good value; 0 if it gave only flags."""
     fell: list[str] = []
     """Each `type` and `type.field` that it once gave, and now does not."""
     retired: int = 0
@@ -222,6 +237,8 @@ class EntityRow(Row):
     changed: int
     edition: int
     earlier: list[Earlier] = []
+    older: list[str] = []
+    """The blobs that hold the history from before `earlier`, oldest first."""
     corrections: dict[str, Correction] = {}
     gone: int | None = None
 
@@ -311,11 +328,13 @@ class Login(Row):
     """When the account last changed. Pages from before then were another account's view."""
     by_hand: bool = False
     """Its cookies are from the operator's browser."""
-    fresh: bool = False
-    """No page has passed `check` since the login."""
+    fresh_until: float = 0
+    """Set while no page has passed `check` since the login, and that was only just now."""
     proven: bool = False
     """Some page has, with this password."""
     fruitless: int = 0
+    unfinished: int = 0
+    """Logins in a row that sent a form and did not come to an end."""
     refused: list[str] = []
 
 
@@ -340,6 +359,12 @@ class Lane(Struct, frozen=True):
     @property
     def is_archive(self) -> bool:
         return self.host.startswith("#")
+
+
+class LaneRow(Row):
+    lane: Lane
+    woken: float = 0
+    """When jobs were last put into it; 0 if it has been found empty since."""
 
 
 class Letter(Struct, frozen=True):

@@ -46,6 +46,8 @@ class Profile(Row):
     pages: int = 0
     lost: int = 0
     """Pages that were dead, forbidden or turned away."""
+    alike: int = 0
+    """If most pages were one and the same: by about how many they outnumbered the rest."""
 
 
 class Finding(Row):
@@ -67,6 +69,8 @@ class Tally(Row):
     profile: Profile = field(default_factory=Profile)
     examples: dict[str, str] = {}
     """URLs: by `type` or `type.field`, a page that lost it; `@lost`, a page that is lost; `@start`, a start."""
+    commonest: str = ""
+    """The digest of that content."""
     absent: int = 0
     """Pages that still vouch for entities, and that the run did not find."""
     entities: dict[str, Census] = {}
@@ -148,6 +152,8 @@ class Run(Row):
     held: Hold | None = None
     fault: str | None = None
     """Why it was ended early, if not at a limit."""
+    halted: bool = False
+    """It takes no more jobs, and is about to close."""
     phase: Phase = "count"
     type: str = ""
     cursor: str = ""

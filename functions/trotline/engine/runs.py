@@ -1,6 +1,9 @@
 """The life of a run: seeding, running, closing, done. Any worker may move it on, and several may try at once."""
 
+from collections.abc import Collection, Mapping
 from typing import Any
+
+from msgspec.structs import replace
 
 from trotline.authoring.errors import SpiderError
 from trotline.engine import closing, frontier, limits, pauses
@@ -81,7 +84,8 @@ def _seed(crawl: Crawl) -> None:
 def _requeue(crawl: Crawl) -> None:
     run, due = crawl.run, frontier.micros(crawl.now())
     pages = crawl.data.pages(run.spider).first(_CHUNK, run.cursor)
-    again = {id: page for id, page in pages.items() if _is_due_again(crawl, page)}
+    obsolete = _index_and_set_aside(crawl, pages) if run.requeue.replay else ()
+    again = {id: page for id, page in pages.items() if id not in obsolete and _is_due_again(crawl, page)}
     entries = []
     for id, page in again.items():
         entry = Entry(id, page.job, due, page.depth, page.referrer, page.parent, spared=True, revision=run.revision)
@@ -103,13 +107,27 @@ def _requeue(crawl: Crawl) -> None:
             pass_on(crawl.data, run, state="seeding")
 
 
+def _index_and_set_aside(crawl: Crawl, pages: Mapping[str, PageRow]) -> Collection[str]:
+    """Note each archived page by its request. Gives the jobs that fit no step any more, which leave the run."""
+    archived = {id: (page, page.fetched) for id, page in pages.items() if page.fetched and not page.job.is_file}
+    by_request = {
+        page.job.request_identity(): fetched
+        for page, fetched in sorted(archived.values(), key=lambda each: each[1].checked)
+    }
+    crawl.data.responses(crawl.name).update_many(
+        by_request,
+        lambda key, known: by_request[key] if known is None or known.checked < by_request[key].checked else None,
+    )
+    obsolete = [id for id, (page, _) in archived.items() if not crawl.setup.can_do(page.job)]
+    crawl.data.pages(crawl.name).update_many(obsolete, lambda _, page: page and replace(page, run=0))
+    return obsolete
+
+
 def _is_due_again(crawl: Crawl, page: PageRow) -> bool:
     run, wanted = crawl.run, crawl.run.requeue
     if not wanted.replay:
         return page.run == run.number and page.outcome in (*FAULTS, "missing", "unfetched")
     if page.fetched is None or page.job.is_file or wanted.step not in (None, page.job.step):
-        return False
-    if page.run != run.number and not hasattr(crawl.setup.spider, page.job.step):
         return False
     return page.outcome == "unparsed" or not wanted.faults_only
 
@@ -119,13 +137,18 @@ def _is_over(crawl: Crawl, offer: bool) -> bool:
     data, name = crawl.data, counters(crawl.run)
     commits, empty = data.store.counts(name).get("commits"), True
     stopping = limits.is_stopping(crawl)
-    for lane in data.lanes_of(crawl.run):
+    for row in data.awake(crawl.run):
+        lane = row.lane
+        if not crawl.engine.has_time():
+            return False
         if stopping and (not lane.is_archive or limits.is_halted(crawl)):
             frontier.shed(crawl, lane)
-        if not frontier.is_empty(data, lane):
-            empty = False
-            if offer or limits.is_halted(crawl):
-                crawl.engine.delivery.offer(crawl, lane)
-            elif not stopping:
-                break
+        if frontier.is_empty(data, lane):
+            frontier.let_sleep(data, row)
+            continue
+        empty = False
+        if offer or limits.is_halted(crawl):
+            crawl.engine.delivery.offer(crawl, lane)
+        elif not stopping:
+            break
     return empty and commits == data.store.counts(name).get("commits")

@@ -1,6 +1,8 @@
 """One login for the whole fleet, and what is done when it is lost."""
 
 import hashlib
+from collections.abc import Callable
+from typing import Any
 from urllib.parse import quote_plus
 
 from msgspec.structs import replace
@@ -24,7 +26,9 @@ from trotline.engine.run_rows import Hold
 from trotline.engine.visit import Visit
 from trotline.engine.wire import NoAnswer, Response
 
+_FRESH_FOR = 120
 _FRUITLESS_LOGINS = 5
+_UNFINISHED_LOGINS = 3
 
 
 def hash_of(spider: str, credentials: Credentials | None) -> str | None:
@@ -65,37 +69,57 @@ def review(batch: Batch) -> None:
         reason = "the site shows it a guest's view, and it has no login(); resume it with --cookies"
         _hold(crawl, reason, hash_of(crawl.name, crawl.engine.credentials(crawl.name)))
         return
-    passed = (
-        isinstance(task.fate, Done)
-        and task.fate.claims is not None
-        and task.how == "fetched"
-        and not task.entry.job.guest
+    fresh, changes = login.fresh_until > crawl.now(), dict[str, Any]()
+    passed = {
+        task.how
         for task in batch.tasks
-    )
-    if login.fresh and any(passed):
-        login = replace(login, fresh=False, proven=True, fruitless=0)
+        if isinstance(task.fate, Done) and task.fate.claims is not None and not task.entry.job.guest
+    }
+    if passed - {"trusted"} and crawl.setup.logs_in:
+        fresh, changes = False, {"fresh_until": 0, "fruitless": 0, "proven": login.proven or "fetched" in passed}
+    refused = []
     if lost:
-        login = replace(login, valid=False, fruitless=login.fruitless + login.fresh)
-        if login.fresh and (not login.proven or login.fruitless >= _FRUITLESS_LOGINS):
+        changes |= {"valid": False} | ({"fruitless": login.fruitless + 1} if fresh else {})
+        if fresh and (not login.proven or login.fruitless + 1 >= _FRUITLESS_LOGINS):
             # A site that answers a wrong password like a right one has refused it all the same.
-            login = replace(login, fruitless=0, refused=[*login.refused, *filter(None, [login.password])])
+            changes["fruitless"], refused = 0, [login.password] if login.password else []
             _hold(crawl, "pages are still a guest's after logging in", login.password)
-        elif login.fresh and lost[0].entry.waits:
+        elif fresh and lost[0].entry.waits:
             lost[0].fate = Failure("it is a guest's view even right after a login", "permanent")
-        elif login.fresh:
+        elif fresh:
             lost[0].fate = Later(logged_out=True, rebuffed=True)  # once may be chance
-    if login != batch.login:
-        crawl.data.logins.update(crawl.name, lambda row: login if row and row.generation == login.generation else None)
+
+    def amend(row: Login | None) -> Login | None:
+        """Only what was learned, since another worker may have noted a refusal meanwhile."""
+        return (
+            replace(row, refused=row.refused + refused, **changes)
+            if row and row.generation == login.generation
+            else None
+        )
+
+    if replace(login, **changes) != login:
+        crawl.data.logins.update(crawl.name, amend)
 
 
 def _log_in(crawl: Crawl, visit: Visit, login: Login, credentials: Credentials | None, password: str | None) -> Login:
     if password in login.refused:
         _hold(crawl, "the site refused its password, which is not tried again", password)
         raise NotNow
+    # A login that broke off may have been refused. One with a password that has worked is tried a few times.
+    if login.unfinished >= (
+        _UNFINISHED_LOGINS if password is None or (login.proven and password == login.password) else 1
+    ):
+        _hold(crawl, "its login did not come to an end, so it is not known whether the password is right", password)
+        crawl.data.logins.put({crawl.name: replace(login, unfinished=0)})
+        raise NotNow
+
+    def note_attempt() -> None:
+        crawl.data.logins.put({crawl.name: replace(login, valid=False, unfinished=login.unfinished + 1)})
+
     try:
         if login.username and credentials is None:
             raise MissingSecret  # to a guest, all that only members see would look gone
-        crawl.setup.spider.login(Session(_Sender(crawl, visit), credentials, crawl.engine.clock.sleep))
+        crawl.setup.spider.login(Session(_Sender(crawl, visit, note_attempt), credentials, crawl.engine.clock.sleep))
     except NotNow:
         raise
     except (NoAnswer, Retry) as error:
@@ -109,12 +133,13 @@ def _log_in(crawl: Crawl, visit: Visit, login: Login, credentials: Credentials |
         raise NotNow from None
     except Refused as error:
         crawl.data.logins.put(
-            {crawl.name: replace(login, valid=False, refused=[*login.refused, *filter(None, [password])])}
+            {crawl.name: replace(login, valid=False, unfinished=0, refused=[*login.refused, *filter(None, [password])])}
         )
         said = _without(credentials, str(error))
         _hold(crawl, f"the site refused its password{f' ({said})' if said else ''}", password)
         raise NotNow from None
     except Exception as error:
+        crawl.data.logins.put({crawl.name: replace(login, valid=False, unfinished=0)})
         _hold(crawl, f"its login() raised {describe(error, lambda text: _without(credentials, text))}", password)
         raise NotNow from None
     username = credentials.username if credentials else None
@@ -122,7 +147,8 @@ def _log_in(crawl: Crawl, visit: Visit, login: Login, credentials: Credentials |
         login,
         generation=login.generation + 1,
         valid=True,
-        fresh=True,
+        fresh_until=crawl.now() + _FRESH_FOR + 2 * visit.delay,
+        unfinished=0,
         by_hand=False,
         username=username,
         password=password,
@@ -138,7 +164,8 @@ def _log_in(crawl: Crawl, visit: Visit, login: Login, credentials: Credentials |
 class _Sender:
     """Makes a login's requests."""
 
-    def __init__(self, crawl: Crawl, visit: Visit) -> None:
+    def __init__(self, crawl: Crawl, visit: Visit, before_form: Callable[[], None]) -> None:
+        self._before_form = before_form
         self._crawl = crawl
         self._visit = visit
         self._base = crawl.settings.url[0]
@@ -159,6 +186,8 @@ class _Sender:
         raise SpiderError("the login is redirected without end")
 
     def _fetch(self, job: Job) -> Response:
+        if job.body is not None:
+            self._before_form()
         try:
             response = self._visit.fetch(job, self._crawl.settings.max_size, urgent=True)
         except PrivateAddress:

@@ -19,6 +19,9 @@ class StoreError(TrotlineError):
 class Store(Protocol):
     """Rows of bytes in partitions, counters, and blobs. Every read sees every earlier write."""
 
+    width: int
+    """How many calls are worth making at once."""
+
     def get(self, partition: str, keys: Collection[str]) -> dict[str, bytes]:
         """The rows that exist among `keys`."""
 

@@ -10,10 +10,12 @@ import msgspec
 import zstandard
 
 from trotline.engine.store import Store
+from trotline.engine.threads import side_by_side
 
 T = TypeVar("T")
 
 _PLAIN_UP_TO = 900  # a row this small is one write unit whether or not it is compressed
+_AT_A_TIME = 100
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _SORTED = msgspec.json.Encoder(order="deterministic")
 
@@ -40,6 +42,21 @@ def digest(value: object, size: int = 8) -> str:
     return hashlib.sha256(_SORTED.encode(value)).hexdigest()[: 2 * size]
 
 
+class _Lazy(Mapping[str, T]):
+    def __init__(self, rows: dict[str, bytes], decode: Callable[[bytes], T]) -> None:
+        self._rows = rows
+        self._decode = decode
+
+    def __getitem__(self, key: str) -> T:
+        return self._decode(self._rows[key])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+
 class Table(Generic[T]):
     def __init__(self, store: Store, partition: str, kind: type[T]) -> None:
         self._store = store
@@ -55,15 +72,19 @@ class Table(Generic[T]):
     def first(self, limit: int, after: str = "") -> dict[str, T]:
         return {key: self._decode(data) for key, data in self._store.scan(self._partition, after, limit)}
 
+    def peek(self, limit: int, after: str = "") -> Mapping[str, T]:
+        """As `first`, but each row is decoded when it is looked at, since it is then many times larger."""
+        return _Lazy(dict(self._store.scan(self._partition, after, limit)), self._decode)
+
     def items(self, chunk: int = 200) -> Iterator[tuple[str, T]]:
         """Every row, in key order, with only a chunk in memory."""
         after = ""
         while True:
-            rows = self.first(chunk, after)
+            rows = self.peek(chunk, after)
             yield from rows.items()
             if len(rows) < chunk:
                 return
-            after = next(reversed(rows))
+            after = list(rows)[-1]
 
     def put(self, rows: Mapping[str, T]) -> None:
         if rows:
@@ -82,19 +103,24 @@ class Table(Generic[T]):
 
         `change` gets a copy of its own, may be called again if it lost a race, and gives None to write nothing.
         """
-        written = {}
-        while keys:
-            found, lost = self._store.get(self._partition, keys), []
+        written, lost = dict[str, T](), list(keys)
+
+        def swap(job: tuple[str, bytes | None, bytes, T]) -> None:
+            key, old, new, row = job
+            if self._store.swap(self._partition, key, old, new):
+                written[key] = row
+            else:
+                lost.append(key)
+
+        while lost:
+            keys, lost[:] = lost[:_AT_A_TIME], lost[_AT_A_TIME:]
+            found, swaps = self._store.get(self._partition, keys), []
             for key in keys:
                 old = found.get(key)
                 row = change(key, None if old is None else self._decode(old))
-                if row is None or (new := _encode(row)) == old:
-                    continue
-                if self._store.swap(self._partition, key, old, new):
-                    written[key] = row
-                else:
-                    lost.append(key)
-            keys = lost
+                if row is not None and (new := _encode(row)) != old:
+                    swaps.append((key, old, new, row))
+            side_by_side(swap, swaps, self._store.width)
         return written
 
     def _decode(self, data: bytes) -> T:

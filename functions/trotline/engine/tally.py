@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from trotline.authoring.urls import canonical_url
 from trotline.engine.merge import flags_of
 from trotline.engine.rows import FAULTS, LISTED, EntityRow, PageRow
 from trotline.engine.run_rows import Census, Problem, Run, Tally, Yield
@@ -24,7 +23,8 @@ def count_entities(run: Run, entities: Mapping[str, EntityRow]) -> None:
 def _count_page(run: Run, page: PageRow) -> None:
     tally = run.tally
     tally.absent += is_absent(run, page)
-    if page.run != run.number or (page.job.optional and page.outcome not in FAULTS):
+    is_reparsed = page.revision == run.revision and page.outcome == "unparsed" and page.run and not page.retired
+    if (page.run != run.number and not is_reparsed) or (page.job.optional and page.outcome not in FAULTS):
         return
     tally.outcomes[page.outcome] = tally.outcomes.get(page.outcome, 0) + 1
     tally.unchanged += page.how == "unchanged"
@@ -57,7 +57,7 @@ def _count_entity(census: Census, entity: EntityRow, edition: int) -> None:
 
 
 def _url_of(page: PageRow) -> str:
-    return canonical_url(page.job.url)[:500]
+    return page.job.label[:500]
 
 
 def _count_problem(tally: Tally, page: PageRow) -> None:
@@ -80,6 +80,11 @@ def _count_yield(tally: Tally, page: PageRow) -> None:
     if page.outcome in ("dead", "forbidden"):
         profile.lost += 1
         tally.examples.setdefault("@lost", _url_of(page))
+    if page.outcome == "parsed" and page.fetched and page.entities:
+        # A majority vote: each other page cancels one, so what is left is by how much a majority leads.
+        if not profile.alike:
+            tally.commonest, tally.examples["@alike"] = page.fetched.digest, _url_of(page)
+        profile.alike += 1 if page.fetched.digest == tally.commonest else -1
     # A page that did not parse still holds what it gave before, which is not this run's yield.
     for name in page.fell if page.outcome == "parsed" else page.filled:
         if name not in tally.examples:

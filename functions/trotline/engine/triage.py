@@ -23,7 +23,7 @@ def triage(crawl: Crawl, letter: Letter) -> Lane:
     counts = {"commits": 1}
     with data.store.atomic():
         if again:
-            (lane,) = frontier.put(crawl, [again], lane)
+            (lane,) = frontier.put(crawl, [again])
         elif failure:
             counts |= _give_up(crawl, entry, failure)
         data.store.add(counters(crawl.run), counts)
@@ -53,7 +53,12 @@ def _give_up(crawl: Crawl, entry: Entry, failure: Failure) -> dict[str, int]:
     before = pages.get(entry.id)
     if is_done(crawl, entry, before) or entry.replay == "old":
         return {}  # a second row of the same job has ended already, or it is no page of this run
-    result = Done("skipped" if job.optional else "missing" if job.is_file else "failed", failure.cause, blind=True)
+    # A guess that has been right before is no longer one.
+    result = Done(
+        "skipped" if job.optional and not (before and before.fetched) else "missing" if job.is_file else "failed",
+        failure.cause,
+        blind=True,
+    )
     row = ended(crawl, entry, job, result, before)
     row.tries = entry.tries + 1
     pages.put({entry.id: row})

@@ -1,6 +1,5 @@
 """What is wrong with a spider, in words for an alert."""
 
-from trotline.authoring.urls import canonical_url
 from trotline.engine.data import Data
 from trotline.engine.rows import FAULTS
 from trotline.engine.run_rows import Run, Trouble
@@ -61,5 +60,5 @@ def next_url(data: Data, run: Run) -> list[str]:
     """A line with a URL that the run has still to fetch, if it has one; on a paused host, if there is such."""
     for lane in sorted(data.lanes_of(run), key=lambda lane: lane.host not in run.paused):
         for entry in data.frontier(lane).first(1).values():
-            return [f"  next is {canonical_url(entry.job.url)[:500]}"]
+            return [f"  next is {entry.job.label[:500]}"]
     return []

@@ -24,9 +24,10 @@ def update(batch: Batch, *, after_crash: bool = False) -> set[Lane]:
     finished = [(task, task.fate) for task in batch.tasks if isinstance(task.fate, Done)]
     current = [(task, result) for task, result in finished if task.entry.replay != "old"]
     pages.archive_responses(batch)
-    intake, writer = Intake(crawl, batch.lane), entities.Writer(crawl)
+    intake, writer = Intake(crawl), entities.Writer(crawl)
     with data.store.atomic():
-        limits.hold_max_items(crawl, [result for _, result in current])
+        if not (batch.lane.is_archive and "max_items" in crawl.run.options):  # that was for one crawl only
+            limits.hold_max_items(crawl, [result for _, result in current])
         rows = [dict(pages.rows_for(crawl, task, result)) for task, result in finished]
         for (task, result), own in zip(finished, rows, strict=True):
             if result.claims is not None:
@@ -79,9 +80,9 @@ def _write_pages(crawl: Crawl, finished: Finished, rows: list[dict[str, PageRow]
 
 def _found(finished: Finished) -> Iterator[Found]:
     for task, result in finished:
-        entry = task.entry
+        entry, referrer = task.entry, task.without_secrets(task.entry.request.label)
         for job in (*result.jobs, *files.jobs_for(result)):
-            yield Found(job, entry.depth + 1, entry.request.url, task.page_id, result.cut and not entry.spared)
+            yield Found(job, entry.depth + 1, referrer, task.page_id, result.cut and not entry.spared)
 
 
 def _moves(batch: Batch) -> tuple[list[Entry], list[Letter]]:

@@ -15,6 +15,7 @@ from trotline.engine.waiting import LONG_WAIT
 from trotline.engine.wire import Response, Terms
 
 _WINDOW = 60  # a batch starts no request later than this, so that others get their turn at the host
+_LEAST_TIME = 5
 _WISH_LASTS = 600
 
 
@@ -31,6 +32,7 @@ class Visit:
         self._timeout = min(crawl.settings.timeout, crawl.engine.longest_request)
         self._until = min(crawl.now() + _WINDOW, crawl.engine.deadline - self._timeout, crawl.run.deadline or 1e18)
         self._gate = threading.Lock()
+        self._room = threading.Lock()
         self._struck = self._stopped = False
         self.ask_for(crawl.settings.delay)
         if self.host.busy:
@@ -69,14 +71,8 @@ class Visit:
         """
         crawl, host = self._crawl, host_of(job.url)
         scope, jar = crawl.setup.scope, CookieJar() if job.guest else self.jars.of(host)
-        terms = Terms(
-            scope.headers(job.url, guest=job.guest),
-            jar,
-            self._timeout,
-            max_size,
-            crawl.settings.proxy,
-            not scope.names(host),
-        )
+        headers, guarded = scope.headers(job.url, guest=job.guest), not scope.names(host)
+        terms = Terms(headers, jar, self._timeout, max_size, crawl.settings.proxy, guarded, self._make_room)
         holding = True
 
         def let_next_in() -> None:
@@ -93,7 +89,8 @@ class Visit:
 
         self._gate.acquire()
         try:
-            self._wait_for_turn(crawl.engine.deadline - self._timeout if urgent else self._until)
+            self._wait_for_turn(crawl.engine.deadline - _LEAST_TIME if urgent else self._until)
+            terms.timeout = min(terms.timeout, crawl.engine.deadline - crawl.now())
             if not self.delay:
                 let_next_in()
             try:
@@ -143,6 +140,11 @@ class Visit:
     @property
     def is_given_up(self) -> bool:
         return pauses.is_given_up(self._crawl, self._batch.lane, self.host)
+
+    def _make_room(self) -> None:
+        if self._crawl.engine.is_small and not self._room.acquire(blocking=False):
+            self.stop()
+            raise NotNow
 
     def _wait_for_turn(self, until: float) -> None:
         clock = self._crawl.engine.clock

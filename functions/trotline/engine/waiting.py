@@ -36,9 +36,9 @@ def waits(data: Data, run: Run) -> list[Wait]:
 
 def is_stalled(data: Data, run: Run, now: float) -> bool:
     """Whether the run cannot go on for five minutes."""
-    if run.held and not run.fault:
+    if run.held and not run.halted:
         return True
-    if run.state != "running" or run.fault or (run.deadline and run.deadline < now + LONG_WAIT):
+    if run.state != "running" or run.halted or (run.deadline and run.deadline < now + LONG_WAIT):
         return False
     found = waits(data, run)
     # A host that is down and has not paused the run is given up, and its jobs are about to end.

@@ -1,6 +1,7 @@
 """One HTTP exchange: no redirects, no retries, no waiting."""
 
 import http.client
+import io
 import socket
 import ssl
 import time
@@ -21,6 +22,8 @@ from trotline.authoring.page import is_html
 from trotline.authoring.urls import host_of, origin_of
 from trotline.engine.connections import Adapter, addresses_of, exchange
 from trotline.engine.rows import Job
+
+_LARGE = 8 * 1024 * 1024
 
 
 class Response(Struct, omit_defaults=True):
@@ -57,6 +60,8 @@ class Terms(Struct):
     proxy: str | None
     guarded: bool
     """Refuse private addresses."""
+    make_room: Callable[[], None]
+    """Called once a body proves to be large. It may raise."""
 
 
 class Wire:
@@ -81,7 +86,7 @@ class Wire:
             try:
                 if "set-cookie" in raw.headers:
                     extract_cookies_to_jar(terms.cookies, request, raw)
-                return _read(job, raw, terms.max_size)
+                return _read(job, raw, terms)
             finally:
                 raw.close()  # hangs up only if the body was not read to its end
                 raw.release_conn()
@@ -105,7 +110,7 @@ def _prepare(job: Job, terms: Terms) -> requests.PreparedRequest:
     return request
 
 
-def _read(job: Job, raw: urllib3.HTTPResponse, max_size: int) -> Response:
+def _read(job: Job, raw: urllib3.HTTPResponse, terms: Terms) -> Response:
     headers = {name.lower(): value for name, value in raw.headers.itermerged() if name.lower() != "set-cookie"}
     if "location" in headers:
         headers["location"] = raw.headers.getlist("location")[0]
@@ -113,22 +118,24 @@ def _read(job: Job, raw: urllib3.HTTPResponse, max_size: int) -> Response:
     coding = headers.get("content-encoding", "").lower()
     if coding in ("br", "zstd", "compress") and coding not in raw.CONTENT_DECODERS:
         raise NoAnswer(f"the body is compressed with {coding}, which cannot be unpacked here")
-    chunks, size = [], 0
+    body = io.BytesIO()  # which gives up its bytes without a copy
     if job.html_only and 200 <= raw.status < 300:
         content_type = headers.get("content-type", "")
         if is_html(content_type, b"<html>"):  # the type leaves it possible
-            chunks.append(raw.read(1024, decode_content=True))
-            size = len(chunks[0])
-        if not chunks or not is_html(content_type, chunks[0]):
+            body.write(raw.read(1024, decode_content=True))
+        if not is_html(content_type, body.getvalue()):
             response.cut = "not html"
             return response
-    while size <= max_size and (chunk := raw.read(1 << 18, decode_content=True)):
-        chunks.append(chunk)
-        size += len(chunk)
-    if size > max_size:
+    is_large = False
+    while body.tell() <= terms.max_size and (chunk := raw.read(1 << 18, decode_content=True)):
+        body.write(chunk)
+        if not is_large and body.tell() + (raw.length_remaining or 0) > _LARGE:
+            is_large = True
+            terms.make_room()
+    if body.tell() > terms.max_size:
         response.cut = "too large"
-        chunks = chunks[:4]  # enough for the start of an overlong robots.txt
-    response.body = b"".join(chunks)
+        body.truncate(1 << 20)  # enough for the start of an overlong robots.txt
+    response.body = body.getvalue()
     return response
 
 

@@ -23,6 +23,8 @@ _SCHEMA = (
 class LocalStore:
     """Threads share one connection and take turns; other processes are kept apart by SQLite."""
 
+    width = 1
+
     def __init__(self, folder: Path, *, create: bool = True) -> None:
         self.folder = folder
         self._turn = threading.RLock()

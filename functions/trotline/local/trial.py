@@ -10,7 +10,7 @@ from trotline.authoring.errors import TrotlineError
 from trotline.authoring.spider import Spider
 from trotline.engine import review, runs
 from trotline.engine.data import Data
-from trotline.engine.rows import Job
+from trotline.engine.rows import Job, Login
 from trotline.engine.waiting import waits
 from trotline.engine.wire import Response
 from trotline.local.runner import Runner
@@ -24,7 +24,10 @@ class NotFetched(TrotlineError):
 
 
 def fetch(spider: Spider, job: Job, known: Data | None) -> Response:
-    """With robots.txt, redirects and a login, like any page. The spider's session is borrowed from `known`."""
+    """With robots.txt, redirects and a login, like any page. The spider's session is borrowed from `known`.
+
+    A refused password is noted there, so that nothing tries it again.
+    """
     name, spider = spider.name or "", copy(spider)
     vars(spider)[_STEP] = lambda page: None
     job = replace(job, step=_STEP, args={}, html_only=False, optional=False)
@@ -40,6 +43,8 @@ def fetch(spider: Spider, job: Job, known: Data | None) -> Response:
         try:
             with runner.alone():
                 run = runner.drain(name)
+            if known and (login := data.logins.get(name)) and login.refused:
+                known.logins.update(name, lambda row: replace(row or Login(), refused=login.refused))
             if run.is_open:
                 raise NotFetched(
                     f"{job.url} cannot be had now: {run.held.reason if run.held else waits(data, run)[0].why}"

@@ -26,10 +26,12 @@ class Website(Spider):
     """
 
     def start(self) -> Iterable[Follow]:
-        return map(self.start_at, self._starts())
+        return (follow(Request(url, html_only=True), self.enter, start=url) for url in self._starts())
 
     def start_at(self, url: str) -> Follow:
-        return follow(Request(url, html_only=True), self.enter, start=url)
+        """That page, and those whose path goes on from its own."""
+        folder = _split(url)[1].partition("?")[0].removesuffix("/") + "/"
+        return follow(Request(url, html_only=True), self.visit, home=canonical_url(url), folder=folder)
 
     def enter(self, page: Page, start: str) -> Results:
         home = canonical_url(page.url)

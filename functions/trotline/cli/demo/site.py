@@ -1,77 +1,78 @@
-"""An invented bookshop with the faults of a real site."""
+"""Serves an invented forum on loopback, with the faults of a real site."""
 
+import colorsys
+import struct
 import threading
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-_BOOKS = [
-    ("Knots for Cold Hands", "12.50", "2019-03-14"),
-    ("The Patient River", "9.99", "2021-07-02"),
-    ("A Field Guide to Mud", "24.00", "5 May 2016"),
-    ("Catfish Weather", "14.25", "2023-01-30"),
-    ("Lanterns on the Levee Road", "18.00", "sometime in spring"),
-    ("Small Boats, Long Nights", "11.40", "October 9, 2020"),
-    ("What the Heron Saw", "7.95", "2018-12-01"),
-    ("Bait", "5.00", "2024-06-21"),
-]
-_PER_PAGE = 3
+from trotline.cli.demo.forum import Forum
+from trotline.cli.demo.pages import Pages
+from trotline.sites.forums.places import Place, place_of
+
 _PORT = 8765
-
-Answer = tuple[int, str, dict[str, str]]
-
-
-def _answer(path: str, times: int) -> Answer:
-    kind, _, number = path.rpartition("/")
-    if path == "/robots.txt":
-        return 200, "User-agent: *\nDisallow: /staff\n", {"Content-Type": "text/plain"}
-    if path == "/books/4" and times <= 2:
-        return 503, "Back in a moment", {}
-    if path == "/shelf/2" and times == 1:
-        return 429, "Slow down", {"Retry-After": "1"}
-    if path == "/books" or path in ("/shelf/1", "/shelf/2"):
-        return 200, _listing(0 if path == "/books" else int(number)), {}
-    if number.isdecimal() and 1 <= int(number) <= len(_BOOKS):
-        title, _, published = _BOOKS[int(number) - 1]
-        if kind == "/books":
-            return (
-                200,
-                f'<h1>{title}</h1><p class="date">Published {published}<img class="cover" src="/covers/{number}">',
-                {},
-            )
-        if kind == "/covers" and number != "7":
-            svg = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 200 300"><text y="40">{title}</text></svg>'
-            return 200, svg, {"Content-Type": "image/svg+xml"}
-    return 404, "No such page", {}
+_FAULTS = {"/viewtopic.php?t=3": [503, 503], "/viewforum.php?f=4": [429]}
+_STYLE = b".headerbar { background-image: url(banner.png); }"
 
 
-def _listing(shelf: int) -> str:
-    books = list(enumerate(_BOOKS, 1))[shelf * _PER_PAGE : (shelf + 1) * _PER_PAGE]
-    rows = "".join(
-        f'<li class="book" data-id="{id}"><a href="/books/{id}">{title}</a> <span class="price">${price}</span>'
-        for id, (title, price, _) in books
-    )
-    onward = (
-        f'<a href="/shelf/{shelf + 1}">Next</a>' if shelf < 2 else '<a href="/sale">Sale</a><a href="/staff">Staff</a>'
-    )
-    return f"<title>Books</title><ul>{rows}</ul><nav>{onward}</nav>"
+def _answer(pages: Pages, path: str) -> tuple[str, bytes] | None:
+    match place_of(path):
+        case Place("board", id, start):
+            return "text/html", pages.board(id, start).encode()
+        case Place("thread", id, start):
+            return "text/html", pages.thread(id, start).encode()
+        case Place("user", id):
+            return "text/html", pages.profile(id).encode()
+        case Place("members"):
+            return "text/html", pages.members().encode()
+        case Place("attachment"):
+            return "image/png", _picture(0.03, 480, 270)
+    if path == "/":
+        return "text/html", pages.index().encode()
+    if path.endswith(".css"):
+        return "text/css", _STYLE
+    if path.endswith("banner.png"):
+        return "image/png", _picture(0.5, 960, 120)
+    if path.endswith(".png") and "lost" not in path:
+        side = 80 if "avatar" in path else 16
+        return "image/png", _picture(zlib.crc32(path.encode()) / 2**32, side, side)
+    return None
+
+
+def _picture(hue: float, width: int, height: int) -> bytes:
+    """A PNG of a sky that fades."""
+
+    def chunk(kind: bytes, data: bytes) -> bytes:
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    colours = (colorsys.hls_to_rgb((hue + 0.1 * y / height) % 1, 0.35 + 0.35 * y / height, 0.55) for y in range(height))
+    rows = b"".join(b"\0" + bytes(int(255 * part) for part in colour) * width for colour in colours)
+    header = struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
 
 
 @contextmanager
-def serving() -> Iterator[str]:
-    """Serve the shop on loopback, and give the URL of its first page."""
-    asked = Counter[str]()
+def serving(forum: Forum, *, faults: bool = True) -> Iterator[str]:
+    """Gives the URL of its index."""
+    pages, asked = Pages(forum), Counter[str]()
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
         def do_GET(self) -> None:
-            asked[self.path] += 1
-            status, body, headers = _answer(self.path, asked[self.path])
-            self.send_response(status)
-            for name, value in {"Content-Type": "text/html", "Content-Length": str(len(body)), **headers}.items():
-                self.send_header(name, value)
+            due = _FAULTS.get(self.path, [])[asked[self.path] :] if faults else []
+            asked[self.path] += bool(due)
+            found = None if due else _answer(pages, self.path)
+            kind, body = found or ("text/plain", b"Not now, or not here")
+            self.send_response(due[0] if due else 200 if found else 404)
+            self.send_header("Content-Type", kind)
+            self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(body.encode())
+            self.wfile.write(body)
 
         def log_message(self, format: str, *args: object) -> None:
             pass
@@ -84,6 +85,6 @@ def serving() -> Iterator[str]:
     with server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/books"
+            yield f"http://127.0.0.1:{server.server_port}/"
         finally:
             server.shutdown()

@@ -11,7 +11,6 @@ from trotline.exports.site.forum import Forum
 from trotline.sites.forums.places import Place, place_of
 
 POSTS_PER_PAGE = 25
-_PROBOARDS_FILE = re.compile(r"/attachment/(?:download/)?([0-9]{1,15})\b")
 _POST = re.compile(r"(?:#p|#post-?|[?&]p=)([0-9]{1,15})\b")
 
 
@@ -48,8 +47,7 @@ def whole_url(forum: Forum, reference: str | None) -> str | None:
 def own_place(forum: Forum, url: str) -> Place | None:
     if _host(url) != _host(forum.site["url"]):
         return None
-    found = _PROBOARDS_FILE.search(url)
-    return Place("attachment", int(found[1])) if found else place_of(url)
+    return place_of(url)
 
 
 def page_path(forum: Forum, url: str) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from trotline import Element, Follow, Page, Request, Results, Spider, canonical_url, follow
+from trotline.sites.forums.places import Place, place_of
 from trotline.sites.forums.schema import Site, Smiley, User, guest_id
 from trotline.transforms import html_to_text
 
@@ -23,9 +24,18 @@ class Forum(Spider):
 
     def start(self) -> Iterable[Follow]:
         urls = [self.url] if isinstance(self.url, str) else self.url
-        return [self.start_at(Page(url.strip(), b"").resolve("") or url) for url in urls]
+        return [self._entry(Page(url.strip(), b"").resolve("") or url) for url in urls]
 
     def start_at(self, url: str) -> Follow:
+        """Straight to the step that a whole run uses, since what `enter` reads would rank below what that has read."""
+        place = place_of(url)
+        return (place and self.first_page(url, place)) or self._entry(url)
+
+    def first_page(self, url: str, place: Place) -> Follow | None:
+        """The job for the first page of what a URL points to, if the URL alone tells."""
+        return None
+
+    def _entry(self, url: str) -> Follow:
         # The same job as `Website` starts with, so that a run can go on from there once the software is known.
         return follow(Request(url, html_only=True, refusals=True), self.enter, start=url)
 

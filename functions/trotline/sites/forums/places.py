@@ -17,6 +17,7 @@ _SCRIPTS: dict[str, tuple[tuple[str, Kind], ...]] = {
 _PATHS: tuple[tuple[Kind, re.Pattern[str]], ...] = tuple(
     (kind, re.compile(pattern))  # type: ignore[misc]  # the kinds are literals
     for kind, pattern in (
+        ("attachment", r"/attachment/(?:download/)?(\d+)(?:/|$)"),
         ("post", r"/post/(\d+)(?:/|$)"),
         ("thread", r"/(?:thread|threads/recent)/(\d+)(?:/|$)"),
         ("board", r"/board/(\d+)(?:/|$)"),

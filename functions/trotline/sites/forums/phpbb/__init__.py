@@ -1,10 +1,5 @@
-"""phpBB 3.0 to 3.3."""
+"""phpBB 3.0 to 3.3, in prosilver, subsilver2 and the styles made from them."""
 
-from trotline import Page
-from trotline.sites.forums.forum import Forum
+from trotline.sites.forums.phpbb.spider import PhpBB
 
-
-class PhpBB(Forum):
-    @staticmethod
-    def recognises(page: Page) -> bool:
-        return False
+__all__ = ["PhpBB"]

@@ -24,8 +24,14 @@ class UnreadableLayout(Exception):
 
 
 def path_of(kind: Kind, id: int) -> str:
-    """The one URL of a first page. It has no slug, which differs from link to link."""
+    """What identifies a first page. It has no slug, which may differ from link to link."""
     return "/members" if kind == "members" else f"/{kind}/{id}"
+
+
+def linked_path(row: Element | None, kind: Kind, id: int) -> str:
+    """A first page's path as its own row gives it, slug and all. An alias in the row does not count."""
+    plain = (url for url in (row.links() if row else ()) if is_plain(url, kind, id))
+    return urlsplit(next(plain, path_of(kind, id))).path
 
 
 def id_in(url: str | None, kind: Kind) -> int | None:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from trotline import Entity, Follow, Forbidden, Page, Request, Results, follow
 from trotline.sites.forums.forum import Forum, author
-from trotline.sites.forums.places import Kind, place_of
+from trotline.sites.forums.places import Kind, Place, place_of
 from trotline.sites.forums.proboards import lists, pages, posts, profiles
 from trotline.sites.forums.proboards.pages import expect, id_in, is_guest_view, next_page, page_number, path_of
 from trotline.sites.forums.schema import Attachment, Board, Category, Site, Thread, User
@@ -26,16 +26,9 @@ class ProBoards(Forum):
     def recognises(page: Page) -> bool:
         return page.first('script[src*="proboards.combined_"]') is not None
 
-    def start(self) -> Iterable[Follow]:
-        urls = [self.url] if isinstance(self.url, str) else self.url
-        return [Forum.start_at(self, Page(url.strip(), b"").resolve("") or url) for url in urls]
-
-    def start_at(self, url: str) -> Follow:
-        # What `enter` read for `--only` would lose to what the later steps read in earlier runs.
-        place = place_of(url)
-        if place and pages.is_plain(url, place.kind, place.id) and place.kind not in ("post", "attachment"):
-            return self._first_page(Page(url, b""), place.kind, place.id)
-        return super().start_at(url)
+    def first_page(self, url: str, place: Place) -> Follow | None:
+        is_plain = pages.is_plain(url, place.kind, place.id) and place.kind not in ("post", "attachment")
+        return self._first_page(Page(url, b""), place.kind, place.id) if is_plain else None
 
     def enter(self, page: Page, start: str) -> Results:
         place = place_of(start) or place_of(page.url)
@@ -78,7 +71,7 @@ class ProBoards(Forum):
     def index(self, page: Page) -> Results:
         expect(page, f"div.container.boards {lists.BOARD_ROWS}", "boards")
         yield from self._site(page)
-        yield from self._with_boards(lists.categories(page), whole=True)
+        yield from self._with_boards(page, lists.categories(page), whole=True)
         yield from (shouts := list(posts.shouts(page)))
         if self.members:
             yield self._first_page(page, "members", 0)
@@ -104,7 +97,11 @@ class ProBoards(Forum):
             home = {} if lists.is_announcement(row) else {"board_id": id}
             yield Thread(id=thread, title=row.text("a.thread-link"), **home)
             if thread:
-                request = Request(path_of("thread", thread), stamp=lists.thread_stamp(row, id))
+                request = Request(
+                    pages.linked_path(row, "thread", thread),
+                    same_as=path_of("thread", thread),
+                    stamp=lists.thread_stamp(row, id),
+                )
                 yield follow(request, self.thread, whole=whole, until=0)
         yield follow(next_page(page, "board", id, until), self.board, id=id, whole=whole, until=until)
 
@@ -181,11 +178,13 @@ class ProBoards(Forum):
         yield Site(id=1, public_profiles=_shows(page, _A_PROFILE))
 
     def _first_page(self, page: Page, kind: Kind, id: int, until: int = 0) -> Follow:
-        url = page.resolve(path_of(kind, id)) or ""
+        url = page.resolve(urlsplit(page.url).path if pages.is_plain(page.url, kind, id) else path_of(kind, id)) or ""
         if kind == "board":
-            return follow(Request(url, refusals=True), self.board, id=id, whole=False, until=until)
+            return follow(
+                Request(url, same_as=path_of(kind, id), refusals=True), self.board, id=id, whole=False, until=until
+            )
         if kind == "thread":
-            return follow(url, self.thread, whole=False, until=until)
+            return follow(Request(url, same_as=path_of(kind, id)), self.thread, whole=False, until=until)
         if kind == "user":
             return follow(url, self.profile, id=id)
         return follow(Request(url, first=True), self.member_list, until=until)
@@ -195,12 +194,16 @@ class ProBoards(Forum):
         yield Site(id=1, url=page.resolve("/"), name=lists.site_name(page), software="ProBoards", language=language)
         yield from self.theme(page)
 
-    def _with_boards(self, entities: Iterable[Entity], whole: bool) -> Results:
+    def _with_boards(self, page: Page, entities: Iterable[Entity], whole: bool) -> Results:
         for each in entities:
             yield each
             if isinstance(each, Board) and not each.link:
                 # A board's password form would otherwise be taken for a login form.
-                request = Request(path_of("board", each.id), refusals=True)
+                request = Request(
+                    pages.linked_path(page.first(f"#board-{each.id}"), "board", each.id),
+                    same_as=path_of("board", each.id),
+                    refusals=True,
+                )
                 yield follow(request, self.board, id=each.id, whole=whole, until=0)
 
     def _board_itself(self, page: Page, id: int, whole: bool) -> Results:
@@ -216,7 +219,7 @@ class ProBoards(Forum):
             place["category_id"] = category
             yield Category(id=category)
         below = (each for each in lists.boards(page, parent_id=id, **place) if each.id != id)
-        yield from self._with_boards(below, whole)
+        yield from self._with_boards(page, below, whole)
 
     def _probe_profile(self, page: Page, id: int | None) -> Results:
         if id and self.members and not is_guest_view(page):

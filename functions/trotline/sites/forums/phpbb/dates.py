@@ -1,0 +1,136 @@
+"""Dates that a board shows only as text, in its own language, format and zone."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+from trotline import Element, Odd, Page
+
+if TYPE_CHECKING:
+    from dateparser.date import DateDataParser
+
+_ZONE = re.compile(r"(?:UTC|GMT)(?: ?([-+\u2212]) ?(\d\d?)(?::(\d\d))?)?([^•|\[]{0,20}\[)?")
+_FOOTERS = "p.datetime, li.rightside, #page-footer li, #nav-footer li, footer li, #page-footer, footer"
+_NUMERIC = re.compile(r"(?<![\d:])(\d{1,4})([./-]) ?(\d\d?)\2 ?(\d{2,4})(?![\d:])")
+_YEAR_FIRST = ("zh", "ja", "ko", "hu", "lt", "sv")
+_DEFAULT_FORMAT = "%a %b %d, %Y %I:%M %p"
+
+
+class Dates:
+    def __init__(self, page: Page, zone: str | None = None, order: str | None = None) -> None:
+        self._page = page
+        self._given_zone = zone
+        self._order = order
+
+    def of(self, element: Element, text: str) -> datetime | str | Odd | None:
+        """From the element's <time>, which boards have since 3.2.9, or else from `text`."""
+        return element.attr("datetime", of="time") or self.read(text)
+
+    def read(self, text: str) -> datetime | Odd | None:
+        """What is ambiguous or unreadable is flagged, never guessed."""
+        text = text.strip(" \xa0»«-\u2013:,|")
+        if not text:
+            return None
+        if self._zone is None:
+            return Odd(text, "the page does not show the board's time zone; set `board_timezone`, and reparse")
+        order = self._order_of(text)
+        if order is None:
+            return Odd(text, "day and month could be either way round; set `date_order`, and reparse")
+        # The words before the date are a weekday or a preposition, and "Mar" is both a Tuesday and a month.
+        lead = re.match(r"(?:[^\s\d]+\s+){0,8}", text)
+        starts = [0, *(space.end() for space in re.finditer(r"\s+", lead[0] if lead else ""))]
+        tails = [text[start:] for start in reversed(starts)]
+        moment = _default(text) or next(filter(None, (_absolute(tail, self._language, order) for tail in tails)), None)
+        moment = moment or next(filter(None, map(self._relative, tails)), None)
+        if moment is None:
+            return Odd(text, "not a whole date in the board's language")
+        moment = moment if moment.tzinfo else moment.replace(tzinfo=self._zone)
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            return Odd(text, "that time came twice, as the clocks went back")
+        return moment
+
+    @cached_property
+    def _language(self) -> str:
+        tag = (self._page.attr("lang") or self._page.attr("xml:lang") or "en").lower()
+        return {"no": "nb"}.get(code := re.split("[-_]", tag)[0], code)
+
+    @cached_property
+    def _zone(self) -> tzinfo | None:
+        """From 3.1 the footer names the zone. 3.0 shows one offset, and applies it to every date, summer or winter."""
+        if self._given_zone:
+            return ZoneInfo(self._given_zone)
+        for footer in self._page.all(_FOOTERS):
+            if found := _ZONE.search(footer.text()):
+                for name in footer.attrs("title", of="span"):
+                    with suppress(KeyError, ValueError, OSError):
+                        return ZoneInfo(name)
+                sign, hours, minutes, summer = found.groups()
+                offset = timedelta(hours=int(hours or 0), minutes=int(minutes or 0)) * (1 if sign == "+" else -1)
+                with suppress(ValueError):
+                    return timezone(offset + timedelta(hours=bool(summer)))
+        return None
+
+    def _order_of(self, text: str) -> str | None:
+        """Empty where a month's name settles it."""
+        numeric = _NUMERIC.search(text)
+        if numeric is None:
+            return ""
+        first, separator, second, last = numeric.groups()
+        if len(first) == 4:
+            return "YMD"
+        if self._order:
+            return self._order
+        if len(last) < 4 and (self._language in _YEAR_FIRST or separator == "-"):
+            return None
+        if int(second) > 12:
+            return "MDY"
+        by_custom = separator == "." or self._language not in ("en", *_YEAR_FIRST)
+        return "DMY" if int(first) > 12 or int(first) == int(second) or by_custom else None
+
+    def _relative(self, text: str) -> datetime | None:
+        """Such as "Today, 3:04 pm" and "5 minutes ago", which count from when the page was fetched."""
+        from dateparser.date import DateDataParser
+
+        now = self._page.fetched.astimezone(self._zone or UTC).replace(tzinfo=None, second=0, microsecond=0)
+        settings: Any = {"PARSERS": ["relative-time"], "RELATIVE_BASE": now, "RETURN_TIME_AS_PERIOD": True}
+        found = DateDataParser(_languages(self._language), settings=settings).get_date_data(text)
+        moment: datetime | None = found.date_obj
+        # "Yesterday" or "3 weeks ago", with no time of day, says too little.
+        exact = moment and (
+            found.period == "time" or timedelta(0) <= now - moment.replace(tzinfo=None) <= timedelta(hours=1)
+        )
+        return moment if exact and (moment != now or found.period == "time" or len(text.split()) > 1) else None
+
+
+def _default(text: str) -> datetime | None:
+    """phpBB's own format, which most boards keep, a hundred times faster than the library reads it."""
+    try:
+        return datetime.strptime(text, _DEFAULT_FORMAT)
+    except ValueError:
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _absolute(text: str, language: str, order: str) -> datetime | None:
+    moment: datetime | None = _parser(language, order).get_date_data(text).date_obj
+    return moment
+
+
+@lru_cache
+def _parser(language: str, order: str) -> "DateDataParser":
+    from dateparser.date import DateDataParser  # slow to import, and most spiders never need it
+
+    settings: Any = {"PARSERS": ["absolute-time"], "STRICT_PARSING": True}
+    if order:
+        settings |= {"DATE_ORDER": order, "PREFER_LOCALE_DATE_ORDER": False}
+    return DateDataParser(_languages(language), use_given_order=True, settings=settings)
+
+
+def _languages(language: str) -> list[str]:
+    """English too, which a language pack falls back to."""
+    from dateparser.data import language_order
+
+    return [language, "en"] if language in language_order and language != "en" else ["en"]

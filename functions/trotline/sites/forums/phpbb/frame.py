@@ -1,0 +1,165 @@
+"""What surrounds the content of every phpBB page. Nothing here depends on the board's language."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal
+
+from trotline import Element, Page
+from trotline.sites.forums.places import Kind, Place, place_of
+
+# phpBB gives these classes to the links that people write, which must not pass for the board's own.
+OWN_LINK = "a[href]:not(.postlink, .postlink-local)"
+_SCRIPT = re.compile(r"(.*/)(?:ucp|search|faq|posting|memberlist|viewforum|viewtopic)\.php(?:\?|$)")
+_THEME = 'link[href*="/theme/stylesheet.css"], link[href*="style.php?"]'
+_CRUMBS = "#nav-breadcrumbs, .breadcrumbs, .breadcrumb, .navlinks .icon-home, .icon-home, .navlinks"
+_CLASSIC = {
+    "board": "viewforum.php?f={}",
+    "thread": "viewtopic.php?t={}",
+    "user": "memberlist.php?mode=viewprofile&u={}",
+}
+
+Section = Literal["index", "board", "thread", "user", "members", "other"]
+
+
+class UnreadableStyle(Exception):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"this phpBB style cannot be read: {what}")
+
+
+def number(text: str | None) -> int | None:
+    """The first whole number in a text, whatever groups its thousands."""
+    found = re.search(r"\d+(?:[ ,.'\xa0\u202f]\d{3}(?!\d))*", text or "")
+    return int(re.sub(r"\D", "", found[0])) if found else None
+
+
+def around(element: Element, *tags: str) -> Element | None:
+    """The nearest element of one of these tags that holds `element`."""
+    parent = element.parent
+    while parent is not None and parent.tag not in tags:
+        parent = parent.parent
+    return parent
+
+
+class Frame:
+    def __init__(self, page: Page) -> None:
+        self.page = page
+
+    @property
+    def is_phpbb(self) -> bool:
+        """A site's front page may link to its forum, but has neither its body nor its theme."""
+        page = self.page
+        if page.first("body#phpbb"):
+            return True
+        has_scripts = page.first('a[href*="ucp.php?mode="]') is not None and page.url.startswith(self.root)
+        return has_scripts and (page.first(_THEME) or page.first('a[href*="//www.phpbb.com"]')) is not None
+
+    @cached_property
+    def root(self) -> str:
+        """The folder that the board's scripts are in."""
+        page = self.page
+        for selector in (f'{OWN_LINK}[href*="ucp.php"]', f'{OWN_LINK}[href*=".php"]'):
+            for url in page.links(selector):
+                if (script := _SCRIPT.match(url)) and url.split("/")[2] == page.url.split("/")[2]:
+                    return script[1]
+        return page.resolve(".") or page.url
+
+    @property
+    def is_members_view(self) -> bool:
+        logout = f'{OWN_LINK}:is([href*="mode=logout"], [href*="/user/logout"]), form[action*="mode=logout"]'
+        return self.page.first(logout) is not None
+
+    @property
+    def wants_forum_password(self) -> bool:
+        return any(not form.first('[name="username"]') for form in self.page.all('form:has(input[name="password"])'))
+
+    @property
+    def refusal(self) -> str | None:
+        """For a page without its content: what the board says in its place, if it says anything."""
+        page = self.page
+        if said := page.text("#message p") or page.text("#message") or page.text("#pagecontent td.row1 > p.gen"):
+            return said
+        if page.first('input[type="password"][name="password"]'):
+            return "the board asks for a login"
+        return f"HTTP {page.status}" if page.status >= 400 else None
+
+    @cached_property
+    def place(self) -> Place | None:
+        """What the page is of. Its heading knows, also where the URL names a post or is rewritten beyond reading."""
+        from_url = place_of(self.page.url)
+        if from_url and from_url.kind != "post":
+            return from_url
+        for selector in (f"h2 {OWN_LINK}", 'link[rel="canonical"]'):
+            for found in map(place_of, self.page.links(selector)):
+                if found and found.kind in ("thread", "board"):
+                    return found
+        reply = re.search(r"[?&]t=(\d+)", " ".join(self.page.links(f'{OWN_LINK}[href*="mode=reply"]')))
+        return Place("thread", int(reply[1])) if reply else from_url
+
+    @property
+    def section(self) -> Section:
+        place = self.place
+        if self.page.url.partition("?")[0] in (self.root, f"{self.root}index.php", f"{self.root}index.html"):
+            return "index"
+        if place is None or place.kind == "attachment":
+            return "index" if self.page.first("body.section-index") else "other"
+        return "thread" if place.kind == "post" else place.kind
+
+    @cached_property
+    def crumbs(self) -> list[tuple[int, str]]:
+        """The forums that lead to the page, outermost first."""
+        for trail in self.page.all(_CRUMBS):
+            if found := {place.id: link.text() for link, place, _ in self.places(trail, "board")}:
+                return list(found.items())
+        return []
+
+    @cached_property
+    def jump_ids(self) -> dict[str, int]:
+        """The forums of the "jump to" box, by name. It is the only place where a link's id shows."""
+        found = {
+            link.text(): place.id for box in self.page.all("#jumpbox") for link, place, _ in self.places(box, "board")
+        }
+        found |= {
+            option.text(): number(option.attr("value")) or 0 for option in self.page.all('select[name="f"] option')
+        }
+        return {name.lstrip("↳ "): id for name, id in found.items() if id}
+
+    def places(self, within: Element, kind: Kind, selector: str = OWN_LINK) -> Iterator[tuple[Element, Place, str]]:
+        """The board's own links to that kind of place, each with a URL that does nothing but show it."""
+        for link in within.all(selector):
+            url = self.page.resolve(link.attr("href") or "")
+            if url and (place := place_of(url)) and place.kind == kind:
+                yield link, place, self.url_of(place, url)
+
+    def url_of(self, place: Place, link: str = "") -> str:
+        """One URL for each page. No parameter of a link is kept, since a plain GET can log out, mark or subscribe."""
+        path = link.partition("?")[0]
+        if path and not path.endswith(".php"):
+            return path + (f"?start={place.start}" if f"start={place.start}" in link and place.start else "")
+        if place.kind == "members":
+            return f"{self.root}memberlist.php" + (f"?start={place.start}" if place.start else "")
+        return self.root + _CLASSIC[place.kind].format(place.id) + (f"&start={place.start}" if place.start else "")
+
+    def later_pages(self) -> list[str]:
+        """Only later ones, so that each page is reached under one URL and the first is never fetched again."""
+        here = self.place
+        pages = self._own_pages() if here else {}
+        return [url for start, url in sorted(pages.items()) if here and start > here.start]
+
+    def first_page(self) -> str | None:
+        """None if this is the first."""
+        return self._own_pages().get(0)
+
+    def _own_pages(self) -> dict[int, str]:
+        here = self.place
+        if here is None:
+            return {}
+        links = (
+            f':is(.pagination, .paging, .nav, td.gensmall) {OWN_LINK}, {OWN_LINK}:is([rel="next"], [href*="start="])'
+        )
+        # A page's own links for printing or subscribing carry its `start` too, but are not labelled with a number.
+        return {
+            place.start: url
+            for link, place, url in self.places(self.page, here.kind, links)
+            if place.id == here.id and (link.text().isdecimal() or place.start > here.start)
+        }

@@ -1,0 +1,284 @@
+"""The steps: from the index through forums and topics, and through the member list to profiles."""
+
+import hashlib
+from collections.abc import Generator, Iterator, Mapping
+from typing import Any, Literal
+
+from trotline import Entity, Follow, Forbidden, LoggedOut, Page, Request, Results, Session, follow
+from trotline.sites.forums.forum import Forum, author
+from trotline.sites.forums.phpbb import listings, people, topics
+from trotline.sites.forums.phpbb.dates import Dates
+from trotline.sites.forums.phpbb.frame import Frame, UnreadableStyle
+from trotline.sites.forums.phpbb.login import log_in
+from trotline.sites.forums.places import Place
+from trotline.sites.forums.schema import Board, Category, Moderator, Site, Thread, User, guest_id
+
+Links = list[dict[str, Any]]
+
+
+class PhpBB(Forum):
+    """Only URLs that it builds itself, or rewritten ones without their parameters, are ever requested."""
+
+    needs_login: bool = False
+    """Wait for a user name and password, rather than archive what a guest sees."""
+    passwords: Mapping[int, str] = {}
+    """Of password-protected forums, by their ids."""
+    board_timezone: str | None = None
+    """The zone that dates are shown in, for a style whose footer does not say."""
+    date_order: Literal["DMY", "MDY", "YMD"] | None = None
+    """For a board that shows dates such as 01/02/2015."""
+
+    banner_selectors = (".site_logo", ".headerbar", "#logodesc")
+
+    @staticmethod
+    def recognises(page: Page) -> bool:
+        return Frame(page).is_phpbb
+
+    def first_page(self, url: str, place: Place) -> Follow | None:
+        if place.kind not in ("thread", "user") or (place.start and ".php" not in url):
+            return None
+        first = Frame(Page(url, b"")).url_of(place._replace(start=0), url)
+        return follow(first, self.thread if place.kind == "thread" else self.profile)
+
+    def login(self, session: Session) -> None:
+        as_member = bool(session.username) if self.needs_login else session.has_credentials
+        if as_member or self.passwords:
+            start = next(iter(self.start())).to[0].url
+            log_in(session, start, self.passwords, as_member=as_member)
+
+    def check(self, page: Page) -> None:
+        """A session that has expired is silent: the page is a guest's."""
+        own = {_host(each.to[0].url) for each in self.start()}
+        if page.account and page.is_html and _host(page.url) in own:
+            frame = Frame(page)
+            if not frame.is_members_view and frame.is_phpbb:
+                raise LoggedOut
+
+    def enter(self, page: Page, start: str) -> Results:
+        frame = Frame(page)
+        if not frame.is_phpbb and page.status < 400:
+            raise UnreadableStyle("the page is not recognisably phpBB's")
+        section = frame.section
+        if section in ("index", "other"):
+            yield from (
+                self.index(page) if section == "index" else [follow(_listing(frame.root + "index.php"), self.index)]
+            )
+            return
+        category = yield from self._ancestors(frame)
+        first = frame.first_page()
+        if section == "board":
+            yield from [follow(_listing(first), self.board, category=category)] if first else self.board(page, category)
+        elif section == "thread":
+            yield from [follow(first, self.thread)] if first else self.thread(page)
+        elif section == "members":
+            yield from [follow(_listing(first), self.member_list)] if first else self.member_list(page)
+        else:
+            yield from self.profile(page)
+            yield from self._profiles_shown(frame, page.url)
+        yield from self._site(frame)
+
+    def index(self, page: Page) -> Results:
+        frame = Frame(page)
+        if not page.first("a.forumtitle, a.forumlink"):
+            raise _absence(frame, "the index lists no forums")
+        yield from self._site(frame)
+        yield from self._forums(frame, None, None, whole=True)
+        if self.members:
+            members = Request(frame.url_of(Place("members", 0)), first=True, optional=True, refusals=True)
+            yield follow(members, self.member_list)
+
+    def board(
+        self, page: Page, category: int | None = None, whole: bool = False, links: Links | None = None
+    ) -> Results:
+        """`whole` is set if the whole forum is being archived. `links` are boards whose ids only this page shows."""
+        frame = Frame(page)
+        if frame.place is None:
+            raise UnreadableStyle("a forum's page does not show its id")
+        id, rows = frame.place.id, list(listings.topic_rows(frame))
+        yield from _link_boards(frame, links or [])
+        if not rows and frame.wants_forum_password:
+            if id in self.passwords:
+                raise LoggedOut
+            yield Board(id=id, password_protected=True, public=False)
+            raise Forbidden("it has a password, which is not in `passwords`")
+        if not frame.place.start:
+            yield from self._forums(frame, category, None if id == category else id, whole=whole)
+        is_bare = not rows and not page.first("a.forumtitle, a.forumlink")
+        if is_bare and (listings.shows_topics(frame) or frame.refusal or not page.first("h2")):
+            raise _absence(frame, "a forum's page has no rows of topics")
+        for row in rows:
+            if whole or row.home is None or row.home[0] == id:
+                yield from self._topic(row, id)
+        yield follow(map(_listing, frame.later_pages()), self.board, category=category, whole=whole)
+        if not frame.place.start and id != category:
+            yield Board(id=id, password_protected=id in self.passwords)
+            yield from self._shown(frame, id, [row.stamp for row in rows])
+
+    def thread(self, page: Page) -> Results:
+        frame = Frame(page)
+        posts, place = topics.posts_on(frame), frame.place
+        if not posts or place is None or place.kind != "thread":
+            raise _absence(frame, "a topic's page does not show its id" if posts else "a topic's page has no posts")
+        dates, first_author = self._dates(page), {}
+        for parts in posts:
+            entities = list(topics.entities_of(frame, parts, place.id, dates, details=self.members))
+            if parts is posts[0] and not place.start:
+                first_author = {"user_id": vars(entities[0])["id"]}
+            yield from entities
+        title = page.text("h2.topic-title") or page.text("h2 > a") or posts[0].subject
+        yield Thread(id=place.id, title=title, board_id=frame.crumbs[-1][0] if frame.crumbs else None, **first_author)
+        if not place.start and (poll := topics.poll_on(frame, place.id)):
+            yield from (poll[0], *poll[1])
+            if page.first('a[href*="view=viewpoll"]') and all(each.votes is None for each in poll[1]):
+                yield follow(Request(f"{frame.url_of(place)}&view=viewpoll", stamp=page.stamp), self.poll_results)
+        yield follow([Request(url, stamp=page.stamp) for url in frame.later_pages()], self.thread)
+
+    def poll_results(self, page: Page) -> Results:
+        """3.0 shows a member who has not voted the results only when asked."""
+        frame = Frame(page)
+        if frame.place and (poll := topics.poll_on(frame, frame.place.id)):
+            yield from poll[1]
+
+    def member_list(self, page: Page) -> Results:
+        frame = Frame(page)
+        rows = [
+            (row, found) for row in page.all("tr:not(:has(tr))") if (found := next(frame.places(row, "user"), None))
+        ]
+        if not rows:
+            raise _absence(frame, "the member list has no rows")
+        for row, (link, place, url) in rows:
+            yield User(id=place.id, name=link.text(), guest=False)
+            yield follow(Request(url, stamp=row.text()), self.profile)
+        yield follow(map(_listing, frame.later_pages()), self.member_list)
+        if frame.place and not frame.place.start:
+            yield from self._profiles_shown(frame, frame.url_of(frame.place))
+
+    def profile(self, page: Page) -> Results:
+        frame = Frame(page)
+        if frame.place is None or (frame.refusal and not page.first("#viewprofile, dl.details")):
+            raise _absence(frame, "a profile does not show its id")
+        yield User(id=frame.place.id, guest=False, **people.in_profile(frame, self._dates(page)))
+
+    def board_as_guest(self, page: Page, id: int) -> Results:
+        """What a guest may read is all that the exported site shows. Only one who may download sees paperclips."""
+        frame = Frame(page)
+        rows = [row for row in listings.topic_rows(frame) if not row.is_global]
+        only_titles = page.first(".topictitle:not([href])") is not None
+        public = bool(rows) or not (only_titles or frame.refusal)
+        yield Board(id=id, public=public)
+        if any(row.has_attachments for row in rows):
+            yield Board(id=id, public_files=True)
+        elif public:
+            yield follow([_probe(url, page.stamp) for url in frame.later_pages()[:1]], self.board_as_guest, id=id)
+
+    def profiles_as_guest(self, page: Page) -> Results:
+        yield Site(id=1, public_profiles=Frame(page).refusal is None)
+
+    def _dates(self, page: Page) -> Dates:
+        return Dates(page, self.board_timezone, self.date_order)
+
+    def _site(self, frame: Frame) -> Results:
+        page = frame.page
+        heading = page.first("#site-description, .site-description, #logodesc") or page
+        about = {
+            "name": heading.text("h1") or page.text("title").partition(" • ")[0],
+            "description": heading.text("h1 + p, h1 + span"),
+        }
+        yield Site(id=1, url=frame.root, software="phpBB", language=page.attr("lang"), **about)
+        yield from self.theme(page)
+        if logo := page.attr("src", of="#logo img, a.logo img, #logodesc img"):
+            yield Site(id=1, banner=logo)
+
+    def _forums(self, frame: Frame, category: int | None, parent: int | None, *, whole: bool) -> Results:
+        rows, links = list(listings.forum_rows(frame)), []
+        for position, row in enumerate(rows):
+            if row.category and row.category[0] != parent:
+                first = next(n for n, other in enumerate(rows) if other.category == row.category)
+                yield Category(id=row.category[0], name=row.category[1], position=first)
+            else:
+                row.category = (category, "") if category else None
+            fields = {"name": row.name, "description": row.description, "position": position, "parent_id": parent}
+            fields |= {"category_id": row.category and row.category[0], "link": row.url if row.is_link else None}
+            fields |= {"public": not frame.is_members_view} if row.is_link else {}
+            if row.id is None:
+                links.append(fields)
+                continue
+            yield Board(id=row.id, **fields)
+            for name, user in row.moderators.items():
+                yield from [author(name, user)] if user else []
+                yield Moderator(board_id=row.id, name=name, user_id=user)
+        boards = [row for row in rows if not row.is_link]
+        if frame.jump_ids or not boards:
+            yield from _link_boards(frame, links)
+            links = []
+        for row in boards:
+            more: dict[str, Any] = {"links": links} if links and row is boards[0] else {}
+            yield follow(_listing(row.url), self.board, category=row.category and row.category[0], whole=whole, **more)
+
+    def _topic(self, row: listings.TopicRow, board: int) -> Results:
+        home = {"board_id": row.home[0]} if row.home else {} if row.is_global else {"board_id": board}
+        if row.home:
+            yield Board(id=row.home[0], name=row.home[1])
+        kinds = {"sticky": "sticky" in row.marks, "announcement": "announce" in row.marks or row.is_global}
+        yield Thread(id=row.id, title=row.title, locked="locked" in row.marks, views=row.views, **kinds, **home)
+        # With the board, since a move changes the thread's pages and nothing else in its row.
+        stamp = row.stamp and f"{row.stamp} {None if row.is_global else board}"
+        yield follow(Request(row.url, stamp=stamp), self.thread)
+
+    def _ancestors(self, frame: Frame) -> Generator[Entity | Follow, None, int | None]:
+        """For a part of the forum: the boards above it, so that its references resolve. Gives the category."""
+        page, crumbs = frame.page, frame.crumbs
+        if not crumbs or frame.section not in ("board", "thread"):
+            return None
+        top = crumbs[0][0]
+        is_forum = any(place.id == top for _, place, _ in frame.places(page, "board", "a.jumpbox-forum-link"))
+        holds_topics = len(crumbs) == 1 and (
+            frame.section == "thread" or page.first('.topictitle, a[href*="mode=post"]')
+        )
+        category = None if is_forum or holds_topics else top
+        if category:
+            yield Category(id=top, name=crumbs[0][1])
+        parent = None
+        for id, name in crumbs[bool(category) :]:
+            yield Board(id=id, name=name, category_id=category, parent_id=parent)
+            parent = id
+        if frame.section == "thread" and parent:
+            yield from self._shown(frame, parent, [])
+        return category
+
+    def _shown(self, frame: Frame, board: int, stamps: list[str | None]) -> Results:
+        """Note whether a guest may read a board. A member's view does not say, so then a guest has a look."""
+        if not (frame.is_members_view or self.passwords):
+            yield Board(id=board, public=True, public_files=True)
+            return
+        # Until something is posted, there is nothing that the last look did not cover.
+        stamp = hashlib.sha256(repr(stamps).encode()).hexdigest()[:16] if stamps else None
+        yield follow(_probe(frame.url_of(Place("board", board)), stamp), self.board_as_guest, id=board)
+
+    def _profiles_shown(self, frame: Frame, url: str) -> Results:
+        if frame.is_members_view:
+            yield follow(_probe(url, None), self.profiles_as_guest)
+        else:
+            yield Site(id=1, public_profiles=True)
+
+
+def _listing(url: str) -> Request:
+    """Listings go first: the longer they take, the likelier it is that a new reply moves a topic past the crawl."""
+    return Request(url, first=True, refusals=True)
+
+
+def _probe(url: str, stamp: str | None) -> Request:
+    return Request(url, guest=True, refusals=True, optional=True, stamp=stamp)
+
+
+def _link_boards(frame: Frame, links: Links) -> Iterator[Board]:
+    return (Board(id=frame.jump_ids.get(each["name"]) or guest_id(each["name"]), **each) for each in links)
+
+
+def _absence(frame: Frame, what: str) -> Exception:
+    """A page without its content is either refused, or in a style that cannot be read. It is never empty."""
+    return Forbidden(frame.refusal) if frame.refusal else UnreadableStyle(what)
+
+
+def _host(url: str) -> str:
+    return url.split("/")[2].removeprefix("www.")

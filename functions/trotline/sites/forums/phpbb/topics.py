@@ -1,0 +1,177 @@
+"""The posts, attachments and poll of a topic's page."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from trotline import Element, Entity
+from trotline.sites.forums.forum import author, pictures, smilies
+from trotline.sites.forums.phpbb import people
+from trotline.sites.forums.phpbb.dates import Dates
+from trotline.sites.forums.phpbb.frame import OWN_LINK, Frame, UnreadableStyle, around, number
+from trotline.sites.forums.places import place_of
+from trotline.sites.forums.schema import Attachment, Poll, PollOption, Post, User
+from trotline.transforms import html_to_text
+
+_DOWNLOAD = ':is(a[href*="file.php?"], img[src*="file.php?"])'
+# "name (1.9 KiB) Viewed 3 times" in prosilver, "name [ 1.9 KiB | Viewed 3 times ]" in subsilver2.
+_SIZE = r"[(\[] ?\d[\d., ]*[^\s\d()|\]]+ ?[)|\]]"
+_INLINE = re.compile(r'<dl class="(?:file|thumbnail)">.*?</dl>|<div class="attachcontent">.*?</div>', re.DOTALL)
+
+
+@dataclass
+class Parts:
+    """Where one post's parts are, which is all that differs between the styles."""
+
+    id: int
+    whole: Element
+    body: Element
+    margin: Element | None
+    name: str
+    subject: str
+    byline: Element
+    date: str
+    signature: Element | None
+    notice: Element | None
+    attachments: list[Element]
+
+
+def posts_on(frame: Frame) -> list[Parts]:
+    page = frame.page
+    blocks = [each for each in page.all('[id^="p"]:not(dl, a, span)') if re.fullmatch(r"p[1-9]\d*", each["id"])]
+    anchors = [each for each in page.all('td > a[name^="p"]') if re.fullmatch(r"p[1-9]\d*", each["name"])]
+    return [*map(_in_blocks, blocks)] or [*map(_in_tables, anchors)]
+
+
+def entities_of(frame: Frame, parts: Parts, thread: int, dates: Dates, *, details: bool) -> Iterator[Entity]:
+    """The author comes first. With `details`, they have what the margin shows."""
+    more: dict[str, Any] = {}
+    if details:
+        more = people.in_margin(parts.margin, dates) if parts.margin else {}
+        more |= people.signature(parts.signature) if parts.signature else {}
+    user = author(parts.name, _user_id(frame, parts), **more)
+    yield user
+    body = parts.body.without(".codebox > p, .codebox > dt, .codetitle")
+    # An attachment's count of downloads is no part of what was written.
+    html = _INLINE.sub(lambda found: re.sub(rf'({_SIZE})[^<"]*', r"\1", found[0]), body.html(absolute=True)).strip()
+    editor, edited = _edit(frame, parts.notice, dates) if parts.notice else (None, None)
+    yield Post(
+        id=parts.id,
+        thread_id=thread,
+        user_id=user.id,
+        author=parts.name,
+        created=dates.of(parts.byline, parts.date),
+        subject=parts.subject,
+        html=html,
+        text=html_to_text(html),
+        images=pictures(body, but=f"{people.SMILIES}, dl.file img, dl.thumbnail img, .attachcontent img"),
+        edited=edited,
+        edited_by=editor and editor.name,
+        edited_by_id=editor and editor.id,
+    )
+    yield from filter(None, [editor])
+    yield from smilies(body, f":is({people.SMILIES})")
+    yield from smilies(parts.signature, f":is({people.SMILIES})") if details and parts.signature else ()
+    yield from filter(None, (_attachment(frame, box, parts.id) for box in parts.attachments))
+
+
+def poll_on(frame: Frame, thread: int) -> tuple[Poll, list[PollOption]] | None:
+    page, options = frame.page, list[PollOption]()
+    if fields := page.first("fieldset.polls"):
+        question = (around(fields, "form") or page).first("h2")
+        rows = [(row, row.first("dt"), row.text('[class^="pollbar"]')) for row in fields.all("dl")]
+    elif mark := page.first('td > input[name="vote_id[]"], td > img[src*="poll_center"]'):
+        table = around(mark, "table") or page
+        question = (around(table, "table") or page).first("span.gen > b")
+        rows = [
+            (row, row.first("span.gen"), "".join(re.findall(r"\[ ?\d+ ?\]", row.text())[-1:]))
+            for row in table.all("tr")
+        ]
+    else:
+        return None
+    for row, caption, votes in rows:
+        id = row.attr("data-poll-option-id") or row.attr("value", of='input[name="vote_id[]"]')
+        if caption and (id or votes):
+            text = html_to_text(caption.html())
+            options.append(PollOption(thread_id=thread, id=id or len(options) + 1, text=text, votes=number(votes)))
+    return Poll(thread_id=thread, question=question and html_to_text(question.html())), options
+
+
+def _in_blocks(post: Element) -> Parts:
+    """prosilver."""
+    body, byline = post.first(".content"), post.first(".author")
+    margin = post.first(".postprofile")
+    names = ".username, .username-coloured"
+    name = (byline and (byline.text(names) or byline.text("strong"))) or (
+        margin and (margin.text(names) or margin.text("dt"))
+    )
+    if body is None or not name:
+        raise UnreadableStyle(f"a post has no {'author' if body else 'text'}")
+    byline = byline or margin or post
+    date = (
+        html_to_text(re.split("</strong>|</a>|»", byline.html())[-1])
+        or byline.without("strong, .responsive-hide").text()
+    )
+    notice = next((each for each in post.without(".content").all("div.notice") if re.search(r"\d", each.text())), None)
+    boxes, subject = post.all("dl.file, dl.thumbnail"), post.text("h3") or post.text("h2")
+    return Parts(
+        int(post["id"][1:]), post, body, margin, name, subject, byline, date, post.first(".signature"), notice, boxes
+    )
+
+
+def _in_tables(anchor: Element) -> Parts:
+    """subsilver2."""
+    post = around(anchor, "table")
+    bodies = post.all(".postbody") if post else []
+    if post is None or not bodies or len(post.all(".postauthor")) != 1:
+        raise UnreadableStyle("its posts are not each in a table with an author and a text")
+    heads = [each.without("b").text() for each in post.all("td.gensmall > div")[:2]]
+    subject, date = heads if len(heads) == 2 else ("", "")
+    signed = next((each for each in bodies[1:] if each.text().startswith("_____")), None)
+    apart = post.without(".postbody")
+    notices = [each for each in apart.all("td > span.gensmall") if re.search(r"\d:\d\d", each.text())]
+    boxes = [*post.all(".attachcontent"), *(cell for cell in apart.all("table.tablebg td") if cell.first(_DOWNLOAD))]
+    name, margin, notice = post.text(".postauthor"), post.first("td.profile"), next(iter(notices), None)
+    return Parts(int(anchor["name"][1:]), post, bodies[0], margin, name, subject, anchor, date, signed, notice, boxes)
+
+
+def _user_id(frame: Frame, parts: Parts) -> int | None:
+    """None for a guest, whose name is no link. A member who may not see profiles gets no link for anyone."""
+    for link in (*parts.byline.all(OWN_LINK), *(parts.margin.all(OWN_LINK) if parts.margin else ())):
+        if (link.text() == parts.name or "author_id=" in link["href"]) and (id := _id_in(frame, link)):
+            return id
+    buttons = f'{OWN_LINK}:has(img[src*="icon_user_profile"])'
+    return next((place.id for _, place, _ in frame.places(parts.whole, "user", buttons)), None)
+
+
+def _id_in(frame: Frame, link: Element) -> int | None:
+    """Of a link that is known to be to a user. Rewriting translates even the word in member12.html."""
+    url = frame.page.resolve(link["href"]) or ""
+    if place := place_of(url):
+        return place.id if place.kind == "user" else None
+    found = re.search(r"[?&]author_id=(\d+)|/[a-z]+-?(\d+)\.html(?:\?|$)", url)
+    return int(found[1] or found[2]) if found else None
+
+
+def _edit(frame: Frame, notice: Element, dates: Dates) -> tuple[User | None, Any]:
+    """In most languages: words, the name, a preposition, the date, a comma, and how often it was edited."""
+    sentence = re.split("<br ?/?>", notice.html().strip().removeprefix("<br>").removeprefix("<br>"))[0]
+    who = notice.first(f"{OWN_LINK}, .username, .username-coloured")
+    after = html_to_text(re.split("</a>|</span>", sentence)[-1] if who else sentence)
+    when = dates.of(notice, after.rpartition(",")[0] or after)
+    return (author(who.text(), _id_in(frame, who) if who.tag == "a" else None) if who else None), when
+
+
+def _attachment(frame: Frame, box: Element, post: int) -> Attachment | None:
+    link = box.first(_DOWNLOAD)
+    place = place_of(frame.page.resolve(link.attr("href") or link.attr("src") or "") or "") if link else None
+    if link is None or place is None or place.kind != "attachment":
+        return None
+    comment = box.text("em")
+    # A picture's name is in the line under it, and a thumbnail's in its title.
+    lines = [*box.texts("dd, span.gensmall"), *box.attrs("title", of="img")]
+    named = (found[1] for line in reversed(lines) if (found := re.match(rf"(.+?) {_SIZE}", line)) and line != comment)
+    filename = link.text() or next(named, None) or box.attr("alt", of="img")
+    url = f"{frame.root}download/file.php?id={place.id}"
+    return Attachment(id=place.id, post_id=post, filename=filename, comment=comment, file=url)
