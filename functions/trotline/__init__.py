@@ -3,6 +3,7 @@
 from trotline.authoring.entity import Entity, field
 from trotline.authoring.errors import Blocked, Forbidden, LoggedOut, Refused, Retry, Skip, SpiderError
 from trotline.authoring.follow import Follow, Request, Results, follow
+from trotline.authoring.notes import LeftOut, Roll
 from trotline.authoring.page import Element, Page
 from trotline.authoring.session import Session
 from trotline.authoring.spider import Spider
@@ -19,6 +20,7 @@ __all__ = [
     "Follow",
     "Forbidden",
     "Image",
+    "LeftOut",
     "LoggedOut",
     "Odd",
     "Page",
@@ -26,6 +28,7 @@ __all__ = [
     "Request",
     "Results",
     "Retry",
+    "Roll",
     "Session",
     "Skip",
     "Spider",

@@ -16,7 +16,7 @@ from trotline_cdk.bytecode import compile_folder
 from trotline_cdk.errors import DeployError
 from trotline_cdk.target import Target
 
-COMMAND_LINE_ONLY = {"nh3", "rich"}
+COMMAND_LINE_ONLY = {"rich"}
 
 
 def installed_dependencies(target: Target, interpreter: Path | None) -> Path:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, get_origin, get_type_hints
 
 from trotline.authoring.errors import SpiderError
-from trotline.authoring.values import Converter, Source, converter, file_kind, plain, without_none
+from trotline.authoring.values import Converter, Odd, Source, converter, file_kind, plain, without_none
 
 Transform = Callable[[Any], Any]
 
@@ -49,11 +49,13 @@ class Field:
     """The name of its annotation, such as "int" or "list"."""
 
     def read(self, raw: Any, source: Source) -> Any:
-        """The value for `raw`, or None if it is empty. Raises whatever a transform or the conversion raises."""
+        """The value for `raw`; None if it is empty; or an `Odd`. Raises what a transform or the conversion raises."""
         for transform in self.transforms:
-            if _is_empty(raw):
+            if _is_empty(raw) or isinstance(raw, Odd):
                 break
             raw = transform(raw)
+        if isinstance(raw, Odd):
+            return replace(raw, value=None if _is_empty(raw.value) else self.convert(raw.value, source))
         if not _is_empty(raw):
             return self.convert(raw, source)
         if self.required:

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 
 from trotline.authoring.entity import Entity
 from trotline.authoring.errors import SpiderError
+from trotline.authoring.notes import LeftOut, Roll
 from trotline.authoring.page import Element, Page
 
 P = ParamSpec("P")
@@ -36,6 +37,8 @@ class Request:
     """The step also gets a 401, a 403 or a login form, and may raise `Forbidden` itself."""
     guest: bool = False
     """Ask without the spider's cookies and credentials, to learn what a guest may see."""
+    vital: bool = False
+    """Like a start URL, it fails the run if it is dead or forbidden."""
     first: bool = False
     """Fetch it before the host's other pages: it lists them, with their stamps."""
     optional: bool = False
@@ -74,7 +77,7 @@ class Follow:
     args: dict[str, Any]
 
 
-Results: TypeAlias = Iterable[Entity | Follow]
+Results: TypeAlias = Iterable[Entity | Follow | Roll | LeftOut]
 """What a step yields."""
 
 

@@ -27,10 +27,14 @@ class Image(File):
 
 @dataclass(frozen=True)
 class Odd:
-    """As a field's value: the step could not make sense of `raw`, so the field is flagged with this cause."""
+    """As a field's value: `raw` made no sense, so the field is flagged with this cause.
+
+    A transform may return one too. `value`, if given, is the part that could be read, and is stored beside the flag.
+    """
 
     raw: object
     cause: str
+    value: object = None
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ exit codes:
   2  wrong usage, or a broken spider
   3  incomplete or suspect: pages failed, a default limit was met, or the results collapsed
   4  paused, or nothing is due for five minutes"""
+_KINDS = ["website", "phpbb", "proboards", "greenhouse", "lever", "workday", "ashby", "smartrecruiters", "jobposting"]
 _SINCE = "a cursor that was printed earlier, 0 for everything, a time, or an age such as 1d"
 
 
@@ -57,7 +58,7 @@ def parser() -> ArgumentParser:
 
 
 def _add_kind(command: ArgumentParser) -> None:
-    command.add_argument("--kind", choices=["website", "phpbb", "proboards"], help="for a URL (default: detected)")
+    command.add_argument("--kind", choices=_KINDS, help="for a URL (default: detected)")
 
 
 def _crawling(commands: _Commands) -> None:
@@ -74,6 +75,7 @@ def _crawling(commands: _Commands) -> None:
     crawl.add_argument("--timeout", metavar="S", help="seconds for one whole request (default: 30)")
     crawl.add_argument("--retries", metavar="N", type=int, help="further tries for a failing page (default: 3)")
     crawl.add_argument("--user-agent", metavar="TEXT", help="how the crawler names itself")
+    crawl.add_argument("--api", metavar="URL", help="where a job board's API is, in place of its usual address")
     crawl.add_argument("--ignore-robots", action="store_true", help="do not obey robots.txt")
     crawl.add_argument("--full", action="store_true", help="download everything again, trusting no stamp or validator")
     crawl.add_argument("--only", metavar="URL", help="crawl just this part of the site; nothing is marked gone")

@@ -35,7 +35,7 @@ def crawl(options: Namespace) -> int:
 
 def _settings(options: Namespace) -> dict[str, Any]:
     """The settings that the command line replaces. They are checked like a spider's own."""
-    names = ("delay", "concurrency", "max_pages", "max_depth", "max_time", "timeout", "retries")
+    names = ("delay", "concurrency", "max_pages", "max_depth", "max_time", "timeout", "retries", "api")
     settings = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
     if options.max_items is not None:
         kind, _, most = options.max_items.rpartition("=")

@@ -11,6 +11,7 @@ from trotline.engine import loader
 from trotline.engine.run_rows import Run
 from trotline.local.store import LocalStore
 from trotline.reader import open_store
+from trotline.sites import kind_of_url
 
 FOLDER = Path("spiders")
 
@@ -68,7 +69,9 @@ def from_url(text: str, known: dict[str, Run]) -> Target:
     if taken_by and loader.address_of(taken_by) != loader.address_of(url):
         name = loader.name_for(url, exact=True)
     # The spider gets the URL as typed. What is stored has no user name or password.
-    return Target(loader.for_url(text, name), url=url, kind=known[name].kind if name in known else None)
+    return Target(
+        loader.for_url(text, name), url=url, kind=(known[name].kind if name in known else None) or kind_of_url(url)
+    )
 
 
 def from_file(path: Path) -> Target:

@@ -28,6 +28,10 @@ class Done:
     """(Type, key) -> how many jobs the step had yielded before that entity, in the order of yielding."""
     cut: bool = False
     """`max_items` was reached on this page."""
+    left_out: list[tuple[str, Claim]] = field(default_factory=list)
+    """With their types."""
+    roll: list[str] = field(default_factory=list)
+    total: int = 0
     blind: bool = False
     dead_at: float | None = None
 
@@ -117,10 +121,10 @@ class Batch:
 
 
 def refusal(entry: Entry, outcome: Outcome, cause: str) -> Done | Failure:
-    """A page that cannot be had fails nothing, unless the run starts from it."""
+    """A page that cannot be had fails nothing, unless the run starts from it or depends on it."""
     blind = outcome == "forbidden"
     if entry.job.optional:
         return Done("skipped", cause, blind=blind)
-    if entry.depth == 0:
+    if entry.depth == 0 or entry.job.vital:
         return Failure(cause, "permanent")
     return Done("missing" if entry.job.is_file else outcome, cause, blind=blind)

@@ -52,6 +52,9 @@ def _step(engine: Engine, run: Run, sweep: Sweep) -> Changes:
     match run.phase:
         case "count":
             onward = _walk(run, pages, partial(tally.count_pages, run))
+            return {"tally": run.tally} | (onward or {"phase": "roll"})
+        case "roll":
+            onward = run.tally.claimed and _walk(run, data.roll(run.spider), partial(tally.count_roll, run))
             return {"tally": run.tally} | (onward or _judge(engine, run))
         case "retire":
             return (run.tally.absent and _walk(run, pages, sweep.retire)) or {"phase": "confirm"}

@@ -66,6 +66,10 @@ class Data:
         """By request, whatever step it was for. Only a reparse writes and reads these."""
         return Table(self.store, f"responses/{spider}", Fetched)
 
+    def roll(self, spider: str) -> Table[int]:
+        """By a digest of the id: the run that last saw it listed."""
+        return Table(self.store, f"roll/{spider}", int)
+
     def packs(self, spider: str) -> Table[int]:
         """By name: the archive's blobs and their sizes."""
         return Table(self.store, f"packs/{spider}", int)

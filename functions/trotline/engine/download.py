@@ -59,6 +59,8 @@ def _obey_robots(batch: Batch, visit: Visit, origin: str) -> None:
             task.response = Response(url, 200, headers, found.text.encode(), found.fetched)
         elif origin_of(url) == origin and not rules.allow(url):
             task.fate = refusal(task.entry, "forbidden", _FORBIDDEN)
+            if isinstance(task.fate, Failure):
+                task.fate.cause += ". If you have the site's permission, set `robots = False`, or give --ignore-robots"
 
 
 def _settle_doubts(batch: Batch, visit: Visit) -> None:

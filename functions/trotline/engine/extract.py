@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
-from trotline.authoring.entity import Entity, Field, fields_of, type_of
+from trotline.authoring.entity import Entity, fields_of, type_of
 from trotline.authoring.errors import Forbidden, SpiderError
 from trotline.authoring.follow import Follow
+from trotline.authoring.notes import LeftOut, Roll
 from trotline.authoring.page import Page
 from trotline.authoring.urls import canonical_url
 from trotline.authoring.values import Odd, Source, plain
@@ -16,6 +17,7 @@ from trotline.engine.cookies import session_ids_in_urls
 from trotline.engine.jobs import LONGEST_URL, jobs_of
 from trotline.engine.keys import key_of
 from trotline.engine.rows import Claim, Flag, Job
+from trotline.engine.table import digest
 
 
 def extract(setup: Setup, job: Job, page: Page, run: int, secrets: Collection[str] = ()) -> Done:
@@ -34,6 +36,11 @@ def extract(setup: Setup, job: Job, page: Page, run: int, secrets: Collection[st
                 _add_entity(result, item, source, Claim(*rank), secrets)
             elif isinstance(item, Follow):
                 _add_jobs(result, setup, item, page)
+            elif isinstance(item, LeftOut):
+                result.left_out.append((type_of(type(item.entity)), _filled(item.entity, source, Claim(*rank))))
+            elif isinstance(item, Roll):
+                result.roll += [digest(str(id)) for id in item.ids]
+                result.total = max(result.total, int(item.total or 0))
             else:
                 raise SpiderError(f"{job.step} yielded {type(item).__name__}; a step yields entities and follow(...)")
     except Forbidden as error:
@@ -50,13 +57,12 @@ def extract(setup: Setup, job: Job, page: Page, run: int, secrets: Collection[st
 
 def _flatten(results: Any) -> Any:
     """A step may also return one result, or nothing."""
-    return () if results is None else (results,) if isinstance(results, Entity | Follow) else results
+    return () if results is None else (results,) if isinstance(results, Entity | Follow | Roll | LeftOut) else results
 
 
 def _add_entity(result: Done, entity: Entity, source: Source, claim: Claim, secrets: Collection[str]) -> None:
     kind, fields = type_of(type(entity)), fields_of(type(entity))
-    for name, raw in vars(entity).items():
-        _read(fields[name], raw, source, claim)
+    _filled(entity, source, claim)
     if secrets:
         claim.values = _blanked(claim.values, secrets)
         claim.flags = {name: Flag(*_blanked([flag.raw, flag.cause], secrets)) for name, flag in claim.flags.items()}
@@ -73,25 +79,25 @@ def _add_entity(result: Done, entity: Entity, source: Source, claim: Claim, secr
     earlier = result.claims.setdefault(kind, {}).setdefault(key, claim)
     if earlier is not claim:
         earlier.values |= claim.values
-        earlier.flags = {name: flag for name, flag in (earlier.flags | claim.flags).items() if name not in claim.values}
+        earlier.flags = {name: flag for name, flag in earlier.flags.items() if name not in claim.values} | claim.flags
         empty = dict.fromkeys(earlier.empty + claim.empty)
         earlier.empty = [name for name in empty if name not in earlier.values and name not in earlier.flags]
 
 
-def _read(field: Field, raw: object, source: Source, claim: Claim) -> None:
-    if isinstance(raw, Odd):
-        claim.flags[field.name] = Flag(_storable(raw.raw), raw.cause)
-        return
-    try:
-        value = field.read(raw, source)
-    except Exception as error:
-        cause = describe(error).removeprefix("ValueError: ").removeprefix("ValidationError: ")
-        claim.flags[field.name] = Flag(_storable(raw), cause)
-    else:
-        if value is None:
-            claim.empty.append(field.name)
-        else:
-            claim.values[field.name] = value
+def _filled(entity: Entity, source: Source, claim: Claim) -> Claim:
+    fields = fields_of(type(entity))
+    for name, raw in vars(entity).items():
+        try:
+            value = fields[name].read(raw, source)
+        except Exception as error:
+            value = Odd(raw, describe(error).removeprefix("ValueError: ").removeprefix("ValidationError: "))
+        if isinstance(value, Odd):
+            claim.flags[name], value = Flag(_storable(value.raw), value.cause), value.value
+        if value is not None:
+            claim.values[name] = value
+        elif name not in claim.flags:
+            claim.empty.append(name)
+    return claim
 
 
 def _blanked(value: Any, secrets: Collection[str]) -> Any:

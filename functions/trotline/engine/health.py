@@ -49,6 +49,8 @@ def verdict(run: Run) -> Verdict:
         return "cancelled"
     if run.fault or not all(run.limits.values()) or outcomes.get("failed"):
         return "incomplete"
+    if run.tally.falls_short and is_whole(run):
+        return "incomplete"
     if run.findings:
         return "suspect"
     if outcomes.get("unparsed"):

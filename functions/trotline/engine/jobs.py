@@ -27,7 +27,7 @@ def jobs_of(follow: Follow, base: str) -> Iterator[Job]:
             body = payload[1]
         method = request.method.upper() if request.method else "POST" if payload else "GET"
         stamp = None if request.stamp is None else str(request.stamp)
-        terms = request.html_only, request.optional, request.first, request.refusals, request.guest
+        terms = request.html_only, request.optional, request.first, request.refusals, request.guest, request.vital
         yield Job(
             url,
             follow.step,

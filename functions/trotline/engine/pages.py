@@ -1,6 +1,5 @@
 """A job's page row: how it ended, where its response is archived, and what it gave."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -105,11 +104,11 @@ def _note_yield(row: PageRow, result: Done) -> None:
         kind: {key: digest((claim.values, claim.flags, claim.empty)) for key, claim in by_key.items()}
         for kind, by_key in claims.items()
     }
-    row.filled = {
-        kind: {name: 0 for claim in by_key.values() for name in claim.flags}
-        | Counter(name for claim in by_key.values() for name in claim.values)
-        for kind, by_key in claims.items()
-    }
+    row.filled, row.total = {}, result.total
+    for kind, claim in (*((kind, claim) for kind in claims for claim in claims[kind].values()), *result.left_out):
+        filled = row.filled.setdefault(kind, {})
+        for name in claim.values | claim.flags:
+            filled[name] = filled.get(name, 0) + (name in claim.values)
     row.fell, row.retired = sorted(set(gave).difference(_names(row))), 0
 
 

@@ -134,6 +134,8 @@ def describe(data: Data, run: Run) -> Record:
         if run.is_open
         else {kind: msgspec.structs.asdict(each) for kind, each in tally.entities.items()},
         "findings": [msgspec.structs.asdict(finding) for finding in run.findings],
+        "claimed": tally.claimed or None,
+        "listed": tally.listed if tally.claimed else None,
         "limits": list(run.limits),
         "paused": run.paused,
         "held": run.held.reason if run.held else None,

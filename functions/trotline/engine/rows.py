@@ -30,6 +30,7 @@ class Job(Row):
     first: bool = False
     refusals: bool = False
     guest: bool = False
+    vital: bool = False
     same_as: str | None = None
     blanked: str | None = None
     """The URL without the session id that it holds, if it holds one."""
@@ -185,7 +186,9 @@ class PageRow(Row):
     entities: dict[str, dict[str, str]] = {}
     """Type -> key -> a digest of what the page said about that entity."""
     filled: dict[str, dict[str, int]] = {}
-    """Type -> field -> how many of those entities it gave a good value; 0 if it gave only flags."""
+    """Type -> field -> how many entities, those left out too, it gave a good value; 0 if it gave only flags."""
+    total: int = 0
+    """How long it says that its listing is."""
     fell: list[str] = []
     """Each `type` and `type.field` that it once gave, and now does not."""
     retired: int = 0

@@ -71,9 +71,16 @@ class Tally(Row):
     """URLs: by `type` or `type.field`, a page that lost it; `@lost`, a page that is lost; `@start`, a start."""
     commonest: str = ""
     """The digest of that content."""
+    claimed: int = 0
+    listed: int = 0
+    """How long the site says that its listing is, and how many distinct ids its pages showed."""
     absent: int = 0
     """Pages that still vouch for entities, and that the run did not find."""
     entities: dict[str, Census] = {}
+
+    @property
+    def falls_short(self) -> bool:
+        return self.listed < self.claimed
 
 
 class Hold(Row):
@@ -114,7 +121,7 @@ class Told(Row):
 
 
 State = Literal["seeding", "requeueing", "running", "closing", "done"]
-Phase = Literal["count", "retire", "confirm", "settle", "census"]
+Phase = Literal["count", "roll", "retire", "confirm", "settle", "census"]
 Verdict = Literal["complete", "limited", "suspect", "incomplete", "cancelled"]
 
 

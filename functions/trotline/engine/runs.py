@@ -13,13 +13,14 @@ from trotline.engine.data import counters
 from trotline.engine.intake import Found, Intake
 from trotline.engine.rows import FAULTS, Entry, Lane, PageRow
 from trotline.engine.run_rows import Run
+from trotline.sites import kind_of_url
 
 _CHUNK = 500
 
 
 def next_run(latest: Run | None, spider: str, now: float, **given: Any) -> Run:
     latest = latest or Run(spider, 0, "done", now, now)
-    given["kind"] = (given.get("kind") or latest.kind) if given.get("url") else None
+    given["kind"] = (given.get("kind") or latest.kind or kind_of_url(given["url"])) if given.get("url") else None
     return Run(
         spider,
         latest.number + 1,

@@ -14,6 +14,10 @@ def count_pages(run: Run, pages: Mapping[str, PageRow]) -> None:
         _count_page(run, page)
 
 
+def count_roll(run: Run, roll: Mapping[str, int]) -> None:
+    run.tally.listed += sum(number == run.number for number in roll.values())
+
+
 def count_entities(run: Run, entities: Mapping[str, EntityRow]) -> None:
     """They are of the type that the run has come to."""
     for entity in entities.values():
@@ -90,9 +94,10 @@ def _count_yield(tally: Tally, page: PageRow) -> None:
         if name not in tally.examples:
             tally.examples[name] = _url_of(page)
     if page.outcome == "parsed":
+        tally.claimed = max(tally.claimed, page.total)
         for kind, filled in page.filled.items():
             for group in (kind, f"{kind}/{page.job.step}"):
                 total = profile.yields.setdefault(group, Yield())
-                total.count += len(page.entities[kind])
+                total.count += max(filled.values())  # each has its key
                 for name, count in filled.items():
                     total.filled[name] = total.filled.get(name, 0) + count

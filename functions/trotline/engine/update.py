@@ -33,6 +33,7 @@ def update(batch: Batch, *, after_crash: bool = False) -> set[Lane]:
             if result.claims is not None:
                 _compare(writer, task, result, own[task.page_id], after_crash)
         writer.write()
+        data.roll(crawl.name).put({id: crawl.run.number for _, result in current for id in result.roll})
         intake.take(_found(current))
         if any(result.cut for _, result in finished):
             limits.meet(crawl, "max_items")

@@ -50,6 +50,8 @@ def finding_lines(finding: Finding) -> list[str]:
 def ending_lines(run: Run) -> list[str]:
     """Why a run ended before its site did."""
     lines = [f"It was ended because {run.fault}."] if run.fault else []
+    if run.tally.falls_short and not (run.limits or run.only or run.fault):
+        lines.append(f"The site says that it lists {run.tally.claimed:,}, and {run.tally.listed:,} were found.")
     if run.only:
         lines.append(f"It covered only {run.only.url} and what that leads to.")
     for limit, by_user in run.limits.items():

@@ -1,13 +1,15 @@
 """Ready spiders. They use nothing that a user's spider cannot."""
 
 from trotline import Page, Spider
+from trotline.sites import jobs
 from trotline.sites.forums.phpbb import PhpBB
 from trotline.sites.forums.proboards import ProBoards
+from trotline.sites.jobs import kind_of_url
 from trotline.sites.website import WebPage, Website
 
-__all__ = ["KINDS", "PhpBB", "ProBoards", "WebPage", "Website", "kind_of"]
+__all__ = ["KINDS", "PhpBB", "ProBoards", "WebPage", "Website", "kind_of", "kind_of_url"]
 
-KINDS: dict[str, type[Spider]] = {"website": Website, "phpbb": PhpBB, "proboards": ProBoards}
+KINDS: dict[str, type[Spider]] = {"website": Website, "phpbb": PhpBB, "proboards": ProBoards, **jobs.KINDS}
 
 
 def kind_of(page: Page) -> str:
@@ -17,4 +19,6 @@ def kind_of(page: Page) -> str:
             return "phpbb"
         if ProBoards.recognises(page):
             return "proboards"
+        if kind := jobs.kind_of(page):
+            return kind
     return "website"

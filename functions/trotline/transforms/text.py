@@ -1,12 +1,10 @@
-"""Functions for `field(...)`, or for use in a step."""
+"""HTML as plain text."""
 
 import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from trotline.authoring.page import BLOCKS, UNSEEN
-
-__all__ = ["html_to_text"]
 
 _BREAK = "\0"  # a line break that several blocks in a row make only once; the parser leaves no NUL in text
 
