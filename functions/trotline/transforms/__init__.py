@@ -1,5 +1,9 @@
 """Functions for `field(...)`, or for use in a step."""
 
+from trotline.transforms.dates import moment
+from trotline.transforms.markup import clean_html
+from trotline.transforms.pay import Money, money, period
+from trotline.transforms.places import Location, address, locations
 from trotline.transforms.text import html_to_text
 
-__all__ = ["html_to_text"]
+__all__ = ["Location", "Money", "address", "clean_html", "html_to_text", "locations", "moment", "money", "period"]

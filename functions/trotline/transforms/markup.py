@@ -1,0 +1,11 @@
+"""HTML that is safe to show."""
+
+# The words in these are code, or the choices of a form, and so no part of the text.
+_DROPPED_WHOLE = {"script", "style", "title", "template", "noscript", "iframe", "select", "textarea", "button"}
+
+
+def clean_html(html: str) -> str:
+    """Without scripts, styles, handlers, frames or forms. Text, structure, links and images stay."""
+    import nh3
+
+    return nh3.clean(html, clean_content_tags=_DROPPED_WHOLE).strip()
