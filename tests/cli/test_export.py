@@ -78,7 +78,7 @@ def test_the_user_must_choose_among_spiders_and_for_csv_among_types(export, flee
             yield Seen(path=id)
 
     fleet.crawl(Both, "both", url=serve(shop(books=1)).url + "/books")
-    assert "say which spider; this store has both, shop" in export().err
+    assert {each["_spider"] for each in export().lines()} == {"both", "shop"}
     assert [each["_type"] for each in export("both").lines()] == ["book", "seen"]
     assert "choose one with --type: book, seen" in export("both", "--format", "csv").err
     assert export("both", "--format", "csv", "--type", "seen").out.startswith("path,text,images,")

@@ -33,6 +33,8 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
 
 def _command(runtime: Runtime, command: str, spider: str, **arguments: Any) -> dict[str, Any]:
     engine = runtime.engine
+    if command == "list":
+        return {"spiders": list(runtime.spiders)}
     if command == "crawl" and spider in runtime.spiders:
         arguments["url"] = None
     elif command == "crawl" and (latest := engine.data.agenda.get(spider)):

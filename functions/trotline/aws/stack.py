@@ -38,8 +38,8 @@ class Stack:
             self.store = AwsStore(self._outputs["TrotlineTable"], self._outputs["TrotlineBucket"], session.region_name)
             self.store.check_format()
 
-    def command(self, command: str, spider: str, **arguments: Any) -> int:
-        """Have the scheduler function do something: it has the deployed spiders. Gives the run's number."""
+    def command(self, command: str, spider: str, **arguments: Any) -> Any:
+        """Have the scheduler function do something: it has the deployed spiders."""
         # No retries, since a command that timed out may have taken effect.
         client = self._session.client("lambda", config=Config(read_timeout=150, retries={"total_max_attempts": 1}))
         payload = json.dumps({"command": command, "spider": spider, **arguments})
@@ -49,7 +49,7 @@ class Stack:
             raise StoreError(f"the scheduler function of {self.name} failed: {answer.get('errorMessage')}")
         if "error" in answer:
             raise TrotlineError(answer["error"])
-        return int(answer["run"])
+        return answer
 
     def set_secret(self, spider: str, credentials: Credentials) -> str:
         return secrets.write(self._session, self.name, spider, credentials)

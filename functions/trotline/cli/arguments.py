@@ -26,7 +26,7 @@ class _Commands:
         purpose: str,
         example: str,
         *,
-        spider: Literal["optional", "required", "none"] = "optional",
+        spider: Literal["optional", "required", "several", "none"] = "optional",
         stack: bool = True,
         data: str = "trotline-data",
     ) -> ArgumentParser:
@@ -43,6 +43,9 @@ class _Commands:
         command.add_argument("--json", action="store_true", help="print the result as JSON")
         if spider == "optional":
             command.add_argument("spider", nargs="?", metavar="SPIDER", help="needed if the store has several")
+        elif spider == "several":
+            command.add_argument("spiders", nargs="*", metavar="SPIDER", help="default: all of them")
+            command.add_argument("--all", action="store_true", help="all of them")
         elif spider == "required":
             command.add_argument("spider", metavar="SPIDER")
         return command
@@ -64,7 +67,8 @@ def _add_kind(command: ArgumentParser) -> None:
 def _crawling(commands: _Commands) -> None:
     example = "crawl https://example.com/docs/ --max-pages 50"
     crawl = commands.add("crawl:crawl", "run, or resume, a crawl", example, spider="none")
-    crawl.add_argument("target", metavar="TARGET", help="a URL, a spider's name, or a .py file")
+    crawl.add_argument("targets", nargs="*", metavar="TARGET", help="a URL, a spider's name, or a .py file")
+    crawl.add_argument("--all", action="store_true", help="every spider in ./spiders, or that the stack has")
     _add_kind(crawl)
     crawl.add_argument("--delay", metavar="S", help="seconds between requests to a host (default: 1)")
     crawl.add_argument("--concurrency", metavar="N", type=int, help="requests to a host at once (default: 4)")
@@ -92,7 +96,9 @@ def _crawling(commands: _Commands) -> None:
 
 
 def _reading(commands: _Commands) -> None:
-    export = commands.add("export:export", "write out what was crawled", "export shop --type book -o books.csv")
+    export = commands.add(
+        "export:export", "write out what was crawled", "export shop --type book -o books.csv", spider="several"
+    )
     export.add_argument("--type", help="only entities of this type")
     formats = ["jsonl", "csv", "sqlite", "warc", "site"]
     export.add_argument("--format", choices=formats, help="default: by the output's extension, or jsonl")
@@ -103,7 +109,9 @@ def _reading(commands: _Commands) -> None:
     private = "for a site: also what only members may read, and e-mail addresses"
     export.add_argument("--private", action="store_true", help=private)
 
-    changes = commands.add("changes:changes", "show what is new, changed and gone", "changes shop --since shop:12")
+    changes = commands.add(
+        "changes:changes", "show what is new, changed and gone", "changes shop --since shop:12", spider="several"
+    )
     changes.add_argument("--type", help="only entities of this type")
     changes.add_argument("--since", help=f"{_SINCE} (default: the latest run's changes)")
 
@@ -120,6 +128,7 @@ def _mending(commands: _Commands) -> None:
     archived.add_argument("page", metavar="PAGE", help="its URL, or the id that review shows")
 
     reparse = commands.add("control:reparse", "run today's steps over the archive, with no request", "reparse shop")
+    reparse.add_argument("--all", action="store_true", help="every spider in the store")
     reparse.add_argument("--failed", action="store_true", help="only the unparsed pages")
     reparse.add_argument("--step", metavar="NAME", help="only the pages of this step")
 

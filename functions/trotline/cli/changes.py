@@ -13,8 +13,8 @@ _SHOWN = 70
 
 def changes(options: Namespace) -> int:
     reader = open_store(options.data, stack=options.stack)
-    spider = reader.choose(options.spider)
-    feed = reader.changes(spider, options.since, options.type)
+    several = len(reader.select(options.spiders)) > 1
+    feed = reader.changes(options.spiders, options.since, options.type)
     if options.json:
         # One JSON document, written as it comes.
         print(f'{{"since": {json.dumps(feed.since)}, "cursor": {json.dumps(feed.cursor)}, "changes": [', end="")
@@ -25,11 +25,12 @@ def changes(options: Namespace) -> int:
     counts = Counter[str]()
     for change in feed:
         counts[change["change"]] += 1
-        say(f"{change['change']:<8}{change['type']} {' '.join(map(str, change['key'].values()))}")
+        words = [*[f"{change['spider']}:"] * several, change["type"], *map(str, change["key"].values())]
+        say(f"{change['change']:<8}{' '.join(words)}")
         for name, both in change["fields"].items():
             say(f"          {name}: {' -> '.join(_difference(both['before'], both['after']))}")
     say(", ".join(f"{counts[what]:,} {what}" for what in ("new", "changed", "gone")) if counts else "No changes.")
-    note(f"For what comes after these: {hint(options, 'changes', spider, '--since', feed.cursor)}")
+    note(f"For what comes after these: {hint(options, 'changes', *options.spiders, '--since', feed.cursor)}")
     return 0
 
 

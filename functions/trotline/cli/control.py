@@ -14,7 +14,7 @@ from trotline.authoring.spider import Spider
 from trotline.cli import summary, targets
 from trotline.cli.cookie_files import read_cookies
 from trotline.cli.output import hint, say, say_json
-from trotline.cli.runs import on_latest, on_stack
+from trotline.cli.runs import Refusals, on_latest, on_stack
 from trotline.engine import control, runs
 from trotline.engine.commands import carry_out
 from trotline.engine.context import Engine
@@ -98,7 +98,7 @@ def _close(options: Namespace, command: str) -> int:
     reader = open_store(options.data, stack=options.stack)
     name = reader.choose(options.spider)
     if options.stack:
-        return on_stack(options, command, name)
+        return on_stack(options, command, {name: {}}, Refusals(several=False))
     engine = Engine(reader.data, InProcess(), _no_spider)
     run = carry_out(engine, command, name)
     try:

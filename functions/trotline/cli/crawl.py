@@ -1,36 +1,60 @@
 """`crawl`."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
 from trotline.cli import targets
-from trotline.cli.runs import locally, on_stack
+from trotline.cli.runs import Refusals, locally, on_stack
 from trotline.engine import loader
 from trotline.reader import open_store
 
 
 def crawl(options: Namespace) -> int:
-    text = options.target.strip()
-    arguments: dict[str, Any] = {
-        "options": _settings(options),
-        "full": options.full,
-        "only": options.only,
-        "kind": options.kind,
-    }
-    if not options.stack:
-        target = targets.resolve(text, targets.known_in(options.data))
-        loader.configure(target.spider, arguments["options"])  # a mistake should leave no empty store behind
-        return locally(options, "crawl", target, url=target.url, path=target.path, **arguments)
-    if not targets.is_url(text):
-        # The stack runs its own copy of a spider, so a file only gives the name.
-        name = targets.from_file(Path(text)).name if text.endswith(".py") else text
-        return on_stack(options, "crawl", name, **arguments)
-    if "@" in text.split("/")[2]:
-        raise TrotlineError("a URL with a password cannot be sent to a stack; put it in a spider's file")
-    target = targets.from_url(text, dict(open_store(stack=options.stack).data.agenda.items()))
-    return on_stack(options, "crawl", target.name, url=target.url, **arguments)
+    texts = list(dict.fromkeys(text.strip() for text in options.targets))
+    if bool(texts) == options.all:
+        raise TrotlineError("say what to crawl: a URL, a spider's name or a .py file, or several; or else --all")
+    refusals = Refusals(several=options.all or len(texts) > 1)
+    if refusals.several and options.only:
+        raise TrotlineError("--only is for one spider")
+    arguments = {"options": _settings(options), "full": options.full, "only": options.only, "kind": options.kind}
+    return (_on_stack if options.stack else _locally)(options, texts, arguments, refusals)
+
+
+def _locally(options: Namespace, texts: list[str], arguments: dict[str, Any], refusals: Refusals) -> int:
+    known, chosen = targets.known_in(options.data), dict[str, targets.Target]()
+    sources: Sequence[Path | str] = loader.spider_files(targets.FOLDER) if options.all else texts
+    for source in sources:
+        try:
+            for target in targets.all_in(source) if isinstance(source, Path) else [targets.resolve(source, known)]:
+                loader.configure(target.spider, arguments["options"])  # a mistake should leave no empty store behind
+                if (other := chosen.setdefault(target.name, target)).path != target.path or other.url != target.url:
+                    raise TrotlineError(
+                        f"{other.path or other.url} and {source} both make a spider named {target.name}"
+                    )
+        except TrotlineError as error:
+            refusals.add(error)
+    if not chosen:
+        raise TrotlineError(f"there is no spider to crawl{f' in ./{targets.FOLDER}' * options.all}")
+    return locally(options, "crawl", list(chosen.values()), arguments, refusals)
+
+
+def _on_stack(options: Namespace, texts: list[str], arguments: dict[str, Any], refusals: Refusals) -> int:
+    from trotline.aws.stack import stack_named
+
+    stack, chosen = stack_named(options.stack), {}
+    for text in texts or stack.command("list", "")["spiders"]:
+        if not targets.is_url(text):
+            # The stack runs its own copy of a spider, so a file only gives the name.
+            chosen[targets.from_file(Path(text)).name if text.endswith(".py") else text] = arguments
+            continue
+        if "@" in text.split("/")[2]:
+            raise TrotlineError("a URL with a password cannot be sent to a stack; put it in a spider's file")
+        target = targets.from_url(text, dict(open_store(stack=options.stack).data.agenda.items()))
+        chosen[target.name] = arguments | {"url": target.url}
+    return on_stack(options, "crawl", chosen, refusals)
 
 
 def _settings(options: Namespace) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from trotline.authoring.errors import TrotlineError
 from trotline.cli.output import note, say_json
 from trotline.engine.archive import read_all
-from trotline.engine.records import ADDED, Record
+from trotline.engine.records import ADDED, Columns, Record
 from trotline.engine.results import Reader, state_of
 from trotline.exports.lines import write_csv, write_jsonl
 from trotline.reader import open_store
@@ -41,19 +41,24 @@ def export(options: Namespace) -> int:
     if path and not options.stack and path.resolve() == Path(options.data, "trotline.db").resolve():
         raise TrotlineError(f"{path} is the store itself; choose another file")
     reader = open_store(options.data, stack=options.stack)
-    spider = reader.choose(options.spider)
+    spiders = [reader.choose(*options.spiders[:1])] if format in ("site", "warc") else reader.select(options.spiders)
+    if len(options.spiders) > 1 and format in ("site", "warc"):
+        raise TrotlineError(f"the format {format} holds one spider")
     if format == "site":
-        result, summary = _site(reader, spider, path, options)
+        result, summary = _site(reader, spiders[0], path, options)
     elif format == "warc":
-        result, summary = _warc(reader, spider, path)
+        result, summary = _warc(reader, spiders[0], path)
     else:
-        result, summary = _entities(reader, spider, path, format, options)
-    if (state := state_of(reader.run(spider))) not in ("complete", "limited"):
-        note(f"The latest run of {spider} is {state}, so {'pages' if format == 'warc' else 'entities'} may be missing.")
+        result, summary = _entities(reader, spiders, path, format, options)
+    for name, run in reader.data.agenda.get_many(spiders).items():
+        if (state := state_of(run)) not in ("complete", "limited", "never run"):
+            note(
+                f"The latest run of {name} is {state}, so {'pages' if format == 'warc' else 'entities'} may be missing."
+            )
     if "cursor" in result:
         note(f"For what comes after these: --since {result['cursor']}")
     if path and options.json:
-        say_json({"spider": spider, **result, "path": str(path)})
+        say_json({"spider": ", ".join(spiders), **result, "path": str(path)})
     elif path:
         note(summary)
     return 0
@@ -71,27 +76,31 @@ def _format_of(path: Path | None) -> str:
     )
 
 
-def _entities(reader: Reader, spider: str, path: Path | None, format: str, options: Namespace) -> tuple[Record, str]:
-    feed = options.since and reader.changes(spider, options.since, options.type)
+def _entities(
+    reader: Reader, spiders: list[str], path: Path | None, format: str, options: Namespace
+) -> tuple[Record, str]:
+    feed = options.since and reader.changes(spiders, options.since, options.type)
     if feed and options.history:
         raise TrotlineError("--since and --history do not go together; `trotline changes` has the earlier values")
     if feed:
         records: Iterable[Record] = (change["entity"] for change in feed)
     else:
-        records = reader.entities(spider, options.type, gone=options.gone, history=options.history)
-    types = {kind: columns for kind, columns in reader.data.types(spider).items() if options.type in (None, kind)}
+        records = reader.entities(spiders, options.type, gone=options.gone, history=options.history)
+    types: dict[str, Columns] = {}
+    for own in reader.columns(spiders, options.type).values():
+        types |= {kind: {**types.get(kind, {}), **columns} for kind, columns in own.items()}
     if format == "csv" and len(types) > 1:
         raise TrotlineError(f"a CSV file holds one type; choose one with --type: {', '.join(types)}")
     if format == "sqlite":
         from trotline.exports.database import write_database
 
         with _database_file(path) as file:
-            count = write_database(records, types, reader.file, file, history=options.history)
+            count = write_database(records, types, reader.file, file, history=options.history, several=len(spiders) > 1)
     else:
         with _opened(path) as out:
             if format == "csv":
-                own = next(iter(types.values()), {})
-                count = write_csv(records, [*own, *ADDED, *["_history"] * options.history], out)
+                fields = next(iter(types.values()), {})
+                count = write_csv(records, [*fields, *ADDED, *["_history"] * options.history], out)
             else:
                 count = write_jsonl(records, out)
     result = {"entities": count} | ({"cursor": feed.cursor} if feed else {})

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import Counter
 from typing import TYPE_CHECKING, Self
 
 from trotline.cli.output import duration, note
@@ -19,11 +20,11 @@ _QUIET = 2.0
 
 
 class Progress:
-    def __init__(self, data: Data, run: Run) -> None:
+    def __init__(self, data: Data, *runs: Run) -> None:
         self._data = data
-        self._run = run
+        self._runs = runs
         self._began = self._shown = self._moved = time.monotonic()
-        self._first = self._done = data.store.counts(counters(run)).get("done", 0)
+        self._first = self._done = self._counts().get("done", 0)
         self._bar = _bar() if sys.stderr.isatty() else None
 
     def __enter__(self) -> Self:
@@ -40,7 +41,7 @@ class Progress:
         if now - self._shown < (_ON_A_TERMINAL if self._bar else _IN_A_PIPE):
             return
         self._shown = now
-        counts = self._data.store.counts(counters(self._run))
+        counts = self._counts()
         done = counts.get("done", 0)
         total = max(counts.get("queued", 0), done)
         self._first = min(self._first, done)  # a retry takes pages off the count
@@ -57,8 +58,11 @@ class Progress:
         else:
             note(", ".join(parts))
 
+    def _counts(self) -> Counter[str]:
+        return sum((Counter(self._data.store.counts(counters(run))) for run in self._runs), Counter())
+
     def _why_quiet(self) -> list[str]:
-        soonest = next(iter(waits(self._data, self._run)), None)
+        soonest = min((wait for run in self._runs for wait in waits(self._data, run)), default=None)
         if soonest is None or (left := soonest.until - time.time()) < 1:
             return []
         return [printable(f"waiting {duration(left)} for {soonest.host}: {soonest.why}")]

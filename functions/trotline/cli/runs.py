@@ -1,17 +1,20 @@
-"""Giving a run a command and seeing it through, in this process or on a stack."""
+"""Giving runs a command and seeing them through, side by side, in this process or on a stack."""
 
 import sys
 import time
 from argparse import Namespace
+from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+from trotline.authoring.errors import TrotlineError
 from trotline.cli import summary, targets
 from trotline.cli.output import hint, note
 from trotline.cli.progress import Progress
 from trotline.cli.targets import Target
 from trotline.engine.commands import carry_out
+from trotline.engine.data import Data
 from trotline.engine.results import Reader
 from trotline.engine.run_rows import Run
 from trotline.engine.waiting import is_reparsing, is_stalled
@@ -23,60 +26,106 @@ _POLL = 1.0
 _VERBS = {"retry": "Retrying", "reparse": "Reparsing", "accept": "Accepting", "cancel": "Cancelling"}
 
 
+class Refusals:
+    """Of several spiders, one that cannot start stops no other. A single one's error is raised."""
+
+    def __init__(self, *, several: bool) -> None:
+        self.several = several
+        self.exit_code = 0
+
+    def add(self, error: TrotlineError) -> None:
+        if not self.several:
+            raise error
+        note(f"trotline: {error}")
+        self.exit_code = self.exit_code or error.exit_code
+
+
 def on_latest(options: Namespace, command: str, **arguments: Any) -> int:
-    """For the latest run of the spider that the options name."""
-    reader = open_store(options.data, stack=options.stack)
-    name = reader.choose(options.spider)
+    """For the latest run of the spider that the options name, or of each with `--all`."""
+    reader, every = open_store(options.data, stack=options.stack), getattr(options, "all", False)
+    known, refusals = dict(reader.data.agenda.items()), Refusals(several=every)
+    names = [name for name in known if known[name].number] if every else [reader.choose(options.spider)]
     if options.stack:
-        return on_stack(options, command, name, **arguments)
-    target = targets.from_store(name, dict(reader.data.agenda.items()))
-    if command == "reparse":  # its other processes load the spider from what the run says
-        arguments |= {"url": target.url, "path": target.path}
-    return locally(options, command, target, **arguments)
-
-
-def locally(options: Namespace, command: str, target: Target, /, **arguments: Any) -> int:
-    store = LocalStore(Path(options.data))
-    runner, reader = Runner(store, {target.name: target.spider}), Reader(store)
-    # What a spider prints is no part of the result, which another program may be reading.
-    with runner.alone(), redirect_stdout(sys.stderr):
-        before = reader.data.agenda.get(target.name)
-        run = carry_out(runner.engine, command, target.name, **arguments)
-        _announce(command, run, before)
+        return on_stack(options, command, dict.fromkeys(names, arguments), refusals)
+    chosen = []
+    for name in names:
         try:
-            with Progress(reader.data, run) as progress:
-                run = runner.drain(target.name, progress.show, archive_only=command == "reparse")
+            chosen.append(targets.from_store(name, known))
+        except TrotlineError as error:
+            refusals.add(error)
+    return locally(options, command, chosen, arguments, refusals)
+
+
+def locally(
+    options: Namespace, command: str, chosen: Sequence[Target], arguments: Mapping[str, Any], refusals: Refusals
+) -> int:
+    store = LocalStore(Path(options.data))
+    runner, reader = Runner(store, {target.name: target.spider for target in chosen}), Reader(store)
+    # What a spider prints is no part of the result, which another program may be reading.
+    with runner, redirect_stdout(sys.stderr):
+        runs = []
+        for target in chosen:
+            # A run says where its spider is, for later commands and for a reparse's other processes.
+            origin = {"url": target.url, "path": target.path} if command in ("crawl", "reparse") else {}
+            try:
+                runner.hold(target.name)
+                before = reader.data.agenda.get(target.name)
+                runs.append(carry_out(runner.engine, command, target.name, **arguments, **origin))
+                _announce(command, runs[-1], before)
+            except TrotlineError as error:
+                refusals.add(error)
+        try:
+            with Progress(reader.data, *runs) as progress:
+                runs = runner.drain([run.spider for run in runs], progress.show, archive_only=command == "reparse")
         except KeyboardInterrupt:
             note("Stopped. Nothing is lost: the same command resumes the run.")
             raise
-    code = summary.report(options, reader, run, reparsed=command == "reparse")
+    code = _report(options, command, reader, runs, refusals)
     store.close()
     return code
 
 
-def on_stack(options: Namespace, command: str, name: str, /, **arguments: Any) -> int:
+def on_stack(options: Namespace, command: str, arguments: Mapping[str, Mapping[str, Any]], refusals: Refusals) -> int:
+    """`arguments` has those of each spider, by its name."""
     from trotline.aws.stack import stack_named
 
     stack = stack_named(options.stack)
-    reader = Reader(stack.store)
-    data, before = reader.data, reader.data.agenda.get(name)
-    number = stack.command(command, name, **arguments)
-    run = reader.run(name)
-    _announce(command, run, before)
+    reader, numbers = Reader(stack.store), {}
+    data = reader.data
+    for name, own in arguments.items():
+        try:
+            before = data.agenda.get(name)
+            numbers[name] = stack.command(command, name, **own)["run"]
+            _announce(command, reader.run(name), before)
+        except TrotlineError as error:
+            refusals.add(error)
+    runs = data.agenda.get_many(numbers)
     try:
-        with Progress(data, run) as progress:
-            while run.is_open and run.number == number:
-                if not is_reparsing(data, run) if command == "reparse" else is_stalled(data, run, time.time()):
-                    break
+        with Progress(data, *runs.values()) as progress:
+            while going := [
+                name for name, run in runs.items() if run.number == numbers[name] and _goes(data, run, command)
+            ]:
                 progress.show()
                 time.sleep(_POLL)
-                run = data.agenda.get(name) or run
+                runs |= data.agenda.get_many(going)
     except KeyboardInterrupt:
-        note(f"The run goes on without this command. To see how far it is: {hint(options, 'status', name)}")
+        note(f"The run goes on without this command. To see how far it is: {hint(options, 'status')}")
         raise
     # The schedule may have started the next run already.
-    run = run if run.number == number else reader.run(name, number)
-    return summary.report(options, reader, run, reparsed=command == "reparse")
+    ended = [
+        runs[name] if runs[name].number == number else reader.run(name, number) for name, number in numbers.items()
+    ]
+    return _report(options, command, reader, ended, refusals)
+
+
+def _goes(data: Data, run: Run, command: str) -> bool:
+    return run.is_open and (is_reparsing(data, run) if command == "reparse" else not is_stalled(data, run, time.time()))
+
+
+def _report(options: Namespace, command: str, reader: Reader, runs: Sequence[Run], refusals: Refusals) -> int:
+    if refusals.several:
+        return max(refusals.exit_code, summary.report_all(options, reader, runs, reparsed=command == "reparse"))
+    return summary.report(options, reader, runs[0], reparsed=command == "reparse")
 
 
 def _announce(command: str, run: Run, before: Run | None) -> None:

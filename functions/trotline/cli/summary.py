@@ -2,7 +2,8 @@
 
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from trotline.cli.output import duration, hint, say, say_json
@@ -10,25 +11,59 @@ from trotline.engine.results import Reader, describe, state_of
 from trotline.engine.rows import FAULTS
 from trotline.engine.run_rows import Census, Run
 from trotline.engine.waiting import waits
-from trotline.engine.wording import ending_lines, finding_lines, iso, outcomes_text, problem_lines
+from trotline.engine.wording import counted, ending_lines, finding_lines, iso, outcomes_text, problem_lines
 from trotline.local.credentials import prefix_for
 
 
 def report(options: Namespace, reader: Reader, run: Run, *, reparsed: bool = False) -> int:
     """Print the closing summary, and give the exit code."""
-    place = f"the stack {options.stack}" if options.stack else str(Path(options.data).resolve())
-    reparsed = reparsed and not run.offline
-    state = state_of(run) if not run.is_open else "reparsed, and still open" if reparsed else "paused"
+    state, code = _ending(run, reparsed)
     if options.json:
-        say_json(describe(reader.data, run) | {"state": state, "data": options.stack or place})
+        say_json(_described(options, reader, run, state))
     else:
-        say(*lines_about(reader, run, state))
-        for problem in sorted(run.tally.problems, key=lambda each: (each.outcome not in FAULTS, -each.count))[:8]:
-            say(*(f"  {line}" for line in problem_lines(problem)))
-        say("", f"The data is in {place}", *_next_steps(options, reader, run))
+        say(*lines_about(reader, run, state), *_problems(run, 8))
+        say("", _where(options), *_next_steps(options, reader, run))
+    return code
+
+
+def report_all(options: Namespace, reader: Reader, runs: Sequence[Run], *, reparsed: bool = False) -> int:
+    """A line for each run that went well, and more for the others, which come last. Gives the worst exit code."""
+    endings = sorted(((*_ending(run, reparsed), run) for run in runs), key=lambda each: (each[1], each[2].spider))
+    if options.json:
+        say_json([_described(options, reader, run, state) for state, _, run in endings])
+    else:
+        for state, code, run in endings:
+            counts = "; ".join(_census_text(*each) for each in run.tally.entities.items()) or "no entities"
+            say(
+                *(
+                    [*lines_about(reader, run, state), *_problems(run, 3)]
+                    if code
+                    else [f"{run.spider}: {state}; {counts}"]
+                )
+            )
+        tally = ", ".join(f"{count} {state}" for state, count in Counter(state for state, _, _ in endings).items())
+        say("", f"{counted(len(runs), 'spider')}: {tally}", _where(options), f"To export it: {hint(options, 'export')}")
+    return max((code for _, code, _ in endings), default=0)
+
+
+def _ending(run: Run, reparsed: bool) -> tuple[str, int]:
+    """The run's state in a word, and the exit code."""
     if run.is_open:
-        return 0 if reparsed else 4
-    return 0 if run.verdict in ("complete", "limited") or (reparsed and _is_only_cancelled(run)) else 3
+        return ("reparsed, and still open", 0) if reparsed and not run.offline else ("paused", 4)
+    return state_of(run), 0 if run.verdict in ("complete", "limited") or (reparsed and _is_only_cancelled(run)) else 3
+
+
+def _described(options: Namespace, reader: Reader, run: Run, state: str) -> dict[str, object]:
+    return describe(reader.data, run) | {"state": state, "data": options.stack or str(Path(options.data).resolve())}
+
+
+def _where(options: Namespace) -> str:
+    return f"The data is in {f'the stack {options.stack}' if options.stack else Path(options.data).resolve()}"
+
+
+def _problems(run: Run, most: int) -> list[str]:
+    worst = sorted(run.tally.problems, key=lambda each: (each.outcome not in FAULTS, -each.count))[:most]
+    return [f"  {line}" for problem in worst for line in problem_lines(problem)]
 
 
 def lines_about(reader: Reader, run: Run, state: str) -> list[str]:

@@ -93,8 +93,11 @@ def from_store(name: str, known: dict[str, Run]) -> Target:
 
 def in_folder() -> list[Target]:
     loader.load_folder(FOLDER)  # refuses two spiders of one name
-    files = loader.spider_files(FOLDER)
-    return [Target(spider, path=str(path.resolve())) for path in files for spider in loader.load_file(path).values()]
+    return [target for path in loader.spider_files(FOLDER) for target in all_in(path)]
+
+
+def all_in(path: Path) -> list[Target]:
+    return [Target(spider, path=str(path.resolve())) for spider in loader.load_file(path).values()]
 
 
 def known_in(data: str) -> dict[str, Run]:

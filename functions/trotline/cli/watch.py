@@ -48,7 +48,9 @@ def watch(options: Namespace) -> int:
         show(run, printable(f"{run['spider']}: run {run['run']} is {run['state']}; {changes}"))
 
     runner.delivery.on_alert, runner.delivery.on_event = on_alert, on_event
-    with runner.alone(), redirect_stdout(sys.stderr):
+    with runner, redirect_stdout(sys.stderr):
+        for target in chosen:
+            runner.hold(target.name)
         note(
             f"Watching {', '.join(f'{target.name} (every {target.spider.every})' for target in chosen)}. Ctrl-C stops."
         )

@@ -1,10 +1,11 @@
 """The change feed. It is worked out from the entities' own history, so it costs a crawl no write."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import tee
+from functools import partial
+from itertools import starmap, tee
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
@@ -37,42 +38,55 @@ class Feed:
         return self._changes
 
 
-def feed(data: Data, run: Run, types: dict[str, Columns], since: str | None, now: float) -> Feed:
-    """`since` is a cursor, `0` for everything, a time, or an age such as `1d`. By default, the latest run's changes."""
-    final = run.final_edition
-    since = cursor_of(run.spider, max(final - 1, 0)) if since is None else since.strip()
-    is_after = _point(since, run, now)
-    changes = (each for kind, columns in types.items() for each in _of_type(data, run, kind, columns, is_after))
-    return Feed(since, cursor_of(run.spider, final), changes)
+def feed(data: Data, runs: Sequence[tuple[Run, dict[str, Columns]]], since: str | None, now: float) -> Feed:
+    """`since` is a cursor, `0` for everything, a time, or an age such as `1d`. By default, the latest runs' changes.
+
+    A cursor has a part for each spider. One that it does not know, such as a new employer, is read from its start.
+    """
+    if since is None:
+        since = ",".join(cursor_of(run.spider, max(run.final_edition - 1, 0)) for run, _ in runs)
+    moment = _moment(since := since.strip(), now)
+    editions = {} if moment is not None else _editions(data, since)
+
+    def changes() -> Iterator[Record]:
+        for run, types in runs:
+            is_after = partial(_is_after, editions.get(run.spider, 0), moment)
+            for kind, columns in types.items():
+                yield from _of_type(data, run, kind, columns, is_after)
+
+    final = editions | {run.spider: run.final_edition for run, _ in runs}
+    return Feed(since, ",".join(starmap(cursor_of, sorted(final.items()))), changes())
 
 
-def _point(since: str, run: Run, now: float) -> IsAfter:
-    if since == "0":
-        return lambda *_: True
-    if since[-1:].isalpha() and re.fullmatch(r"[\d. a-z]+", since):
-        try:
-            moment = now - seconds(since)
-        except ValueError:
-            raise _unreadable(since) from None
-    elif re.match(r"\d{4}-\d\d-\d\d(?:$|[T ])", since):
-        try:
+def _is_after(edition: int, moment: int | None, changed_in: int, changed_at: float) -> bool:
+    return changed_in > edition if moment is None else changed_at >= moment
+
+
+def _moment(since: str, now: float) -> int | None:
+    """None if it is a cursor."""
+    try:
+        if since == "0":
+            return 0
+        if since[-1:].isalpha() and re.fullmatch(r"[\d. a-z]+", since):
+            return int(now - seconds(since))
+        if re.match(r"\d{4}-\d\d-\d\d(?:$|[T ])", since):
             given = datetime.fromisoformat(since)
-        except ValueError:
-            raise _unreadable(since) from None
-        moment = (given if given.tzinfo else given.replace(tzinfo=UTC)).timestamp()
-    else:
-        edition = _edition(since, run)
-        return lambda changed_in, _: changed_in > edition
-    return lambda _, changed_at: changed_at >= int(moment)
+            return int((given if given.tzinfo else given.replace(tzinfo=UTC)).timestamp())
+    except ValueError:
+        raise _unreadable(since) from None
+    return None
 
 
-def _edition(cursor: str, run: Run) -> int:
-    spider, _, number = cursor.rpartition(":")
-    if not spider or not number.isdecimal():
+def _editions(data: Data, cursor: str) -> dict[str, int]:
+    parts = [part.strip().rpartition(":") for part in cursor.split(",")]
+    if not all(spider and number.isdecimal() for spider, _, number in parts):
         raise _unreadable(cursor)
-    if spider != run.spider or int(number) > run.final_edition:
-        raise TrotlineError(f"the cursor {cursor} is not from {run.spider} in this store; start again with --since 0")
-    return int(number)
+    editions = {spider: int(number) for spider, _, number in parts}
+    known = data.agenda.get_many(editions)
+    for spider, edition in editions.items():
+        if spider not in known or edition > known[spider].final_edition:
+            raise TrotlineError(f"{cursor_of(spider, edition)} is no cursor of this store; start again with --since 0")
+    return editions
 
 
 def _unreadable(since: str) -> TrotlineError:

@@ -54,7 +54,7 @@ def _step(engine: Engine, run: Run, sweep: Sweep) -> Changes:
             onward = _walk(run, pages, partial(tally.count_pages, run))
             return {"tally": run.tally} | (onward or {"phase": "roll"})
         case "roll":
-            onward = run.tally.claimed and _walk(run, data.roll(run.spider), partial(tally.count_roll, run))
+            onward = _walk(run, data.roll(run.spider), partial(tally.count_roll, run))
             return {"tally": run.tally} | (onward or _judge(engine, run))
         case "retire":
             return (run.tally.absent and _walk(run, pages, sweep.retire)) or {"phase": "confirm"}

@@ -105,7 +105,8 @@ def _note_yield(row: PageRow, result: Done) -> None:
         for kind, by_key in claims.items()
     }
     row.filled, row.total = {}, result.total
-    for kind, claim in (*((kind, claim) for kind in claims for claim in claims[kind].values()), *result.left_out):
+    kept = [(kind, claim) for kind, by_key in claims.items() for claim in by_key.values()]
+    for kind, claim in kept + result.left_out:
         filled = row.filled.setdefault(kind, {})
         for name in claim.values | claim.flags:
             filled[name] = filled.get(name, 0) + (name in claim.values)

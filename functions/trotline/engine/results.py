@@ -1,7 +1,7 @@
 """Reading a store: entities, their changes, and how runs went."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -16,9 +16,11 @@ from trotline.engine.run_rows import Run
 from trotline.engine.store import Store
 from trotline.engine.wording import iso
 
+Spiders = str | Sequence[str] | None
+
 
 class Reader:
-    """Reads a store. `spider` may be left out wherever the store has only one."""
+    """Reads a store. `entities` and `changes` take several spiders, or none for all. The rest take one."""
 
     def __init__(self, store: Store) -> None:
         self.data = Data(store)
@@ -38,32 +40,51 @@ class Reader:
 
     def types(self, spider: str | None = None) -> dict[str, list[str]]:
         """The types of a spider's entities, each with the names of its fields."""
-        return {kind: list(columns) for kind, columns in self._types(self.choose(spider), None).items()}
+        return {kind: list(columns) for kind, columns in self.data.types(self.choose(spider)).items()}
+
+    def select(self, spiders: Spiders = None) -> list[str]:
+        """The names, checked; or those of all the spiders."""
+        given = [spiders] if isinstance(spiders, str) else spiders
+        return [*map(self.choose, dict.fromkeys(given))] if given else self.spiders() or [self.choose()]
+
+    def columns(self, spiders: Spiders = None, type: str | None = None) -> dict[str, dict[str, Columns]]:
+        """By spider and type. At least one of the spiders must have `type`."""
+        found = {name: dict[str, Columns](self.data.types(name).items()) for name in self.select(spiders)}
+        kinds = sorted({kind for types in found.values() for kind in types})
+        if type is not None and type not in kinds:
+            whose = next(iter(found)) if len(found) == 1 else "the store"
+            raise TrotlineError(f"{whose} has no entities of type {type}; it has {', '.join(kinds) or 'none at all'}")
+        return {name: {k: v for k, v in types.items() if type in (None, k)} for name, types in found.items()}
 
     def entities(
-        self, spider: str | None = None, type: str | None = None, *, gone: bool = False, history: bool = False
+        self, spider: Spiders = None, type: str | None = None, *, gone: bool = False, history: bool = False
     ) -> Iterator[Record]:
-        """Entities as they are exported, by type and then by key. Only a few are in memory at a time.
+        """Entities as they are exported, by spider, type and key. Only a few are in memory at a time.
 
         `gone` adds those that the site no longer has, and `history` adds `_history` to each.
         """
-        name = self.choose(spider)
 
-        def of_type(kind: str, columns: Columns) -> Iterator[Record]:
+        def of_type(name: str, kind: str, columns: Columns) -> Iterator[Record]:
             for _, row in self.data.entities(name, kind).items():
                 if gone or not row.gone:
                     record = record_of(name, kind, columns, row)
                     yield record | {"_history": history_of(whole(self.data, row))} if history else record
 
-        types = self._types(name, type).items()
+        found = self.columns(spider, type)
         return (
-            each for kind, columns in types for each in with_files(self.data, name, columns, of_type(kind, columns))
+            each
+            for name, types in found.items()
+            for kind, columns in types.items()
+            for each in with_files(self.data, name, columns, of_type(name, kind, columns))
         )
 
-    def changes(self, spider: str | None = None, since: str | None = None, type: str | None = None) -> Feed:
+    def changes(self, spider: Spiders = None, since: str | None = None, type: str | None = None) -> Feed:
         """What is new, changed and gone since a cursor, a time or an age. By default, what the latest run changed."""
-        run = self.run(spider)
-        return feed(self.data, run, self._types(run.spider, type), since, time.time())
+        # The runs are read first: a type that turns up in between then belongs to a later edition.
+        runs = self.data.agenda.get_many(names := self.select(spider))
+        return feed(
+            self.data, [(runs[name], types) for name, types in self.columns(names, type).items()], since, time.time()
+        )
 
     def file(self, sha256: str) -> bytes:
         """The bytes of an `Image` or `File`."""
@@ -100,12 +121,6 @@ class Reader:
         run = self.data.agenda.get(name) if number is None else self.data.runs(name).get(run_key(number))
         assert run is not None
         return run
-
-    def _types(self, spider: str, only: str | None) -> dict[str, Columns]:
-        types = dict[str, Columns](self.data.types(spider).items())
-        if only is not None and only not in types:
-            raise TrotlineError(f"{spider} has no entities of type {only}; it has {', '.join(types) or 'none at all'}")
-        return types if only is None else {only: types[only]}
 
 
 def state_of(run: Run) -> str:

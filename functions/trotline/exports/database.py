@@ -32,9 +32,13 @@ def write_database(
     path: Path,
     *,
     history: bool = False,
+    several: bool = False,
 ) -> int:
-    """Fill a new or empty file with a table for each of `types`, and give the number of entities."""
-    added = {name: Column("str") for name in ADDED} | {"_flags": Column("dict")}
+    """Fill a new or empty file with a table for each of `types`, and give the number of entities.
+
+    If they are of `several` spiders, the spider is part of each key, and there are no foreign keys.
+    """
+    added = {name: Column("str") for name in ADDED} | {"_flags": Column("dict"), "_spider": Column("str", key=several)}
     if history:
         added["_history"] = Column("list")
     names = _Names(_FILES)
@@ -134,7 +138,7 @@ def _keeping_files(
 ) -> Iterator[Record]:
     fields = [field for field, column in columns.items() if column.file]
     for record in records:
-        for file in _stored_files([record[field] for field in fields]):
+        for file in _stored_files([record.get(field) for field in fields]):
             if not db.execute(f"SELECT 1 FROM {_FILES} WHERE sha256 = ?", [file["sha256"]]).fetchone():
                 row = file["sha256"], file["type"], file["size"], read_file(file["sha256"])
                 db.execute(f"INSERT INTO {_FILES} VALUES (?, ?, ?, ?)", row)

@@ -3,9 +3,9 @@
 import math
 import queue
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, NoReturn
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, NoReturn, Self
 
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import settings_of
@@ -42,6 +42,7 @@ class Runner:
         self.delivery = InProcess(lambda lane: self._news.put((lane, False)))
         self.engine = Engine(Data(store), self.delivery, lambda run: spiders[run.spider])
         self.engine.credentials = credentials.from_environment
+        self._locks = ExitStack()
         self._crawls: dict[str, Crawl] = {}
         self._look_at: dict[Lane, float] = {}
         self._busy: set[Lane] = set()
@@ -49,39 +50,42 @@ class Runner:
         self._archive_only = False
         self._cores: Cores | None = None
 
-    @contextmanager
-    def alone(self) -> Iterator[None]:
-        """Hold the spiders, so that no other process crawls them into this store."""
-        with ExitStack() as stack:
-            for name in self._spiders:
-                try:
-                    stack.enter_context(held(self._folder, spider_lock(name), wait=0.2))
-                except Taken:
-                    raise TrotlineError(f"another process is already crawling {name} into {self._folder}") from None
-                latest = self.engine.data.agenda.get(name)
-                if latest and latest.is_open:
-                    self._inherited.update(self.engine.data.lanes_of(latest))
-            stack.callback(self._wind_down)
-            yield
+    def __enter__(self) -> Self:
+        return self
 
-    def drain(self, name: str, on_progress: Callable[[], None] = lambda: None, *, archive_only: bool = False) -> Run:
-        """Work until the run is done, or has nothing due for five minutes.
+    def __exit__(self, *_: object) -> None:
+        with self._locks:
+            self._wind_down()
+
+    def hold(self, name: str) -> None:
+        """Keep other processes from crawling a spider into this store, until the runner is left."""
+        try:
+            self._locks.enter_context(held(self._folder, spider_lock(name), wait=0.2))
+        except Taken:
+            raise TrotlineError(f"another process is already crawling {name} into {self._folder}") from None
+        latest = self.engine.data.agenda.get(name)
+        if latest and latest.is_open:
+            self._inherited.update(self.engine.data.lanes_of(latest))
+
+    def drain(
+        self, names: Sequence[str], on_progress: Callable[[], None] = lambda: None, *, archive_only: bool = False
+    ) -> list[Run]:
+        """Work until each run is done, or none has anything due for five minutes.
 
         With `archive_only` no request is made, and a run that has other jobs is left open once its reparse is over.
         """
-        self._archive_only, everything = archive_only, True
+        self._archive_only, everything, data = archive_only, True, self.engine.data
         while True:
-            # Like the stack's tick. It looks at every lane at the start, and again before the run is left waiting.
-            run = runs.advance(self.engine, name, offer=everything)
-            assert run is not None
-            self._take_up([run])
+            # Like the stack's tick. It looks at every lane at the start, and again before the runs are left waiting.
+            latest = [run for name in names if (run := runs.advance(self.engine, name, offer=everything))]
+            self._take_up(latest)
             if not self._busy:
-                if not run.is_open or (archive_only and not is_reparsing(self.engine.data, run)):
-                    return run
-                if everything and self._look_at and self._is_stalled(run):
-                    return run
-            self._work_until(lambda: self._is_stalled(run), on_progress)  # noqa: B023  # called before `run` changes
-            everything = self._is_stalled(run)
+                if not any(run.is_open and (not archive_only or is_reparsing(data, run)) for run in latest):
+                    return latest
+                if everything and self._look_at and self._is_stalled() and self._all_wait():
+                    return latest
+            self._work_until(self._is_stalled, on_progress)
+            everything = self._is_stalled()
 
     def watch(self) -> NoReturn:
         """Be the schedule, until interrupted."""
@@ -108,14 +112,20 @@ class Runner:
             self._hear(min(soonest - clock.now(), 0.2))
             self._dispatch()
 
-    def _is_stalled(self, run: Run) -> bool:
+    def _is_stalled(self) -> bool:
         if self._busy:
             return False
-        until = self._soonest() if run.held else min(self._soonest(), run.deadline or math.inf)
-        return not self._look_at or until > self.engine.clock.now() + LONG_WAIT
+        deadlines = [crawl.run.deadline for crawl in self._crawls.values() if crawl.run.deadline and not crawl.run.held]
+        return not self._look_at or min([self._soonest(), *deadlines]) > self.engine.clock.now() + LONG_WAIT
+
+    def _all_wait(self) -> bool:
+        """An open run with no lane to look at is not waiting: it is about to close."""
+        waiting = {lane.spider for lane in self._look_at}
+        return self._archive_only or waiting.issuperset(self._crawls)
 
     def _soonest(self) -> float:
-        return min((at for lane, at in self._look_at.items() if lane not in self._busy), default=math.inf)
+        taken = set(map(_lock_of, self._busy))
+        return min((at for lane, at in self._look_at.items() if _lock_of(lane) not in taken), default=math.inf)
 
     def _hear(self, wait: float) -> None:
         with suppress(queue.Empty):
@@ -130,11 +140,11 @@ class Runner:
                 news = self._news.get_nowait()
 
     def _dispatch(self) -> None:
-        now = self.engine.clock.now()
+        now, taken = self.engine.clock.now(), set(map(_lock_of, self._busy))
         for lane, at in list(self._look_at.items()):
-            if lane in self._busy or at > now or len(self._busy) >= _MOST_HOSTS:
+            if at > now or _lock_of(lane) in taken or len(self._busy) >= _MOST_HOSTS:
                 continue
-            del self._look_at[lane]  # and so to the back of the line
+            del self._look_at[lane]
             crawl = self._crawls.get(lane.spider)
             if crawl is None or crawl.run.number != lane.run or (self._archive_only and not lane.is_archive):
                 continue
@@ -150,6 +160,7 @@ class Runner:
 
                 self._cores = Cores(self._folder)
             self._busy.add(lane)
+            taken.add(_lock_of(lane))
             threading.Thread(target=self._work, args=(lane, keys), daemon=True).start()
 
     def _work(self, lane: Lane, keys: list[str]) -> None:
@@ -157,7 +168,7 @@ class Runner:
         redelivered = lane in self._inherited
         self._inherited.discard(lane)
         try:
-            with held(self._folder, f"{lane.host} of {lane.spider}" if lane.is_archive else f"host {lane.host}"):
+            with held(self._folder, _lock_of(lane)):
                 if lane.is_archive and self._cores and not redelivered:
                     for offered in self._cores.work(lane, keys):
                         self.delivery.on_offer(offered)
@@ -177,3 +188,7 @@ class Runner:
                 self._hear(until - clock.now())
         if self._cores:
             self._cores.close()
+
+
+def _lock_of(lane: Lane) -> str:
+    return f"{lane.host} of {lane.spider}" if lane.is_archive else f"host {lane.host}"

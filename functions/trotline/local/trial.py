@@ -41,8 +41,8 @@ def fetch(spider: Spider, job: Job, known: Data | None) -> Response:
         options = {"retries": 0, "max_time": None}
         data.agenda.put({name: runs.next_run(None, name, engine.clock.now(), only=job, options=options)})
         try:
-            with runner.alone():
-                run = runner.drain(name)
+            with runner:
+                (run,) = runner.drain([name])
             if known and (login := data.logins.get(name)) and login.refused:
                 known.logins.update(name, lambda row: replace(row or Login(), refused=login.refused))
             if run.is_open:

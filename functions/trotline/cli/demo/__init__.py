@@ -10,7 +10,7 @@ from trotline.cli.demo.forum import riverbank
 from trotline.cli.demo.site import serving
 from trotline.cli.main import main
 from trotline.cli.output import note, say
-from trotline.cli.runs import locally
+from trotline.cli.runs import Refusals, locally
 from trotline.cli.targets import Target
 from trotline.engine.loader import for_url
 from trotline.engine.results import Reader
@@ -25,7 +25,9 @@ def demo(options: Namespace) -> int:
         note(f"An invented forum is open at {url}")
         note("One page fails twice, one asks for a pause, a picture is dead, and one date is no date.")
         hurried = {"delay": 0.03, "retry_after": 0.2}
-        code = locally(options, "crawl", Target(for_url(url, _NAME), url), url=url, options=hurried)
+        code = locally(
+            options, "crawl", [Target(for_url(url, _NAME), url)], {"options": hurried}, Refusals(several=False)
+        )
     folder = Path(options.data).resolve() / "exports"
     folder.mkdir(exist_ok=True)
     for kind, name in _EXPORTS.items():
