@@ -18,9 +18,10 @@ from trotline.authoring.spider import Spider
 from trotline.engine import loader
 from trotline.engine.context import Setup
 from trotline.engine.entities import columns_of
+from trotline.engine.entity_rows import EntityRow
 from trotline.engine.extract import extract
 from trotline.engine.records import record_of, with_files
-from trotline.engine.rows import EntityRow, Job
+from trotline.engine.rows import Job
 
 __all__ = ["Case", "cases", "run_step"]
 

@@ -1,7 +1,7 @@
 from itertools import permutations
 
+from trotline.engine.entity_rows import Claim, Flag
 from trotline.engine.merge import Change, flags_of, merge, values_of
-from trotline.engine.rows import Claim, Flag
 
 RANKS = {"listing": 0, "detail": 1}
 

@@ -6,7 +6,7 @@ from tests.spiders import Seen, Walker, seen
 from trotline import LoggedOut, Refused, follow
 from trotline.authoring.session import Credentials
 from trotline.engine import archive, control, review
-from trotline.engine.rows import Cookie
+from trotline.engine.host_rows import Cookie
 from trotline.engine.schedule import tick
 
 GOOD, BAD = Credentials("ann", PASSWORD), Credentials("ann", "wrong-password")
@@ -180,7 +180,7 @@ def test_a_challenge_pauses_the_host_until_the_operator_brings_cookies(fleet, se
         "<p>A challenge page sets <code>window._cf_chl_opt</code>",
         "<title>Just a moment</title><p>" + "An essay on patience, and on CAPTCHAs. " * 40,
         '<p>News</p><script src="/cdn-cgi/challenge-platform/scripts/jsd/main.js"></script>',
-        "<h1>Forum</h1><p>" + "A post. " * 30 + '<form>Login <input type="password"></form>',
+        "<title>Login problem - Forum</title><p>" + "A post. " * 30 + '<form>Login <input type="password"></form>',
     ],
 )
 def test_an_ordinary_page_is_not_taken_for_a_challenge_or_a_login(fleet, serve, page):

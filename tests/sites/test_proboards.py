@@ -7,7 +7,7 @@ import pytest
 
 from tests.site import Reply, redirect
 from tests.sites.proboards_forum import DENIED, EPOCH, Forum, Post
-from trotline.engine.rows import Cookie
+from trotline.engine.host_rows import Cookie
 from trotline.sites import ProBoards
 from trotline.sites.forums.schema import guest_id
 

@@ -49,11 +49,11 @@ class Element:
 
     def first(self, selector: str) -> "Element | None":
         """The first match, if there is one."""
-        return next((Element(node, self._page) for node in self._select(selector)), None)
+        return next((Element(node, self._page) for node in self._select(selector, just_one=True)), None)
 
     def text(self, selector: str | None = None) -> str:
         """The visible text of the first match, on one line; empty if nothing matches."""
-        return next(map(_visible_text, self._select(selector)), "")
+        return next(map(_visible_text, self._select(selector, just_one=True)), "")
 
     def texts(self, selector: str) -> list[str]:
         """The visible text of every match."""
@@ -112,7 +112,8 @@ class Element:
         """
         nodes = self._select(selector) if selector else self._node.css("a,area")
         references = dict.fromkeys((node.attrs.get(attr) or "").partition("#")[0] for node in nodes)
-        urls = (self._page.resolve(self._page._as_sent(each)) for each in references if each.strip())
+        resolve, as_sent = self._page.resolve, self._page._as_sent
+        urls = (resolve(each if each.isascii() else as_sent(each)) for each in references if each.strip())
         return list(dict.fromkeys(filter(None, urls)))
 
     def __getitem__(self, name: str) -> str:
@@ -127,12 +128,17 @@ class Element:
     def _attributes(self, name: str, selector: str | None) -> Iterator[str]:
         return (node.attrs[name] or "" for node in self._select(selector) if name in node.attrs)
 
-    def _select(self, selector: str | None) -> Iterator[LexborNode]:
+    def _select(self, selector: str | None, *, just_one: bool = False) -> Iterator[LexborNode]:
         if selector is None:
             yield self._node
             return
         try:
-            matches = self._node.css(_for_lexbor(selector))
+            # The search for one ends there, which is quicker, unless what it finds is this element itself.
+            first = self._node.css_first(_for_lexbor(selector)) if just_one else None
+            if just_one and (first is None or first.mem_id != self._node.mem_id):
+                matches = [] if first is None else [first]
+            else:
+                matches = self._node.css(_for_lexbor(selector))
         except SelectolaxError:
             raise SpiderError(f"{selector!r} is not a CSS selector") from None
         # Lexbor matches the element itself too, and repeats a node for each part of a list that it matches.

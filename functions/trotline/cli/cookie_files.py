@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
-from trotline.engine.rows import Cookie
+from trotline.engine.host_rows import Cookie
 
 _FORMS = "a cookies.txt file, a browser extension's JSON export, or one copied Cookie header"
 _HTTP_ONLY = "#HttpOnly_"

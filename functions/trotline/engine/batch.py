@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from trotline.authoring.entity import Entity
 from trotline.authoring.page import Page
 from trotline.engine.context import Crawl
-from trotline.engine.rows import Claim, Entry, Failure, Fetched, How, Job, Lane, Login, Outcome, PageRow, StoredFile
+from trotline.engine.entity_rows import Claim
+from trotline.engine.host_rows import Login
+from trotline.engine.rows import Entry, Failure, Fetched, How, Job, Lane, Outcome, PageRow, StoredFile
 from trotline.engine.wire import Response
 
 

@@ -6,6 +6,7 @@ from trotline.authoring.page import Page, is_html
 from trotline.engine.wire import Response
 
 _LARGEST = 300_000
+_LARGEST_AS_200 = 64_000
 _MOST_WORDS = 120  # a real page that mentions a challenge, or has a login box in its margin, says more than this
 _HEADERS = {"cf-mitigated": "Cloudflare", "x-amzn-waf-action": "AWS WAF", "x-vercel-mitigated": "Vercel"}
 # Text that only a challenge page's markup has. Scripts that these vendors add to ordinary pages are not among them.
@@ -31,8 +32,9 @@ _ASKS = re.compile(
     re.IGNORECASE,
 )
 _LOGIN = re.compile(
-    r"\b(?:log ?[io]n|log-in|sign[ -]?in|anmelden|einloggen|connexion|se connecter|iniciar sesi[oó]n|entrar|accedi"
-    r"|inloggen|logga in|zaloguj|вход|войти)\b|ログイン|登录|登入|로그인",
+    r"(?:please |member |user |account )?(?:log[ -]?[io]n|sign[ -]?in)(?: to .*| required| page| or .*)?|anmeld(?:en|ung)"
+    r"|einloggen|connexion|se connecter|iniciar sesi[oó]n|entrar|accedi|inloggen|logga in|zaloguj się|вход|войти"
+    r"|ログイン|登录|登入|로그인",
     re.IGNORECASE,
 )
 
@@ -43,7 +45,9 @@ def challenge(response: Response) -> str | None:
         if header in response.headers:
             return vendor
     body = response.body
-    if len(body) > _LARGEST or not is_html(response.headers.get("content-type", ""), body):
+    if len(body) > (_LARGEST_AS_200 if response.status == 200 else _LARGEST) or not is_html(
+        response.headers.get("content-type", ""), body
+    ):
         return None
     marked = next((name for mark, name in _MARKS.items() if mark in body), None)
     # Cloudflare's pages for an origin that is down look like its bans.
@@ -66,7 +70,9 @@ def is_login_form(page: Page) -> bool:
     """Whether a page is a password form and little else."""
     if b"password" not in page.body or not page.is_html or page.first('input[type="password" i]') is None:
         return False
-    if _LOGIN.search(page.text("title")) or _LOGIN.search(page.text("h1")):
-        return True
+    # The heading must be just that: a thread called "Login problem" may have a login box in its margin.
+    headings = re.split(r" [-|•·:\u2013\u2014\u2039»]+ ", f"{page.text('title')} - {page.text('h1')}")
     beside_forms = len(page.text().split()) - sum(len(text.split()) for text in page.texts("form"))
+    if any(_LOGIN.fullmatch(heading.strip(" .!")) for heading in headings):
+        return beside_forms < 3 * _MOST_WORDS
     return beside_forms < 10 and len(page.links()) < 5

@@ -11,10 +11,10 @@ from typing import Any
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import seconds
 from trotline.engine.data import Data
+from trotline.engine.entity_rows import EntityRow
 from trotline.engine.history import whole
 from trotline.engine.merge import GONE, state_of
 from trotline.engine.records import Columns, Record, record_of, with_files
-from trotline.engine.rows import EntityRow
 from trotline.engine.run_rows import Run
 
 IsAfter = Callable[[int, float], bool]

@@ -7,7 +7,7 @@ import msgspec
 from trotline.authoring.errors import TrotlineError
 from trotline.engine import control
 from trotline.engine.context import Engine
-from trotline.engine.rows import Cookie
+from trotline.engine.host_rows import Cookie
 from trotline.engine.run_rows import Run
 
 

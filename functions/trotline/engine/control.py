@@ -10,8 +10,9 @@ from trotline.authoring.urls import absolute, canonical_url, host_of
 from trotline.engine import pauses
 from trotline.engine.context import Engine, Setup
 from trotline.engine.data import Data
+from trotline.engine.host_rows import Cookie, Jar, Login
 from trotline.engine.jobs import jobs_of
-from trotline.engine.rows import Cookie, Jar, Job, Login
+from trotline.engine.rows import Job
 from trotline.engine.run_rows import CANCELLED, Hold, Requeue, Run, Tally
 from trotline.engine.runs import next_run
 from trotline.engine.scope import without_port

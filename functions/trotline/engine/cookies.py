@@ -8,7 +8,7 @@ from http.cookiejar import CookieJar
 from requests.cookies import create_cookie
 
 from trotline.engine.data import Data
-from trotline.engine.rows import Cookie, Jar
+from trotline.engine.host_rows import Cookie, Jar
 
 _SESSION_NAME = re.compile(
     r"sess|sid(?![a-z])|token|[cx]srf|clearance|(?<![a-z])(?:auth|login|remember)(?![a-z])", re.IGNORECASE

@@ -1,22 +1,8 @@
 """Where each kind of row lives."""
 
-from trotline.engine.rows import (
-    Column,
-    Doubt,
-    EntityRow,
-    Entry,
-    Fetched,
-    Host,
-    Jar,
-    Lane,
-    LaneRow,
-    Lease,
-    Login,
-    Mark,
-    PageRow,
-    Quota,
-    Robots,
-)
+from trotline.engine.entity_rows import Column, Doubt, EntityRow
+from trotline.engine.host_rows import Host, Jar, Login, Robots
+from trotline.engine.rows import Entry, Fetched, Lane, LaneRow, Lease, Mark, PageRow, Quota
 from trotline.engine.run_rows import Profile, Run, Told
 from trotline.engine.store import Store
 from trotline.engine.table import Table

@@ -8,8 +8,8 @@ from trotline.authoring.entity import Entity, fields_of
 from trotline.engine import history
 from trotline.engine.context import Crawl
 from trotline.engine.data import Data
+from trotline.engine.entity_rows import Claim, Column, Doubt, EntityRow
 from trotline.engine.merge import Change, emptied, merge
-from trotline.engine.rows import Claim, Column, Doubt, EntityRow
 
 
 class Writer:

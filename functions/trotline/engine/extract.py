@@ -14,9 +14,10 @@ from trotline.engine.batch import Done
 from trotline.engine.check import describe
 from trotline.engine.context import Setup
 from trotline.engine.cookies import session_ids_in_urls
+from trotline.engine.entity_rows import Claim, Flag
 from trotline.engine.jobs import LONGEST_URL, jobs_of
 from trotline.engine.keys import key_of
-from trotline.engine.rows import Claim, Flag, Job
+from trotline.engine.rows import Job
 from trotline.engine.table import digest
 
 

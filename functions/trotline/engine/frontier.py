@@ -12,7 +12,8 @@ from trotline.authoring.urls import host_of
 from trotline.engine import limits, pauses
 from trotline.engine.context import Crawl
 from trotline.engine.data import Data
-from trotline.engine.rows import Entry, Host, Lane, LaneRow
+from trotline.engine.host_rows import Host
+from trotline.engine.rows import Entry, Lane, LaneRow
 from trotline.engine.run_rows import Run
 
 _CHUNK = 1000

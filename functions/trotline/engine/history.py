@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from trotline.engine.data import Data
-from trotline.engine.rows import Earlier, EntityRow
+from trotline.engine.entity_rows import Earlier, EntityRow
 from trotline.engine.table import compress, decompress
 
 _MOST_BYTES = 64 * 1024

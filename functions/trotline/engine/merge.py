@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from trotline.engine.rows import Claim, Correction, Earlier, EntityRow, Flag
+from trotline.engine.entity_rows import Claim, Correction, Earlier, EntityRow, Flag
 
 GONE = "_gone"
 

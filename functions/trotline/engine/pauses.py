@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from trotline.engine.context import Crawl, Engine
-from trotline.engine.rows import Host, Lane
+from trotline.engine.host_rows import Host
+from trotline.engine.rows import Lane
 from trotline.engine.waiting import LONG_WAIT
 
 LONGEST_PAUSE = 6 * 3600

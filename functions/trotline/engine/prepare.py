@@ -5,7 +5,8 @@ from collections.abc import Collection
 from trotline.engine import limits
 from trotline.engine.batch import Batch, Done, Dropped, Later, Share, Task
 from trotline.engine.context import Crawl
-from trotline.engine.rows import Entry, Failure, Lane, Login, PageRow
+from trotline.engine.host_rows import Login
+from trotline.engine.rows import Entry, Failure, Lane, PageRow
 
 
 def prepare(crawl: Crawl, lane: Lane, keys: Collection[str], share: Share) -> Batch:

@@ -7,8 +7,9 @@ from typing import Any
 from msgspec.structs import asdict
 
 from trotline.engine.data import Data
+from trotline.engine.entity_rows import Column, EntityRow
 from trotline.engine.merge import GONE, flags_of, state_of
-from trotline.engine.rows import Column, EntityRow, PageRow, file_job, urls_in
+from trotline.engine.rows import PageRow, file_job, urls_in
 from trotline.engine.wording import iso
 
 Record = dict[str, Any]

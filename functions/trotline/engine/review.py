@@ -11,9 +11,10 @@ from trotline.authoring.urls import absolute, canonical_url
 from trotline.authoring.values import Source, typed_in
 from trotline.engine import archive, merge
 from trotline.engine.data import Data
+from trotline.engine.entity_rows import Column
 from trotline.engine.keys import key_of
 from trotline.engine.records import Record
-from trotline.engine.rows import Column, Job
+from trotline.engine.rows import Job
 from trotline.engine.run_rows import Run
 from trotline.engine.wire import Response
 

@@ -7,9 +7,10 @@ from protego import Protego
 
 from trotline.engine.batch import Batch, NotNow
 from trotline.engine.connections import PrivateAddress
+from trotline.engine.host_rows import Robots
 from trotline.engine.jobs import redirected
 from trotline.engine.responses import REDIRECTS, retry_after, status_text
-from trotline.engine.rows import Job, Robots
+from trotline.engine.rows import Job
 from trotline.engine.visit import Visit
 from trotline.engine.wire import NoAnswer, Response
 

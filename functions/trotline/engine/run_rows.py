@@ -1,4 +1,4 @@
-"""What is stored about runs. As with `rows`, a change that older rows do not fit needs a new `store.FORMAT`."""
+"""What is stored about runs."""
 
 from typing import Any, Literal
 

@@ -19,9 +19,10 @@ from trotline.engine.check import describe, page_of
 from trotline.engine.connections import PrivateAddress
 from trotline.engine.context import Crawl
 from trotline.engine.cookies import Jars
+from trotline.engine.host_rows import Login
 from trotline.engine.jobs import MOST_HOPS, jobs_of, redirected
 from trotline.engine.responses import REDIRECTS, is_transient, retry_after, status_text
-from trotline.engine.rows import Failure, Job, Login
+from trotline.engine.rows import Failure, Job
 from trotline.engine.run_rows import Hold
 from trotline.engine.visit import Visit
 from trotline.engine.wire import NoAnswer, Response

@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from trotline.engine import merge
 from trotline.engine.data import Data
 from trotline.engine.entities import doubt, doubt_key
-from trotline.engine.rows import Doubt, EntityRow, PageRow
+from trotline.engine.entity_rows import Doubt, EntityRow
+from trotline.engine.rows import PageRow
 from trotline.engine.run_rows import Run
 from trotline.engine.tally import is_absent
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
+from trotline.engine.entity_rows import EntityRow
 from trotline.engine.merge import flags_of
-from trotline.engine.rows import FAULTS, LISTED, EntityRow, PageRow
+from trotline.engine.rows import FAULTS, LISTED, PageRow
 from trotline.engine.run_rows import Census, Problem, Run, Tally, Yield
 
 _MOST_PROBLEMS = 10  # for each outcome; `trotline errors` has them all

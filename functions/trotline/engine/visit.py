@@ -10,7 +10,8 @@ from trotline.authoring.urls import host_of
 from trotline.engine import pauses
 from trotline.engine.batch import Batch, NotNow
 from trotline.engine.cookies import Jars
-from trotline.engine.rows import Host, Job, Wish
+from trotline.engine.host_rows import Host, Wish
+from trotline.engine.rows import Job
 from trotline.engine.waiting import LONG_WAIT
 from trotline.engine.wire import Response, Terms
 

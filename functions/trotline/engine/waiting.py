@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from trotline.engine.data import Data
-from trotline.engine.rows import Host
+from trotline.engine.host_rows import Host
 from trotline.engine.run_rows import Run
 
 LONG_WAIT = 300

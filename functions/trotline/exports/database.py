@@ -15,8 +15,8 @@ from typing import Any
 import msgspec
 
 from trotline.authoring.errors import TrotlineError
+from trotline.engine.entity_rows import Column
 from trotline.engine.records import ADDED, Columns, Record
-from trotline.engine.rows import Column
 
 _DECLARED = {int: "INTEGER", float: "REAL", str: "TEXT"}
 _STORED_AS = {"int": int, "bool": int, "float": float} | dict.fromkeys(("str", "Decimal", "date", "datetime"), str)

@@ -10,7 +10,8 @@ from trotline.authoring.errors import TrotlineError
 from trotline.authoring.spider import Spider
 from trotline.engine import review, runs
 from trotline.engine.data import Data
-from trotline.engine.rows import Job, Login
+from trotline.engine.host_rows import Login
+from trotline.engine.rows import Job
 from trotline.engine.waiting import waits
 from trotline.engine.wire import Response
 from trotline.local.runner import Runner

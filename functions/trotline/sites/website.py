@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from trotline import Entity, Follow, Page, Request, Results, Spider, canonical_url, field, follow
+from trotline import Element, Entity, Follow, Page, Request, Results, Spider, canonical_url, field, follow
 from trotline.sites import sitemaps
 
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
@@ -66,12 +66,14 @@ class Website(Spider):
     def visit(self, page: Page, home: str, folder: str) -> Results:
         if not self._wanted(page.url, home, folder):
             return  # a redirect led out of the folder
-        directives = _directives(page)
+        # One search of the whole page for all that is rare, since each costs as much as finding its links.
+        rare = page.all("meta, frame, iframe")
+        directives = _directives(page, rare)
         links = page.links()
         if not directives & {"noindex", "none"}:
             yield from self.record(page, links)
         if not directives & {"nofollow", "none"}:
-            wanted = (self._wanted(url, home, folder) for url in _onward(page, links))
+            wanted = (self._wanted(url, home, folder) for url in _onward(page, links, rare))
             pages = [Request(url, html_only=True) for url in wanted if url and url != home]
             yield follow(pages, self.visit, home=home, folder=folder)
 
@@ -130,9 +132,9 @@ def _folder(path: str) -> str:
     return path.partition("?")[0].rpartition("/")[0] + "/"
 
 
-def _directives(page: Page) -> set[str]:
+def _directives(page: Page, rare: list[Element]) -> set[str]:
     """What the page asks of robots in general and of Trotline, in its markup and in its headers."""
-    said = page.attrs("content", of='meta[name="robots" i], meta[name="trotline" i]')
+    said = _metas(rare, "name", "robots", "trotline")
     agent = "trotline"
     for part in page.headers.get("x-robots-tag", "").lower().split(","):
         if addressed := _AGENT_PREFIX.fullmatch(part):
@@ -143,10 +145,14 @@ def _directives(page: Page) -> set[str]:
     return set(re.findall(r"(?<![:\w-])(?<!: )(?:noindex|nofollow|none)\b", ",".join(said).lower()))
 
 
-def _onward(page: Page, links: list[str]) -> list[str]:
+def _metas(elements: list[Element], attribute: str, *values: str) -> list[str]:
+    return [each.attr("content") or "" for each in elements if (each.attr(attribute) or "").lower() in values]
+
+
+def _onward(page: Page, links: list[str], rare: list[Element]) -> list[str]:
     """Where a visitor can get from the page: by links that do not say nofollow, frames, and a refresh."""
     if page.first('[rel~="nofollow" i]'):
         links = page.links(':is(a, area):not([rel~="nofollow" i])')
-    refresh = _REFRESH.match(page.attr("content", of='meta[http-equiv="refresh" i]') or "")
-    target = refresh and page.resolve(refresh[1])
-    return [*links, *page.links("frame, iframe", attr="src"), *([target] if target else [])]
+    references = [each.attr("src") or "" for each in rare if each.tag != "meta"]
+    references += [found[1] for found in map(_REFRESH.match, _metas(rare, "http-equiv", "refresh")) if found]
+    return [*links, *filter(None, (page.resolve(each) for each in references if each.strip()))]

@@ -1,0 +1,77 @@
+"""What is stored about hosts, and about a spider's session with them."""
+
+from trotline.engine.rows import Row
+
+
+class Wish(Row, array_like=True):
+    """The delay that one spider asks for on a host."""
+
+    delay: float
+    run: int
+    seen: float
+
+
+class Host(Row):
+    last: float = 0
+    """When the last request was sent."""
+    gap: float = 0
+    """The delay that was in force then."""
+    busy: bool = False
+    """Requests may have been sent since `last`."""
+    wishes: dict[str, Wish] = {}
+    paused_until: float = 0
+    reason: str | None = None
+    told: bool = False
+    """The site itself set the length of the pause."""
+    blocked: bool = False
+    """The pause is for a challenge or a ban."""
+    down: bool = False
+    """The pause is for an outage."""
+    strikes: int = 0
+    """Pauses since it last served a page."""
+    answered: bool = False
+    doubted: float = 0
+    """When a failure last raised the question of whether it is up."""
+    down_at: float = 0
+
+
+class Robots(Row):
+    fetched: float
+    text: str
+
+
+class Cookie(Row):
+    name: str
+    value: str | None
+    domain: str
+    path: str
+    secure: bool = False
+    expires: int | None = None
+    http_only: bool = False
+
+
+class Jar(Row):
+    cookies: list[Cookie] = []
+    generation: int = 0
+    """That of the login which it belongs to."""
+
+
+class Login(Row):
+    """A spider's session. Passwords appear only as slow, salted hashes."""
+
+    generation: int = 0
+    valid: bool = False
+    username: str | None = None
+    password: str | None = None
+    since: float = 0
+    """When the account last changed. Pages from before then were another account's view."""
+    by_hand: bool = False
+    """Its cookies are from the operator's browser."""
+    fresh_until: float = 0
+    """Set while no page has passed `check` since the login, and that was only just now."""
+    proven: bool = False
+    """Some page has, with this password."""
+    fruitless: int = 0
+    unfinished: int = 0
+    """Logins in a row that sent a form and did not come to an end."""
+    refused: list[str] = []
