@@ -4,10 +4,25 @@ from trotline import Page, Spider
 from trotline.sites import jobs
 from trotline.sites.forums.phpbb import PhpBB
 from trotline.sites.forums.proboards import ProBoards
-from trotline.sites.jobs import kind_of_url
+from trotline.sites.jobs import Ashby, Greenhouse, JobPosting, Lever, Posting, SmartRecruiters, Workday, kind_of_url
 from trotline.sites.website import WebPage, Website
 
-__all__ = ["KINDS", "PhpBB", "ProBoards", "WebPage", "Website", "kind_of", "kind_of_url"]
+__all__ = [
+    "KINDS",
+    "Ashby",
+    "Greenhouse",
+    "JobPosting",
+    "Lever",
+    "PhpBB",
+    "Posting",
+    "ProBoards",
+    "SmartRecruiters",
+    "WebPage",
+    "Website",
+    "Workday",
+    "kind_of",
+    "kind_of_url",
+]
 
 KINDS: dict[str, type[Spider]] = {"website": Website, "phpbb": PhpBB, "proboards": ProBoards, **jobs.KINDS}
 

@@ -1,0 +1,89 @@
+"""Lever: pages of whole jobs, with no total."""
+
+import html
+import re
+from typing import ClassVar
+
+from trotline import Follow, Forbidden, Odd, Page, Request, Results, follow
+from trotline.sites.jobs import reading
+from trotline.sites.jobs.board import NAME, Address, Board, roll
+from trotline.sites.jobs.posting import Job
+from trotline.transforms import Location, Money, locations
+
+_LIMIT = 100
+
+
+class Lever(Board):
+    vendor = "Lever"
+    example = "https://jobs.lever.co/acme"
+    domains = ("*.lever.co",)
+    forms = (rf"jobs(?P<eu>\.eu)?\.lever\.co/{NAME}", rf"api(?P<eu>\.eu)?\.lever\.co/v0/postings/{NAME}")
+    paths: ClassVar = {
+        "id": "id",
+        "title": "text",
+        "url": "hostedUrl",
+        "description": "description",
+        "department": "categories.department categories.team",
+        "employment_type": "categories.commitment",
+        "remote": "workplaceType",
+        "locations": "categories.allLocations categories.location",
+        "salary": "salaryRange",
+        "posted": "createdAt",
+    }
+    kept = ("categories", "country", "workplaceType", "salaryRange", "salaryDescriptionPlain", "createdAt")
+
+    def listing(self, page: Page, board: str, skip: int = 0, before: str | None = None) -> Results:
+        """`before` is the id that the page before began with."""
+        _, jobs = self._reply(page, None)
+        first = str(reading.at(jobs, "0.id"))
+        if jobs and first == before:
+            if len(jobs) == _LIMIT:
+                raise Forbidden("Lever gave the same page again, so the rest of the jobs cannot be had")
+            return
+        yield roll(jobs, "id")
+        for job in jobs:
+            yield from self._offer(page, job, board)
+        # With no total to check against, only an empty page shows that there are no more.
+        if jobs:
+            skip += len(jobs)
+            yield follow(_page(page.url, skip), self.listing, board=board, skip=skip, before=first)
+
+    def description(self, job: Job) -> str | None:
+        lists = (
+            f"<h3>{html.escape(each.get('text') or '')}</h3><ul>{each.get('content') or ''}</ul>"
+            for each in job.get("lists") or []
+        )
+        opening, pay, closing = (
+            job.get(key) or reading.paragraphs(job.get(f"{key}Plain"))
+            for key in ("description", "salaryDescription", "additional")
+        )
+        return "".join(f"<div>{part}</div>" for part in (opening, *lists, pay, closing) if part)
+
+    def locations(self, job: Job) -> list[Location] | Odd:
+        # `country` is that of the main location alone.
+        main = reading.at(job, "categories.location")
+        return reading.places(
+            reading.place_in(name, job.get("country")) if name == main else locations(name)
+            for name in reading.listed(self._at(job, "locations"))
+        )
+
+    def salary(self, job: Job) -> Money | Odd | None:
+        pay = self._at(job, "salary") or {}
+        return reading.pay(pay, *map(pay.get, ("min", "max", "currency", "interval"))) or super().salary(job)
+
+    @classmethod
+    def _address(cls, found: re.Match[str]) -> Address:
+        api = "https://api.eu.lever.co" if found["eu"] else "https://api.lever.co"
+        return Address(found["name"], api, f"/v0/postings/{found['name']}")
+
+    @classmethod
+    def _widgets(cls, page: Page, code: str) -> list[str]:
+        names = re.findall(r"""leverJobsOptions\s*=\s*\{[^}]*?accountName["']?\s*:\s*["']([\w.-]+)""", code)
+        return [f"jobs.lever.co/{name}" for name in names]
+
+    def _first_page(self, url: str, board: str) -> Follow:
+        return follow(_page(url, 0), self.listing, board=board)
+
+
+def _page(url: str, skip: int) -> Request:
+    return Request(f"{url.partition('?')[0]}?mode=json&skip={skip}&limit={_LIMIT}", vital=True)

@@ -1,0 +1,207 @@
+"""Readers for what several boards say, each in its own words."""
+
+import html
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from trotline import Odd
+from trotline.transforms import Location, Money, locations, moment, money, period
+
+# In order of precedence: a "Full-time Internship" is an internship.
+_TYPES = {
+    "internship": r"intern(?:ship)?s?|co op|apprentice(?:ship)?|trainee|working student|werkstudent|praktikum|stage",
+    "volunteer": r"volunteer",
+    "temporary": r"temp(?:orary)?|fixed term|seasonal|casual|per diem|cdd|befristet",
+    "contract": r"(?<!permanent )contract(?:or|ual)?|freelancer?|contingent",
+    "full or part time": r"full.* part ?time|part.* full ?time",
+    "part time": r"part ?time|teilzeit|temps partiel",
+    "full time": r"full ?time|vollzeit|temps plein",
+    "permanent": r"permanent|regular|cdi|unbefristet|festanstellung",
+    "other": r"other",
+}
+_WORKPLACES = {
+    "hybrid": r"hybrid|flex(?:ible)?|partial(?:ly)? remote",
+    "on site": r"on ?site|(?:in )?office(?: based)?|in person|(?:not?|non) remote",
+    "remote": r"remote|telecommute|virtual|work from home|home based",
+}
+_UNSAID = ("", "unspecified", "unavailable", "n a", "none")
+
+_CODES = "USD|EUR|GBP|CAD|AUD|NZD|CHF|SGD|HKD|INR|JPY|PLN|CZK|SEK|DKK|NOK|MXN|BRL|ZAR|ILS|AED"
+_CURRENCY = rf"(?:(?:\b[A-Z]{{1,2}})?[$€£¥₹]|(?<![A-Za-z])(?:{_CODES})(?![A-Za-z]))"
+_NUMBER = r"\d+(?:[.,]\d+| \d{3}(?!\d))*(?: ?[kK]\b)?"
+_PER = r"(?: ?(?:/ ?|per |an? )(?:hour|hr|day|week|month|mo|year|yr|annum)\b| (?:hourly|monthly|annually|yearly))?"
+_AMOUNT = rf"(?:{_CURRENCY} ?){{0,2}}{_NUMBER}(?: ?{_CURRENCY}){{0,2}}{_PER}"
+_PAY = re.compile(
+    rf"(?:(?i:up to|from|starting at) )?{_AMOUNT}(?P<range> ?(?:[-\u2010-\u2015]+|to|and|bis) ?{_AMOUNT})?"
+)
+_ABOUT_PAY = re.compile(r"\b(?:salary|salaries|pay|compensation|wages?|ote|(?:hourly|day) rate|gehalt|salaire)\b", re.I)
+_ABOUT_MORE = re.compile(r"\b(?:bonus|stipend|allowance|budget|equity|reimburs|relocation|match|raised|revenue)", re.I)
+_BUSINESS_SUM = re.compile(r" ?(?:[mb]n?|mm|million|billion|(?:sign\w*(?:.on)? )?bonus|stipend|allowance)\b", re.I)
+
+
+def at(value: Any, *paths: str) -> Any:
+    """The first value that is not empty at one of these paths, such as `departments.0.name`."""
+    for path in paths:
+        found = value
+        for step in path.split("."):
+            if isinstance(found, list) and step.isdigit():
+                found = dict(enumerate(found)).get(int(step))
+            else:
+                found = found.get(step) if isinstance(found, dict) else None
+        if found not in (None, "", [], {}):
+            return found
+    return None
+
+
+def is_id(value: object) -> bool:
+    return isinstance(value, str | int) and not isinstance(value, bool) and bool(str(value).strip())
+
+
+def line(value: object) -> str | Odd | None:
+    if value is None:
+        return None
+    return " ".join(str(value).split()) or None if isinstance(value, str | int) else Odd(value, "not text")
+
+
+def time(value: object) -> datetime | Odd | None:
+    return None if value is None else moment(value)
+
+
+def storable(value: Any) -> Any:
+    """Without half surrogate pairs, which a cut emoji leaves in JSON and no file can hold."""
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {storable(key): storable(item) for key, item in value.items()}
+    return [storable(item) for item in value] if isinstance(value, list) else value
+
+
+def unescaped(markup: str | None) -> str | None:
+    """HTML whose tags may have been escaped once more."""
+    return html.unescape(markup) if markup and "<" not in markup and "&lt;" in markup else markup
+
+
+def paragraphs(text: str | None) -> str:
+    """Plain text as HTML."""
+    blocks = (block.strip() for block in re.split(r"\n\s*\n", text or ""))
+    return "".join("<p>" + html.escape(block).replace("\n", "<br>") + "</p>" for block in blocks if block)
+
+
+def employment_type(said: object) -> str | Odd | None:
+    return _term(said, _TYPES, "not a known type of employment")
+
+
+def workplace(said: object) -> str | Odd | None:
+    return _term(said, _WORKPLACES, "not remote, hybrid or on site")
+
+
+def workplace_in(places: object) -> str | None:
+    """What the names of a job's places say, as "Remote (US)" does. Of several, the freest counts."""
+    parts = [_words(part) for text in listed(places) for part in re.split(r"[|;]", str(text))]
+    # "London Office" names a place, and does not say how often one must be there.
+    said = {workplace(part) for part in parts if re.search(r"\b(?:remote|hybrid|on ?site|work from home)\b", part)}
+    return next((term for term in ("remote", "hybrid", "on site") if term in said), None)
+
+
+def places(parts: Iterable[list[Location] | Odd]) -> list[Location] | Odd:
+    """Several readings as one, which is flagged if any of them is."""
+    found: list[Location] = []
+    odd = []
+    for part in parts:
+        if isinstance(part, Odd):
+            odd.append(part)
+        for place in read_so_far(part):
+            if place not in found:
+                found.append(place)
+    return Odd("; ".join(str(each.raw) for each in odd), odd[0].cause, found) if odd else found
+
+
+def read_so_far(found: list[Location] | Odd) -> list[Location]:
+    value = found.value if isinstance(found, Odd) else found
+    return value if isinstance(value, list) else []
+
+
+def place_in(text: str, country: str | None) -> list[Location] | Odd:
+    """A place whose country the board gives apart. That settles "London" or "Georgia", and overrules nothing."""
+    found = locations(text)
+    read = read_so_far(found)
+    if not country or len(read) > 1 or (not isinstance(found, Odd) and all(place["country"] for place in read)):
+        return found
+    if not isinstance(found, Odd) and not any(place["city"] or place["region"] for place in read):
+        return found  # "Remote - EMEA" is wider than any country
+    again = locations(f"{text}, {country}")
+    return found if isinstance(again, Odd) or len(again) != 1 else [{**again[0], "raw": text}]
+
+
+def pay(raw: object, least: object, most: object, currency: object, per: object) -> Money | Odd | None:
+    """From a board's own fields for pay. Boards write 0 for an amount that was not given."""
+    try:
+        low, high = _amount(least), _amount(most)
+    except ValueError:
+        return Odd(raw, "an amount is not a number")
+    if low is None and high is None:
+        return None
+    if low and high and low > high:
+        return Odd(raw, "the range runs backwards")
+    found = Money(min=low, max=high, currency=None, period=period(str(per or "")))
+    if isinstance(currency, str) and re.fullmatch(r"[A-Za-z]{3}", currency.strip()):
+        found["currency"] = currency.strip().upper()
+    elif currency:
+        return Odd(raw, "the currency is not a code such as USD", found)
+    if per and not found["period"]:
+        return Odd(raw, "the period is not one of hour, day, week, month and year", found)
+    return found
+
+
+def pay_in(text: str) -> Money | Odd | None:
+    """The first range of money that a description calls pay, or else the first such amount."""
+    alone = None
+    for match in _PAY.finditer(text):
+        if not re.search(_CURRENCY, match[0]) or _BUSINESS_SUM.match(text, match.end()):
+            continue
+        # The sentence so far. A range may also stand by itself under a heading.
+        before = text[max(match.start() - 200, 0) : match.start()].rstrip("\n -")
+        lead = re.split(r"\n|(?<![A-Z])[.!?] (?=[A-Z])", before)[-1]
+        about = list(_ABOUT_PAY.finditer(lead))
+        if not about or (not match["range"] and len(lead) - about[-1].end() > 60):
+            continue
+        if _ABOUT_MORE.search(re.sub(r"\(.*?\)", "", lead[about[-1].end() :])):
+            continue
+        found = money(match[0])
+        if not isinstance(found, Odd) and not found["period"]:
+            found["period"] = period(" ".join(re.findall(r"\b(?:annual\w*|hourly|monthly|yearly|per \w+)", lead, re.I)))
+        if match["range"]:
+            return found
+        alone = alone or found
+    return alone
+
+
+def _amount(value: object) -> float | None:
+    if value is None or value == "":
+        return None
+    if isinstance(value, str) and not re.fullmatch(r"\d+(?:\.\d\d?)?", value):
+        found = money(value)
+        if isinstance(found, Odd) or found["min"] != found["max"]:
+            raise ValueError
+        return found["min"] or None
+    number = float(str(value))
+    if not 0 <= number < 1e15:
+        raise ValueError
+    return (int(number) if number.is_integer() else number) or None
+
+
+def _term(said: object, terms: dict[str, str], cause: str) -> str | Odd | None:
+    words = _words(" ".join(map(str, listed(said))))
+    if words in _UNSAID:
+        return None
+    return next((term for term, pattern in terms.items() if re.search(rf"\b(?:{pattern})\b", words)), Odd(said, cause))
+
+
+def _words(text: str) -> str:
+    return re.sub(r"[\W_]+", " ", text).strip().lower()
+
+
+def listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]

@@ -1,0 +1,167 @@
+"""Workday: pages of 20 rows, at most 2,000 for one search, and a request for each job's text."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from trotline import Follow, Forbidden, Odd, Page, Request, Results, follow
+from trotline.sites.jobs import reading
+from trotline.sites.jobs.board import NAME, Address, Board, roll, stamp
+from trotline.sites.jobs.posting import Job
+from trotline.transforms import Location, locations
+
+Search = dict[str, list[str]]
+"""The facets that are applied."""
+Facets = dict[str, dict[str, int]]
+"""By facet and value: how many jobs have it."""
+
+_LIMIT = 20  # it refuses more
+_CAP = 2000
+# A job has one value of these at most, so their counts add up to no more than the jobs. It may have many locations.
+_ONE_A_JOB = ("timeType", "workerSubType", "jobFamilyGroup")
+_OWN_HOST = r"(?P<host>(?P<name>[\w-]+)\.wd\d+\.myworkday(?:jobs|site)\.com)"
+_SHARED_HOST = r"(?P<host>wd\d+\.myworkdaysite\.com)"
+_LOCALE = r"(?:(?-i:[a-z]{2}(?:-[A-Za-z]{2,4}){0,2})/)"
+_SITE = r"(?P<site>[\w%-]+)(?![\w.%-])"
+
+
+class Workday(Board):
+    vendor = "Workday"
+    example = "https://acme.wd5.myworkdayjobs.com/External"
+    domains = ("*.myworkdayjobs.com", "*.myworkdaysite.com")
+    forms = (
+        rf"(?P<host>(?:[\w-]+\.)?wd\d+\.myworkday(?:jobs|site)\.com)/wday/cxs/{NAME}/{_SITE}",
+        rf"{_SHARED_HOST}/{_LOCALE}?recruiting/{NAME}/{_SITE}",
+        rf"{_OWN_HOST}/{_LOCALE}?(?!wday/|job/|details/|(?-i:[a-z]{{2}}-[A-Z]{{2}})\b){_SITE}",
+    )
+    paths: ClassVar = {
+        "company": "hiringOrganization.name",
+        "title": "title",
+        "url": "externalUrl",
+        "description": "jobDescription",
+        "employment_type": "timeType",
+        "remote": "remoteType",
+        "locations": "location",
+        "posted": "startDate",
+        "closes": "endDate",
+    }
+    kept = ("location", "additionalLocations", "country", "timeType", "remoteType", "jobReqId", "startDate", "endDate")
+
+    def search(self, page: Page, board: str, applied: Search, at_least: int = 0) -> Results:
+        """A search's first page, which alone has its total and its facets."""
+        reply, rows = self._reply(page, "jobPostings")
+        total = int(reply.get("total") or 0)
+        facets = {name: counts for name, counts in _facets(reply.get("facets")) if name not in applied}
+        size, is_sure = _size(total, facets)
+        size = max(size, at_least) if total == _CAP else size
+        yield from self._details(page, board, rows, size)
+        splits = _splits(facets, size, is_sure) if size > _CAP or not is_sure else []
+        for name in splits:
+            for value, count in facets[name].items():
+                narrower = applied | {name: [value]}
+                least = count if count >= _CAP else 0
+                yield follow(_page(page.url, narrower, 0), self.search, board=board, applied=narrower, at_least=least)
+        if any(sum(facets[name].values()) >= size for name in splits):
+            return
+        # Jobs that have no value for a facet can be found only here.
+        offsets = range(_LIMIT, min(size, _CAP), _LIMIT)
+        yield follow([_page(page.url, applied, offset) for offset in offsets], self.listing, board=board)
+        if not splits and (size > _CAP or not is_sure):
+            onward = _page(page.url, applied, _CAP)
+            yield follow(onward, self.beyond, board=board, applied=applied, offset=_CAP, size=size, seen=[_top(rows)])
+
+    def listing(self, page: Page, board: str) -> Results:
+        yield from self._details(page, board, self._reply(page, "jobPostings")[1])
+
+    def beyond(self, page: Page, board: str, applied: Search, offset: int, size: int, seen: list[str]) -> Results:
+        """Past the cap, where no facet helps. Some boards go on, and others repeat their first or their last page."""
+        _, rows = self._reply(page, "jobPostings")
+        if rows and _top(rows) in seen:
+            raise Forbidden(f"Workday shows only {_CAP:,} jobs of this search, and has no facet to split it by")
+        yield from self._details(page, board, rows)
+        offset += _LIMIT
+        if len(rows) == _LIMIT and (offset < size or size == _CAP):
+            onward, seen = _page(page.url, applied, offset), [seen[0], _top(rows)]
+            yield follow(onward, self.beyond, board=board, applied=applied, offset=offset, size=size, seen=seen)
+
+    def detail(self, page: Page, board: str) -> Results:
+        reply = page.json()
+        if not isinstance(job := reading.at(reply, "jobPostingInfo"), dict):
+            raise Forbidden("the reply is not a job")
+        yield from self._offer(page, job | {"hiringOrganization": reply.get("hiringOrganization")}, board)
+
+    def job_id(self, job: Job) -> Any:
+        """The requisition's, with the "-1" that tells a second posting of it from the first."""
+        requisition, slug = job.get("jobReqId"), str(job.get("jobPostingId"))
+        found = requisition and re.search(rf"_({re.escape(str(requisition))}-\d+)$", slug)
+        return found[1] if found else reading.at(job, "jobReqId", "jobPostingId", "id")
+
+    def remote(self, job: Job) -> str | Odd | None:
+        return super().remote(job) or reading.workplace_in(job.get("additionalLocations"))
+
+    def locations(self, job: Job) -> list[Location] | Odd:
+        main = [reading.place_in(job["location"], reading.at(job, "country.descriptor"))] if job.get("location") else []
+        return reading.places([*main, *map(locations, job.get("additionalLocations") or [])])
+
+    @classmethod
+    def _address(cls, found: re.Match[str]) -> Address:
+        host = found["host"].lower()
+        name = found["name"].lower() if found.start("name") == 0 else found["name"]
+        return Address(name, f"https://{host}", f"/wday/cxs/{name}/{found['site']}/jobs")
+
+    def _first_page(self, url: str, board: str) -> Follow:
+        return follow(_page(url, {}, 0), self.search, board=board, applied={})
+
+    def _details(self, page: Page, board: str, rows: list[Any], total: int | None = None) -> Results:
+        yield roll(rows, "externalPath", total)
+        for row in rows:
+            if isinstance(path := reading.at(row, "externalPath"), str):
+                # Not `postedOn`, which counts the days.
+                said = stamp(row, "title", "locationsText", "remoteType", "timeType", "bulletFields")
+                yield follow(Request(page.url.removesuffix("/jobs") + path, stamp=said), self.detail, board=board)
+            else:
+                page.oddities.append(f"a job has no path, and was left out: {row!a:.100}")
+
+
+def _page(url: str, applied: Search, offset: int) -> Request:
+    body = {"appliedFacets": applied, "limit": _LIMIT, "offset": offset, "searchText": ""}
+    # First, so that the listing is read within as short a time as can be: it shifts when a job opens or closes.
+    return Request(url, json=body, headers={"Accept": "application/json"}, vital=True, first=True)
+
+
+def _top(rows: list[Any]) -> str:
+    return str(reading.at(rows, "0.externalPath"))
+
+
+def _facets(facets: Any) -> Iterator[tuple[str, dict[str, int]]]:
+    """Those for locations are the values of a group."""
+    for facet in facets or []:
+        values = facet.get("values") or []
+        if counts := {each["id"]: each["count"] for each in values if each.get("id") and each.get("count")}:
+            yield facet["facetParameter"], counts
+        yield from _facets([each for each in values if "facetParameter" in each])
+
+
+def _size(total: int, facets: Facets) -> tuple[int, bool]:
+    """How many jobs a search has at the least, and whether that is all. A total of just the cap may stand for more."""
+    if total != _CAP:
+        return total, True
+    sums = [sum(facets[name].values()) for name in _ONE_A_JOB if name in facets]
+    if agreed := [each for each in sums if each >= _CAP and sums.count(each) > 1]:
+        return agreed[0], True
+    return max([_CAP, *sums, *(count for counts in facets.values() for count in counts.values())]), False
+
+
+def _splits(facets: Facets, size: int, is_sure: bool) -> list[str]:
+    """The facets to search by: one that every job has a value of, if there is one."""
+    sums = {name: sum(counts.values()) for name, counts in facets.items()}
+
+    def cost(name: str) -> tuple[bool, bool, int]:
+        return name not in _ONE_A_JOB, max(facets[name].values()) >= _CAP, sums[name] // _LIMIT + len(facets[name])
+
+    covering = sorted((name for name in facets if sums[name] >= size), key=cost)
+    if not covering:
+        return sorted(facets, key=lambda name: -sums[name])[:2]
+    # If the size is in doubt, a facet that counts more may have jobs that the first lacks.
+    wider = [name for name in covering if sums[name] > sums[covering[0]] and not is_sure]
+    return covering[:1] + wider[:1]
