@@ -147,7 +147,7 @@ def test_only_one_thread_can_be_crawled_again(fleet, board, shared):
     )
     board.load(shared / "data/phpbb-a/later")
     fleet.do("crawl", only=board.url + "viewtopic.php?f=1&t=53")
-    assert fleet.changes() == [("changed", 199)]
+    assert fleet.changes() == [("changed", 199), ("new", 68)]  # the post, and the moderator who edited it
 
 
 def test_members_can_be_left_out(fleet, board):

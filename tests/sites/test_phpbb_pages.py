@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -40,13 +41,20 @@ def test_every_saved_page_is_recognised_and_read_without_a_flag(wild):
         assert [each["_flags"] for each in entered(page)[1]["entities"] if each["_flags"]] == [], name
 
 
-@pytest.mark.parametrize("host", ["forum.mein-schoener-garten.de", "forum.nationstates.net", "forum.videolan.org"])
-def test_posts_match_the_harvest_projects_annotations(wild, shared, host):
+@pytest.mark.parametrize(
+    ("host", "zone"),
+    [
+        ("forum.mein-schoener-garten.de", "UTC"),
+        ("forum.nationstates.net", "Etc/GMT+7"),
+        ("forum.videolan.org", "Europe/Paris"),
+    ],
+)
+def test_posts_match_the_harvest_projects_annotations(wild, shared, host, zone):
     gold = json.loads((shared / f"data/phpbb-wild/{host}_viewtopic.gold.json").read_text())
     posts = entered(wild[f"{host}_viewtopic.html"])[0]["post"]
     assert [post["user_id"] for post in posts] == [place_of("/" + each["user"]["surface_form"]).id for each in gold]
     for post, true in zip(posts, gold, strict=True):
-        created = datetime.fromisoformat(post["created"])
+        created = datetime.fromisoformat(post["created"]).astimezone(ZoneInfo(zone))
         assert all(
             part in true["datetime"]["surface_form"] for part in (f"{created:%Y}", f"{created:%d}", f":{created:%M}")
         )
@@ -56,7 +64,7 @@ def test_posts_match_the_harvest_projects_annotations(wild, shared, host):
 
 def test_subsilver_and_a_french_board_with_rewritten_urls_are_read(wild):
     first = entered(wild["forum.xentax.com_viewtopic.html"])[0]["post"][0]
-    assert (first["id"], first["user_id"], first["created"]) == (95352, 45240, "2014-06-11T11:28:00+01:00")
+    assert (first["id"], first["user_id"], first["created"]) == (95352, 45240, "2014-06-11T10:28:00+00:00")
     first = entered(wild["zone-concours.com_viewtopic.html"])[0]["post"][0]
     assert (first["thread_id"], first["user_id"], first["created"]) == (190, 54, "2011-10-07T08:23:00+00:00")
     found, result = entered(wild["zone-concours.com_viewforum.html"])
@@ -103,7 +111,8 @@ def test_a_date_is_read_in_the_boards_language(language, text, expected):
         ("UTC - 8 hours [ <abbr>DST</abbr> ]", "2019-01-08T11:25:00-07:00"),
         ("UTC + 5:30 hours", "2019-01-08T11:25:00+05:30"),
         ('<span title="Europe/Paris">UTC+02:00</span>', "2019-01-08T11:25:00+01:00"),
-        ('<span title="Europa/Berlin">UTC+01:00</span>', "2019-01-08T11:25:00+01:00"),
+        ('<span title="Europa/Berlin">UTC+02:00</span>', "2019-01-08T11:25:00+01:00"),
+        ('<span title="America/New York">UTC-04:00</span>', "2019-01-08T11:25:00-05:00"),
     ],
 )
 def test_the_zone_comes_from_the_footer(footer, expected):
@@ -121,6 +130,7 @@ def test_today_is_the_boards_today():
         ("UTC", "Mar 2015", "not a whole date"),
         ("UTC", "3 weeks ago", "not a whole date"),
         ("UTC", "Antiquity", "not a whole date"),
+        ('<span title="Europa/Wien">UTC+02:00</span>', "Tue Jan 08, 2019 11:25 am", "board_timezone"),
         ("local", "Tue Jan 08, 2019 11:25 am", "board_timezone"),
         ('<span title="Europe/London">UTC+01:00</span>', "Sun Oct 27, 2024 1:30 am", "came twice"),
     ],
@@ -258,5 +268,5 @@ def test_a_profile_in_an_unlisted_language_keeps_every_field():
         <li class="rightside">UTC+02:00</li>"""
     (user,) = entered(Page("https://board.test/memberlist.php?mode=viewprofile&u=7", html.encode()))[0]["user"]
     assert (user["name"], user["email"], user["post_count"]) == ("Aino", "aino@example.org", 1204)
-    assert (user["registered"], user["messengers"]) == ("2019-03-08T11:25:00+02:00", {"Skype": "skype:aino?userinfo"})
+    assert (user["registered"], user["messengers"]) == ("2019-03-08T09:25:00+00:00", {"Skype": "skype:aino?userinfo"})
     assert user["details"]["Paikkakunta"] == "Oulu"

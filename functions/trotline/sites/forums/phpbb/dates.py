@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from trotline import Element, Odd, Page
 
@@ -27,7 +27,9 @@ class Dates:
 
     def of(self, element: Element, text: str) -> datetime | str | Odd | None:
         """From the element's <time>, which boards have since 3.2.9, or else from `text`."""
-        return element.attr("datetime", of="time") or self.read(text)
+        moment = element.attr("datetime", of="time") or self.read(text)
+        # In UTC, as <time> is, or every date on a 3.0 board would change when it goes over to summer time.
+        return moment.astimezone(UTC) if isinstance(moment, datetime) else moment
 
     def read(self, text: str) -> datetime | Odd | None:
         """What is ambiguous or unreadable is flagged, never guessed."""
@@ -64,9 +66,10 @@ class Dates:
             return ZoneInfo(self._given_zone)
         for footer in self._page.all(_FOOTERS):
             if found := _ZONE.search(footer.text()):
+                # The offset beside a place is only today's, and would be an hour out for half of the year.
                 for name in footer.attrs("title", of="span"):
-                    with suppress(KeyError, ValueError, OSError):
-                        return ZoneInfo(name)
+                    if "/" in name:
+                        return _zone_named(name)
                 sign, hours, minutes, summer = found.groups()
                 offset = timedelta(hours=int(hours or 0), minutes=int(minutes or 0)) * (1 if sign == "+" else -1)
                 with suppress(ValueError):
@@ -103,6 +106,14 @@ class Dates:
             found.period == "time" or timedelta(0) <= now - moment.replace(tzinfo=None) <= timedelta(hours=1)
         )
         return moment if exact and (moment != now or found.period == "time" or len(text.split()) > 1) else None
+
+
+@lru_cache
+def _zone_named(name: str) -> ZoneInfo | None:
+    """Language packs write "America/New York", or "Europa/Berlin". A city that is translated too is not found."""
+    name, known = name.replace(" ", "_"), available_timezones()
+    alike = [name] if name in known else [each for each in known if each.endswith(name[name.rindex("/") :])]
+    return ZoneInfo(min(alike)) if alike else None
 
 
 def _default(text: str) -> datetime | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
+from urllib.parse import urlencode
 
 from trotline import Element, Page
 from trotline.sites.forums.places import Kind, Place, place_of
@@ -18,6 +19,9 @@ _CLASSIC = {
     "thread": "viewtopic.php?t={}",
     "user": "memberlist.php?mode=viewprofile&u={}",
 }
+# An account's preferences, or the board's for guests, may leave out what is old, or turn a topic round.
+_IN_FULL = {"board": {"st": "0"}, "thread": {"st": "0", "sk": "t", "sd": "a"}}
+_OTHER_VIEW = re.compile(r"[?&](?:view|st|sk|sd|first_char)=")
 
 Section = Literal["index", "board", "thread", "user", "members", "other"]
 
@@ -77,7 +81,7 @@ class Frame:
     def refusal(self) -> str | None:
         """For a page without its content: what the board says in its place, if it says anything."""
         page = self.page
-        if said := page.text("#message p") or page.text("#message") or page.text("#pagecontent td.row1 > p.gen"):
+        if said := page.text("#message p") or page.text("#message") or page.text("td.row1 > p.gen"):
             return said
         if page.first('input[type="password"][name="password"]'):
             return "the board asks for a login"
@@ -85,9 +89,9 @@ class Frame:
 
     @cached_property
     def place(self) -> Place | None:
-        """What the page is of. Its heading knows, also where the URL names a post or is rewritten beyond reading."""
+        """What the page is of. Its heading knows, where the URL names a post or the next topic, or is rewritten."""
         from_url = place_of(self.page.url)
-        if from_url and from_url.kind != "post":
+        if from_url and from_url.kind != "post" and not re.search("[?&]view=(?:next|previous)", self.page.url):
             return from_url
         for selector in (f"h2 {OWN_LINK}", 'link[rel="canonical"]'):
             for found in map(place_of, self.page.links(selector)):
@@ -144,11 +148,33 @@ class Frame:
         """Only later ones, so that each page is reached under one URL and the first is never fetched again."""
         here = self.place
         pages = self._own_pages() if here else {}
-        return [url for start, url in sorted(pages.items()) if here and start > here.start]
+        later = [url for start, url in sorted(pages.items()) if here and start > here.start]
+        return [self._in_full(url) for url in later] if self._is_asked_in_full else later
 
     def first_page(self) -> str | None:
-        """None if this is the first."""
-        return self._own_pages().get(0)
+        """None if this is the first, in the ordinary view."""
+        here, first = self.place, self._own_pages().get(0)
+        if here and here.kind != "post" and not first and (here.start or _OTHER_VIEW.search(self.page.url)):
+            return self.url_of(here._replace(start=0))
+        return first
+
+    def unfiltered(self) -> str | None:
+        """The URL that shows everything, and a topic's oldest post first. None if this page does."""
+        here = self.place
+        if here is None or self._is_asked_in_full:
+            return None
+        for name, wanted in _IN_FULL.get(here.kind, {}).items():
+            if self.page.attr("value", of=f'select[name="{name}"] option[selected]') not in (None, wanted):
+                return self._in_full(self.url_of(here))
+        return None
+
+    @property
+    def _is_asked_in_full(self) -> bool:
+        return re.search("[?&]st=0", self.page.url) is not None
+
+    def _in_full(self, url: str) -> str:
+        wanted = _IN_FULL.get(self.place.kind) if self.place else None
+        return f"{url}{'&' if '?' in url else '?'}{urlencode(wanted)}" if wanted else url
 
     def _own_pages(self) -> dict[int, str]:
         here = self.place

@@ -11,7 +11,11 @@ from trotline.transforms import html_to_text
 
 _TITLES = "a.forumtitle, a.forumlink"
 _HEADINGS = "li.header dt a, td.cat h4 a, .cat-title a"
-_LABEL = re.compile(r"<strong>[^<]*[:：]\s*</strong>")  # noqa: RUF001  # "Moderators:" and "Subforums:", in any script
+# "Moderators:" and "Subforums:", in any script. Bold words in a description have none of the board's links after them.
+_LABEL = re.compile(r'<strong>[^<]*[:\uff1a]\s*</strong>\s*(?=<a(?![^>]*postlink)|<span (?:class="user|style="color))')
+_SUBFORUM = re.compile(r'<a[^>]* class="subforum')
+# Only a moderator sees a topic that is deleted or awaits approval.
+_WITHHELD = 'a[href*="mode=approve_details"], a[href*="mode=deleted_topics"]'
 
 
 @dataclass
@@ -46,8 +50,8 @@ class TopicRow:
 
 def forum_rows(frame: Frame) -> Iterator[ForumRow]:
     category = None
-    for link in frame.page.all(f"{_TITLES}, {_HEADINGS}, li.header"):
-        if link.tag == "li":  # a heading without a link is over forums that have no category
+    for link in frame.page.all(f"{_TITLES}, {_HEADINGS}, li.header, td.cat h4"):
+        if link.tag != "a":  # a heading without a link is over forums that have no category
             category = None
             continue
         url = frame.page.resolve(link.attr("href") or "") or ""
@@ -60,10 +64,12 @@ def forum_rows(frame: Frame) -> Iterator[ForumRow]:
         is_link = "forum_link" in _marks(row)
         if place is None and not is_link:
             raise UnreadableStyle(f"the link to the forum {link.text()!r} does not show its id")
-        about = cell.without(f"{_TITLES}, .responsive-show, .forum-image, .feed-icon-forum, a.subforum")
+        if is_link and not link["href"].startswith("./"):
+            place = None  # what an administrator typed, which may well be the address of another forum
+        about = cell.without(f"{_TITLES}, .responsive-show, .forum-image, .feed-icon-forum")
         moderators: dict[str, int | None] = {each.text(): None for each in about.all(f'{OWN_LINK}[href*="mode=group"]')}
         moderators |= {each.text(): user.id for each, user, _ in frame.places(about, "user")}
-        description = html_to_text(_LABEL.split(about.html())[0])
+        description = html_to_text(_SUBFORUM.split(_LABEL.split(about.html())[0])[0])
         url = frame.url_of(place, url) if place else url
         yield ForumRow(place.id if place else None, link.text(), url, is_link, description, category, moderators)
 
@@ -71,13 +77,15 @@ def forum_rows(frame: Frame) -> Iterator[ForumRow]:
 def topic_rows(frame: Frame) -> Iterator[TopicRow]:
     """Without the rows that moved topics leave behind: those are as old as the move."""
     page = frame.page
-    links = page.all("a.topictitle[href]")
-    found = list(frame.places(page, "thread", "a.topictitle[href]"))
-    if len(found) < len(links):
-        raise UnreadableStyle("the links to its topics do not show their ids")
-    for link, place, url in found:
-        row = around(link, "li", "tr") or link.parent or link
-        if "moved" in (marks := _marks(row)):
+    if _lists_active_topics(frame):
+        return
+    for title in page.all("a.topictitle[href]"):
+        row = around(title, "li", "tr") or title.parent or title
+        found = next(frame.places(row, "thread", "a.topictitle[href]"), None)
+        if found is None:
+            raise UnreadableStyle("the links to its topics do not show their ids")
+        link, place, url = found
+        if "moved" in (marks := _marks(row)) or row.first(_WITHHELD):
             continue
         counts = [text for text in row.texts("td > p.topicdetails") if re.fullmatch(r"[\d ,.]+", text)]
         replies, views = map(number, counts[:2] if len(counts) > 1 else (row.text(".posts"), row.text(".views")))
@@ -89,14 +97,35 @@ def topic_rows(frame: Frame) -> Iterator[TopicRow]:
         yield TopicRow(place.id, first_page, link.text(), marks, views, stamp, home, clip is not None)
 
 
-def shows_topics(frame: Frame) -> bool:
-    """Whether a forum's page counts or links topics, though no row of one was found."""
+def refusal(frame: Frame) -> str | None:
+    """Why a forum's page has no topics to read, unless it is that there are none. Its sub-forums may still be open."""
     page = frame.page
-    return number(page.text(".pagination")) not in (None, 0, 1) or next(frame.places(page, "thread"), None) is not None
+    if page.first("a.topictitle[href]") or _lists_active_topics(frame):
+        return None
+    if page.first(".topictitle"):
+        return "the board shows only the titles of its topics"
+    # "No topics" stands in the same box as "no permission", but comes with a count of them.
+    is_counted = page.first('.pagination, td.nav, select[name="sk"]') is not None
+    return None if is_counted else page.text(".panel > .inner > strong, td.row1 > span.gen") or frame.refusal
+
+
+def is_readable(frame: Frame) -> bool:
+    """Whether a page with no rows of topics is known to be that of a forum which has none."""
+    page = frame.page
+    if page.first(_TITLES) or page.first("a.topictitle[href]"):
+        return True
+    has_more = number(page.text(".pagination")) not in (None, 0, 1) or next(frame.places(page, "thread"), None)
+    return frame.is_phpbb and not has_more and bool(page.first("h2") or frame.crumbs)
+
+
+def _lists_active_topics(frame: Frame) -> bool:
+    """A category may repeat the latest topics of its forums, and does not say which is whose."""
+    page = frame.page
+    return bool(page.first("#active_topics") or (page.first("td.cat > span.nav") and not page.first("h2")))
 
 
 def _marks(row: Element) -> str:
-    icon = row.first("dl") or row.first("img")
+    icon = row.first("dl") or row.first("img, .imageset")
     # Only the icon's own name: its folder is named after the style, which may be called anything.
     named = (icon.attr("src") or icon.attr("style") or "").rpartition("/")[2] if icon else ""
     return f"{row.attr('class')} {icon and icon.attr('class')} {named}"

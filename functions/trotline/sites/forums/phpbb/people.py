@@ -9,10 +9,15 @@ from urllib.parse import unquote
 from trotline import Element
 from trotline.sites.forums.forum import pictures
 from trotline.sites.forums.phpbb.dates import Dates
-from trotline.sites.forums.phpbb.frame import OWN_LINK, Frame, UnreadableStyle, number
+from trotline.sites.forums.phpbb.frame import OWN_LINK, Frame, UnreadableStyle, around, number
 
 SMILIES = 'img.smilies, img[src*="/smilies/"]'
-_AVATAR = 'img.avatar, .avatar img, .avatar-container img, img[src*="avatar"]'
+# Before 3.1 an avatar has no class: it is the picture beside the name that is neither a rank nor part of the style.
+_AVATAR = (
+    ':is(img.avatar, .avatar img, .avatar-container img, img[src*="avatar"], dt > a > img, dt > img, td > img)'
+    ':not([src*="/ranks/"], [src*="/styles/"], [src*="spacer.gif"], .signature *, div.postbody *:not(.postprofile *))'
+)
+_BUTTONS = f"select, {OWN_LINK}:is([href*='ucp.php'], [href*='mcp.php'], [href*='mode=email'], [href*='mode=contact'])"
 # English, German, French, Spanish, Italian, Dutch, Portuguese, Polish and Russian. In another language the dates and
 # the count are found by their place, and the rest is kept in `details` under the board's own labels.
 _LABELS = {
@@ -44,18 +49,19 @@ def in_margin(margin: Element, dates: Dates) -> dict[str, Any]:
     """Only what is there: a post's margin leaves out much that the user has."""
     found = _read(_margin_pairs(margin), dates)
     found.pop("details", None)
-    avatar = margin.attr("src", of=f":is({_AVATAR}, dt > a > img, dt > img):not([src*='/ranks/'], [src*='/styles/'])")
+    avatar = margin.attr("src", of=_AVATAR)
     website = margin.links("a:has(.phpbb_website-icon, img[src*=icon_contact_www]), li.web-icon a")
     found |= {
         "avatar": avatar,
-        "rank": margin.text(".profile-rank, td.postdetails"),
+        "rank": margin.text(".profile-rank, td.postdetails, dt + dd:not([class], :has(strong, a))"),
         "website": next(iter(website), None),
     }
     return {name: value for name, value in found.items() if value or value == 0}
 
 
 def signature(element: Element) -> dict[str, Any]:
-    return {"signature": element.html(absolute=True).strip(), "signature_images": pictures(element, but=SMILIES)}
+    html = re.sub(r"^<br>_{17}<br>", "", element.html(absolute=True).strip())  # subsilver2's rule above it
+    return {"signature": html, "signature_images": pictures(element, but=SMILIES)}
 
 
 def in_profile(frame: Frame, dates: Dates) -> dict[str, Any]:
@@ -71,7 +77,7 @@ def in_profile(frame: Frame, dates: Dates) -> dict[str, Any]:
         "name": name,
         "username": name,
         "group": body.text('select[name="g"] option[selected]') or body.text('select[name="g"] option'),
-        "avatar": body.attr("src", of=f"{_AVATAR}, dl.left-box:not(.details) > dt > img"),
+        "avatar": body.attr("src", of=_AVATAR),
     }
     if rank := body.text("dl.left-box:not(.details) > dd, td.postdetails"):
         found["rank"] = rank
@@ -92,6 +98,8 @@ def _margin_pairs(margin: Element) -> Iterator[tuple[str, str, Element]]:
 
 def _profile_pairs(body: Element) -> Iterator[tuple[str, str, Element]]:
     statistics = body.all(".column2 dl.details > dt")
+    if not statistics and (first := body.first("td.gen")):
+        statistics = (around(first, "table") or first).all("td.gen")
     by_place = dict(zip((term.text() for term in statistics), ("joined", "last active"), strict=False))
     for term in body.all("dl.details > dt, td.gen"):
         label, value = term.text(), term.next
@@ -100,7 +108,7 @@ def _profile_pairs(body: Element) -> Iterator[tuple[str, str, Element]]:
         if value.first('a[href*="author_id="]'):
             yield "posts", value.text(), value
             continue
-        is_button = value.first(f"select, {OWN_LINK}:is([href*='ucp.php'], [href*='mode=email'], [href*='mcp.php'])")
+        is_button = value.first(_BUTTONS)
         # The rest of the statistics is worked out from the posts, and changes with each.
         is_derived = label not in by_place and label in (each.text() for each in statistics) and not _field_of(label)
         if not (is_button or is_derived):
@@ -127,7 +135,8 @@ def _read(pairs: Iterable[tuple[str, str, Element]], dates: Dates) -> dict[str, 
             found[name] = link or text
         elif name and name != "messengers":
             found[name] = text
-        elif label and text and not re.search(r"viewforum|viewtopic|-[ft]\d+", link):
+        elif label and (text or link) and not re.search(r"viewforum|viewtopic|-[ft]\d+", link):
             outside = link.startswith(("http", "skype:", "xmpp:")) and "memberlist.php" not in link
-            found.setdefault(name or "details", {})[label] = link if outside else text
+            if value := link if outside else text:
+                found.setdefault(name or "details", {})[label] = value
     return found

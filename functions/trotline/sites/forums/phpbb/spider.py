@@ -1,19 +1,16 @@
 """The steps: from the index through forums and topics, and through the member list to profiles."""
 
-import hashlib
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal
 
-from trotline import Entity, Follow, Forbidden, LoggedOut, Page, Request, Results, Session, follow
-from trotline.sites.forums.forum import Forum, author
-from trotline.sites.forums.phpbb import listings, people, topics
+from trotline import Follow, Forbidden, LoggedOut, Page, Request, Results, Session, follow
+from trotline.sites.forums.forum import Forum
+from trotline.sites.forums.phpbb import boards, listings, people, topics
 from trotline.sites.forums.phpbb.dates import Dates
 from trotline.sites.forums.phpbb.frame import Frame, UnreadableStyle
 from trotline.sites.forums.phpbb.login import log_in
 from trotline.sites.forums.places import Place
-from trotline.sites.forums.schema import Board, Category, Moderator, Site, Thread, User, guest_id
-
-Links = list[dict[str, Any]]
+from trotline.sites.forums.schema import Board, Site, Thread, User
 
 
 class PhpBB(Forum):
@@ -64,7 +61,9 @@ class PhpBB(Forum):
                 self.index(page) if section == "index" else [follow(_listing(frame.root + "index.php"), self.index)]
             )
             return
-        category = yield from self._ancestors(frame)
+        category = yield from boards.ancestors(frame)
+        if section == "thread" and frame.crumbs and topics.posts_on(frame):
+            yield from self._shown(frame, frame.crumbs[-1][0])
         first = frame.first_page()
         if section == "board":
             yield from [follow(_listing(first), self.board, category=category)] if first else self.board(page, category)
@@ -88,50 +87,70 @@ class PhpBB(Forum):
             yield follow(members, self.member_list)
 
     def board(
-        self, page: Page, category: int | None = None, whole: bool = False, links: Links | None = None
+        self, page: Page, category: int | None = None, whole: bool = False, links: boards.Links | None = None
     ) -> Results:
         """`whole` is set if the whole forum is being archived. `links` are boards whose ids only this page shows."""
         frame = Frame(page)
         if frame.place is None:
             raise UnreadableStyle("a forum's page does not show its id")
+        if unfiltered := frame.unfiltered():
+            yield follow(_listing(unfiltered), self.board, category=category, whole=whole, links=links)
+            return
         id, rows = frame.place.id, list(listings.topic_rows(frame))
-        yield from _link_boards(frame, links or [])
+        yield from boards.link_boards(frame, links or [])
         if not rows and frame.wants_forum_password:
             if id in self.passwords:
                 raise LoggedOut
-            yield Board(id=id, password_protected=True, public=False)
+            yield Board(id=id, password_protected=True, public=False, public_files=False)
             raise Forbidden("it has a password, which is not in `passwords`")
         if not frame.place.start:
             yield from self._forums(frame, category, None if id == category else id, whole=whole)
-        is_bare = not rows and not page.first("a.forumtitle, a.forumlink")
-        if is_bare and (listings.shows_topics(frame) or frame.refusal or not page.first("h2")):
-            raise _absence(frame, "a forum's page has no rows of topics")
+        if refusal := listings.refusal(frame):
+            # Its threads stay in the archive, and must not go on being published. A start may be no board at all.
+            if id != category and (whole or category or page.status < 400):
+                yield Board(id=id, public=False, public_files=False)
+            raise Forbidden(refusal)
+        if not listings.is_readable(frame):
+            raise UnreadableStyle("a forum's page has no rows of topics")
         for row in rows:
             if whole or row.home is None or row.home[0] == id:
                 yield from self._topic(row, id)
         yield follow(map(_listing, frame.later_pages()), self.board, category=category, whole=whole)
         if not frame.place.start and id != category:
             yield Board(id=id, password_protected=id in self.passwords)
-            yield from self._shown(frame, id, [row.stamp for row in rows])
+            yield from self._shown(frame, id)
 
     def thread(self, page: Page) -> Results:
         frame = Frame(page)
+        if unfiltered := frame.unfiltered():
+            yield follow(Request(unfiltered, stamp=page.stamp), self.thread)
+            return
         posts, place = topics.posts_on(frame), frame.place
         if not posts or place is None or place.kind != "thread":
             raise _absence(frame, "a topic's page does not show its id" if posts else "a topic's page has no posts")
-        dates, first_author = self._dates(page), {}
-        for parts in posts:
-            entities = list(topics.entities_of(frame, parts, place.id, dates, details=self.members))
-            if parts is posts[0] and not place.start:
-                first_author = {"user_id": vars(entities[0])["id"]}
-            yield from entities
-        title = page.text("h2.topic-title") or page.text("h2 > a") or posts[0].subject
-        yield Thread(id=place.id, title=title, board_id=frame.crumbs[-1][0] if frame.crumbs else None, **first_author)
+        dates, opening = self._dates(page), None if place.start else next(iter(posts))
+        for id, parts in posts.items():
+            if parts == "folded":
+                unfolded = Request(f"{frame.root}viewtopic.php?p={id}&view=show", stamp=page.stamp)
+                yield follow(unfolded, self.folded_post, thread=place.id, id=id, opens=id == opening)
+            elif parts != "withheld":
+                yield from topics.entities_of(frame, parts, place.id, dates, details=self.members, opens=id == opening)
+        subject = next((each.subject for each in posts.values() if isinstance(each, topics.Parts)), None)
+        title = page.text("h2.topic-title") or page.text("h2 > a") or subject
+        yield Thread(id=place.id, title=title, board_id=frame.crumbs[-1][0] if frame.crumbs else None)
         if not place.start and (poll := topics.poll_on(frame, place.id)):
             yield from (poll[0], *poll[1])
             if page.first('a[href*="view=viewpoll"]') and all(each.votes is None for each in poll[1]):
                 yield follow(Request(f"{frame.url_of(place)}&view=viewpoll", stamp=page.stamp), self.poll_results)
         yield follow([Request(url, stamp=page.stamp) for url in frame.later_pages()], self.thread)
+
+    def folded_post(self, page: Page, thread: int, id: int, opens: bool) -> Results:
+        frame = Frame(page)
+        parts = topics.posts_on(frame).get(id, "folded")
+        if parts == "folded":
+            raise _absence(frame, "an ignored post stays hidden")
+        if parts != "withheld":
+            yield from topics.entities_of(frame, parts, thread, self._dates(page), details=self.members, opens=opens)
 
     def poll_results(self, page: Page) -> Results:
         """3.0 shows a member who has not voted the results only when asked."""
@@ -162,17 +181,19 @@ class PhpBB(Forum):
     def board_as_guest(self, page: Page, id: int) -> Results:
         """What a guest may read is all that the exported site shows. Only one who may download sees paperclips."""
         frame = Frame(page)
-        rows = [row for row in listings.topic_rows(frame) if not row.is_global]
-        only_titles = page.first(".topictitle:not([href])") is not None
-        public = bool(rows) or not (only_titles or frame.refusal)
-        yield Board(id=id, public=public)
-        if any(row.has_attachments for row in rows):
+        public = frame.is_phpbb and listings.is_readable(frame) and not listings.refusal(frame)
+        if not (frame.place and frame.place.start):
+            yield Board(id=id, public=public) if public else Board(id=id, public=False, public_files=False)
+        if public and any(row.has_attachments and not row.is_global for row in listings.topic_rows(frame)):
             yield Board(id=id, public_files=True)
         elif public:
-            yield follow([_probe(url, page.stamp) for url in frame.later_pages()[:1]], self.board_as_guest, id=id)
+            # Until something is posted, the later pages have nothing that the last look did not cover.
+            stamp = page.stamp or boards.stamp_of(frame)
+            yield follow([_probe(url, stamp) for url in frame.later_pages()[:1]], self.board_as_guest, id=id)
 
     def profiles_as_guest(self, page: Page) -> Results:
-        yield Site(id=1, public_profiles=Frame(page).refusal is None)
+        frame = Frame(page)
+        yield Site(id=1, public_profiles=frame.is_phpbb and frame.refusal is None)
 
     def _dates(self, page: Page) -> Dates:
         return Dates(page, self.board_timezone, self.date_order)
@@ -190,29 +211,14 @@ class PhpBB(Forum):
             yield Site(id=1, banner=logo)
 
     def _forums(self, frame: Frame, category: int | None, parent: int | None, *, whole: bool) -> Results:
-        rows, links = list(listings.forum_rows(frame)), []
-        for position, row in enumerate(rows):
-            if row.category and row.category[0] != parent:
-                first = next(n for n, other in enumerate(rows) if other.category == row.category)
-                yield Category(id=row.category[0], name=row.category[1], position=first)
-            else:
-                row.category = (category, "") if category else None
-            fields = {"name": row.name, "description": row.description, "position": position, "parent_id": parent}
-            fields |= {"category_id": row.category and row.category[0], "link": row.url if row.is_link else None}
-            fields |= {"public": not frame.is_members_view} if row.is_link else {}
-            if row.id is None:
-                links.append(fields)
-                continue
-            yield Board(id=row.id, **fields)
-            for name, user in row.moderators.items():
-                yield from [author(name, user)] if user else []
-                yield Moderator(board_id=row.id, name=name, user_id=user)
-        boards = [row for row in rows if not row.is_link]
-        if frame.jump_ids or not boards:
-            yield from _link_boards(frame, links)
+        rows = list(listings.forum_rows(frame))
+        links = yield from boards.listed(frame, rows, category, parent)
+        rows = [row for row in rows if not row.is_link]
+        if frame.jump_ids or not rows:
+            yield from boards.link_boards(frame, links)
             links = []
-        for row in boards:
-            more: dict[str, Any] = {"links": links} if links and row is boards[0] else {}
+        for row in rows:
+            more: dict[str, Any] = {"links": links} if links and row is rows[0] else {}
             yield follow(_listing(row.url), self.board, category=row.category and row.category[0], whole=whole, **more)
 
     def _topic(self, row: listings.TopicRow, board: int) -> Results:
@@ -225,35 +231,13 @@ class PhpBB(Forum):
         stamp = row.stamp and f"{row.stamp} {None if row.is_global else board}"
         yield follow(Request(row.url, stamp=stamp), self.thread)
 
-    def _ancestors(self, frame: Frame) -> Generator[Entity | Follow, None, int | None]:
-        """For a part of the forum: the boards above it, so that its references resolve. Gives the category."""
-        page, crumbs = frame.page, frame.crumbs
-        if not crumbs or frame.section not in ("board", "thread"):
-            return None
-        top = crumbs[0][0]
-        is_forum = any(place.id == top for _, place, _ in frame.places(page, "board", "a.jumpbox-forum-link"))
-        holds_topics = len(crumbs) == 1 and (
-            frame.section == "thread" or page.first('.topictitle, a[href*="mode=post"]')
-        )
-        category = None if is_forum or holds_topics else top
-        if category:
-            yield Category(id=top, name=crumbs[0][1])
-        parent = None
-        for id, name in crumbs[bool(category) :]:
-            yield Board(id=id, name=name, category_id=category, parent_id=parent)
-            parent = id
-        if frame.section == "thread" and parent:
-            yield from self._shown(frame, parent, [])
-        return category
-
-    def _shown(self, frame: Frame, board: int, stamps: list[str | None]) -> Results:
+    def _shown(self, frame: Frame, board: int) -> Results:
         """Note whether a guest may read a board. A member's view does not say, so then a guest has a look."""
-        if not (frame.is_members_view or self.passwords):
-            yield Board(id=board, public=True, public_files=True)
-            return
-        # Until something is posted, there is nothing that the last look did not cover.
-        stamp = hashlib.sha256(repr(stamps).encode()).hexdigest()[:16] if stamps else None
-        yield follow(_probe(frame.url_of(Place("board", board)), stamp), self.board_as_guest, id=board)
+        as_guest = not (frame.is_members_view or self.passwords)
+        yield Board(id=board, public=as_guest, public_files=as_guest)
+        if not as_guest:
+            # With no stamp, since a board can be closed to guests with no change in what a member sees.
+            yield follow(_probe(frame.url_of(Place("board", board)), None), self.board_as_guest, id=board)
 
     def _profiles_shown(self, frame: Frame, url: str) -> Results:
         if frame.is_members_view:
@@ -269,10 +253,6 @@ def _listing(url: str) -> Request:
 
 def _probe(url: str, stamp: str | None) -> Request:
     return Request(url, guest=True, refusals=True, optional=True, stamp=stamp)
-
-
-def _link_boards(frame: Frame, links: Links) -> Iterator[Board]:
-    return (Board(id=frame.jump_ids.get(each["name"]) or guest_id(each["name"]), **each) for each in links)
 
 
 def _absence(frame: Frame, what: str) -> Exception:

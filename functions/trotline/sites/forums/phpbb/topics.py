@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from trotline import Element, Entity
 from trotline.sites.forums.forum import author, pictures, smilies
@@ -11,13 +11,18 @@ from trotline.sites.forums.phpbb import people
 from trotline.sites.forums.phpbb.dates import Dates
 from trotline.sites.forums.phpbb.frame import OWN_LINK, Frame, UnreadableStyle, around, number
 from trotline.sites.forums.places import place_of
-from trotline.sites.forums.schema import Attachment, Poll, PollOption, Post, User
+from trotline.sites.forums.schema import Attachment, Poll, PollOption, Post, Thread, User
 from trotline.transforms import html_to_text
 
 _DOWNLOAD = ':is(a[href*="file.php?"], img[src*="file.php?"])'
 # "name (1.9 KiB) Viewed 3 times" in prosilver, "name [ 1.9 KiB | Viewed 3 times ]" in subsilver2.
-_SIZE = r"[(\[] ?\d[\d., ]*[^\s\d()|\]]+ ?[)|\]]"
+_SIZE = r"[(\[] ?\d[\d., ]* [^\s\d()|\]]+ ?[)|\]]"
 _INLINE = re.compile(r'<dl class="(?:file|thumbnail)">.*?</dl>|<div class="attachcontent">.*?</div>', re.DOTALL)
+_COUNT = re.compile(rf'({_SIZE})(?: [^<"]*(?=</dd>|</span>|")|(\s*</span>)<br>\s*<span class="gensmall">[^<]*</span>)')
+# The date of a quote may read "5 minutes ago", and would make the post differ at each visit.
+_NOT_WRITTEN = ".codebox > p, .codebox > dt, .codetitle, cite > .responsive-hide"
+# Only a moderator, or the author, sees a post that is deleted or awaits approval.
+_WITHHELD = '.post-notice:is(.deleted, .unapproved, .information), .postapprove, a[href*="mode=approve_details"]'
 
 
 @dataclass
@@ -37,24 +42,30 @@ class Parts:
     attachments: list[Element]
 
 
-def posts_on(frame: Frame) -> list[Parts]:
+def posts_on(frame: Frame) -> dict[int, Parts | Literal["folded", "withheld"]]:
+    """By id. 3.0 and subsilver2 leave out the text of a post by someone whom the account ignores: it is folded."""
     page = frame.page
-    blocks = [each for each in page.all('[id^="p"]:not(dl, a, span)') if re.fullmatch(r"p[1-9]\d*", each["id"])]
-    anchors = [each for each in page.all('td > a[name^="p"]') if re.fullmatch(r"p[1-9]\d*", each["name"])]
-    return [*map(_in_blocks, blocks)] or [*map(_in_tables, anchors)]
+    if blocks := _numbered(page, '[id^="p"]:not(dl, a, span, .content *, .signature *)', "id"):
+        return {id: _absent(post, ".content") or _in_blocks(post) for id, post in blocks.items()}
+    anchors = _numbered(page, 'td > a[name^="p"]:not(.postbody *)', "name")
+    return {id: _absent(around(each, "table") or page, ".postbody") or _in_tables(each) for id, each in anchors.items()}
 
 
-def entities_of(frame: Frame, parts: Parts, thread: int, dates: Dates, *, details: bool) -> Iterator[Entity]:
-    """The author comes first. With `details`, they have what the margin shows."""
+def entities_of(
+    frame: Frame, parts: Parts, thread: int, dates: Dates, *, details: bool, opens: bool
+) -> Iterator[Entity]:
+    """With `details`, the author has what the margin shows. `opens` is set for the first post of its thread."""
     more: dict[str, Any] = {}
     if details:
         more = people.in_margin(parts.margin, dates) if parts.margin else {}
         more |= people.signature(parts.signature) if parts.signature else {}
     user = author(parts.name, _user_id(frame, parts), **more)
     yield user
-    body = parts.body.without(".codebox > p, .codebox > dt, .codetitle")
+    if opens:
+        yield Thread(id=thread, user_id=user.id)
+    body = parts.body.without(_NOT_WRITTEN)
     # An attachment's count of downloads is no part of what was written.
-    html = _INLINE.sub(lambda found: re.sub(rf'({_SIZE})[^<"]*', r"\1", found[0]), body.html(absolute=True)).strip()
+    html = _INLINE.sub(lambda found: _COUNT.sub(r"\1\2", found[0]), body.html(absolute=True)).strip()
     editor, edited = _edit(frame, parts.notice, dates) if parts.notice else (None, None)
     yield Post(
         id=parts.id,
@@ -81,13 +92,10 @@ def poll_on(frame: Frame, thread: int) -> tuple[Poll, list[PollOption]] | None:
     if fields := page.first("fieldset.polls"):
         question = (around(fields, "form") or page).first("h2")
         rows = [(row, row.first("dt"), row.text('[class^="pollbar"]')) for row in fields.all("dl")]
-    elif mark := page.first('td > input[name="vote_id[]"], td > img[src*="poll_center"]'):
+    elif mark := page.first('td > input[name="vote_id[]"], td > img[src*="poll_center"], td > .poll_center'):
         table = around(mark, "table") or page
         question = (around(table, "table") or page).first("span.gen > b")
-        rows = [
-            (row, row.first("span.gen"), "".join(re.findall(r"\[ ?\d+ ?\]", row.text())[-1:]))
-            for row in table.all("tr")
-        ]
+        rows = [(row, row.first("span.gen"), "".join(row.texts("td.gen")[-1:])) for row in table.all("tr")]
     else:
         return None
     for row, caption, votes in rows:
@@ -96,6 +104,19 @@ def poll_on(frame: Frame, thread: int) -> tuple[Poll, list[PollOption]] | None:
             text = html_to_text(caption.html())
             options.append(PollOption(thread_id=thread, id=id or len(options) + 1, text=text, votes=number(votes)))
     return Poll(thread_id=thread, question=question and html_to_text(question.html())), options
+
+
+def _numbered(page: Element, selector: str, attribute: str) -> dict[int, Element]:
+    return {
+        int(each[attribute][1:]): each for each in page.all(selector) if re.fullmatch(r"p[1-9]\d*", each[attribute])
+    }
+
+
+def _absent(post: Element, text: str) -> Literal["folded", "withheld"] | None:
+    if post.first(f":is({_WITHHELD}):not({text} *, .signature *)"):
+        return "withheld"
+    is_folded = post.first('.ignore, a[href*="view=show"]') and not post.first(".author, .postauthor")
+    return "folded" if is_folded else None
 
 
 def _in_blocks(post: Element) -> Parts:
@@ -113,11 +134,10 @@ def _in_blocks(post: Element) -> Parts:
         html_to_text(re.split("</strong>|</a>|»", byline.html())[-1])
         or byline.without("strong, .responsive-hide").text()
     )
-    notice = next((each for each in post.without(".content").all("div.notice") if re.search(r"\d", each.text())), None)
+    notice = _edit_notice(post.all("div.notice:not(.content *, .signature *, :has(dl))"), r"\d")
     boxes, subject = post.all("dl.file, dl.thumbnail"), post.text("h3") or post.text("h2")
-    return Parts(
-        int(post["id"][1:]), post, body, margin, name, subject, byline, date, post.first(".signature"), notice, boxes
-    )
+    signed = post.first(".signature:not(.content *)")
+    return Parts(int(post["id"][1:]), post, body, margin, name, subject, byline, date, signed, notice, boxes)
 
 
 def _in_tables(anchor: Element) -> Parts:
@@ -129,10 +149,9 @@ def _in_tables(anchor: Element) -> Parts:
     heads = [each.without("b").text() for each in post.all("td.gensmall > div")[:2]]
     subject, date = heads if len(heads) == 2 else ("", "")
     signed = next((each for each in bodies[1:] if each.text().startswith("_____")), None)
-    apart = post.without(".postbody")
-    notices = [each for each in apart.all("td > span.gensmall") if re.search(r"\d:\d\d", each.text())]
-    boxes = [*post.all(".attachcontent"), *(cell for cell in apart.all("table.tablebg td") if cell.first(_DOWNLOAD))]
-    name, margin, notice = post.text(".postauthor"), post.first("td.profile"), next(iter(notices), None)
+    notice = _edit_notice(post.all("td:not(.row1, .row2) > span.gensmall:not(.postbody *)"), r"\d:\d\d")
+    boxes = post.all(".attachcontent, td.row1:not(.postbody *), td.row2:not(.postbody *)")
+    name, margin = post.text(".postauthor"), post.first("td.profile")
     return Parts(int(anchor["name"][1:]), post, bodies[0], margin, name, subject, anchor, date, signed, notice, boxes)
 
 
@@ -141,7 +160,7 @@ def _user_id(frame: Frame, parts: Parts) -> int | None:
     for link in (*parts.byline.all(OWN_LINK), *(parts.margin.all(OWN_LINK) if parts.margin else ())):
         if (link.text() == parts.name or "author_id=" in link["href"]) and (id := _id_in(frame, link)):
             return id
-    buttons = f'{OWN_LINK}:has(img[src*="icon_user_profile"])'
+    buttons = f'{OWN_LINK}:has(img[src*="icon_user_profile"], .icon_user_profile)'
     return next((place.id for _, place, _ in frame.places(parts.whole, "user", buttons)), None)
 
 
@@ -154,9 +173,15 @@ def _id_in(frame: Frame, link: Element) -> int | None:
     return int(found[1] or found[2]) if found else None
 
 
+def _edit_notice(notices: list[Element], dated: str) -> Element | None:
+    """That a topic was bumped is told in the same box and nearly the same words, but after blank lines."""
+    edits = (each for each in notices if not each.html().lstrip().startswith("<br"))
+    return next((each for each in edits if re.search(dated, each.text())), None)
+
+
 def _edit(frame: Frame, notice: Element, dates: Dates) -> tuple[User | None, Any]:
     """In most languages: words, the name, a preposition, the date, a comma, and how often it was edited."""
-    sentence = re.split("<br ?/?>", notice.html().strip().removeprefix("<br>").removeprefix("<br>"))[0]
+    sentence = re.split("<br ?/?>", notice.html())[0]
     who = notice.first(f"{OWN_LINK}, .username, .username-coloured")
     after = html_to_text(re.split("</a>|</span>", sentence)[-1] if who else sentence)
     when = dates.of(notice, after.rpartition(",")[0] or after)
@@ -168,7 +193,8 @@ def _attachment(frame: Frame, box: Element, post: int) -> Attachment | None:
     place = place_of(frame.page.resolve(link.attr("href") or link.attr("src") or "") or "") if link else None
     if link is None or place is None or place.kind != "attachment":
         return None
-    comment = box.text("em")
+    labelled = box.first("span.gensmall:has(> b)")
+    comment = labelled.without("b:first-child").text() if labelled else box.text("em, dl.thumbnail > dd")
     # A picture's name is in the line under it, and a thumbnail's in its title.
     lines = [*box.texts("dd, span.gensmall"), *box.attrs("title", of="img")]
     named = (found[1] for line in reversed(lines) if (found := re.match(rf"(.+?) {_SIZE}", line)) and line != comment)
