@@ -7,7 +7,7 @@ from trotline import Follow, Odd, Page, Request, Results, follow
 from trotline.sites.jobs import reading
 from trotline.sites.jobs.board import NAME, Address, Board, roll
 from trotline.sites.jobs.posting import Job
-from trotline.transforms import Location, Money, address, locations
+from trotline.transforms import Location, Money, locations
 
 
 class Ashby(Board):
@@ -65,7 +65,7 @@ class Ashby(Board):
         return Address(found["name"], "https://api.ashbyhq.com", f"/posting-api/job-board/{found['name']}")
 
     def _first_page(self, url: str, board: str) -> Follow:
-        return follow(Request(f"{url}?includeCompensation=true", vital=True), self.listing, board=board)
+        return follow(Request(f"{url}?includeCompensation=true", vital=True, refusals=True), self.listing, board=board)
 
 
 def _place(place: Job) -> list[Location] | Odd:
@@ -74,11 +74,13 @@ def _place(place: Job) -> list[Location] | Odd:
     postal = reading.at(place, "address.postalAddress", "address") or {}
     parts = [postal.get(key) for key in ("addressLocality", "addressRegion", "addressCountry")]
     found = locations(label) if label else []
-    if not any(parts) or len(read := reading.read_so_far(found)) > 1:
+    read = reading.read_so_far(found)
+    if not any(parts) or reading.EVERYWHERE.search(label) or len(read) > 1:
         return found
-    full = address(*parts, raw=label or None)
-    if not label or (parts[0] and parts[0].lower() in label.lower()):
-        return [full]
+    city, region, country = parts
+    full = reading.postal(city, region, country, label or None)
+    if not label or (city and (city.lower() in label.lower() or any(each["city"] == city for each in read))):
+        return full
     if isinstance(found, Odd) and not reading.workplace_in(label) and not any(each["city"] for each in read):
-        return [full]
-    return reading.place_in(label, full["country"]) if not parts[0] else found
+        return full
+    return found if city else reading.place_in(label, country)

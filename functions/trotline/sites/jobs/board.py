@@ -125,6 +125,10 @@ class Board(Employer):
 
     def _reply(self, page: Page, key: str | None) -> tuple[Any, list[Any]]:
         """A listing's JSON, and its rows. Any other reply must not pass for a board with no jobs."""
+        if page.status == 404:
+            raise Forbidden(f"unknown company: {self.vendor} has no such board (HTTP 404). Check the name in the URL")
+        if page.status >= 400:
+            raise Forbidden(f"{self.vendor} does not show this board (HTTP {page.status})")
         try:
             reply = page.json()
         except ValueError:

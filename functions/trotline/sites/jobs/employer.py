@@ -62,7 +62,9 @@ class Employer(Spider):
         return locations(self._at(job, "locations") or [])
 
     def salary(self, job: Job) -> Money | Odd | None:
-        return reading.pay_in(html_to_text(self.description(job) or ""))
+        text = html_to_text(self.description(job) or "")
+        countries = {place["country"] for place in reading.read_so_far(self.locations(job))} if "$" in text else None
+        return reading.pay_in(text, "USD" if countries == {"United States"} else None)
 
     def posted(self, job: Job) -> datetime | Odd | None:
         return reading.time(self._at(job, "posted"))

@@ -85,7 +85,9 @@ class Greenhouse(Board):
         return Address(found["name"], "https://boards-api.greenhouse.io", f"/v1/boards/{found['name']}/jobs")
 
     def _first_page(self, url: str, board: str) -> Follow:
-        return follow(Request(f"{url}?content=true&pay_transparency=true", vital=True), self.listing, board=board)
+        return follow(
+            Request(f"{url}?content=true&pay_transparency=true", vital=True, refusals=True), self.listing, board=board
+        )
 
 
 def _metadata(job: Job) -> dict[str, Any]:

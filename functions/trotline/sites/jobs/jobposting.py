@@ -12,7 +12,7 @@ from trotline.sites.jobs import reading
 from trotline.sites.jobs.employer import Employer
 from trotline.sites.jobs.posting import Job
 from trotline.sites.website import Website
-from trotline.transforms import Location, Money, address, locations, money, period
+from trotline.transforms import Location, Money, locations, money, period
 
 CAREERS = (
     r"careers?|jobs?|vacanc(?:y|ies)|openings?|positions?|open[ -]roles|hiring|join[ -](?:us|(?:our|the)[ -]team)"
@@ -168,8 +168,8 @@ def _place(place: Any) -> list[Location] | Odd:
         cities = _texts(place.get("addressLocality"))
         region, country = _text(place.get("addressRegion")), _text(place.get("addressCountry"))
         if region or country:
-            return [address(city, region, country) for city in cities or [""]]
+            return reading.places(reading.postal(city, region, country) for city in cities or [""])
         if place.get("@type") == "Country" and (country := _text(place)):
-            return [address(None, None, country)]
+            return reading.postal(None, None, country)
         return locations(cities or _texts(place.get("name")))
     return locations(_texts(place))

@@ -86,4 +86,4 @@ class Lever(Board):
 
 
 def _page(url: str, skip: int) -> Request:
-    return Request(f"{url.partition('?')[0]}?mode=json&skip={skip}&limit={_LIMIT}", vital=True)
+    return Request(f"{url.partition('?')[0]}?mode=json&skip={skip}&limit={_LIMIT}", vital=True, refusals=True)

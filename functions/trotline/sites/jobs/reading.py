@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from trotline import Odd
-from trotline.transforms import Location, Money, locations, moment, money, period
+from trotline.transforms import Location, Money, address, locations, moment, money, period
 
 # In order of precedence: a "Full-time Internship" is an internship.
 _TYPES = {
@@ -26,6 +26,7 @@ _WORKPLACES = {
     "on site": r"on ?site|(?:in )?office(?: based)?|in person|(?:not?|non) remote",
     "remote": r"remote|telecommute|virtual|work from home|home based",
 }
+EVERYWHERE = re.compile(r"\b(?:anywhere|global(?:ly)?|worldwide)\b", re.I)
 _UNSAID = ("", "unspecified", "unavailable", "n a", "none")
 
 _CODES = "USD|EUR|GBP|CAD|AUD|NZD|CHF|SGD|HKD|INR|JPY|PLN|CZK|SEK|DKK|NOK|MXN|BRL|ZAR|ILS|AED"
@@ -36,9 +37,14 @@ _AMOUNT = rf"(?:{_CURRENCY} ?){{0,2}}{_NUMBER}(?: ?{_CURRENCY}){{0,2}}{_PER}"
 _PAY = re.compile(
     rf"(?:(?i:up to|from|starting at) )?{_AMOUNT}(?P<range> ?(?:[-\u2010-\u2015]+|to|and|bis) ?{_AMOUNT})?"
 )
-_ABOUT_PAY = re.compile(r"\b(?:salary|salaries|pay|compensation|wages?|ote|(?:hourly|day) rate|gehalt|salaire)\b", re.I)
-_ABOUT_MORE = re.compile(r"\b(?:bonus|stipend|allowance|budget|equity|reimburs|relocation|match|raised|revenue)", re.I)
-_BUSINESS_SUM = re.compile(r" ?(?:[mb]n?|mm|million|billion|(?:sign\w*(?:.on)? )?bonus|stipend|allowance)\b", re.I)
+_ABOUT_PAY = re.compile(
+    r"\b(?:salary|salaries|(?<!we )(?<!ll )pay|compensation|wages?|ote|(?:hourly|day) rate|gehalt|salaire)\b", re.I
+)
+_PERKS = r"bonus|stipend|allowance|budget|reimburs|relocation|match|raised|revenue"
+_ABOUT_MORE = re.compile(rf"\b(?:{_PERKS}|equity)|(?:\b(?:and|plus)|\+)(?: an?)?$", re.I)
+_OTHER_SUM = re.compile(rf" ?(?:(?:[mb]n?|mm|million|billion)\b|(?!plus|and|with)(?:[\w-]+ )?(?:{_PERKS}))", re.I)
+_LEADS_TO_AMOUNT = re.compile(r"(?:[^,]{0,60}(?::|\b(?:is|of|be|at)))?", re.I)
+_PERIOD_WORDS = re.compile(r"\b(?:annual\w*|hourly|monthly|yearly|per \w+)", re.I)
 
 
 def at(value: Any, *paths: str) -> Any:
@@ -123,16 +129,35 @@ def read_so_far(found: list[Location] | Odd) -> list[Location]:
     return value if isinstance(value, list) else []
 
 
+def postal(city: str | None, region: str | None, country: str | None, raw: str | None = None) -> list[Location] | Odd:
+    """An address in parts. Its country may be free text, which `address` hands back as it is."""
+    place = address(city, region, country, raw=raw)
+    if (
+        country
+        and place["country"] == country
+        and locations(country) == [Location(raw=country, city=country, region=None, country=None)]
+    ):
+        return Odd(place["raw"], "not a known country", [{**place, "country": None}])
+    return [place]
+
+
 def place_in(text: str, country: str | None) -> list[Location] | Odd:
     """A place whose country the board gives apart. That settles "London" or "Georgia", and overrules nothing."""
     found = locations(text)
     read = read_so_far(found)
     if not country or len(read) > 1 or (not isinstance(found, Odd) and all(place["country"] for place in read)):
         return found
-    if not isinstance(found, Odd) and not any(place["city"] or place["region"] for place in read):
-        return found  # "Remote - EMEA" is wider than any country
-    again = locations(f"{text}, {country}")
-    return found if isinstance(again, Odd) or len(again) != 1 else [{**again[0], "raw": text}]
+    if EVERYWHERE.search(text):
+        return found
+    # By its name, since the code in "London, CA" would be California's.
+    whole = address(None, None, country, raw=text)
+    names_no_place = not isinstance(found, Odd) and not any(place["city"] or place["region"] for place in read)
+    if names_no_place or text.strip() in (country, whole["country"]):
+        return [whole]
+    again = locations(f"{text}, {whole['country']}")
+    if isinstance(again, Odd) or [place["country"] for place in again] != [whole["country"]]:
+        return found
+    return [{**again[0], "raw": text}]
 
 
 def pay(raw: object, least: object, most: object, currency: object, per: object) -> Money | Odd | None:
@@ -155,23 +180,22 @@ def pay(raw: object, least: object, most: object, currency: object, per: object)
     return found
 
 
-def pay_in(text: str) -> Money | Odd | None:
-    """The first range of money that a description calls pay, or else the first such amount."""
+def pay_in(text: str, dollar: str | None = None) -> Money | Odd | None:
+    """The first range that a description calls pay, or else the first such amount. `dollar` is what "$" means."""
     alone = None
     for match in _PAY.finditer(text):
-        if not re.search(_CURRENCY, match[0]) or _BUSINESS_SUM.match(text, match.end()):
+        if not re.search(_CURRENCY, match[0]) or _OTHER_SUM.match(text, match.end()):
             continue
         # The sentence so far. A range may also stand by itself under a heading.
         before = text[max(match.start() - 200, 0) : match.start()].rstrip("\n -")
         lead = re.split(r"\n|(?<![A-Z])[.!?] (?=[A-Z])", before)[-1]
-        about = list(_ABOUT_PAY.finditer(lead))
-        if not about or (not match["range"] and len(lead) - about[-1].end() > 60):
+        *earlier, between = _ABOUT_PAY.split(lead)
+        between = re.sub(r"\(.*?\)", "", between)
+        if not earlier or _ABOUT_MORE.search(between) or not (match["range"] or _LEADS_TO_AMOUNT.fullmatch(between)):
             continue
-        if _ABOUT_MORE.search(re.sub(r"\(.*?\)", "", lead[about[-1].end() :])):
-            continue
-        found = money(match[0])
+        found = money(match[0], currency=dollar if "$" in match[0] else None)
         if not isinstance(found, Odd) and not found["period"]:
-            found["period"] = period(" ".join(re.findall(r"\b(?:annual\w*|hourly|monthly|yearly|per \w+)", lead, re.I)))
+            found["period"] = period(" ".join(_PERIOD_WORDS.findall(lead)))
         if match["range"]:
             return found
         alone = alone or found

@@ -9,7 +9,7 @@ from trotline import Follow, Forbidden, Odd, Page, Request, Results, follow
 from trotline.sites.jobs import reading
 from trotline.sites.jobs.board import NAME, Address, Board, roll, stamp
 from trotline.sites.jobs.posting import Job
-from trotline.transforms import Location, Money, address
+from trotline.transforms import Location, Money
 
 _LIMIT = 100
 _SECTIONS = ("companyDescription", "jobDescription", "qualifications", "additionalInformation")
@@ -88,7 +88,7 @@ class SmartRecruiters(Board):
         city, region, country = (place.get(key) for key in ("city", "region", "country"))
         if not (city or region or country):
             return []
-        return [address(city, region, country and country.upper(), raw=place.get("fullLocation"))]
+        return reading.postal(city, region, country, place.get("fullLocation"))
 
     def salary(self, job: Job) -> Money | Odd | None:
         pay = self._at(job, "salary") or {}

@@ -51,6 +51,8 @@ class Workday(Board):
         """A search's first page, which alone has its total and its facets."""
         reply, rows = self._reply(page, "jobPostings")
         total = int(reply.get("total") or 0)
+        if not total and len(rows) == _LIMIT:
+            raise Forbidden("Workday gave a full first page and no total, so the end of the listing is unknown")
         facets = {name: counts for name, counts in _facets(reply.get("facets")) if name not in applied}
         size, is_sure = _size(total, facets)
         size = max(size, at_least) if total == _CAP else size
@@ -126,7 +128,7 @@ class Workday(Board):
 def _page(url: str, applied: Search, offset: int) -> Request:
     body = {"appliedFacets": applied, "limit": _LIMIT, "offset": offset, "searchText": ""}
     # First, so that the listing is read within as short a time as can be: it shifts when a job opens or closes.
-    return Request(url, json=body, headers={"Accept": "application/json"}, vital=True, first=True)
+    return Request(url, json=body, headers={"Accept": "application/json"}, vital=True, refusals=True, first=True)
 
 
 def _top(rows: list[Any]) -> str:
@@ -147,7 +149,7 @@ def _size(total: int, facets: Facets) -> tuple[int, bool]:
     if total != _CAP:
         return total, True
     sums = [sum(facets[name].values()) for name in _ONE_A_JOB if name in facets]
-    if agreed := [each for each in sums if each >= _CAP and sums.count(each) > 1]:
+    if agreed := [each for each in sums if each > _CAP and sums.count(each) > 1]:
         return agreed[0], True
     return max([_CAP, *sums, *(count for counts in facets.values() for count in counts.values())]), False
 
