@@ -20,7 +20,8 @@ _PERIODS = {
     "day": r"days?|daily|diem|pd|tag|tagessatz|jour|día",
     "week": r"weeks?|weekly|wk|pw|woche|semaine|semana",
     "month": r"months?|monthly|mo|mth|pcm|monat(?:lich)?|mois|mensuel|mes|mês|mensual|maand|miesięcznie",
-    "year": r"years?|yearly|yr|annual(?:ly|i[sz]ed)?|annum|p\.? ?a|jahr|jährlich|(?<=par )an|(?<=/)an|annuel|año|ano|jaar",
+    "year": r"years?|yearly|yr|annual(?:ly|i[sz]ed)?|annum|p\.? ?a|jahr|jährlich"
+    r"|(?<=par )an|(?<=/)an|annuel|año|ano|jaar",
 }
 _PERIOD = re.compile("|".join(rf"(?<![^\W\d_])(?P<{name}>{words})(?![^\W_])" for name, words in _PERIODS.items()), re.I)
 _OTHER_PERIOD = re.compile(

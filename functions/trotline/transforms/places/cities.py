@@ -14,7 +14,8 @@ US-CA Temecula, Richmond, Ventura, Burbank, San Mateo, Daly City, Santa Monica, 
 US-CA Mountain View, Menlo Park, Redwood City, Cupertino, Milpitas, Pleasanton, Livermore, San Ramon, Walnut Creek
 US-CA Foster City, San Bruno, San Carlos, Burlingame, Emeryville, Alameda, Los Gatos, Los Altos, Campbell, Culver City
 US-CA El Segundo, Hawthorne, Newport Beach, Beverly Hills, Hollywood, West Hollywood, Folsom, Davis, Napa, San Rafael
-US-CA San Luis Obispo, Monterey, Palm Springs, Redding, Chico, Tracy, Goleta, La Jolla, Dublin, Newark, Brisbane, Windsor
+US-CA San Luis Obispo, Monterey, Palm Springs, Redding, Chico, Tracy, Goleta, La Jolla, Dublin, Newark, Brisbane
+US-CA Windsor
 US-WA Seattle, Spokane, Tacoma, Vancouver, Bellevue, Kent, Everett, Renton, Redmond, Kirkland, Bothell, Olympia, Yakima
 US-WA Bellingham, Federal Way, Kennewick, Richland, Pasco, Auburn, Issaquah, Lynnwood, Tukwila, Bremerton, Puyallup
 US-DE Wilmington, Dover, Newark, Middletown, Smyrna, Milford, Seaford, Georgetown, New Castle, Lewes, Bear
@@ -29,7 +30,8 @@ US-ID Boise, Meridian, Nampa, Idaho Falls, Pocatello, Coeur d'Alene, Twin Falls,
 US-NY New York, New York City, Brooklyn, Manhattan, Queens, Bronx, Buffalo, Rochester, Albany, Syracuse, Yonkers, Ithaca
 US-NY White Plains; US-DC Washington; US-MA Boston, Cambridge, Worcester, Waltham, Somerville, Burlington, Springfield
 US-TX Houston, San Antonio, Dallas, Austin, Fort Worth, Dallas-Fort Worth, El Paso, Arlington, Plano, Irving, Frisco
-US-GA Atlanta, Savannah, Augusta, Columbus, Macon, Athens, Alpharetta, Marietta, Sandy Springs, Roswell, Duluth, Norcross
+US-GA Atlanta, Savannah, Augusta, Columbus, Macon, Athens, Alpharetta, Marietta, Sandy Springs, Roswell, Duluth
+US-GA Norcross
 US-FL Miami, Tampa, Orlando, Jacksonville, Fort Lauderdale, St Petersburg, Tallahassee; US-AZ Phoenix, Tucson, Tempe
 US-AZ Scottsdale, Mesa, Chandler; US-PA Philadelphia, Pittsburgh; US-OH Columbus, Cleveland, Cincinnati, Dayton, Toledo
 US-NC Charlotte, Raleigh, Durham, Winston-Salem; US-TN Nashville, Memphis, Knoxville; US-MI Detroit, Ann Arbor

@@ -35,7 +35,8 @@ _POSTCODE = re.compile(
     r"|\d{2,5}-\d{3,4}|\d{3} \d\d|(?:(?:D|CH)-)?\d{4,6})\b"
 )
 _STREET = re.compile(
-    r"^\d+[a-z]?(?:-\d+)? [^\W_]|^#|\bp\.?o\.? box|^(?:rue|via|calle|avenida|av|rua|ul|one)\b\.? \w|[^\W\d] \d{2,3}[a-z]?$"
+    r"^\d+[a-z]?(?:-\d+)? [^\W_]|^#|\bp\.?o\.? box|^(?:rue|via|calle|avenida|av|rua|ul|one)\b\.? \w"
+    r"|[^\W\d] \d{2,3}[a-z]?$"
     r"|\w (?:street|st|road|rd|avenue|ave|boulevard|blvd|drive|lane|parkway|pkwy|plaza|square|highway)\b\.?(?: \w\w?)?$"
     r"|(?:stra(?:ß|ss)e|str\.|weg|platz|allee|straat|gracht|gatan)(?: \d+\w?)?$"
     r"|\b(?:suite|ste(?= \d)|floor|level|unit|building|bldg|tower|campus|plant|warehouse|factory|hospital|store|site"
@@ -74,8 +75,15 @@ def words(entry: str) -> list[str]:
     return found
 
 
-def mentions_site(entry: str) -> bool:
-    return any(_is_street(part.strip()) for part in entry.split(","))
+def is_arrangement(entry: str) -> bool:
+    """Such as "Remote" and "Hybrid", which are not meant to name a place."""
+    return bool(REMOTE.search(entry) or _MODE.search(entry) or _LABEL.fullmatch(entry))
+
+
+def looks_like_a_name(city: str) -> bool:
+    parts = city.split()
+    lowered = sum(part.islower() and len(part) > 4 for part in parts)
+    return len(parts) <= 5 and not lowered and not re.search(r"[\d@!?=<]", city)
 
 
 def postal_country(entry: str) -> str | None:
