@@ -40,6 +40,19 @@ def test_a_session_that_keeps_expiring_gives_the_same_entities(fleet, serve, con
     assert (club.logins, fleet.dead) == (7, [])
 
 
+@pytest.mark.parametrize("hidden", ["02468", "0123456789"])
+def test_a_404_that_came_with_a_lost_session_is_asked_for_again(fleet, serve, hidden):
+    club, fleet.credentials = Club(serve, pages=30, lasts=8), GOOD
+
+    def shy(hit):
+        page = club.page(hit)
+        return 404 if page == "<p>guest" and hit.path[-1] in hidden else page
+
+    club.site.routes["*"] = shy
+    assert fleet.crawl(Member, url=club.site.url, delay=0, concurrency=1).verdict == "complete"
+    assert len(fleet.entities()) == 31
+
+
 def test_no_secret_is_stored_in_the_archive_an_alert_or_an_export(fleet, serve):
     club, fleet.credentials = Club(serve), BAD
     fleet.crawl(Member, url=club.site.url)

@@ -41,9 +41,10 @@ def test_the_whole_board_matches_its_database(fleet, board, view):
     assert_true_to(board.truth, view, lambda kind: fleet.reader.entities(type=kind))
     assert not [path for path in board.unrecorded if ".php" in path]
     again = [path for path, times in Counter(path for _, _, path, _ in board.log).items() if times > 1]
-    # Besides the login form, a member's crawl repeats only listings, as a guest, to learn what is public.
+    # Besides the login form, a member's crawl repeats only listings, as a guest, to learn what is public, and the
+    # start page, to learn whether a refusal means a lost session.
     assert [
-        path for path in again if view == "guest" or not re.search("viewforum|memberlist.php$|mode=login", path)
+        path for path in again if view == "guest" or not re.search("viewforum|memberlist.php$|mode=login|^/$", path)
     ] == []
 
 

@@ -7,14 +7,14 @@ from urllib.parse import quote_plus
 
 from msgspec.structs import replace
 
-from trotline.authoring.errors import Blocked, Refused, Retry, SpiderError
+from trotline.authoring.errors import Blocked, LoggedOut, Refused, Retry, SpiderError
 from trotline.authoring.follow import Follow, Request
 from trotline.authoring.page import Page
 from trotline.authoring.session import Credentials, MissingSecret, Session
 from trotline.authoring.urls import host_of
 from trotline.engine import challenges
 from trotline.engine.agenda import lease
-from trotline.engine.batch import Batch, Done, Later, NotNow
+from trotline.engine.batch import Batch, Done, Later, NotNow, Task
 from trotline.engine.check import describe, page_of
 from trotline.engine.connections import PrivateAddress
 from trotline.engine.context import Crawl
@@ -30,6 +30,7 @@ from trotline.engine.wire import NoAnswer, Response
 _FRESH_FOR = 120
 _FRUITLESS_LOGINS = 5
 _UNFINISHED_LOGINS = 3
+_REFUSALS = (401, 403, 404)
 
 
 def hash_of(spider: str, credentials: Credentials | None) -> str | None:
@@ -62,20 +63,52 @@ def ensure(batch: Batch, visit: Visit) -> None:
     batch.login, crawl.setup.login_checked = login, True
 
 
+def doubt_refusals(batch: Batch, visit: Visit) -> None:
+    """A guest is refused what only members may have, often with no page to check. So ask whether the session held."""
+    setup = batch.crawl.setup
+    if not ((batch.login.username or batch.login.by_hand) and setup.checks and setup.scope.is_start(batch.lane.host)):
+        return
+    doubted = [
+        task
+        for task in batch.tasks
+        if task.response and task.response.status in _REFUSALS and task.how == "fetched" and not task.entry.job.guest
+        if isinstance(task.fate, Done | Failure)
+    ]
+    fate = Later() if any(map(_is_lost, batch.tasks)) else _probe(batch.crawl, visit) if doubted else None
+    for task in doubted if fate else ():
+        task.fate = fate
+
+
+def _probe(crawl: Crawl, visit: Visit) -> Later | None:
+    try:
+        crawl.setup.spider.check(_Sender(crawl, visit, lambda: None)(Request(crawl.settings.url[0])))
+    except LoggedOut:
+        return Later(logged_out=True)
+    except (NotNow, NoAnswer, Retry, Blocked):
+        return Later(rebuffed=True)
+    except Exception:
+        return None  # a start page that `check` cannot read says nothing of the session
+    return None
+
+
+def _is_lost(task: Task) -> bool:
+    return isinstance(task.fate, Later) and task.fate.logged_out
+
+
+def _has_passed(task: Task) -> bool:
+    return isinstance(task.fate, Done) and task.fate.claims is not None and not task.entry.job.guest
+
+
 def review(batch: Batch) -> None:
     """Learn from a batch's pages whether the session still holds."""
     crawl, login = batch.crawl, batch.login
-    lost = [task for task in batch.tasks if isinstance(task.fate, Later) and task.fate.logged_out]
+    lost = list(filter(_is_lost, batch.tasks))
     if lost and not crawl.setup.logs_in:
         reason = "the site shows it a guest's view, and it has no login(); resume it with --cookies"
         _hold(crawl, reason, hash_of(crawl.name, crawl.engine.credentials(crawl.name)))
         return
     fresh, changes = login.fresh_until > crawl.now(), dict[str, Any]()
-    passed = {
-        task.how
-        for task in batch.tasks
-        if isinstance(task.fate, Done) and task.fate.claims is not None and not task.entry.job.guest
-    }
+    passed = {task.how for task in batch.tasks if _has_passed(task)}
     if passed - {"trusted"} and crawl.setup.logs_in:
         fresh, changes = False, {"fresh_until": 0, "fruitless": 0, "proven": login.proven or "fetched" in passed}
     refused = []

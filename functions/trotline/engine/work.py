@@ -42,6 +42,7 @@ def work(
         elif batch.open():
             with Visit(batch) as visit:
                 download(batch, visit, then=partial(_parse, batch))
+                sessions.doubt_refusals(batch, visit)
             sessions.review(batch)
         if batch.tasks:
             lanes |= update(batch, after_crash=redelivered)
