@@ -7,6 +7,8 @@ import pytest
 
 from tests.site import Reply, links
 from tests.spiders import shop, shop_source
+from trotline.cli import arguments
+from trotline.sites import KINDS
 
 
 @pytest.fixture
@@ -68,3 +70,16 @@ def test_all_spiders_can_be_reparsed(cli, shops):
     cli("crawl", "--all")
     shops["north"].log.clear()
     assert ("2 spiders: 2 complete" in cli("reparse", "--all").out, shops["north"].log) == (True, [])
+
+
+def test_review_covers_every_spider_and_a_url_names_its_spider(cli, shops, serve):
+    for site in shops.values():
+        site.routes["/book/1"] = '<p class="date">Published one day</p>'
+    url = serve({"/robots.txt": 404, "/": "<p>hello"}).url + "/"
+    cli("crawl", "north", "south", url, "--delay", "0")
+    assert {each["spider"] for each in cli("review", "--json").json()} == {"north", "south"}
+    assert len(cli("export", url).lines()) == 1
+
+
+def test_every_kind_of_site_can_be_named():
+    assert list(KINDS) == arguments._KINDS

@@ -126,7 +126,7 @@ def test_a_board_that_lists_fewer_than_it_claims_closes_nothing(fleet, serve, ki
 def test_an_unknown_company_is_an_error(fleet, serve, kind):
     routes, job = BOARDS[kind]
     assert crawl(fleet, kind, serve(routes([job(1)], "other"))).verdict == "incomplete"
-    assert ("unknown company" if kind is SmartRecruiters else "404") in causes(fleet)
+    assert "unknown company" in causes(fleet)
 
 
 def test_a_smartrecruiters_board_may_be_declared_empty(fleet, serve):

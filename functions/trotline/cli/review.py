@@ -12,15 +12,40 @@ from trotline.engine import review as reviewing
 from trotline.engine.check import page_of
 from trotline.engine.records import Record
 from trotline.engine.wording import counted, iso
-from trotline.reader import open_store
+from trotline.reader import Reader, open_store
 
 _SHOWN = 5
+_Groups = dict[tuple[str, str], list[Record]]
 
 
 def review(options: Namespace) -> int:
     reader = open_store(options.data, stack=options.stack)
-    spider = reader.choose(options.spider)
-    groups: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    spiders = (not options.spider and reader.spiders()) or [reader.choose(options.spider)]
+    found = {spider: _grouped(options, reader, spider) for spider in spiders}
+    if options.json:
+        say_json(
+            [
+                {"spider": spider, "what": what, "cause": cause, "items": items}
+                for spider, (groups, _) in found.items()
+                for (what, cause), items in groups.items()
+            ]
+        )
+        return 0
+    troubled = [spider for spider, (groups, _) in found.items() if groups]
+    for spider in troubled:
+        _show(*found[spider], prefix=f"{spider}: " * (len(spiders) > 1))
+    if not troubled:
+        say(f"Nothing to review in {spiders[0] if len(spiders) == 1 else 'any spider'}.")
+        return 0
+    spider = troubled[0] if len(troubled) == 1 else "SPIDER"
+    say("", f"To see a page: {hint(options, 'archived', spider, 'ID')}")
+    say(f"After mending the spider: {hint(options, 'reparse', spider)}")
+    say(f"To set a value by hand: {hint(options, 'correct', spider, 'TYPE.FIELD', 'KEY', 'VALUE')}")
+    return 0
+
+
+def _grouped(options: Namespace, reader: Reader, spider: str) -> tuple[_Groups, Counter[tuple[str, str]]]:
+    groups: _Groups = defaultdict(list)
     counts = Counter[tuple[str, str]]()
     for item in reader.review(spider):
         # A cause often quotes the value, which would make each a group of its own.
@@ -29,11 +54,12 @@ def review(options: Namespace) -> int:
         counts[group] += 1
         if options.json or options.all or counts[group] <= _SHOWN:
             groups[group].append(item)
-    if options.json:
-        say_json([{"what": what, "cause": cause, "items": items} for (what, cause), items in groups.items()])
-        return 0
+    return groups, counts
+
+
+def _show(groups: _Groups, counts: Counter[tuple[str, str]], prefix: str) -> None:
     for (what, cause), count in counts.most_common():
-        say(f"{what}, {counted(count, 'page' if what == 'unparsed' else 'value')}: {cause}")
+        say(f"{prefix}{what}, {counted(count, 'page' if what == 'unparsed' else 'value')}: {cause}")
         for item in groups[what, cause]:
             if item["field"]:
                 key, raw = " ".join(map(str, item["key"].values())), json.dumps(item["raw"], ensure_ascii=False)
@@ -41,13 +67,6 @@ def review(options: Namespace) -> int:
             say(f"    {item['url']} (archived as {item['page']})")
         if count > len(groups[what, cause]):
             say(f"  and {count - _SHOWN:,} more; --all lists them")
-    if not counts:
-        say(f"Nothing to review in {spider}.")
-        return 0
-    say("", f"To see a page: {hint(options, 'archived', spider, 'ID')}")
-    say(f"After mending the spider: {hint(options, 'reparse', spider)}")
-    say(f"To set a value by hand: {hint(options, 'correct', spider, 'TYPE.FIELD', 'KEY', 'VALUE')}")
-    return 0
 
 
 def correct(options: Namespace) -> int:

@@ -135,9 +135,10 @@ def _next_steps(options: Namespace, reader: Reader, run: Run) -> list[str]:
         steps["To list the problems"] = ("errors",)
     if outcomes.get("failed") or outcomes.get("unfetched"):
         steps["To try those pages again" if outcomes.get("failed") else "To fetch the new links"] = ("retry",)
-    if run.findings or outcomes.get("unparsed"):
+    doubted = run.findings and set(outcomes) != {"failed"}
+    if doubted or outcomes.get("unparsed"):
         steps["After mending the spider"] = ("reparse",)
-    if run.findings:
+    if doubted:
         steps["If this is the site's new normal"] = ("accept",)
     return lines + [f"{purpose}: {hint(options, words[0], run.spider, *words[1:])}" for purpose, words in steps.items()]
 

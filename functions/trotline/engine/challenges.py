@@ -32,9 +32,9 @@ _ASKS = re.compile(
     re.IGNORECASE,
 )
 _LOGIN = re.compile(
-    r"(?:please |member |user |account )?(?:log[ -]?[io]n|sign[ -]?in)(?: to .*| required| page| or .*)?|anmeld(?:en|ung)"
-    r"|einloggen|connexion|se connecter|iniciar sesi[oó]n|entrar|accedi|inloggen|logga in|zaloguj się|вход|войти"
-    r"|ログイン|登录|登入|로그인",
+    r"(?:please |member |user |account )?(?:log[ -]?[io]n|sign[ -]?in)(?: to .*| required| page| or .*)?"
+    r"|anmeld(?:en|ung)|einloggen|connexion|se connecter|iniciar sesi[oó]n|entrar|accedi|inloggen|logga in"
+    r"|zaloguj się|вход|войти|ログイン|登录|登入|로그인",
     re.IGNORECASE,
 )
 

@@ -29,7 +29,7 @@ def check(crawl: Crawl, task: Task) -> Fate | None:
     response, entry = task.response, task.entry
     assert response is not None
     fate = _by_status(crawl, task, response)
-    is_refusal = response.status in (401, 403)
+    is_refusal = response.status in (401, 403) or (response.status == 404 and entry.job.vital and entry.job.refusals)
     if fate and not is_refusal:
         return fate
     # A web page in place of a file may be the sign of a lost session.

@@ -18,7 +18,7 @@ def findings(now: Profile, healthy: Sequence[Profile], required: Collection[str]
     whole = [profile for profile in healthy if profile.whole] if now.whole else []
     found = [*_counts(now, whole), *_lost_pages(now, whole[-1])] if whole else []
     if now.whole and not whole and not now.yields:
-        found.append(Finding(None, None, "some entities expected", "none"))
+        found.append(Finding(None, None, "", "it found no entities"))
     if now.whole and not whole:
         found += _never_read(now, required)
     collapsed = {finding.type for finding in found if not finding.field}

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from trotline.authoring.errors import TrotlineError
+from trotline.authoring.urls import absolute
 from trotline.engine import review
 from trotline.engine.changes import Feed, cursor_of, feed
 from trotline.engine.data import Data, counters, file_blob, run_key
@@ -29,10 +30,14 @@ class Reader:
         return [name for name, _ in self.data.agenda.items()]
 
     def choose(self, spider: str | None = None) -> str:
-        """The spider's name, checked."""
-        names = self.spiders()
+        """The spider's name, checked. A URL that was crawled stands for its spider."""
+        runs = dict(self.data.agenda.items())
+        names = list(runs)
         if spider in names or (spider is None and len(names) == 1):
             return spider or names[0]
+        for name, run in runs.items():
+            if spider and run.url and run.url == absolute(spider):
+                return name
         if not names:
             raise TrotlineError("nothing has been crawled into this store yet")
         problem = "say which spider" if spider is None else f"there is no spider named {spider}"

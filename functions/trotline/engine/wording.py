@@ -42,7 +42,7 @@ def problem_lines(problem: Problem) -> list[str]:
 def finding_lines(finding: Finding) -> list[str]:
     what = ".".join(filter(None, (finding.type, finding.field))) or "the run"
     return [
-        f"{what}: before, {finding.before}; now {finding.after}",
+        f"{what}: before, {finding.before}; now {finding.after}" if finding.before else f"{what}: {finding.after}",
         *([f"  such as {finding.example}"] if finding.example else []),
     ]
 
@@ -51,7 +51,7 @@ def ending_lines(run: Run) -> list[str]:
     """Why a run ended before its site did."""
     lines = [f"It was ended because {run.fault}."] if run.fault else []
     if run.tally.falls_short and not (run.limits or run.only or run.fault):
-        lines.append(f"The site says that it lists {run.tally.claimed:,}, and {run.tally.listed:,} were found.")
+        lines.append(f"The site says that it lists {run.tally.claimed:,}, and the run found {run.tally.listed:,}.")
     if run.only:
         lines.append(f"It covered only {run.only.url} and what that leads to.")
     for limit, by_user in run.limits.items():

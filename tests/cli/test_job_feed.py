@@ -1,0 +1,108 @@
+"""The worked example of docs/job-feed.md, into a real PostgreSQL."""
+
+import csv
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from tests.site import Reply
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def database():
+    """A server of its own, on a socket in a temporary folder. Gives its connection string."""
+    programs = max((path.parent for path in Path("/usr/lib/postgresql").glob("*/bin/initdb")), default=None)
+    if programs is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Debian's postgresql")
+    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            subprocess.run(
+                [programs / program, "-D", "data", *arguments],
+                cwd=folder,
+                user=user,
+                check=True,
+                stdout=subprocess.DEVNULL,
+            )
+
+        run("initdb", "-U", "jobs", "-E", "UTF8", "--no-locale", "--no-sync")
+        run("pg_ctl", "-w", "-l", "log", "-o", f"-k {folder} -c listen_addresses=", "start")
+        try:
+            yield f"host={folder} user=jobs dbname=postgres"
+        finally:
+            run("pg_ctl", "-w", "-m", "immediate", "stop")
+
+
+def test_from_an_empty_folder_to_a_csv_and_a_table_that_stays_right(cli, serve, database):
+    manual = (ROOT / "docs/job-feed.md").read_text()
+    commands = [shlex.split(line)[1:] for line in manual.splitlines() if line.startswith("trotline ")]
+    query = next(line for line in manual.splitlines() if line.startswith("SELECT"))
+    greenhouse = {1: ("Welder", "Toronto, ON, Canada"), 2: ("Cook", "Austin, TX"), 3: ("Diver", "Leeds, UK")}
+    lever = {"1": "Pilot"}
+
+    def api(hit):
+        if hit.path.startswith("/v1/boards/acme/jobs"):
+            jobs = [
+                {
+                    "id": id,
+                    "title": title,
+                    "location": {"name": place},
+                    "absolute_url": f"https://acme.test/{id}",
+                    "content": "Work.",
+                }
+                for id, (title, place) in greenhouse.items()
+            ]
+            return Reply(json.dumps({"jobs": jobs, "meta": {"total": len(jobs)}}), type="application/json")
+        if hit.path.startswith("/v0/postings/globex"):
+            jobs = [
+                {"id": id, "text": title, "hostedUrl": f"https://globex.test/{id}", "description": "Fly."}
+                for id, title in lever.items()
+            ]
+            return Reply(
+                json.dumps(jobs if "skip=0" in hit.path or "skip" not in hit.path else []), type="application/json"
+            )
+        return 404
+
+    def morning():
+        for words in commands[2:]:
+            assert cli(*words).code == 0, words
+        with Path("jobs.csv").open(newline="") as file:
+            return sorted(row["title"] for row in csv.DictReader(file))
+
+    def table():
+        subprocess.run([sys.executable, ROOT / "examples/to_postgres.py", database], check=True)
+        with psycopg.connect(database) as db:
+            return dict(db.execute("SELECT title, closed IS NULL FROM postings")), [row[1] for row in db.execute(query)]
+
+    site = serve({"*": api})
+    for words in commands[:2]:
+        assert cli(*words).code == 0
+    for file in Path("spiders").glob("*.py"):
+        file.write_text(file.read_text() + f'    api, delay = "{site.url}", 0\n')
+    assert morning() == ["Cook", "Diver", "Pilot", "Welder"]
+    assert table() == ({"Welder": True, "Cook": True, "Diver": True, "Pilot": True}, ["Welder"])
+
+    welder, cook = greenhouse.pop(1), greenhouse.pop(2)
+    greenhouse[4], lever["1"] = ("Baker\0's \\u0000", "Paris, France"), "Captain"
+    morning()  # and the table misses this day
+    greenhouse[2] = cook
+    assert morning() == ["Baker\0's \\u0000", "Captain", "Cook", "Diver"]
+    expected = {"Welder": False, "Cook": True, "Diver": True, "Baker's \\u0000": True, "Captain": True}
+    assert table() == table() == (expected, [])
+
+    greenhouse[1] = welder
+    morning()
+    assert table() == (expected | {"Welder": True}, ["Welder"])
