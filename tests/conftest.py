@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -107,7 +108,10 @@ def trotline(tmp_path):
 
     def start(*arguments):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        # A shell's background job ignores Ctrl-C, and a child would inherit that.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
         started.append(subprocess.Popen(command(*arguments), cwd=tmp_path, text=True, **pipes))
+        signal.signal(signal.SIGINT, before)
         return started[-1]
 
     started = []

@@ -88,3 +88,5 @@ def _remove_traces_of_this_machine(folder: Path) -> None:
     shutil.rmtree(folder / "bin", ignore_errors=True)
     for path in [folder / ".lock", *folder.glob("*.dist-info/RECORD")]:
         path.unlink(missing_ok=True)
+    for path in list(folder.rglob("__pycache__")):  # a few wheels bring bytecode, of a kind that a zip makes stale
+        shutil.rmtree(path)

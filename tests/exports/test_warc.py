@@ -88,7 +88,7 @@ def test_scraped_text_forges_no_line():
 
 def test_session_ids_are_blanked_in_old_pages_errors_headers_and_urls(fleet, serve):
     site = serve()
-    for id in ("first-secret-value", "later-secret-value"):
+    for id in ("first-secret-v4lue", "later-secret-v4lue"):
         site.routes = {
             "/": Reply(links("/error", "/moved"), headers={"Set-Cookie": f"s={id}; HttpOnly"}),
             "/error": Reply(f"<p>sorry, {id}", status=500),
@@ -103,7 +103,7 @@ def test_session_ids_are_blanked_in_old_pages_errors_headers_and_urls(fleet, ser
 
 
 def test_a_session_id_that_only_an_error_shows_is_blanked(fleet, serve):
-    error = Reply("<p>sorry, only-secret-value", 503, {"Set-Cookie": "s=only-secret-value; HttpOnly"})
+    error = Reply("<p>sorry, only-secret-v4lue", 503, {"Set-Cookie": "s=only-secret-v4lue; HttpOnly"})
     fleet.crawl(Walker, url=serve({"/": error}).url, retries=0)
     data = warc(read_all(fleet.data, "test"))
     assert (b"secret" in data, b"sorry, 000" in data) == (False, True)
