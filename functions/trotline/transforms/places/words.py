@@ -69,7 +69,7 @@ def words(entry: str) -> list[str]:
     for part in re.split(r"[,:()\[\]>\u2013\u2014]|\s-|-\s", text):
         if not _is_street(part.strip()):
             for piece in _POSTCODE.sub(",", part).split(","):
-                piece = re.sub(r"^(?:in|within|from|across|near)(?: the)? |\s\d\d?$", "", piece.strip(" -*"))
+                piece = re.sub(r"^(?:in|within|from|across|near)(?: the)?(?: |$)|\s\d\d?$", "", piece.strip(" -*"))
                 piece = re.sub(r"^\W+|[^\w.]+$", "", piece)
                 found += _divided(piece) if re.search(r"[^\W\d]", piece) else []
     return found

@@ -1,0 +1,66 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from benchmarks.locations import counts
+from trotline import Odd
+from trotline.transforms import address, clean_html, locations, moment, money, period
+
+
+def test_the_held_out_counts_are_those_in_the_docs():
+    assert counts("held-out") == {"right": 253, "flagged, though clear": 7, "wrong": 7, "flagged, as labelled": 18}
+
+
+def test_a_flag_keeps_every_location_without_its_doubtful_parts():
+    assert [(one["city"], one["country"]) for one in locations("Richmond, CA | Oslo, NO").value] == [
+        ("Richmond", None),
+        ("Oslo", "Norway"),
+    ]
+
+
+def test_an_address_gets_full_names():
+    assert list(address("UNAVAILABLE", "UT", "us").values()) == ["UT, us", None, "Utah", "United States"]
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        ("$120K - $150K", [120000, 150000, None, None]),
+        ("€45.000 - €55.000 pro Jahr", [45000, 55000, "EUR", "year"]),
+        ("£18.50 per hour", [18.5, 18.5, "GBP", "hour"]),
+        ("up to 90,000 CAD", [None, 90000, "CAD", None]),
+        ("120-150k", [120000, 150000, None, None]),
+    ],
+)
+def test_money_is_a_range_with_currency_and_period(text, parts):
+    assert list(money(text).values()) == parts
+
+
+def test_a_period_is_read_from_a_boards_code():
+    assert [period(text) for text in ("1 YEAR", "per-hour-wage", "bi-weekly")] == ["year", "hour", None]
+
+
+@pytest.mark.parametrize(
+    ("transform", "raw"),
+    [
+        (money, "1.234"),
+        (moment, "01/02/2024"),
+        (moment, "30+ days ago"),
+        (moment, "2 days ago"),
+        (moment, "March 2024"),
+    ],
+)
+def test_what_is_ambiguous_or_partial_is_flagged(transform, raw):
+    assert isinstance(transform(raw), Odd)
+
+
+@pytest.mark.parametrize("raw", ["2024-03-01T00:00Z", 1709251200000, "1. März 2024 00:00 UTC", "Posted 2 Days Ago"])
+def test_a_moment_is_read_from_any_form(raw):
+    assert moment(raw, now=datetime(2024, 3, 3, tzinfo=UTC)) == datetime(2024, 3, 1, tzinfo=UTC)
+
+
+def test_clean_html_keeps_links_and_drops_code():
+    assert (
+        clean_html('<script>x()</script><a href="/a" onclick="x()">a</a>')
+        == '<a href="/a" rel="noopener noreferrer">a</a>'
+    )
