@@ -8,7 +8,7 @@ from trotline.transforms import address, clean_html, locations, moment, money, p
 
 
 def test_the_held_out_counts_are_those_in_the_docs():
-    assert counts("held-out") == {"right": 253, "flagged, though clear": 7, "wrong": 7, "flagged, as labelled": 18}
+    assert counts("held-out") == {"right": 268, "flagged, though clear": 8, "wrong": 7, "flagged, as labelled": 20}
 
 
 def test_a_flag_keeps_every_location_without_its_doubtful_parts():
