@@ -3,12 +3,38 @@ from datetime import UTC, datetime
 import pytest
 
 from benchmarks.locations import counts
-from trotline import Odd
+from trotline import Entity, Odd, Spider, field
 from trotline.transforms import address, clean_html, locations, moment, money, period
 
 
 def test_the_held_out_counts_are_those_in_the_docs():
-    assert counts("held-out") == {"right": 268, "flagged, though clear": 8, "wrong": 7, "flagged, as labelled": 20}
+    assert counts("held-out") == {"right": 269, "flagged, though clear": 11, "wrong": 1, "flagged, as labelled": 22}
+
+
+@pytest.mark.parametrize("text", ["Engineering", "Main Office", "Other", "To be confirmed"])
+def test_a_word_that_is_no_known_place_is_flagged(text):
+    assert isinstance(locations(text), Odd)
+
+
+@pytest.mark.parametrize("text", ["Work from home - Ohio", "Remote Position, Ohio", "Work from Anywhere (Ohio)"])
+def test_a_way_of_working_leaves_no_city_behind(text):
+    assert locations(text) == [{"raw": text, "city": None, "region": "Ohio", "country": "United States"}]
+
+
+def test_transforms_serve_any_spiders_fields(fleet, serve):
+    class Offer(Entity):
+        id: int = field(key=True)
+        pay: dict = field(money)
+        where: list = field(locations)
+
+    class Offers(Spider):
+        def parse(self, page):
+            yield Offer(id=1, pay=page.text("b"), where=page.text("i"))
+
+    fleet.crawl(Offers, url=serve({"/": "<b>£20 an hour</b><i>Leeds, UK; Georgia</i>"}).url)
+    (offer,) = fleet.entities()
+    assert (offer["pay"]["currency"], list(offer["_flags"])) == ("GBP", ["where"])
+    assert [each["country"] for each in offer["where"]] == ["United Kingdom", None]
 
 
 def test_a_flag_keeps_every_location_without_its_doubtful_parts():

@@ -135,7 +135,7 @@ def postal(city: str | None, region: str | None, country: str | None, raw: str |
     if (
         country
         and place["country"] == country
-        and locations(country) == [Location(raw=country, city=country, region=None, country=None)]
+        and read_so_far(locations(country)) == [Location(raw=country, city=country, region=None, country=None)]
     ):
         return Odd(place["raw"], "not a known country", [{**place, "country": None}])
     return [place]

@@ -135,6 +135,8 @@ def _settled(group: list[str], options: list[Reading], entry: str, *, listed: bo
             return reading._replace(city=None), "does not read as a city's name"
         if listed and not reading.country:
             return reading._replace(city=None), "could be a city, or a part of the place beside it"
+        if not (reading.country or reading.region or gazetteer.regions(reading.city)):
+            return reading, "is no known town, and nothing beside it shows that it is one"
     pair = len(group) == 2 and not reading.city and all(map(gazetteer.country, group))
     if pair and reading.country == gazetteer.country(group[0]) and entry.rstrip(")").endswith(", ".join(group)):
         return reading._replace(region=None), "could be a country and its region, or two countries"

@@ -31,7 +31,7 @@ US-NY New York, New York City, Brooklyn, Manhattan, Queens, Bronx, Buffalo, Roch
 US-NY White Plains; US-DC Washington; US-MA Boston, Cambridge, Worcester, Waltham, Somerville, Burlington, Springfield
 US-TX Houston, San Antonio, Dallas, Austin, Fort Worth, Dallas-Fort Worth, El Paso, Arlington, Plano, Irving, Frisco
 US-GA Atlanta, Savannah, Augusta, Columbus, Macon, Athens, Alpharetta, Marietta, Sandy Springs, Roswell, Duluth
-US-GA Norcross
+US-GA Norcross; US-UT West Jordan, South Jordan
 US-FL Miami, Tampa, Orlando, Jacksonville, Fort Lauderdale, St Petersburg, Tallahassee; US-AZ Phoenix, Tucson, Tempe
 US-AZ Scottsdale, Mesa, Chandler; US-PA Philadelphia, Pittsburgh; US-OH Columbus, Cleveland, Cincinnati, Dayton, Toledo
 US-NC Charlotte, Raleigh, Durham, Winston-Salem; US-TN Nashville, Memphis, Knoxville; US-MI Detroit, Ann Arbor

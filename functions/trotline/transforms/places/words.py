@@ -13,7 +13,8 @@ _JOINED = re.compile(
 _SEPARATOR = re.compile(r"[|;\n•·/]|\s(?:or|Or|and|AND|&|\+|oder|und|ou)\s|(?<!,)\sOR\s(?=[A-Z])(?!US)")
 REMOTE = re.compile(
     r"\b(?:remote(?:ly)?|remoto|virtual|anywhere|worldwide|global(?:ly)?|international|distributed|nationwide|wfh"
-    r"|work from home|home[- ]?(?:office|based)|telecommute|télétravail|deutschlandweit|bundesweit)\b",
+    r"|work from (?:home|anywhere)|home[- ]?(?:office|based)|telecommute|télétravail|deutschlandweit|bundesweit)\b"
+    r"(?: (?:job|position|role|work(?:er|ing)?|opportunity|option|location|employee)s?\b)?",
     re.I,
 )
 _MODE = re.compile(
@@ -26,7 +27,8 @@ _MODE = re.compile(
 )
 UNNAMED = re.compile(
     r"(?:\+ ?)?\b(?:\d+|multiple|various|several|other|select)(?: \w+)? (?:locations?|cities|sites|standorte)\b"
-    r"|(?:\+ ?)?\b\d+ (?:more|others?)\b|\b(?:various|multiple|tb[adc]|unknown|see (?:job )?description)\b|\+\d\d?$",
+    r"|(?:\+ ?)?\b\d+ (?:more|others?)\b|\b(?:various|multiple|tb[adc]|unknown|see (?:job )?description)\b|\+\d\d?$"
+    r"|\b(?:others?|none|elsewhere|negotiable|confidential|unspecified|not (?:specified|applicable)|to be \w+ed)\b",
     re.I,
 )
 _EXCLUSION = re.compile(r"\b(?:excluding|excl|except|outside|not in|non(?=-))\b.*", re.I | re.S)
@@ -39,8 +41,8 @@ _STREET = re.compile(
     r"|[^\W\d] \d{2,3}[a-z]?$"
     r"|\w (?:street|st|road|rd|avenue|ave|boulevard|blvd|drive|lane|parkway|pkwy|plaza|square|highway)\b\.?(?: \w\w?)?$"
     r"|(?:stra(?:ß|ss)e|str\.|weg|platz|allee|straat|gracht|gatan)(?: \d+\w?)?$"
-    r"|\b(?:suite|ste(?= \d)|floor|level|unit|building|bldg|tower|campus|plant|warehouse|factory|hospital|store|site"
-    r"|facility|(?:distribution|medical|data|service|tech\w*) (?:center|centre|park))\b",
+    r"|\b(?:suite|ste(?= \d)|floor|level|unit|building|bldg|tower|campus|plant(?! city)|warehouse|factory|hospital"
+    r"|store|site|facility|(?:distribution|medical|data|service|tech\w*) (?:center|centre|park))\b",
     re.I,
 )
 _METRO = re.compile(
@@ -63,7 +65,7 @@ def entries(text: str) -> list[str]:
 def words(entry: str) -> list[str]:
     """Without labels, ways of working, streets and postcodes."""
     text = _INVERTED.sub(r"\1 \2", _LABEL.sub("", entry)).replace("_", " - ")
-    for noise in (_EXCLUSION, UNNAMED, _MODE, REMOTE):
+    for noise in (_EXCLUSION, UNNAMED, REMOTE, _MODE):
         text = noise.sub(",", text)
     found = []
     for part in re.split(r"[,:()\[\]>\u2013\u2014]|\s-|-\s", text):
