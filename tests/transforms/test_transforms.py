@@ -32,7 +32,7 @@ def test_transforms_serve_any_spiders_fields(fleet, serve):
             yield Offer(id=1, pay=page.text("b"), where=page.text("i"))
 
     fleet.crawl(Offers, url=serve({"/": "<b>£20 an hour</b><i>Leeds, UK; Georgia</i>"}).url)
-    (offer,) = fleet.entities()
+    (offer,) = fleet.reader.entities()
     assert (offer["pay"]["currency"], list(offer["_flags"])) == ("GBP", ["where"])
     assert [each["country"] for each in offer["where"]] == ["United Kingdom", None]
 
