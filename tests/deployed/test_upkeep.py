@@ -9,6 +9,7 @@ from tests import stories
 from tests.club import PASSWORD, Club
 from tests.phpbb_truth import assert_true_to
 from tests.site import Site, folder_routes, links
+from tests.sites import job_boards
 from tests.spiders import shop, shop_source
 from trotline.engine.loader import name_for
 
@@ -116,6 +117,21 @@ def test_a_run_can_be_paused_resumed_and_cancelled(world, on_stack, serve):
     world.stack.wait_for(lambda: len(site.log) > at_pause + 10, seconds=60)
     assert json.loads(on_stack("cancel", "slow", "--json").stdout)["state"] == "cancelled"
     assert len(site.log) < 400
+
+
+def test_job_boards_run_side_by_side_and_a_closed_job_is_gone(on_stack, serve):
+    jobs = [job_boards.greenhouse_job(n, place="Santa Clara, CA US") for n in (1, 2, 3)]
+    api = serve({"/robots.txt": 404} | job_boards.greenhouse(jobs))
+    acme, unknown = (f"https://boards.greenhouse.io/{name}" for name in ("acme", "unknown"))
+    done = on_stack("crawl", acme, unknown, "--api", api.url, "--delay", 0)
+    assert (done.returncode, "unknown company" in done.stdout) == (3, True)
+    jobs.pop()
+    assert on_stack("crawl", acme, "--api", api.url, "--delay", 0).returncode == 0
+    found = [json.loads(line) for line in on_stack("export", acme).stdout.splitlines()]
+    assert [(job["id"], job["locations"][0]["region"]) for job in found if not job.get("_gone")] == [
+        ("1", "California"),
+        ("2", "California"),
+    ]
 
 
 def test_a_phpbb_board_is_detected_and_archived_as_a_member_whose_session_expires(on_stack, phpbb, tmp_path):
