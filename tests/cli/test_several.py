@@ -5,7 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.site import Reply, links
+from tests.site import Reply, links, redirect
+from tests.sites import job_boards
 from tests.spiders import shop, shop_source
 from trotline.cli import arguments
 from trotline.sites import KINDS
@@ -83,3 +84,17 @@ def test_review_covers_every_spider_and_a_url_names_its_spider(cli, shops, serve
 
 def test_every_kind_of_site_can_be_named():
     assert list(KINDS) == arguments._KINDS
+
+
+def test_a_careers_page_that_redirects_to_a_board_is_crawled_as_that_board(cli, serve, monkeypatch):
+    api = serve(job_boards.greenhouse([job_boards.greenhouse_job(7)]))
+    board = "http://boards.greenhouse.io/acme"
+    proxy = serve({board: "<p>Jobs at Acme"})
+    careers = serve({"/careers": redirect(board)})
+    # The board's host is reached only through the proxy, and its name is never looked up.
+    monkeypatch.setattr("trotline.engine.wire.addresses_of", lambda *_, **__: [])
+    monkeypatch.setattr(
+        "trotline.engine.wire._proxy_of_environment", lambda origin: None if "127.0.0.1" in origin else proxy.url
+    )
+    done = cli("crawl", careers.url + "/careers", "--api", api.url, "--delay", "0")
+    assert (done.code, [job["id"] for job in cli("export").lines()]) == (0, ["7"])
