@@ -179,3 +179,25 @@ def test_json_ld_jobs_are_found_by_sitemap_and_links_and_close(fleet, serve):
     site.routes["/jobs/2"] = "This job is filled."
     fleet.crawl(JobPosting, url=f"{site.url}/careers/")
     assert fleet.changes() == [("gone", f"{site.url}/jobs/2")]
+
+
+def test_a_job_whose_json_ld_breaks_is_reported_and_stays_open(fleet, serve):
+    block = '<script type="application/ld+json">{"@type": "JobPosting", "title": "%s"}</script>'
+    site = serve({"/jobs/": links("/jobs/1", "/jobs/2"), "/jobs/1": block % "Baker", "/jobs/2": block % "Cook"})
+    fleet.crawl(JobPosting, url=f"{site.url}/jobs/")
+    site.routes["/jobs/2"] = block % 'Cook, 12" pizzas'
+    assert fleet.crawl(JobPosting, url=f"{site.url}/jobs/").verdict == "incomplete"
+    assert (fleet.changes(), "its JobPosting cannot be read" in causes(fleet)) == ([], True)
+
+
+def test_a_lever_job_that_closes_between_two_pages_hides_no_other(fleet, serve):
+    jobs = [boards.lever_job(n) for n in range(1, 151)]
+    answer = boards.lever(jobs)["*"]
+
+    def closing(hit):
+        reply = answer(hit)
+        del jobs[0]
+        return reply
+
+    crawl(fleet, Lever, serve({"/robots.txt": 404, "*": closing}))
+    assert len(fleet.entities()) == 150

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
-from trotline import Follow, Odd, Page, Request, Results, canonical_url, follow
+from trotline import Follow, Odd, Page, Request, Results, SpiderError, canonical_url, follow
 from trotline.sites.jobs import reading
 from trotline.sites.jobs.employer import Employer
 from trotline.sites.jobs.posting import Job
@@ -48,6 +48,9 @@ class JobPosting(Employer, Website):
 
     def record(self, page: Page, links: list[str]) -> Results:
         jobs = list(postings_in(page))
+        if not jobs and page.oddities and page.source.count('"JobPosting"') == 1:
+            # One job's own page. To pass over it would close the job.
+            raise SpiderError(f"its JobPosting cannot be read: {page.oddities[-1]}")
         site = (urlsplit(page.url).hostname or "").removeprefix("www.")
         for job in jobs:
             own = _text(job.get("url"))

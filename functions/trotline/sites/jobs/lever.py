@@ -11,6 +11,8 @@ from trotline.sites.jobs.posting import Job
 from trotline.transforms import Location, Money, locations
 
 _LIMIT = 100
+_OVERLAP = 10
+"""A job that closes between two pages moves the rest up by one, and the next would be passed over."""
 
 
 class Lever(Board):
@@ -45,7 +47,7 @@ class Lever(Board):
             yield from self._offer(page, job, board)
         # With no total to check against, only an empty page shows that there are no more.
         if jobs:
-            skip += len(jobs)
+            skip += len(jobs) - _OVERLAP * (len(jobs) == _LIMIT)
             yield follow(_page(page.url, skip), self.listing, board=board, skip=skip, before=first)
 
     def description(self, job: Job) -> str | None:
