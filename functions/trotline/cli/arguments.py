@@ -120,7 +120,9 @@ def _reading(commands: _Commands) -> None:
 
 
 def _mending(commands: _Commands) -> None:
-    review = commands.add("review:review", "list flagged fields and unparsed pages, by cause", "review shop")
+    purpose = "list flagged fields and unparsed pages, by cause"
+    review = commands.add("review:review", purpose, "review shop", spider="none")
+    review.add_argument("spider", nargs="?", metavar="SPIDER", help="default: all of them")
     review.add_argument("--all", action="store_true", help="every one, and not just five for each cause")
 
     example = "archived shop https://shop.example/book/7 > page.html"

@@ -45,6 +45,7 @@ def _on_stack(options: Namespace, texts: list[str], arguments: dict[str, Any], r
     from trotline.aws.stack import stack_named
 
     stack, chosen = stack_named(options.stack), {}
+    known = dict(open_store(stack=options.stack).data.agenda.items()) if any(map(targets.is_url, texts)) else {}
     for text in texts or stack.command("list", "")["spiders"]:
         if not targets.is_url(text):
             # The stack runs its own copy of a spider, so a file only gives the name.
@@ -52,7 +53,7 @@ def _on_stack(options: Namespace, texts: list[str], arguments: dict[str, Any], r
             continue
         if "@" in text.split("/")[2]:
             raise TrotlineError("a URL with a password cannot be sent to a stack; put it in a spider's file")
-        target = targets.from_url(text, dict(open_store(stack=options.stack).data.agenda.items()))
+        target = targets.from_url(text, known)
         chosen[target.name] = arguments | {"url": target.url}
     return on_stack(options, "crawl", chosen, refusals)
 
