@@ -1,4 +1,6 @@
+import itertools
 import socket
+import time
 from itertools import pairwise
 
 import pytest
@@ -120,6 +122,19 @@ def test_a_rate_limit_that_lets_some_through_never_pauses_the_run(fleet, serve):
     site = serve({"*": lambda hit: 429 if len(site.log) % 3 == 0 else links(*(f"/{n}" for n in range(40)))})
     assert fleet.crawl(Walker, url=site.url, retries=0).verdict == "complete"
     assert (len(seen(fleet)), fleet.alerts) == (41, [])
+
+
+def test_pages_that_arrive_just_after_a_429_count_as_served(fleet, serve):
+    turns = itertools.count(1)
+
+    def limited(hit):
+        if next(turns) % 4 == 0:
+            return 429
+        time.sleep(0.03)  # a refusal is quicker than a page
+        return links(*(f"/{n}" for n in range(60)))
+
+    assert fleet.crawl(Walker, url=serve({"*": limited}).url, retries=0, delay=0).verdict == "complete"
+    assert (len(seen(fleet)), fleet.alerts) == (61, [])
 
 
 def test_one_page_that_is_always_turned_away_costs_only_itself(fleet, serve):

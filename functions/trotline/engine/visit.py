@@ -137,6 +137,8 @@ class Visit:
         """The host has dealt with a request in the ordinary way."""
         if not self.is_paused:
             self.host.strikes, self.host.reason = 0, None
+        elif self._struck and not (self.host.down or self.host.blocked):
+            self.host.strikes = 1  # as if this answer had come before the 429 that overtook it
 
     @property
     def is_given_up(self) -> bool:
