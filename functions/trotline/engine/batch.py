@@ -25,6 +25,8 @@ class Done:
     """Type -> key -> what the page says. None unless a step ran to its end."""
     classes: dict[str, type[Entity]] = field(default_factory=dict)
     jobs: list[Job] = field(default_factory=list)
+    queued: list[str] = field(default_factory=list)
+    """The ids of the other jobs that the page leads to, which the run has queued already."""
     file: StoredFile | None = None
     jobs_before: dict[tuple[str, str], int] = field(default_factory=dict)
     """(Type, key) -> how many jobs the step had yielded before that entity, in the order of yielding."""

@@ -117,7 +117,8 @@ def _add_jobs(result: Done, setup: Setup, follow: Follow, page: Page) -> None:
         raise SpiderError(f"follow() was given {follow.step}, which is not a method of this spider")
     limits.check_links(len(result.jobs) + len(follow.to))
     if setup.settings.max_depth is None:  # or a shorter way to a page would count
-        follow = without_queued(follow, setup.queued)
+        follow, known = without_queued(follow, setup.queued)
+        result.queued += known
     for job in jobs_of(follow, page.base, renders=setup.renders):
         if not setup.scope.allows_link(job.url, page.url):
             continue

@@ -45,11 +45,19 @@ def jobs_of(follow: Follow, base: str, *, renders: bool = False) -> Iterator[Job
         yield _for_browser(job, request) if renders or request.render is not None else job
 
 
-def without_queued(follow: Follow, queued: Container[str]) -> Follow:
-    """Most links are on many pages, and this takes a tenth of the time of making a job of each to find that out."""
+def without_queued(follow: Follow, queued: Container[str]) -> tuple[Follow, list[str]]:
+    """Split a `follow` into the requests that may be new, and the ids of the jobs that are queued already.
+
+    Most links are on many pages, and this takes a tenth of the time of making a job of each to find that out.
+    """
     step, args = follow.step, msgspec.json.encode(follow.args)
-    left = [each for each in follow.to if not (_is_bare(each) and _identity(each.url, step, args) in queued)]
-    return Follow(left, step, follow.args)
+    left, known = [], []
+    for request in follow.to:
+        if _is_bare(request) and (id := _identity(request.url, step, args)) in queued:
+            known.append(id)
+        else:
+            left.append(request)
+    return Follow(left, step, follow.args), known
 
 
 def _is_bare(request: Request) -> bool:
