@@ -17,8 +17,8 @@ from trotline.authoring.page import Page
 from trotline.authoring.spider import Spider
 from trotline.engine import loader
 from trotline.engine.check import describe
+from trotline.engine.columns import columns_of
 from trotline.engine.context import Setup
-from trotline.engine.entities import columns_of
 from trotline.engine.entity_rows import EntityRow
 from trotline.engine.extract import extract
 from trotline.engine.records import record_of, with_files

@@ -18,7 +18,7 @@ from tests.site import PNG, Reply, with_etags
 from tests.spiders import Shop, shop
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import settings_of
-from trotline.engine import control, history, holdings, review
+from trotline.engine import control, format1, history, holdings, review
 from trotline.engine.attention import SURVEY_EVERY
 from trotline.engine.copying import copy
 from trotline.engine.data import Data, file_blob
@@ -76,8 +76,10 @@ def lived_in(fleet, serve, monkeypatch):
         fleet.drain()
     review.correct(fleet.data, fleet.reader.run(), "book", ["3"], "published", "2003-03-03", 1)
     fleet.do("reparse")
-    routes["/books"], routes["/book/2"] = shop(2)["/books"], 500
-    fleet.do("crawl", options={"max_pages": 9, "max_items": {"book": 9}, "retries": 0})
+    routes["/book/2"] = 500
+    fleet.do("crawl", options={"retries": 0})
+    routes["/books"] = shop(2)["/books"]
+    fleet.do("crawl", options={"max_pages": 2, "max_items": {"book": 9}, "retries": 0})
     fleet.data.keep_blob("test", "videos/test/000001.webm", b"video")
     return site
 
@@ -89,13 +91,14 @@ def test_each_kind_of_table_is_among_a_spiders_holdings(fleet):
     assert {each.partition for each in (*own, *vars(data).values()) if isinstance(each, Table)} == {
         *(table.partition for table in listed),
         *NOBODYS,
-    }
+    } - {f"{name}/x" for name in format1.PARTITIONS}
 
 
 def test_all_that_crawls_wrote_is_copied_and_dropped(fleet, other, lived_in):
     before = contents(fleet.store)
     kinds = {(key if part == "blob" else part).partition("/")[0] for part, key in before}
-    assert kinds >= {"history", "files", "archive", "admitted", "responses", "doubts", "cookies", "told", "leases"}
+    assert kinds >= {"history", "files", "archive", "claims", "admitted", "requests", "doubts", "cookies", "told"}
+    assert kinds >= {"leases", "staged-types"}
     copy(fleet.data, other.data, "test", 1)
     assert contents(fleet.store) == before
     assert contents(other.store, (*NOBODYS, "told")) == copied(fleet.store)
@@ -130,7 +133,9 @@ def test_the_next_run_is_incremental_and_cursors_go_on(fleet, other, books):
         2,
     )
     # And back, with no flag, since the first store has nothing that the second lacks.
-    assert copy(other.data, fleet.data, "test", 2)["blobs"] == len(list(other.store.blobs("archive/test/000002")))
+    assert copy(other.data, fleet.data, "test", 2)["blobs"] == sum(
+        1 for kind in ("archive", "claims") for _ in other.store.blobs(f"{kind}/test/000002")
+    )
     assert copied(fleet.store) == copied(other.store)
     assert copy(other.data, fleet.data, "test", 3) == {"rows": 0, "blobs": 0, "bytes": 0, "missing_bytes": 0}
 
@@ -286,7 +291,10 @@ def test_blobs_that_the_source_lacks_are_counted(fleet, other, books):
 def test_what_a_spider_stores_is_known_without_a_scan(fleet, lived_in):
     run, found = fleet.reader.run(), contents(fleet.store)
     stored = holdings.stored(Data(counting := Faulty(fleet.store)), run)
-    sizes = {kind: sum(dict(fleet.store.blobs(kind)).values()) for kind in ("archive", "history", "videos", "files")}
+    sizes = {
+        kind: sum(dict(fleet.store.blobs(kind)).values())
+        for kind in ("archive", "claims", "history", "videos", "files")
+    }
     rows = sum(len(key) + len(row) for (part, key), row in found.items() if part.startswith(("pages/", "entities/")))
     assert stored == {"entities": 3, "files": 6, "bytes": {"rows": rows, **sizes}}
     assert [call[0] for call in counting.calls] == ["counts"]

@@ -56,8 +56,8 @@ def test_a_crash_before_any_store_call_loses_nothing(tmp_path, serve, limits):
         assert attempt(crash_at)[1] == undisturbed, crash_at
 
 
-@pytest.mark.parametrize(("in_between", "rank"), [("Emma", 1), ("A slip", 2)])
-def test_a_crash_leaves_an_unchanged_entity_as_it_was(fleet, serve, monkeypatch, in_between, rank):
+@pytest.mark.parametrize("in_between", ["Emma", "A slip"])
+def test_a_crash_leaves_an_unchanged_entity_as_it_was(fleet, serve, monkeypatch, in_between):
     """Its page has changed elsewhere, and may have said something else to the attempt that crashed."""
     listing = '<li class="book" data-id="1"><a>{}</a></li><p>{}'.format
     site = serve({"/": [listing("Emma", "old"), listing(in_between, "new"), listing("Emma", "new")]})
@@ -68,10 +68,10 @@ def test_a_crash_leaves_an_unchanged_entity_as_it_was(fleet, serve, monkeypatch,
         fleet.do("crawl")
     fleet.drain()
     ((_, book),) = fleet.data.entities("test", "book").items()
-    assert [(claim.values["title"], claim.run) for claim in book.claims] == [("Emma", rank)]
+    assert [(claim.values["title"], claim.run) for claim in book.claims] == [("Emma", 1)]
 
 
-def test_an_entity_that_only_a_crashed_attempt_saw_goes_with_the_next_sweep(fleet, serve, monkeypatch):
+def test_an_entity_that_only_a_crashed_attempt_saw_goes_when_its_run_ends(fleet, serve, monkeypatch):
     def listing(*ids):
         return "".join(f'<li class="book" data-id="{id}"><a>Book {id}</a></li>' for id in ids)
 
@@ -81,8 +81,7 @@ def test_an_entity_that_only_a_crashed_attempt_saw_goes_with_the_next_sweep(flee
         patch.setattr("trotline.engine.update._write_pages", Mock(side_effect=Crash))
         fleet.crawl(Shop, url=site.url)
     fleet.drain()
-    fleet.do("crawl")
-    assert ([book["id"] for book in fleet.entities()], fleet.changes()) == ([1, 3], [("gone", 2)])
+    assert [book["id"] for book in fleet.entities()] == [1, 3]
 
 
 def test_a_page_that_kills_its_worker_costs_only_itself(fleet, serve):

@@ -67,11 +67,11 @@ def test_a_row_without_a_usable_key_is_reported_and_its_neighbours_are_kept(flee
 
 
 def test_an_odd_value_is_flagged_and_the_good_one_from_before_is_kept(fleet, serve):
-    site = serve(shop(books=1))
+    site = serve(shop(books=6))
     fleet.crawl(Shop, url=site.url + "/books")
     site.routes["/book/1"] = '<p class="date">Published soon</p>'
     fleet.crawl(Shop, url=site.url + "/books")
-    (book,) = fleet.reader.entities()
+    book = next(fleet.reader.entities())
     assert book["published"] == "2001-01-02"
     assert book["_flags"]["published"]["raw"] == "Published soon"
     assert book["_flags"]["published"]["url"] == site.url + "/book/1"

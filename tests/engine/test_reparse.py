@@ -115,8 +115,8 @@ class Posts(Spider):
 def test_an_older_page_never_overwrites_a_newer_one_or_brings_back_what_is_gone(fleet, serve, old, new, swept):
     site = serve({"/": links(old), old: '<p id="1">old<p id="2">deleted'})
     fleet.crawl(Posts, url=site.url)
-    site.routes = {"/": links(new, "/other"), new: '<p id="1">new', "/other": "ok" if swept else 500}
-    fleet.crawl(Posts, url=site.url)
+    site.routes = {"/": links(new, "/other"), new: '<p id="1">new', "/other": "ok"}
+    fleet.do("crawl", options={} if swept else {"max_pages": 2})
     fleet.add(Posts, url=site.url, style=str.upper)
     fleet.do("reparse")
     posts = [(each["text"], bool(each["_gone"])) for each in fleet.reader.entities(gone=True)]

@@ -44,8 +44,8 @@ def test_a_page_that_the_spider_now_skips_is_gone(fleet, serve):
     assert fleet.changes() == [("gone", "/3")]
 
 
-@pytest.mark.parametrize(("answer", "removed"), [(500, [("gone", "/4")]), ("<p>odd", [])], ids=["failed", "unparsed"])
-def test_a_page_that_has_failed_for_a_week_no_longer_holds_back_removals(fleet, serve, answer, removed):
+@pytest.mark.parametrize("answer", [500, "<p>odd"], ids=["failed", "unparsed"])
+def test_a_page_that_fails_shields_only_what_lies_behind_it(fleet, serve, answer):
     class Fragile(Walker):
         def check(self, page):
             assert page.text() != "odd"
@@ -53,10 +53,55 @@ def test_a_page_that_has_failed_for_a_week_no_longer_holds_back_removals(fleet, 
     site = serve(pages() | {"/3": links("/behind"), "/behind": "<p>behind"})
     fleet.crawl(Fragile, url=site.url, retries=0)
     site.routes |= {"/3": answer, "/4": 404}
-    for expected in ([], [], removed):
+    for expected in ([("gone", "/4")], []):
         assert (fleet.crawl(Fragile, url=site.url, retries=0).verdict, fleet.changes()) == ("incomplete", expected)
-        fleet.clock.sleep(4 * 86400)
     assert {"/3", "/behind"} <= set(seen(fleet))
+
+
+def test_a_failed_page_shields_a_page_that_another_had_led_to_first(fleet, serve):
+    routes = {"/1": links("/shared"), "/2": links("/late"), "/late": links("/shared"), "/shared": links("/deep")}
+    site = serve(pages() | routes | {"/deep": "ok"})
+    fleet.crawl(Walker, url=site.url, retries=0)
+    site.routes |= {"/1": "no link", "/2": 500}
+    assert (fleet.crawl(Walker, url=site.url, retries=0).verdict, fleet.changes()) == ("incomplete", [])
+    site.routes["/2"] = "no link"
+    fleet.crawl(Walker, url=site.url)
+    assert fleet.changes() == [("gone", "/deep"), ("gone", "/late"), ("gone", "/shared")]
+
+
+def test_a_failed_listing_is_no_collapse_however_much_lies_behind_it(fleet, serve):
+    behind = [f"/deep/{n}" for n in range(40)]
+    site = serve(pages() | {"/3": links(*behind), "*": "ok"})
+    fleet.crawl(Walker, url=site.url, retries=0)
+    site.routes |= {"/3": 500, "/4": "<p>edited"}
+    assert (fleet.crawl(Walker, url=site.url, retries=0).verdict, fleet.changes()) == (
+        "incomplete",
+        [("changed", "/4")],
+    )
+
+
+def test_one_dead_start_url_of_several_is_an_ordinary_dead_page_and_all_of_them_are_an_error(fleet, serve):
+    site = serve(pages())
+    urls = [f"{site.url}/{n}" for n in range(10)]
+    fleet.crawl(Walker, url=urls)
+    site.routes["/7"] = 404
+    assert (fleet.crawl(Walker, url=urls).verdict, fleet.changes()) == ("complete", [("gone", "/7")])
+    site.routes = {}
+    assert (fleet.crawl(Walker, url=urls).verdict, fleet.changes()) == ("incomplete", [])
+    assert "Every start URL is dead" in fleet.alerts[-1].text
+
+
+def test_a_dead_start_host_stops_no_other_from_being_recrawled(fleet, serve):
+    dying, living = serve({"/a": "<p>a"}), serve(pages())
+    urls = [dying.url + "/a", living.url]
+    fleet.crawl(Walker, url=urls)
+    dying.routes = {"*": 503}
+    for n in (1, 2):
+        living.routes[f"/{n}"] = 404
+        assert (fleet.crawl(Walker, url=urls).verdict, fleet.changes()) == ("incomplete", [("gone", f"/{n}")])
+    living.routes = {"*": 503}
+    assert fleet.crawl(Walker, url=urls).is_open
+    assert "/a" in seen(fleet)
 
 
 def test_a_lasting_failure_does_not_hide_a_suspect_run(fleet, serve):
@@ -109,13 +154,12 @@ def test_a_detail_page_that_is_no_more_gives_way_to_the_listing(fleet, serve):
     assert fleet.entities()[0]["title"] == "Book 1"
 
 
-def test_a_field_that_is_now_empty_is_blanked_only_by_a_complete_run(fleet, serve):
+def test_a_field_that_is_now_empty_is_blanked_only_by_a_run_of_the_whole_site(fleet, serve):
     site = serve(pages())
     fleet.crawl(Walker, url=site.url)
-    site.routes |= {"/3": "no paragraph", "/4": 500}
-    assert fleet.crawl(Walker, url=site.url).verdict == "incomplete"
+    site.routes["/3"] = "no paragraph"
+    assert fleet.do("crawl", only=site.url + "/3").verdict == "limited"
     assert fleet.entities()[4]["text"] == "page 3"
-    site.routes["/4"] = "<p>page 4"
     fleet.crawl(Walker, url=site.url)
     assert [each["fields"] for each in fleet.reader.changes()] == [{"text": {"before": "page 3", "after": None}}]
 
@@ -133,21 +177,17 @@ def test_what_lies_behind_a_forbidden_page_is_not_gone(fleet, serve, refusal):
     assert fleet.changes() == [("gone", "/5")]
 
 
-@pytest.mark.parametrize("ending", ["failed", "unparsed", "max_pages", "max_depth", "only", "cancel"])
+@pytest.mark.parametrize("ending", ["max_pages", "max_depth", "only", "cancel"])
 def test_a_run_that_did_not_check_everything_marks_nothing_gone(fleet, serve, ending):
-    class Fragile(Walker):
-        def check(self, page):
-            assert page.text() != "odd"
-
     site = serve(pages())
-    fleet.crawl(Fragile, url=site.url)
+    fleet.crawl(Walker, url=site.url)
     slow = Reply(status=429, headers={"Retry-After": "900"})
-    site.routes |= {"/0": 404, "/9": {"failed": 500, "unparsed": "odd", "cancel": slow}.get(ending, "<p>page 9")}
+    site.routes |= {"/0": 404, "/9": slow if ending == "cancel" else "<p>page 9"}
     arguments = {"max_pages": {"options": {"max_pages": 9}}, "max_depth": {"options": {"max_depth": 0}}}
     run = fleet.do("crawl", **({"only": site.url + "/1"} if ending == "only" else arguments.get(ending, {})))
     if ending == "cancel":
         run = fleet.do("cancel")
-    assert run.verdict in ("incomplete", "limited", "cancelled")
+    assert run.verdict in ("limited", "cancelled")
     assert (fleet.changes(), len(seen(fleet))) == ([], 11)
 
 

@@ -68,7 +68,7 @@ def make(folder):
     # Some rows are to be in the bucket. moto is not safe among threads.
     with mock_aws(), patch("trotline.aws.store._SPILL_ABOVE", 700), patch("trotline.aws.store.AwsStore.width", 1):
         store = make_store()
-        store.check_format(claim=True)
+        store.check_format(upgrade=True)
         live_through(store)
         write_json(folder / "stack.expected.json", readings(Reader(store)))
         write_json(folder / "stack.json", stack_contents())

@@ -29,17 +29,18 @@ def load_stack(path):
     for name, content in kept["objects"].items():
         s3.put_object(Bucket="bucket", Key=name, Body=b64decode(content))
     assert any(name.startswith("rows/") for name in kept["objects"])
-    store.check_format()
+    store.check_format(upgrade=True)
     return store
 
 
 @pytest.fixture(params=[f"{format}/{kind}" for format in range(1, FORMAT + 1) for kind in ("local", "stack")])
-def kept(request, tmp_path):
+def kept(request, tmp_path, monkeypatch):
     """The store, on the day after it was made, and what was read from it then."""
     path = HERE / request.param
     expected = json.loads(path.with_suffix(".expected.json").read_text())
     if path.name == "stack":
         request.getfixturevalue("moto")
+        monkeypatch.setattr("trotline.aws.store._SPILL_ABOVE", 700)  # as when it was made
         yield Library(load_stack(path.with_suffix(".json")), 6), expected
         return
     with closing(LocalStore(shutil.copytree(path, tmp_path / "data"), create=False)) as store:

@@ -32,7 +32,7 @@ def of_run(data: Data, run: Run, delay: float) -> tuple[Usage, float]:
     tally, counts = run.tally, data.store.counts(counters(run))
     jobs, written = sum(tally.outcomes.values()), counts.get("written", 0)
     requests, pages = max(jobs - tally.trusted, 0), data.pages(run.spider)
-    files = [page.how == "fetched" for page in pages.peek(_SAMPLE).values() if page.file]
+    files = [page.how == "fetched" for page in pages.peek(_SAMPLE).values() if page.job.is_file]
     new_files = tally.outcomes.get("stored", 0) * sum(files) / max(len(files), 1)
     stored = {kind: census.stored for kind, census in tally.entities.items()}
     entity_units = sum(count * _mean_units(data, data.entities(run.spider, kind)) for kind, count in stored.items())

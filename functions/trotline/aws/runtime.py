@@ -58,7 +58,7 @@ def load() -> Runtime:
         memory.tune()
     stack = env["TROTLINE_STACK"]
     store = AwsStore(env["TROTLINE_TABLE"], env["TROTLINE_BUCKET"])
-    store.check_format(claim=True)
+    store.check_format(upgrade=True)
     places = ("JOBS_QUEUE", "DEAD_LETTER_QUEUE", "ALERTS_TOPIC", "EVENTS_TOPIC")
     queues = Queues(stack, *(env[f"TROTLINE_{place}"] for place in places))
     spiders = loader.load_folder(Path(env.get("TROTLINE_SPIDERS") or Path(trotline.__file__).parents[1] / "spiders"))

@@ -63,15 +63,20 @@ class AwsStore:
             "AttributeDefinitions": [{"AttributeName": name, "AttributeType": "S"} for name in keys],
         }
         self._db.add_meta_table(MetaTable(description))
+        self._is_older = False
         self._recent = lru_cache(maxsize=4)(self._read)
 
-    def check_format(self, *, claim: bool = False) -> None:
-        """Refuse data of another format. With `claim`, an empty table is marked as holding this one."""
+    def check_format(self, *, claim: bool = False, upgrade: bool = False) -> None:
+        """Refuse data of a newer format. With `claim`, an empty table is marked as holding this one.
+
+        Only the stack's own functions `upgrade` an older table. Until then it is read-only here, since the
+        functions that are deployed could not read what would be written.
+        """
         found = self.get("meta", ["format"]).get("format")
-        if found is not None:
-            check_format(int(found), f"the table {self._table}")
-        elif claim:
-            self.swap("meta", "format", None, str(FORMAT).encode())
+        check_format(int(found or FORMAT), f"the table {self._table}")
+        self._is_older = int(found or FORMAT) < FORMAT and not upgrade
+        if (claim and found is None) or (upgrade and int(found or 0) < FORMAT):
+            self.swap("meta", "format", found, str(FORMAT).encode())
 
     def get(self, partition: str, keys: Collection[str]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}
@@ -115,6 +120,7 @@ class AwsStore:
             self.delete_blobs(names)
 
     def swap(self, partition: str, key: str, old: bytes | None, new: bytes | None) -> bool:
+        self._check_writable()
         where = self._table, _fit(partition), _fit(key)
         try:
             if new is None:
@@ -144,7 +150,7 @@ class AwsStore:
 
     def get_blob(self, name: str, span: tuple[int, int] | None = None) -> bytes:
         """A recrawl reads pages in about the order that they were archived in, and S3 bills requests, not bytes."""
-        if span is None or span[1] > _BLOCK:
+        if span is None or span[1] > _BLOCK or not name.startswith("archive/"):
             return self._read(name, span)
         offset, length = span
         starts = range(offset - offset % _BLOCK, offset + length, _BLOCK)
@@ -162,6 +168,10 @@ class AwsStore:
 
     def atomic(self) -> AbstractContextManager[object]:
         return nullcontext()
+
+    def _check_writable(self) -> None:
+        if self._is_older:
+            raise StoreError("the stack runs an older Trotline, so nothing was changed. Upgrade it: trotline deploy")
 
     def _read(self, name: str, span: tuple[int, int] | None) -> bytes:
         part: dict[str, Any] = {"Range": f"bytes={span[0]}-{span[0] + span[1] - 1}"} if span else {}
@@ -184,6 +194,7 @@ class AwsStore:
         return key, self.get_blob(f"{_spill_folder(partition, key)}/{item['h']['S']}")
 
     def _write(self, requests: Sequence[Any]) -> Sequence[Any]:
+        self._check_writable()
         puts = [each["PutRequest"]["Item"] for each in requests if "PutRequest" in each]
         deletes = [each["DeleteRequest"]["Key"] for each in requests if "DeleteRequest" in each]
         reply = self._db.batch_write_item(self._table, puts or None, deletes or None)

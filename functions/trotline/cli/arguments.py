@@ -123,6 +123,8 @@ def _reading(commands: _Commands) -> None:
     export.add_argument("--format", choices=formats, help="default: by the output's extension, or jsonl")
     export.add_argument("-o", "--output", metavar="PATH", help="a file, or a site's folder (default: standard output)")
     export.add_argument("--since", help=f"only what is new, changed or gone since {_SINCE}")
+    as_of = "the entities as they stood after a run, by its number; or at a cursor, a time, or an age such as 1d"
+    export.add_argument("--as-of", metavar="WHEN", help=as_of)
     export.add_argument("--gone", action="store_true", help="also the entities that the site no longer has")
     export.add_argument("--history", action="store_true", help="add each entity's earlier values, as _history")
     private = "for a site: also what only members may read, and e-mail addresses"
@@ -132,7 +134,9 @@ def _reading(commands: _Commands) -> None:
         "changes:changes", "show what is new, changed and gone", "changes shop --since shop:12", spider="several"
     )
     changes.add_argument("--type", help="only entities of this type")
-    changes.add_argument("--since", help=f"{_SINCE} (default: the latest run's changes)")
+    which = changes.add_mutually_exclusive_group()
+    which.add_argument("--since", help=f"{_SINCE} (default: the latest run's changes)")
+    which.add_argument("--held", action="store_true", help="what accept would publish of a suspect run")
 
     commands.add("reports:status", "show each spider's latest run, and what it stores", "status", spider="any")
     commands.add("reports:errors", "list the pages that the latest run did not get", "errors shop")
@@ -170,7 +174,9 @@ def _mending(commands: _Commands) -> None:
     correct.add_argument("key", nargs="+", metavar="KEY", help="the value of each key field")
     correct.add_argument("value", metavar="VALUE", help="a list or a dict as JSON; a time without a zone is UTC")
 
-    commands.add("control:accept", "take a suspect run as the site's new normal", "accept shop")
+    purpose = "publish a suspect run, and take it as the site's new normal"
+    accept = commands.add("control:accept", purpose, "accept shop --run 12")
+    accept.add_argument("--run", metavar="N", type=int, help="refuse unless this run is the latest (default: any)")
 
 
 def _steering(commands: _Commands) -> None:

@@ -13,8 +13,15 @@ _SHOWN = 70
 
 def changes(options: Namespace) -> int:
     reader = open_store(options.data, stack=options.stack)
-    several = len(reader.select(options.spiders)) > 1
-    feed = reader.changes(options.spiders, options.since, options.type)
+    runs = reader.data.agenda.get_many(reader.select(options.spiders))
+    several, suspect = len(runs) > 1, [run for _, run in sorted(runs.items()) if run.verdict == "suspect"]
+    if options.held:
+        feed = reader.held(options.spiders, options.type)
+    else:
+        feed = reader.changes(options.spiders, options.since, options.type)
+        for run in (run for run in suspect if run.edition > 1):
+            held = hint(options, "changes", run.spider, "--held")
+            note(f"Run {run.number} of {run.spider} is suspect, so its changes are held. To see them: {held}")
     if options.json:
         # One JSON document, written as it comes.
         print(f'{{"since": {json.dumps(feed.since)}, "cursor": {json.dumps(feed.cursor)}, "changes": [', end="")
@@ -30,7 +37,12 @@ def changes(options: Namespace) -> int:
         for name, both in change["fields"].items():
             say(f"          {name}: {' -> '.join(_difference(both['before'], both['after']))}")
     say(", ".join(f"{counts[what]:,} {what}" for what in ("new", "changed", "gone")) if counts else "No changes.")
-    note(f"For what comes after these: {hint(options, 'changes', *options.spiders, '--since', feed.cursor)}")
+    if not options.held:
+        note(f"For what comes after these: {hint(options, 'changes', *options.spiders, '--since', feed.cursor)}")
+    elif not suspect:
+        note("Nothing is held, since no latest run is suspect.")
+    for run in suspect if options.held else ():
+        note(f"To publish these: {hint(options, 'accept', run.spider, '--run', str(run.number))}")
     return 0
 
 

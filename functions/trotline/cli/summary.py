@@ -12,7 +12,16 @@ from trotline.engine.results import Reader, describe, state_of
 from trotline.engine.rows import FAULTS
 from trotline.engine.run_rows import Census, Run
 from trotline.engine.waiting import waits
-from trotline.engine.wording import counted, ending_lines, finding_lines, iso, outcomes_text, problem_lines, size_text
+from trotline.engine.wording import (
+    counted,
+    ending_lines,
+    finding_lines,
+    held_text,
+    iso,
+    outcomes_text,
+    problem_lines,
+    size_text,
+)
 from trotline.local.credentials import prefix_for
 
 
@@ -85,7 +94,7 @@ def lines_about(reader: Reader, run: Run, state: str) -> list[str]:
         entities = [_census_text(kind, census) for kind, census in run.tally.entities.items()]
         lines = [outcomes_text(run), *_savings(run), *(entities or ["no entities"]), *ending_lines(run)]
         lines += [line for finding in run.findings for line in finding_lines(finding)]
-        lines += ["Nothing was marked gone or blanked."] if run.findings else []
+        lines += [held_text(run)] if run.findings else []
     return [head, *(f"  {line}" for line in lines)]
 
 
@@ -139,7 +148,7 @@ def _next_steps(options: Namespace, reader: Reader, run: Run) -> list[str]:
         steps["To export it"] = ("export",)
     if run.video:
         steps["To save its video"] = ("video",)
-    if run.edition > 1 and any(census.new or census.changed or census.gone for census in entities):
+    if run.counts_from > 1 and any(census.new or census.changed or census.gone for census in entities):
         steps["To see what changed"] = ("changes",)
     if outcomes.get("unparsed") or any(census.flagged for census in entities):
         steps["To see what could not be read"] = ("review",)
@@ -147,11 +156,12 @@ def _next_steps(options: Namespace, reader: Reader, run: Run) -> list[str]:
         steps["To list the problems"] = ("errors",)
     if outcomes.get("failed") or outcomes.get("unfetched"):
         steps["To try those pages again" if outcomes.get("failed") else "To fetch the new links"] = ("retry",)
-    doubted = run.findings and set(outcomes) != {"failed"}
-    if doubted or outcomes.get("unparsed"):
+    if run.findings and run.edition > 1:
+        steps["To see what is held"] = ("changes", "--held")
+    if run.findings or outcomes.get("unparsed"):
         steps["After mending the spider"] = ("reparse",)
-    if doubted:
-        steps["If this is the site's new normal"] = ("accept",)
+    if run.findings:
+        steps["If this is the site's new normal"] = ("accept", "--run", str(run.number))
     return lines + [f"{purpose}: {hint(options, words[0], run.spider, *words[1:])}" for purpose, words in steps.items()]
 
 

@@ -8,6 +8,7 @@ from trotline.authoring.errors import TrotlineError
 from trotline.dashboard.values import LONGEST, can_be_set, identity, text_of
 from trotline.engine.data import Data
 from trotline.engine.history import whole
+from trotline.engine.merge import corrections_of
 from trotline.engine.records import Columns, Record, history_of, record_of, with_files
 from trotline.engine.review import typed_key
 
@@ -59,7 +60,7 @@ class Entities:
             "page": row.claims[0].job,
             **{name: record[f"_{name}"] for name in ("first_seen", "changed", "gone")},
             "fields": [
-                {"name": name, "expects": column.type, "corrected": name in row.corrections, **cell}
+                {"name": name, "expects": column.type, "corrected": name in corrections_of(row), **cell}
                 | {"settable": can_be_set(column) and len(cell.get("text") or "") <= LONGEST}
                 for (name, column), cell in zip(columns.items(), cells, strict=True)
             ],

@@ -65,11 +65,16 @@ class Hop:
 
 
 @dataclass
+class Refetch:
+    """The archive cannot answer a job of a retry, so it goes on to the site."""
+
+
+@dataclass
 class Dropped:
     """The job was done already, or a limit has ended the run."""
 
 
-Fate = Done | Later | Hop | Dropped | Failure
+Fate = Done | Later | Hop | Refetch | Dropped | Failure
 
 
 @dataclass
@@ -84,6 +89,7 @@ class Task:
     stamp: str | None = None
     response: Response | None = None
     how: How = "fetched"
+    asked_by_etag: bool = False
     secrets: list[str] = field(default_factory=list)
     """Session cookies' values that the response shows."""
     page: Page | None = None
@@ -129,10 +135,13 @@ class Batch:
 
 
 def refusal(entry: Entry, outcome: Outcome, cause: str) -> Done | Failure:
-    """A page that cannot be had fails nothing, unless the run starts from it or depends on it."""
+    """A page that cannot be had fails nothing, unless the run starts from it or depends on it.
+
+    Of several start URLs, a dead one is an ordinary dead page.
+    """
     blind = outcome == "forbidden"
     if entry.job.optional:
         return Done("skipped", cause, blind=blind)
-    if entry.depth == 0 or entry.job.vital:
+    if entry.job.vital or (entry.depth == 0 and not (entry.among_starts and outcome == "dead")):
         return Failure(cause, "permanent")
     return Done("missing" if entry.job.is_file else outcome, cause, blind=blind)

@@ -1,29 +1,20 @@
 """The change feed. It is worked out from the entities' own history, so it costs a batch no write."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import partial
-from itertools import starmap, tee
+from itertools import chain, starmap, tee
 from typing import Any
 
-from trotline.authoring.errors import TrotlineError
-from trotline.authoring.settings import seconds
+from trotline.engine import history
 from trotline.engine.change_index import changed_since, edition_before
+from trotline.engine.columns import Timeline, timelines
 from trotline.engine.data import Data
-from trotline.engine.entity_rows import EntityRow
-from trotline.engine.history import whole
-from trotline.engine.merge import GONE, state_of
-from trotline.engine.records import Columns, Record, record_of, with_files
+from trotline.engine.entity_rows import Columns, EntityRow
+from trotline.engine.keys import key_of
+from trotline.engine.merge import FLAGS, GONE
+from trotline.engine.points import Point, cursor_of, editions_in, moment_in
+from trotline.engine.records import Record, record_of, with_files
 from trotline.engine.run_rows import Run
-
-IsAfter = Callable[[int, float], bool]
-"""Whether a change of this edition, made at this time, is after some point."""
-
-
-def cursor_of(spider: str, edition: int) -> str:
-    return f"{spider}:{edition}"
 
 
 @dataclass
@@ -45,100 +36,94 @@ def feed(data: Data, runs: Sequence[tuple[Run, dict[str, Columns]]], since: str 
     A cursor has a part for each spider. One that it does not know, such as a new employer, is read from its start.
     """
     if since is None:
-        since = ",".join(cursor_of(run.spider, max(run.final_edition - 1, 0)) for run, _ in runs)
-    moment = _moment(since := since.strip(), now)
-    editions = {} if moment is not None else _editions(data, since)
+        ended = [data.last_ended(run) or run if run.is_open else run for run, _ in runs]
+        since = ",".join(cursor_of(run.spider, max(run.counts_from - 1, 0)) for run in ended)
+    moment = 0 if (since := since.strip()) == "0" else moment_in(since, now, "--since")
+    editions = {} if moment is not None else editions_in(data, since, "--since")
 
     def changes() -> Iterator[Record]:
         for run, types in runs:
-            is_after = partial(_is_after, editions.get(run.spider, 0), moment)
-            edition = editions.get(run.spider, 0) if moment is None else edition_before(data, run, moment)
-            for kind, columns in types.items():
-                rows = (row for _, row in changed_since(data, run, kind, edition))
-                yield from _of_type(data, run, kind, columns, rows, is_after)
+            start = Point(editions.get(run.spider, 0), moment)
+            for kind, timeline in timelines(data, run.spider, types).items():
+                yield from _Comparison(data, run, kind, timeline, start).changes()
 
     final = editions | {run.spider: run.final_edition for run, _ in runs}
     return Feed(since, ",".join(starmap(cursor_of, sorted(final.items()))), changes())
 
 
-def _is_after(edition: int, moment: int | None, changed_in: int, changed_at: float) -> bool:
-    return changed_in > edition if moment is None else changed_at >= moment
+class _Comparison:
+    """The entities of one type as they were exported at a point, and as they are after the last finished edition."""
+
+    def __init__(self, data: Data, run: Run, kind: str, timeline: Timeline, start: Point) -> None:
+        self._data, self._run, self._kind = data, run, kind
+        self._start, self._end = start, Point(run.final_edition)
+        self._then, self._now = timeline.up_to(self._start), timeline.up_to(self._end)
+
+    def changes(self) -> Iterator[Record]:
+        found = self._found()
+        if _key_fields(self._then[0]) != _key_fields(self._now[0]):
+            # An old key may be spelled like another entity's new one, and must not delete that from a copy.
+            gone = (each for each in self._found() if each["change"] == "gone")
+            found = chain(gone, (each for each in found if each["change"] != "gone"))
+        changes, copies = tee(found)
+        # `with_files` completes each entity in place.
+        entities = with_files(self._data, self._run.spider, self._now[0], (each["entity"] for each in copies))
+        return (change for change, _ in zip(changes, entities, strict=True))
+
+    def _found(self) -> Iterator[Record]:
+        data, run, start = self._data, self._run, self._start
+        edition = start.edition if start.moment is None else edition_before(data, run, start.moment)
+        # A new default, or a field that was dropped, changes what is exported of entities whose rows are untouched.
+        has_new_columns = self._then[0] != self._now[0]
+        for key, row in changed_since(data, run, self._kind, 0 if has_new_columns else edition):
+            is_touched = row.earlier and start.is_before(row.earlier[-1].edition, row.earlier[-1].until)
+            if has_new_columns or is_touched or start.is_before(row.first_edition, row.first_seen):
+                yield from self._compared(key, history.since(data, row, start))
+
+    def _compared(self, key: str, row: EntityRow) -> Iterator[Record]:
+        before, after = history.state_at(row, self._start), history.state_at(row, self._end)
+        if after is None:
+            return
+        entity, new_key = record_of(self._run.spider, self._kind, self._now[0], row, after), _key(key, after, self._now)
+        if before is None:
+            yield self._change("gone" if entity[GONE] else "new", new_key, {}, entity)
+            return
+        was, old_key = (
+            record_of(self._run.spider, self._kind, self._then[0], row, before),
+            _key(key, before, self._then),
+        )
+        if old_key != new_key and not was[GONE]:
+            yield self._change("gone", old_key, {}, dict.fromkeys(self._now[0]) | was | {GONE: entity["_changed"]})
+            yield from [] if entity[GONE] else [self._change("new", new_key, {}, entity)]
+            return
+        names = [name for name in was | entity if name[0] != "_" and was.get(name) != entity.get(name)]
+        fields = {name: {"before": was.get(name), "after": entity.get(name)} for name in names}
+        if self._is_touched(row) or (fields and not entity[GONE]):
+            what = "gone" if entity[GONE] else "new" if was[GONE] else "changed"
+            yield self._change(what, new_key, fields, entity)
+
+    def _is_touched(self, row: EntityRow) -> bool:
+        """Whether a value changed in between, even if it then changed back."""
+        return any(
+            entry.name != FLAGS
+            and entry.edition <= self._end.edition
+            and self._start.is_before(entry.edition, entry.until)
+            for entry in row.earlier
+        )
+
+    def _change(self, what: str, key: Record, fields: Record, entity: Record) -> Record:
+        about = {"change": what, "spider": self._run.spider, "type": self._kind}
+        return about | {"key": key, "fields": fields, "entity": entity}
 
 
-def _moment(since: str, now: float) -> int | None:
-    """None if it is a cursor."""
-    try:
-        if since == "0":
-            return 0
-        if since[-1:].isalpha() and re.fullmatch(r"[\d. a-z]+", since):
-            return int(now - seconds(since))
-        if re.match(r"\d{4}-\d\d-\d\d(?:$|[T ])", since):
-            given = datetime.fromisoformat(since)
-            return int((given if given.tzinfo else given.replace(tzinfo=UTC)).timestamp())
-    except ValueError:
-        raise _unreadable(since) from None
-    return None
+def _key_fields(columns: Columns) -> list[str]:
+    return [name for name, column in columns.items() if column.key]
 
 
-def _editions(data: Data, cursor: str) -> dict[str, int]:
-    parts = [part.strip().rpartition(":") for part in cursor.split(",")]
-    if not all(spider and number.isdecimal() for spider, _, number in parts):
-        raise _unreadable(cursor)
-    editions = {spider: int(number) for spider, _, number in parts}
-    known = data.agenda.get_many(editions)
-    for run in known.values():
-        run.check_whole()
-    for spider, edition in editions.items():
-        if not known or (spider in known and edition > known[spider].final_edition):
-            raise TrotlineError(f"{cursor_of(spider, edition)} is no cursor of this store; start again with --since 0")
-    # A spider that has been dropped leaves the cursor, and the others go on.
-    return {spider: editions[spider] for spider in known}
-
-
-def _unreadable(since: str) -> TrotlineError:
-    return TrotlineError(
-        f"--since takes a cursor, 0, a time such as 2024-03-01T12:00Z, or an age such as 1d, not {since!r}"
-    )
-
-
-def _of_type(
-    data: Data, run: Run, kind: str, columns: Columns, rows: Iterator[EntityRow], is_after: IsAfter
-) -> Iterator[Record]:
-    rows = (
-        whole(data, row) if row.older and is_after(row.earlier[0].edition, row.earlier[0].until) else row
-        for row in rows
-        if is_after(row.edition, row.changed)
-    )
-    changes, copies = tee(filter(None, (_change(run, kind, columns, row, is_after) for row in rows)))
-    # `with_files` completes each entity in place.
-    for change, _ in zip(
-        changes, with_files(data, run.spider, columns, (each["entity"] for each in copies)), strict=True
-    ):
-        yield change
-
-
-def _change(run: Run, kind: str, columns: Columns, row: EntityRow, is_after: IsAfter) -> Record | None:
-    final = run.final_edition
-    is_new = is_after(row.first_edition, row.first_seen)
-    touched = [each.name for each in row.earlier if each.edition <= final and is_after(each.edition, each.until)]
-    if row.first_edition > final or not (is_new or touched):
-        return None
-    before, after = _rewound(row, is_after), _rewound(row, lambda edition, _: edition > final)
-    entity = record_of(run.spider, kind, columns, row, after)
-    fields = {name: {"before": before.get(name), "after": after.get(name)} for name in touched if name != GONE}
-    return {
-        "change": "gone" if GONE in after else "new" if is_new or GONE in before else "changed",
-        "spider": run.spider,
-        "type": kind,
-        "key": {name: entity[name] for name, column in columns.items() if column.key},
-        "fields": {} if is_new else {name: both for name, both in fields.items() if both["before"] != both["after"]},
-        "entity": entity,
-    }
-
-
-def _rewound(row: EntityRow, undone: IsAfter) -> dict[str, Any]:
-    state = state_of(row)
-    for entry in reversed(row.earlier):
-        if undone(entry.edition, entry.until):
-            state[entry.name] = entry.value
-    return {name: value for name, value in state.items() if value is not None}
+def _key(stored: str, state: history.State, versions: Sequence[Columns]) -> dict[str, Any]:
+    """The fields that an entity is stored by. If the spider has changed its key since, they are the earlier ones."""
+    values = state.values
+    for names in chain(map(_key_fields, versions), ([name] for name in values)):
+        if key_of([values.get(name) for name in names]) == stored:
+            return {name: values[name] for name in names}
+    return dict(values)

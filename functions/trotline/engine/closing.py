@@ -1,8 +1,9 @@
-"""The end of a run: count its pages, judge it, sweep if it was complete and healthy, count the entities, and say so.
+"""The end of a run: count its pages, judge it, publish it unless it is suspect, count the entities, and say so.
 
 Each step takes one chunk of rows and stores how far it came, so a run of any size closes across invocations.
 """
 
+import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -11,13 +12,15 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from trotline.authoring.errors import SpiderError
-from trotline.engine import entities, frontier, health, leads, tally
+from trotline.engine import columns, frontier, health, leads, publishing, tally
 from trotline.engine.agenda import lease, pass_on
 from trotline.engine.context import Engine
 from trotline.engine.data import Data, counters, run_key
-from trotline.engine.entity_rows import Doubt
+from trotline.engine.merge import Change
 from trotline.engine.results import describe
+from trotline.engine.rows import PageRow
 from trotline.engine.run_rows import Census, Counted, Run
+from trotline.engine.shields import Shields
 from trotline.engine.sweep import Sweep
 from trotline.engine.table import Table
 from trotline.engine.troubles import after_run
@@ -30,7 +33,7 @@ _CHUNK = 250
 def close(engine: Engine, spider: str) -> bool:
     """False if another worker is at it."""
     with lease(engine, f"close/{spider}") as mine:
-        sweep = None
+        closer = None
         while mine and engine.has_time() and (run := engine.data.agenda.get(spider)) and run.state == "closing":
             if run.phase == "film":
                 from trotline.engine import video
@@ -38,14 +41,15 @@ def close(engine: Engine, spider: str) -> bool:
                 if not video.make(engine, run):
                     return False
                 continue
-            sweep = sweep or Sweep(engine.data, run, engine.clock.now())
+            if closer is None or closer.phase != run.phase:
+                closer = _Closer(engine, run)
             with engine.data.store.atomic():
-                changes = _step(engine, run, sweep)
-                pass_on(engine.data, run, **changes, row_bytes=run.row_bytes)
+                changes = closer.step(run)
+                pass_on(engine.data, run, **{"tally": run.tally, "row_bytes": run.row_bytes, **changes})
         return mine
 
 
-def publish(engine: Engine, spider: str) -> None:
+def send_events(engine: Engine, spider: str) -> None:
     """An event is stored with the end of its run, and struck off once sent: a crash can repeat it but not lose it."""
     with lease(engine, f"events/{spider}") as mine:
         run = engine.data.agenda.get(spider) if mine else None
@@ -58,46 +62,102 @@ def publish(engine: Engine, spider: str) -> None:
         )
 
 
-def _step(engine: Engine, run: Run, sweep: Sweep) -> Changes:
-    data = engine.data
-    pages, doubts, found = data.pages(run.spider), data.doubts(run.spider), leads.Leads()
-    match run.phase:
-        case "count":
-            onward = _walk(run, pages, partial(tally.count_pages, run, found))
-            leads.keep(data, run, found)
-            return {"tally": run.tally} | (onward or {"phase": "roll"})
-        case "roll":
-            onward = _walk(run, data.roll(run.spider), partial(tally.count_roll, run))
-            return {"tally": run.tally} | (onward or _judge(engine, run))
-        case "release":
-            onward = _walk(run, doubts, partial(_release, engine, run))
-            return onward or {"phase": "retire" if health.may_remove(run) else "census"}
-        case "retire":
-            return (run.tally.absent and _walk(run, pages, sweep.retire)) or {"phase": "confirm"}
-        case "confirm":
-            return (doubts.first(1) and _walk(run, pages, sweep.confirm)) or {"phase": "settle"}
-        case "settle":
-            return _walk(run, doubts, sweep.settle) or {"phase": "census"}
-        case "end":
-            return _end(engine, run)
-    if run.type and (onward := _take_census(data, run)):
-        return {"tally": run.tally} | onward
-    if kind := next(iter(data.types(run.spider).first(1, run.type)), None):
-        return {"tally": run.tally, "type": kind, "bytes_before_type": run.row_bytes}
-    return {"tally": run.tally, "phase": "film"} if _is_to_be_filmed(engine, run) else _end(engine, run)
+class _Closer:
+    """Takes the steps of one phase of closing, and remembers what they look up."""
+
+    def __init__(self, engine: Engine, run: Run) -> None:
+        self.phase = run.phase
+        self._engine, self._data = engine, engine.data
+        self._pages, self._doubts = engine.data.pages(run.spider), engine.data.doubts(run.spider)
+        ranks = {step: rank for rank, step in enumerate(run.steps)}
+        self._change = Change(int(run.judged), run.edition, (), ranks, removes=health.may_remove(run))
+        self._shields, self._sweep = Shields(engine.data, run), Sweep(engine.data, run, self._change)
+
+    def step(self, run: Run) -> Changes:
+        """Deal with one chunk of rows, and give what that changes in the run besides its tally."""
+        match run.phase:
+            case "count":
+                return self._count(run) or {"phase": "shield" if run.tally.unseen else "roll"}
+            case "shield":
+                return self._shield(run) or {"phase": "behind"}
+            case "behind":
+                return _walk(run, self._pages, partial(tally.count_shielded, run, self._shields)) or {"phase": "roll"}
+            case "roll":
+                onward = _walk(run, self._data.roll(run.spider), partial(tally.count_roll, run))
+                return onward or _judge(self._engine, run)
+            case "publish":
+                return self._publish(run) or {"phase": "settle"}
+            case "settle":
+                return _walk(run, self._doubts, self._sweep.settle_doubts) or {"phase": "audit"}
+            case "audit":
+                return self._audit(run)
+            case "rebuild" if self._sweep.has_rebuilds:
+                return _walk(run, self._pages, self._sweep.rebuild) or {"phase": "tidy"}
+            case "rebuild":
+                return {"phase": "census"}
+            case "tidy":
+                return _walk(run, self._doubts, self._sweep.end_rebuilds) or {"phase": "census"}
+            case "census":
+                return self._census(run)
+        return _end(self._engine, run)
+
+    def _count(self, run: Run) -> Changes | None:
+        found = leads.Leads()
+        onward = _walk(run, self._pages, partial(tally.count_pages, run, found))
+        leads.keep(self._data, run, found)
+        return onward
+
+    def _shield(self, run: Run) -> Changes | None:
+        """Go through the pages until that shields no more of them."""
+
+        def extend(pages: Mapping[str, PageRow]) -> None:
+            run.tally.shields_grew |= self._shields.extend(pages)
+
+        if not (run.tally.absent and health.is_whole(run)):
+            return None
+        if onward := _walk(run, self._pages, extend):
+            return onward
+        again, run.tally.shields_grew = run.tally.shields_grew, False
+        return {"cursor": ""} if again else None
+
+    def _publish(self, run: Run) -> Changes | None:
+        def publish(pages: Mapping[str, PageRow]) -> None:
+            if lost := publishing.publish_pages(self._data, run, self._change, self._shields, pages):
+                tally.count_lost(run.tally, lost)
+
+        if not run.cursor:
+            columns.publish(self._data, run, self._change, run.tally.still_given)
+        has_work = run.tally.staged or (run.tally.absent and self._change.removes)
+        return _walk(run, self._pages, publish) if has_work else None
+
+    def _audit(self, run: Run) -> Changes:
+        if not (run.needs_audit and self._change.removes):
+            return {"phase": "rebuild"}
+        entities = self._data.entities(run.spider, run.type)
+        if run.type and (onward := _walk(run, entities, partial(self._sweep.settle, run.type))):
+            return onward
+        return self._next_type(run) or {"phase": "rebuild", "type": "", "needs_audit": False}
+
+    def _census(self, run: Run) -> Changes:
+        if run.type and (onward := _take_census(self._data, run)):
+            return onward
+        if onward := self._next_type(run):
+            return onward | {"bytes_before_type": run.row_bytes}
+        return {"phase": "film"} if _is_to_be_filmed(self._engine, run) else _end(self._engine, run)
+
+    def _next_type(self, run: Run) -> Changes | None:
+        return next(({"type": kind} for kind in self._data.types(run.spider).first(1, run.type)), None)
 
 
 def _take_census(data: Data, run: Run) -> Changes | None:
     """None once the type is counted. One that no run has written since its last census is not read again."""
     counted, found = data.counted(run.spider), leads.Leads()
-    if not run.cursor and (known := counted.get(run.type)) and known.edition < run.edition:
+    if not run.cursor and (known := counted.get(run.type)) and known.edition < run.counts_from:
         run.tally.entities[run.type] = Census(known.stored)
         run.row_bytes += known.size
         return None
     onward = _walk(run, data.entities(run.spider, run.type), partial(tally.count_entities, run, found))
     leads.keep(data, run, found)
-    if found.changed and data.store.counts(counters(run)).get("after_crash"):
-        entities.doubt_unlisted(data, run, found.changed)
     if run.cursor and not onward and not (census := run.tally.entities[run.type]).flagged:
         counted.put({run.type: Counted(run.edition, census.stored, run.row_bytes - run.bytes_before_type)})
     return onward
@@ -114,8 +174,9 @@ def _walk(run: Run, table: Table[T], take: Callable[[Mapping[str, T]], object]) 
     """Hand the next chunk to `take`. None if it was the last."""
     rows = table.peek(_CHUNK, run.cursor)
     take(rows)
-    if run.phase in ("count", "census"):
-        run.row_bytes = rows.size() + (run.row_bytes if run.cursor or run.phase == "census" else 0)
+    if run.phase in ("count", "publish", "census"):
+        size = (table.peek(_CHUNK, run.cursor) if run.phase == "publish" else rows).size()
+        run.row_bytes = size + (run.row_bytes if run.cursor or run.phase == "census" else 0)
     return {"cursor": list(rows)[-1]} if len(rows) == _CHUNK else None
 
 
@@ -123,26 +184,40 @@ def _judge(engine: Engine, run: Run) -> Changes:
     data, profile, examples = engine.data, run.tally.profile, run.tally.examples
     profile.run, profile.whole = run.number, health.is_whole(run)
     healthy = [] if run.accepted else data.healthy.get(run.spider) or []
-    types = data.types(run.spider).items()
-    required = {f"{kind}.{name}" for kind, columns in types for name, column in columns.items() if column.required}
-    findings = [] if run.accepted or run.fault else health.findings(profile, healthy, required)
+    types = (dict(data.types(run.spider).items()) | columns.staged_by(data, run)).items()
+    required = {f"{kind}.{name}" for kind, fields in types for name, column in fields.items() if column.required}
+    findings = [] if run.accepted else health.findings(profile, healthy, required)
     for finding in findings:
         leads = (finding.example, f"{finding.type}.{finding.field}", finding.type or "", "@lost", "@start")
         finding.example = next((examples[lead] for lead in leads if lead in examples), "")
     if not (findings or run.fault or run.only):
         data.healthy.put({run.spider: health.remembering(healthy, profile)})
-    return {"findings": findings, "phase": "census" if findings or run.fault else "release"}
+    steps = _steps_of(engine, run)
+    is_reordered = [step for step in steps if step in run.steps] != [step for step in run.steps if step in steps]
+    # An attempt that crashed may have stored an entity that its page then did not list.
+    has_crashed = run.shows_as_it_goes and bool(data.store.counts(counters(run)).get("after_crash"))
+    return {
+        "findings": findings,
+        "phase": "census" if findings else "publish",
+        "judged": engine.clock.now(),
+        "steps": steps,
+        "needs_audit": run.needs_audit or is_reordered or has_crashed,
+    }
 
 
-def _release(engine: Engine, run: Run, doubts: Mapping[str, Doubt]) -> None:
-    with suppress(SpiderError):  # the spider has just been removed, and its steps' ranks with it
-        if doubts:
-            entities.release(engine.crawl(run), doubts)
+def _steps_of(engine: Engine, run: Run) -> list[str]:
+    """A run is accepted, and one whose spider has been removed is closed, without the spider's code."""
+    with suppress(SpiderError):
+        if not run.accepted:
+            setup = engine.crawl(run).setup
+            methods = (name for name in setup.step_ranks if inspect.isfunction(getattr(type(setup.spider), name)))
+            return [name for name in methods if not name.startswith("__")]
+    return run.steps
 
 
 def _end(engine: Engine, run: Run) -> Changes:
     # Each batch reads the run's row, so what only the judging needed is left out.
-    counted = replace(run.tally, examples={}, profile=replace(run.tally.profile, yields={}))
+    counted = replace(run.tally, examples={}, still_given=[], profile=replace(run.tally.profile, yields={}))
     changes: Changes = {"state": "done", "verdict": health.verdict(run), "finished": engine.clock.now()}
     changes["took"] = run.took or changes["finished"] - run.started
     changes |= {"tally": counted, "paused": {}, "held": None, "halted": False, "offline": False}

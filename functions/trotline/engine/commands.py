@@ -24,7 +24,7 @@ def carry_out(engine: Engine, command: str, spider: str, **arguments: Any) -> Ru
         case "reparse":
             return control.reparse(engine, spider, **arguments)
         case "accept":
-            return control.accept(engine.data, spider)
+            return control.accept(engine.data, spider, **arguments)
         case "cancel":
             return control.cancel(engine.data, spider)
         case "pause":

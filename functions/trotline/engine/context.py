@@ -92,8 +92,8 @@ class Setup:
         """The fleet's session has been compared with the credentials."""
         self.queued: dict[str, Mark] = {}
         """Jobs known to be queued in this run: a cache of the marks."""
-        self.described: set[str] = set()
-        """Types whose columns are known to be stored."""
+        self.described: set[type] = set()
+        """Classes of entities whose columns are known to be stored."""
         self.sampled = 0, 0.0
         """The run's revision, and the time, when this process last noted its counters."""
 
@@ -147,7 +147,7 @@ class Engine:
     _setups: dict[str, tuple[str, Setup]] = field(default_factory=dict)
 
     def crawl(self, run: Run) -> "Crawl":
-        version = digest((run.number, run.started, run.options, run.url, run.kind))
+        version = digest((run.traversal, run.started, run.options, run.url, run.kind))
         known, setup = self._setups.get(run.spider, (None, None))
         if setup is None or known != version:
             spider = self.find_spider(run)

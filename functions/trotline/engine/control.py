@@ -79,21 +79,27 @@ def resume(
 
 def retry(engine: Engine, spider: str) -> Run:
     """Open the latest run again for the pages that it did not get or parse, and the files that are missing."""
-    run = _change(engine.data, spider, lambda run: replace(_requeued(engine, run, Requeue()), offline=False, held=None))
-    return _waking(engine, run)
+
+    def begin(run: Run) -> Run:
+        # A retry that was cancelled has dropped the links that it had found.
+        again = Requeue(retrace=_can_retrace(run) and (run.resumable or (run.is_open and run.requeue.retrace)))
+        return replace(_requeued(engine, run, again), offline=False, held=None)
+
+    return _waking(engine, _change(engine.data, spider, begin))
 
 
-def reparse(
-    engine: Engine, spider: str, *, faults_only: bool = False, step: str | None = None, **origin: str | None
-) -> Run:
+def reparse(engine: Engine, spider: str, *, faults_only: bool = False, step: str | None = None, **origin: Any) -> Run:
     """Run today's steps over the archive. `origin` is the spider's `url` or `path`, if that has changed."""
 
     def begin(run: Run) -> Run:
+        run = replace(run, **origin)
         if step and not callable(getattr(engine.crawl(run).setup.spider, step, None)):
             raise TrotlineError(f"{spider} has no step named {step}")
-        offline = run.offline or not run.is_open
-        changes: dict[str, Any] = {"offline": offline, "held": None if offline else run.held, **origin}
-        return replace(_requeued(engine, run, Requeue(True, faults_only, step)), **changes)
+        offline, is_retracing = run.offline or not run.is_open, run.is_open and run.requeue.retrace
+        retrace = is_retracing or (offline and _can_retrace(run) and not (faults_only or step))
+        again = _requeued(engine, run, Requeue(True, faults_only, step, retrace))
+        counts_from = run.counts_from if run.is_open else again.edition
+        return replace(again, offline=offline, held=None if offline else run.held, counts_from=counts_from)
 
     return _change(engine.data, spider, begin)
 
@@ -103,18 +109,31 @@ def pause(data: Data, spider: str) -> Run:
 
 
 def cancel(data: Data, spider: str) -> Run:
-    """What the run has stored stays, and nothing is marked gone."""
-    return _change(
-        data, spider, lambda run: replace(_open(run), fault=CANCELLED, halted=True, held=None, offline=False)
-    )
+    """End a run. It is judged and published as far as it came, and nothing is marked gone."""
+
+    def end(run: Run) -> Run:
+        resumable = bool(_open(run).took) and (run.fault is None or run.resumable)
+        return replace(run, fault=CANCELLED, resumable=resumable, halted=True, held=None, offline=False)
+
+    return _change(data, spider, end)
 
 
-def accept(data: Data, spider: str) -> Run:
-    """Take what made the latest run suspect as the site's new normal, and close the run as a healthy one."""
+def accept(data: Data, spider: str, number: int | None = None, revision: int | None = None) -> Run:
+    """Publish the latest run although it is suspect, and take it as the site's new normal.
+
+    `number` and `revision` name what the operator has looked at. It is refused if something has replaced that.
+    """
 
     def reopen(run: Run) -> Run:
+        if number not in (None, run.number):
+            raise TrotlineError(
+                f"the latest run of {spider} is run {run.number}, not run {number}, so nothing was accepted. "
+                "Only the latest run can be"
+            )
         if run.is_open or not run.findings:
             raise TrotlineError(f"the latest run of {spider} is not suspect, so there is nothing to accept")
+        if revision not in (None, run.revision):
+            raise TrotlineError(f"run {run.number} of {spider} has been reparsed or retried since. Look at it again")
         return replace(_reopened(run), state="closing", accepted=True)
 
     return _change(data, spider, reopen)
@@ -185,7 +204,15 @@ def _requeued(engine: Engine, run: Run, requeue: Requeue) -> Run:
     if run.state == "closing":
         raise TrotlineError(f"run {run.number} of {run.spider} {_CLOSING}")
     engine.crawl(run)  # a broken spider is refused before anything is written
-    return replace(_reopened(run), state="requeueing", requeue=requeue, revision=run.revision + 1, deadline=None)
+    run = replace(_reopened(run), state="requeueing", requeue=requeue, revision=run.revision + 1, deadline=None)
+    if run.resumable and (requeue.retrace or not _can_retrace(run)):
+        run = replace(run, fault=None, resumable=False, halted=False)
+    return replace(run, traversal=run.revision) if requeue.retrace else run
+
+
+def _can_retrace(run: Run) -> bool:
+    """Whether the run has gone wherever the site led, so that its links show which pages the spider still reaches."""
+    return not (run.limits or run.only) and (run.fault is None or run.resumable)
 
 
 def _waking(engine: Engine, run: Run) -> Run:

@@ -3,9 +3,10 @@
 import hashlib
 from collections.abc import Mapping
 
-from trotline.engine.entity_rows import Column, Doubt, EntityRow
+from trotline.engine import format1
+from trotline.engine.entity_rows import Column, Doubt, EntityRow, PastColumns, StagedColumns
 from trotline.engine.host_rows import Host, Jar, Login, Robots
-from trotline.engine.rows import Entry, Fetched, Lane, LaneRow, Lease, Mark, PageRow, Quota
+from trotline.engine.rows import Entry, Lane, LaneRow, Latest, Lease, Mark, PageRow, Quota
 from trotline.engine.run_rows import Counted, Group, Profile, Run, Sample, Told
 from trotline.engine.store import Store, damage_to
 from trotline.engine.table import Table
@@ -14,7 +15,7 @@ from trotline.engine.table import Table
 class Data:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.agenda = Table(store, "agenda", Run)
+        self.agenda = Table(store, "agenda", Run, format1.run)
         """By spider: its latest run."""
         self.hosts = Table(store, "hosts", Host)
         self.robots = Table(store, "robots", Robots)
@@ -27,7 +28,7 @@ class Data:
 
     def runs(self, spider: str) -> Table[Run]:
         """By padded number: the runs that have ended."""
-        return Table(self.store, f"runs/{spider}", Run)
+        return Table(self.store, f"runs/{spider}", Run, format1.run)
 
     def last_ended(self, latest: Run) -> Run | None:
         """The spider's latest run as it last ended, or else the one before."""
@@ -62,14 +63,14 @@ class Data:
 
     def pages(self, spider: str) -> Table[PageRow]:
         """By job."""
-        return Table(self.store, f"pages/{spider}", PageRow)
+        return Table(self.store, f"pages/{spider}", PageRow, format1.page)
 
-    def responses(self, spider: str) -> Table[Fetched]:
+    def requests(self, spider: str) -> Table[Latest]:
         """By request, whatever step it was for. Only a reparse writes and reads these."""
-        return Table(self.store, f"responses/{spider}", Fetched)
+        return Table(self.store, f"requests/{spider}", Latest)
 
     def roll(self, spider: str) -> Table[int]:
-        """By a digest of the id: the run that last saw it listed."""
+        """By a digest of the id: the traversal that last saw it listed."""
         return Table(self.store, f"roll/{spider}", int)
 
     def files(self, spider: str) -> Table[int]:
@@ -79,8 +80,15 @@ class Data:
     def types(self, spider: str) -> Table[dict[str, Column]]:
         return Table(self.store, f"types/{spider}", dict[str, Column])
 
+    def staged_types(self, spider: str) -> Table[StagedColumns]:
+        return Table(self.store, f"staged-types/{spider}", StagedColumns)
+
+    def past_types(self, spider: str) -> Table[PastColumns]:
+        """By type and the edition that changed its columns."""
+        return Table(self.store, f"past-types/{spider}", PastColumns)
+
     def entities(self, spider: str, kind: str) -> Table[EntityRow]:
-        return Table(self.store, f"entities/{spider}/{kind}", EntityRow)
+        return Table(self.store, f"entities/{spider}/{kind}", EntityRow, format1.entity)
 
     def entities_to_change(self, spider: str, kind: str) -> Table[EntityRow]:
         """Whoever writes entities gets them here, so that they are counted again."""

@@ -1,5 +1,6 @@
 """What is stored about entities."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from trotline.engine.rows import Row
@@ -11,21 +12,22 @@ class Flag(Row):
 
 
 class Claim(Row, array_like=True):
-    """What one page said about one entity. Its step, run and job are its rank."""
+    """What one page says about one entity. It ranks by its step, and then by its job."""
 
     step: str
     run: int
+    """The run that brought this version of the page."""
     job: str
     url: str
     values: dict[str, Any] = {}
     flags: dict[str, Flag] = {}
+    unchecked: bool = False
+    """The last run could not confirm it, so it ranks below the other claims of its step."""
     empty: list[str] = []
-    stale: int = 0
-    """The edition in which its page was found to list the entity no longer. It then ranks below the living."""
 
 
 class Earlier(Row, array_like=True):
-    """A value that a field, or `_gone`, held until a change."""
+    """A value that a field, `_flags` or `_gone` held until a change."""
 
     name: str
     value: Any
@@ -39,35 +41,39 @@ class Correction(Row):
     value: Any
     raw: Any
     source: str
+    lapsed: int = 0
+    """The edition in which the pages said something else. Another page of that edition may yet bring it back."""
 
 
-class EntityRow(Row, array_like=True):
-    """It and its claims are stored without their fields' names, which would often cost a second write unit."""
+class EntityRow(Row, array_like=True, tag=2):
+    """An entity. It is stored without its fields' names, which would often cost a second write unit."""
 
     claims: list[Claim]
-    """Highest rank first, and only the parts that no other page of the same step outranks."""
+    """One for each page that lists it, highest rank first. Those of a gone entity are its last."""
     first_seen: int
     first_edition: int
     changed: int
     edition: int
+    crowded: bool = False
+    """More pages list it than the row has claims of. Those that are left out decide nothing."""
     earlier: list[Earlier] = []
+    gone: int | None = None
+    kept: dict[str, Any] = {}
+    """Earlier values that no claim gives: beside a flag, in a gone entity, or until a run of the whole site."""
     older: list[str] = []
     """The blobs that hold the history from before `earlier`, oldest first."""
     corrections: dict[str, Correction] = {}
-    gone: int | None = None
     pending: list[Claim] = []
-    """Those that would replace their page's text with quite another. They wait for a run that is not suspect."""
+    """Claims that format 1 had held back. A run that is not suspect takes them in."""
 
 
 class Doubt(Row):
-    """An entity that may be gone, or has a lost value or a pending claim. The next complete, healthy run settles it."""
+    """An entity that a sweep must check against its pages: it may be gone, or have a value that no page gives."""
 
-    jobs: list[str] = []
-    """The pages that no longer list it."""
-    alive: int = 0
-    """The edition in which another page was found to list it."""
-    witnesses: dict[str, str] = {}
-    """By step: one such page."""
+    edition: int = 0
+    """The latest that gave a reason for it."""
+    rebuild: bool = False
+    """It is crowded, and a claim that its row lacks may have come to decide a field."""
 
 
 class Column(Row):
@@ -80,3 +86,21 @@ class Column(Row):
     required: bool = False
     volatile: bool = False
     refers_to: str | None = None
+
+
+Columns = Mapping[str, Column]
+
+
+class StagedColumns(Row):
+    """The columns of a type as a run's spider has them."""
+
+    traversal: int
+    classes: dict[str, dict[str, Column]]
+
+
+class PastColumns(Row):
+    """The columns that a type had until a change."""
+
+    columns: dict[str, Column]
+    until: int
+    edition: int

@@ -18,7 +18,7 @@ def findings(now: Profile, healthy: Sequence[Profile], required: Collection[str]
     """`healthy` is oldest first. `required` names each `type.field` that is not optional."""
     whole = [profile for profile in healthy if profile.whole] if now.whole else []
     found = [*_counts(now, whole), *_lost_pages(now, whole[-1])] if whole else []
-    if now.whole and not whole and not now.yields:
+    if now.whole and not whole and not (now.yields or now.failed):
         found.append(Finding(None, None, "", "it found no entities"))
     if now.whole and not whole:
         found += _never_read(now, required)
@@ -39,30 +39,26 @@ def remembering(healthy: Sequence[Profile], now: Profile) -> list[Profile]:
 
 def is_whole(run: Run) -> bool:
     """Whether the run went wherever the site led. A depth given by hand also keeps `Website` from the sitemaps."""
-    return not (
-        run.fault or run.limits or run.only or "max_depth" in run.options or run.tally.outcomes.get("unfetched")
-    )
+    is_cut_short = run.fault or run.limits or run.only or "max_depth" in run.options
+    return not (is_cut_short or run.tally.outcomes.get("unfetched") or run.tally.has_no_start)
 
 
 def verdict(run: Run) -> Verdict:
-    outcomes = run.tally.outcomes
-    if run.fault == CANCELLED:
-        return "cancelled"
-    if run.fault or not all(run.limits.values()) or outcomes.get("failed", 0) > run.tally.lasting:
-        return "incomplete"
-    if run.tally.falls_short and is_whole(run):
-        return "incomplete"
+    tally = run.tally
     if run.findings:
         return "suspect"
-    if outcomes.get("unparsed") or outcomes.get("failed"):
+    if run.fault == CANCELLED:
+        return "cancelled"
+    if run.fault or not all(run.limits.values()) or any(map(tally.outcomes.get, FAULTS)):
         return "incomplete"
-    return "limited" if run.limits or run.only or outcomes.get("unfetched") else "complete"
+    if tally.has_no_start or (tally.falls_short and is_whole(run)):
+        return "incomplete"
+    return "limited" if run.limits or run.only or tally.outcomes.get("unfetched") else "complete"
 
 
 def may_remove(run: Run) -> bool:
-    """A page that has failed for a week is passed over as a forbidden one is, or it would stop removals for ever."""
-    faults = sum(run.tally.outcomes.get(outcome, 0) for outcome in FAULTS)
-    return is_whole(run) and not (run.findings or run.tally.falls_short) and faults == run.tally.lasting
+    """Whether what the run did not find is gone, as far as no unseen page shields it."""
+    return is_whole(run) and not run.tally.falls_short
 
 
 def _counts(now: Profile, healthy: Sequence[Profile]) -> Iterator[Finding]:

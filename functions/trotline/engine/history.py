@@ -1,16 +1,53 @@
-"""An entity's older history moves to blobs, so that years of changes do not grow the row that each batch reads."""
+"""An entity's past. The older part moves to blobs, so that years of changes do not grow the row that each run reads."""
 
 import hashlib
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from trotline.engine.data import Data
 from trotline.engine.entity_rows import Earlier, EntityRow
+from trotline.engine.merge import FLAGS, GONE, state_of
+from trotline.engine.points import Point
 from trotline.engine.store import damage_to
 from trotline.engine.table import UNDECODABLE, compress, decompress
 
 _MOST_BYTES = 64 * 1024
+
+
+class State(NamedTuple):
+    """An entity at one time."""
+
+    values: dict[str, Any]
+    flags: dict[str, Any]
+    gone: int | None
+    changed: int
+
+
+def state_now(row: EntityRow) -> State:
+    state = state_of(row)
+    flags, gone = state.pop(FLAGS, {}), state.pop(GONE, None)
+    return State(state, flags, gone, row.changed)
+
+
+def state_at(row: EntityRow, point: Point) -> State | None:
+    """The entity as it was at a point, or None if it was not there yet. Volatile fields are as they are now."""
+    if point.is_before(row.first_edition, row.first_seen):
+        return None
+    state, changed = state_of(row), row.changed
+    if undone := [entry for entry in row.earlier if point.is_before(entry.edition, entry.until)]:
+        state |= {entry.name: entry.value for entry in reversed(undone)}
+        kept = row.earlier[: len(row.earlier) - len(undone)]
+        changed = next((entry.until for entry in reversed(kept) if entry.name != FLAGS), row.first_seen)
+    flags, gone = state.pop(FLAGS, None), state.pop(GONE, None)
+    return State({name: value for name, value in state.items() if value is not None}, flags or {}, gone, changed)
+
+
+def since(data: Data, row: EntityRow, point: Point) -> EntityRow:
+    """The row with as much of its history as it takes to go back to a point."""
+    is_enough = row.earlier and not point.is_before(row.earlier[0].edition, row.earlier[0].until)
+    return whole(data, row) if row.older and not is_enough else row
 
 
 def spilled(data: Data, spider: str, row: EntityRow) -> EntityRow:

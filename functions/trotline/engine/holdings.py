@@ -3,19 +3,21 @@
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
+from trotline.engine import format1
 from trotline.engine.data import Data, sizes
 from trotline.engine.records import Record
 from trotline.engine.run_rows import Run
 from trotline.engine.table import Table
 
-_BLOB_KINDS = ("archive", "history", "videos")
+_BLOB_KINDS = ("archive", "claims", "history", "videos")
 
 
 def tables(data: Data, spider: str) -> list[Table[Any]]:
     """Its own partitions. Each comes before the one whose rows name it, so that half of them can be found again."""
     limits = dict.fromkeys(key.partition("/")[2] for key, _ in data.quotas(spider).items())
     plain = (
-        *(data.lanes, data.marks, data.pages, data.responses, data.roll, data.changed, data.files),
+        *(data.lanes, data.marks, data.pages, data.requests, data.roll, data.changed, data.files),
+        *(data.staged_types, data.past_types),
         *(data.types, data.counted, data.doubts, data.quotas, data.cookies, data.samples, data.leads, data.runs),
     )
     return [
@@ -23,6 +25,7 @@ def tables(data: Data, spider: str) -> list[Table[Any]]:
         *(data.entities(spider, kind) for kind, _ in data.types(spider).items()),
         *(data.admitted(spider, limit) for limit in limits),
         *(table(spider) for table in plain),
+        *(Table(data.store, f"{name}/{spider}", object) for name in format1.PARTITIONS),
     ]
 
 

@@ -30,8 +30,9 @@ class Intake:
     def take(self, found: Iterable[Found]) -> None:
         crawl, run, settings = self._crawl, self._crawl.run, self._crawl.settings
         start, cache, fresh = frontier.micros(crawl.now()), crawl.setup.queued, dict[str, Entry]()
+        replays = run.offline or run.requeue.retrace
         # A run with a limit is after pages, and should not spend it on their lists.
-        may_go_first = not (settings.max_pages or settings.max_items or settings.max_time or run.offline)
+        may_go_first = not (settings.max_pages or settings.max_items or settings.max_time or replays)
         # One part of a site usually links to the whole.
         barred = {job.identity() for job in crawl.setup.starts} if run.only else ()
         for job, depth, referrer, parent, spared in found:
@@ -40,7 +41,7 @@ class Intake:
             if (self._is_new(job, depth, mark) or _adds_stamp(job, mark)) and not (depth and id in barred):
                 due = len(fresh) + (depth * 10**6 if job.first and may_go_first else start)
                 fresh[id] = entry = Entry(id, job, due, min(depth, mark.depth) if mark else depth, referrer, parent)
-                entry.spared, entry.replay = spared or run.offline, "run" if run.offline else None
+                entry.spared, entry.replay = spared or run.offline, "run" if replays else None
         # In chunks, so that a worker that runs out of time on a huge sitemap leaves less for the next.
         for chunk in chunks_of(fresh.values(), _CHUNK):
             self._queue(chunk)
@@ -55,7 +56,7 @@ class Intake:
     def _queue(self, entries: Sequence[Entry]) -> None:
         crawl, table = self._crawl, self._crawl.data.marks(self._crawl.name)
         stored = table.get_many([entry.id for entry in entries])
-        marks = {id: mark for id, mark in stored.items() if mark.run == crawl.run.number}
+        marks = {id: mark for id, mark in stored.items() if mark.traversal == crawl.run.traversal}
         new, written = [], {}
         for entry in entries:
             mark = marks.get(entry.id)
@@ -64,14 +65,14 @@ class Intake:
                     new.append(entry)
                     written[entry.id] = self._mark(entry)
             elif mark and _adds_stamp(entry.job, mark):
-                written[entry.id] = Mark(mark.run, mark.depth, entry.job.stamp)
+                written[entry.id] = Mark(mark.traversal, mark.depth, entry.job.stamp)
         self.lanes |= frontier.put(crawl, new)
         table.put(written)
         self._marked |= marks | written
         self.queued += len(new)
 
     def _mark(self, entry: Entry) -> Mark:
-        return Mark(self._crawl.run.number, entry.depth, entry.job.stamp)
+        return Mark(self._crawl.run.traversal, entry.depth, entry.job.stamp)
 
     def _is_new(self, job: Job, depth: int, mark: Mark | None) -> bool:
         if mark is None:

@@ -39,7 +39,7 @@ class Leads(defaultdict[Group, list[str]]):
 
 
 def is_error(run: Run, page: PageRow) -> bool:
-    return page.run == run.number and (page.outcome in LISTED or (page.outcome == "parsed" and bool(page.cause)))
+    return run.reached(page) and (page.outcome in LISTED or (page.outcome == "parsed" and bool(page.cause)))
 
 
 def is_unparsed(page: PageRow) -> bool:
@@ -74,11 +74,17 @@ def flagged(data: Data, run: Run, kind: str) -> Iterator[tuple[str, EntityRow]]:
     return _led_to(data, run, "review", kind, data.entities(run.spider, kind))
 
 
+def noted_pages(data: Data, spider: str, queue: str) -> Iterator[tuple[str, PageRow]]:
+    """The pages that were in a queue when a run last counted them."""
+    return _noted(data, spider, queue, "", data.pages(spider))
+
+
 def _led_to(data: Data, run: Run, queue: str, kind: str, table: Table[T]) -> Iterator[tuple[str, T]]:
-    if run.is_open:
-        yield from table.items()
-        return
-    for name, leads in data.leads(run.spider).items(after=f"{kind}/"):
+    return table.items() if run.is_open else _noted(data, run.spider, queue, kind, table)
+
+
+def _noted(data: Data, spider: str, queue: str, kind: str, table: Table[T]) -> Iterator[tuple[str, T]]:
+    for name, leads in data.leads(spider).items(after=f"{kind}/"):
         if not name.startswith(f"{kind}/"):
             return
         yield from table.these({key for group, keys in leads if group.queue == queue for key in keys})

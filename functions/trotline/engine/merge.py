@@ -1,150 +1,272 @@
-"""How the claims of many pages make one entity, whatever order they arrive in."""
+"""How the claims of the pages that list an entity make its fields.
 
-import math
-import re
+An entity's row holds one claim for each such page, and its fields are worked out from those alone. So neither the
+order of arrival nor the entity's past plays a part. The exceptions are a correction and the values in `kept`.
+"""
+
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
 
 from trotline.engine.entity_rows import Claim, Correction, Earlier, EntityRow, Flag
 
-GONE = "_gone"
-_WORD = re.compile(r"\w+")
-_PROSE = re.compile(r"(?:[^\W\d_] ?){8}.{8}")  # more than a state such as "sold", a date or a number
+GONE, FLAGS = "_gone", "_flags"
+CLAIMS_OF_A_STEP = 4
+"""Beyond this many, a row holds only the claims of a step that decide something, and is marked as crowded."""
+
+_Slot = tuple[str, str, bool]
+"""A step, a field, and whether it is about the field's flag."""
 
 
 @dataclass(frozen=True)
 class Change:
-    """When an entity is being changed, and which of its fields make no history."""
+    """When an entity is being changed, and by which rules."""
 
     now: int
     edition: int
     volatile: Collection[str] = ()
+    """The fields that make no history."""
+    step_ranks: Mapping[str, int] = field(default_factory=dict)
+    removes: bool = False
+    """Whether a value that no page gives any more is dropped. Only a run of the whole site can tell."""
 
 
-def take_in(row: EntityRow | None, claims: Sequence[Claim], step_ranks: Mapping[str, int], change: Change) -> EntityRow:
-    """As `merge`, but a claim that may be from a maintenance notice is only noted as pending."""
+def merge(row: EntityRow | None, claims: Sequence[Claim], change: Change) -> EntityRow:
+    """Give the entity with each of `claims` in place of what the same page said before. This can be repeated."""
     if row is None:
-        return merge(row, claims, step_ranks, change)
-    pending = [claim for claim in claims if any(_wipes_out(claim, old, change.volatile) for old in row.claims)]
-    row = merge(row, [claim for claim in claims if claim not in pending], step_ranks, change)
-    return replace(row, pending=_of_other_pages(row.pending, pending) + pending) if pending else row
-
-
-def merge(row: EntityRow | None, claims: Sequence[Claim], step_ranks: Mapping[str, int], change: Change) -> EntityRow:
-    """The entity with `claims` taken in. Merging the same claims again changes nothing."""
-    claims = [_with_withdrawals(claim, row.claims) for claim in claims] if row else claims
-    # The sort is stable, so a page's new claim comes before its old one of the same rank.
-    ranked = sorted(
-        [*claims, *(row.claims if row else [])],
-        key=lambda claim: (_life(claim), step_ranks.get(claim.step, -1), claim.step, claim.run, claim.job),
-        reverse=True,
+        ranked, crowded = _ranked(claims, change)
+        return EntityRow(ranked, change.now, change.edition, change.now, change.edition, crowded=crowded)
+    pages = {claim.job for claim in claims}
+    others = [claim for claim in living(row) if claim.job not in pages]
+    ranked, crowded = _ranked([*others, *claims], change)
+    pending = [claim for claim in row.pending if claim.job not in pages]
+    return _revised(
+        row, replace(row, claims=ranked, crowded=row.crowded or crowded, gone=None, pending=pending), change
     )
-    kept, vouched_for = _still_counting(ranked, change.volatile), any(not claim.stale for claim in claims)
+
+
+def withdraw(row: EntityRow, withdrawn: Collection[str], unchecked: Collection[str], change: Change) -> EntityRow:
+    """Give the entity without the claims of the `withdrawn` pages, and with those of the `unchecked` ranked lower.
+
+    If no claim is left, the entity is gone, and keeps them all as its last.
+    """
+    if row.gone:
+        return row
+    left = [replace(claim, unchecked=claim.job in unchecked) for claim in row.claims if claim.job not in withdrawn]
+    if not left:
+        return _revised(row, replace(row, gone=change.now), change)
+    ranked, crowded = _ranked(left, change)
+    return _revised(row, replace(row, claims=ranked, crowded=row.crowded or crowded), change)
+
+
+def amend_gone(row: EntityRow | None, claims: Sequence[Claim], change: Change) -> EntityRow | None:
+    """Take in what a reparse finds on pages that the site no longer has. No living entity is touched or made."""
     if row is None:
-        gone = None if vouched_for else change.now
-        return EntityRow(kept, change.now, change.edition, change.now, change.edition, gone=gone)
-    pending = row.pending and _of_other_pages(row.pending, claims)
-    return revise(row, replace(row, claims=kept, gone=None if vouched_for else row.gone, pending=pending), change)
+        return replace(merge(None, claims, change), gone=change.now)
+    if not row.gone:
+        return None
+    known = {claim.job: claim for claim in row.claims}
+    is_new = row.first_edition == change.edition
+    ranked, _ = _ranked(
+        [*(known | {each.job: each for each in claims if is_new or each.job in known}).values()], change
+    )
+    return _revised(row, replace(row, claims=ranked), change)
 
 
-def settle(row: EntityRow, lost_by: Collection[str], alive: bool, change: Change) -> EntityRow:
-    """The entity after a complete, healthy run: without the values that its pages now leave empty, or gone."""
-    claims = [
-        replace(claim, stale=claim.stale or change.edition) if claim.job in lost_by or not alive else claim
-        for claim in row.claims
-    ]
-    if not alive:
-        return revise(row, replace(row, claims=claims, gone=row.gone or change.now), change)
-    claims.sort(key=_life, reverse=True)
-    removed = emptied(claims)
-    claims = [
-        replace(claim, values={name: value for name, value in claim.values.items() if (place, name) not in removed})
-        for place, claim in enumerate(claims)
-    ]
-    return revise(row, replace(row, claims=_still_counting(claims, change.volatile)), change)
-
-
-def emptied(claims: Sequence[Claim]) -> set[tuple[int, str]]:
-    """The values, by claim and field, that a page now leaves empty and that no other living page stands by."""
-    return {
-        (place, name)
-        for position, above in enumerate(claims)
-        for name in above.empty
-        for place, below in enumerate(claims[position + 1 :], position + 1)
-        if name in below.values and below.step == above.step and (below.job == above.job or below.stale)
-    }
+def vouch(row: EntityRow, page: Claim, change: Change) -> EntityRow:
+    """Keep an entity alive and whole for a page that lists it, when what that page said is not on record."""
+    said = {} if row.gone else _said(row.claims)
+    own = next((claim for claim in living(row) if claim.job == page.job), page)
+    missing = {name: value for name, value in _values_at_start(row, change).items() if name not in said}
+    return merge(row, [replace(own, values=missing | own.values)], change)
 
 
 def correct(row: EntityRow, name: str, value: Any, change: Change) -> EntityRow:
     correction = Correction(value, *_source_of(row, name))
-    return revise(row, replace(row, corrections=row.corrections | {name: correction}), change)
+    return _revised(row, replace(row, corrections=row.corrections | {name: correction}), change)
 
 
-def revise(old: EntityRow, new: EntityRow, change: Change) -> EntityRow:
-    """`new`, with its corrections checked against what the pages now say, and its history brought up to date."""
-    corrections = {}
-    for name, correction in new.corrections.items():
-        raw, source = _source_of(new, name)
-        # The same page read by a mended step gives another value, though the raw one has not changed.
-        if raw == correction.raw or source == correction.source:
-            corrections[name] = Correction(correction.value, raw, source)
-    new = replace(new, corrections=corrections)
-    before, after = state_of(old, change.volatile), state_of(new, change.volatile)
-    if before == after:
-        return new
-    if old.first_edition == change.edition:
-        return replace(new, changed=change.now)
-    earlier = _history(old.earlier, before, after, change)
-    changed, edition = (earlier[-1].until, earlier[-1].edition) if earlier else (old.first_seen, old.first_edition)
-    return replace(new, earlier=earlier, changed=changed, edition=edition)
+def uncorrect(row: EntityRow, name: str, change: Change) -> EntityRow:
+    corrections = {each: correction for each, correction in row.corrections.items() if each != name}
+    return _revised(row, replace(row, corrections=corrections), change)
+
+
+def living(row: EntityRow) -> list[Claim]:
+    return [] if row.gone else row.claims
+
+
+def corrections_of(row: EntityRow) -> dict[str, Any]:
+    """The values that an operator has set, and that still hold."""
+    return {name: each.value for name, each in row.corrections.items() if not each.lapsed}
 
 
 def values_of(row: EntityRow) -> dict[str, Any]:
     """Each field's highest-ranking good value, or its correction."""
-    values: dict[str, Any] = {}
-    for claim in reversed(row.claims):
-        values |= claim.values
-    return values | {name: each.value for name, each in row.corrections.items()} if row.corrections else values
-
-
-def state_of(row: EntityRow, volatile: Collection[str] = ()) -> dict[str, Any]:
-    """What history follows: the values, and when the entity went."""
-    state = {name: value for name, value in values_of(row).items() if name not in volatile}
-    return state | {GONE: row.gone} if row.gone else state
+    values = row.kept | _said(row.claims)
+    if not row.corrections:
+        return values
+    return {name: value for name, value in (values | corrections_of(row)).items() if value is not None}
 
 
 def flags_of(row: EntityRow) -> dict[str, tuple[Flag, Claim]]:
     """The flags that no good value outranks and nobody has corrected, each with the claim that it is from."""
-    flags: dict[str, tuple[Flag, Claim]] = {}
-    for claim in reversed(row.claims):
-        for name in flags.keys() & claim.values.keys():
-            del flags[name]
-        flags |= {name: (flag, claim) for name, flag in claim.flags.items() if name not in row.corrections}
+    flags = _flagged(row.claims)
+    if flags and row.corrections:
+        return {name: each for name, each in flags.items() if name not in corrections_of(row)}
     return flags
 
 
-def _wipes_out(claim: Claim, old: Claim, volatile: Collection[str]) -> bool:
-    """Whether it is from a later version of the same page, in which some text has lost most of its words."""
-    if claim.job != old.job or claim.run <= old.run:
+def state_of(row: EntityRow, volatile: Collection[str] = ()) -> dict[str, Any]:
+    """What history follows: the values, the flags as they are exported, and when the entity went."""
+    state = {name: value for name, value in values_of(row).items() if name not in volatile}
+    flags = {
+        name: {"raw": flag.raw, "cause": flag.cause, "url": claim.url}
+        for name, (flag, claim) in flags_of(row).items()
+        if name not in volatile
+    }
+    return state | {name: value for name, value in ((FLAGS, flags), (GONE, row.gone)) if value}
+
+
+def is_disputed(row: EntityRow, volatile: Collection[str]) -> bool:
+    """Whether two pages of one step give different values for a field."""
+    seen: dict[tuple[str, str], Any] = {}
+    return len(row.claims) > 1 and any(
+        seen.setdefault((claim.step, name), value) != value
+        for claim in row.claims
+        for name, value in claim.values.items()
+        if name not in volatile
+    )
+
+
+def is_unsettled(row: EntityRow) -> bool:
+    """Whether a living entity has a value or a claim that only a run of the whole site can confirm or remove."""
+    if row.gone:
         return False
-    for name, was in old.values.items():
-        now = claim.values.get(name)
-        if isinstance(was, str) and isinstance(now, str) and was != now and name not in volatile:
-            words = set(_WORD.findall(was))
-            if 2 * len(words.intersection(_WORD.findall(now))) < len(words) and _PROSE.search(max(was, now, key=len)):
-                return True
-    return False
+    is_kept = bool(row.kept and row.kept.keys() - _flagged(row.claims).keys())
+    return is_kept or bool(row.pending) or any(claim.unchecked for claim in row.claims)
 
 
-def _of_other_pages(pending: Sequence[Claim], claims: Sequence[Claim]) -> list[Claim]:
-    return [each for each in pending if all(each.job != claim.job for claim in claims)]
+def is_weakened(old: EntityRow, new: EntityRow) -> bool:
+    """Whether a claim that decided something has given way, so that one which the row lacks may now decide it."""
+    after = _deciding(living(new))
+    return any(
+        slot not in after or _standing(after[slot]) < _standing(claim) for slot, claim in _deciding(living(old)).items()
+    )
 
 
-def _life(claim: Claim) -> float:
-    return claim.stale or math.inf
+def _ranked(claims: Sequence[Claim], change: Change) -> tuple[list[Claim], bool]:
+    """Give the claims that a row is to hold, highest first, and whether any was left out."""
+    if len(claims) == 1:
+        return list(claims), False
+    # Steps that the spider no longer has keep the order that they had.
+    steps = list(dict.fromkeys(claim.step for claim in claims))
+    ranked = sorted(
+        claims,
+        key=lambda claim: (change.step_ranks.get(claim.step, -1 - steps.index(claim.step)), *_standing(claim)),
+        reverse=True,
+    )
+    counts = Counter(claim.step for claim in ranked)
+    if max(counts.values()) <= CLAIMS_OF_A_STEP:
+        return ranked, False
+    needed = {claim.job for claim in _deciding(ranked).values()}
+    places = Counter[str]()
+    kept = []
+    for claim in ranked:
+        places[claim.step] += 1
+        if places[claim.step] <= CLAIMS_OF_A_STEP or claim.job in needed:
+            kept.append(claim)
+    return kept, len(kept) < len(ranked)
+
+
+def _standing(claim: Claim) -> tuple[bool, str]:
+    return not claim.unchecked, claim.job
+
+
+def _deciding(ranked: Sequence[Claim]) -> dict[_Slot, Claim]:
+    best: dict[_Slot, Claim] = {}
+    for claim in reversed(ranked):
+        best |= {(claim.step, name, False): claim for name in claim.values}
+        best |= {(claim.step, name, True): claim for name in claim.flags}
+    return best
+
+
+def _said(ranked: Sequence[Claim]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for claim in reversed(ranked):
+        values |= claim.values
+    return values
+
+
+def _flagged(ranked: Sequence[Claim]) -> dict[str, tuple[Flag, Claim]]:
+    flags: dict[str, tuple[Flag, Claim]] = {}
+    for claim in reversed(ranked):
+        for name in flags.keys() & claim.values.keys():
+            del flags[name]
+        flags |= {name: (flag, claim) for name, flag in claim.flags.items()}
+    return flags
+
+
+def _revised(old: EntityRow, new: EntityRow, change: Change) -> EntityRow:
+    """Give `new` with its kept values, corrections and history brought up to date.
+
+    Each is worked out from how the edition found the entity, so the states that it passes through leave no trace.
+    """
+    new = replace(new, corrections=_checked(new, change))
+    if old.first_edition == change.edition:
+        return new
+    said, flagged = _said(new.claims), _flagged(new.claims)
+    new.kept = {
+        name: value
+        for name, value in _values_at_start(old, change).items()
+        if name not in said and (name in flagged or new.gone or not change.removes)
+    }
+    before, after = state_of(old, change.volatile), state_of(new, change.volatile)
+    if before == after:
+        return new
+    start = before | _undone(old, change)
+    new.earlier = [entry for entry in old.earlier if entry.edition != change.edition] + [
+        Earlier(name, start.get(name), change.now, change.edition)
+        for name in {**start, **after}
+        if start.get(name) != after.get(name)
+    ]
+    last = next((entry for entry in reversed(new.earlier) if entry.name != FLAGS), None)
+    if last:
+        new.changed, new.edition = last.until, last.edition
+    elif not old.older:
+        new.changed, new.edition = old.first_seen, old.first_edition
+    return new
+
+
+def _undone(row: EntityRow, change: Change) -> dict[str, Any]:
+    """What the edition has changed so far, as it was before."""
+    return {entry.name: entry.value for entry in row.earlier if entry.edition == change.edition}
+
+
+def _values_at_start(row: EntityRow, change: Change) -> dict[str, Any]:
+    """The values that pages had given the entity when the edition began. A correction is not among them."""
+    undone = {name: value for name, value in _undone(row, change).items() if name not in row.corrections}
+    values = row.kept | _said(row.claims) | undone
+    return {name: value for name, value in values.items() if value is not None and name not in (GONE, FLAGS)}
+
+
+def _checked(row: EntityRow, change: Change) -> dict[str, Correction]:
+    """Give the corrections, with those marked as lapsed about whose field the pages now say something else."""
+    checked = {}
+    for name, correction in row.corrections.items():
+        if correction.lapsed not in (0, change.edition):
+            continue
+        raw, source = _source_of(row, name)
+        # The same page read by a mended step gives another value, though the raw one has not changed.
+        if raw == correction.raw or source == correction.source:
+            checked[name] = Correction(correction.value, raw, source)
+        elif source or change.removes:
+            checked[name] = replace(correction, lapsed=change.edition)
+        else:
+            checked[name] = correction
+    return checked
 
 
 def _source_of(row: EntityRow, name: str) -> tuple[Any, str]:
@@ -154,54 +276,3 @@ def _source_of(row: EntityRow, name: str) -> tuple[Any, str]:
             raw = claim.flags[name].raw if name in claim.flags else claim.values[name]
             return raw, f"{claim.job}/{claim.run}"
     return None, ""
-
-
-def _with_withdrawals(claim: Claim, stored: Sequence[Claim]) -> Claim:
-    """What a step gave for this very page before, and gives no longer, was the spider's mistake: it counts as empty."""
-    same_page = (old for old in stored if (old.job, old.run) == (claim.job, claim.run))
-    gave = dict.fromkeys(name for old in same_page for name in (*old.values, *old.flags))
-    withdrawn = [
-        name for name in gave if name not in claim.values and name not in claim.flags and name not in claim.empty
-    ]
-    return replace(claim, empty=claim.empty + withdrawn) if withdrawn else claim
-
-
-def _still_counting(ranked: Sequence[Claim], volatile: Collection[str]) -> list[Claim]:
-    """For each step and field: the best good value, and the flag or emptiness above it if there is one.
-
-    A flag or an empty value does not remove a good one here, so a broken selector destroys nothing. If another living
-    page disagrees, the best such value stays too, to take over should the first page go.
-    """
-    kept = []
-    best: dict[tuple[str, str], Any] = {}
-    full: set[tuple[str, str]] = set()
-    spoken: set[tuple[str, str]] = set()
-    valued_by: set[tuple[str, str]] = set()
-    for claim in ranked:
-        step, values = claim.step, {}
-        for name, value in claim.values.items():
-            slot = step, name
-            if slot not in best:
-                best[slot] = values[name] = value
-            elif value != best[slot] and not (
-                slot in full or claim.stale or name in volatile or (claim.job, name) in valued_by
-            ):
-                values[name] = value
-                full.add(slot)
-            valued_by.add((claim.job, name))
-        flags = {name: flag for name, flag in claim.flags.items() if (step, name) not in spoken}
-        empty = [name for name in claim.empty if (step, name) not in spoken]
-        spoken.update((step, name) for name in (*values, *flags, *empty))
-        if values or flags or empty:
-            kept.append(replace(claim, values=values, flags=flags, empty=empty))
-    return kept
-
-
-def _history(
-    earlier: Sequence[Earlier], before: Mapping[str, Any], after: Mapping[str, Any], change: Change
-) -> list[Earlier]:
-    """One entry for each field that an edition changed, however many of its pages touched the field on the way."""
-    past = [entry for entry in earlier if entry.edition != change.edition]
-    at_start = dict(before) | {entry.name: entry.value for entry in earlier if entry.edition == change.edition}
-    changed = [name for name in {**at_start, **after} if at_start.get(name) != after.get(name)]
-    return past + [Earlier(name, at_start.get(name), change.now, change.edition) for name in changed]

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from trotline.engine import archive
+from trotline.engine import archive, outputs
 from trotline.engine.batch import Batch, Done, Task
 from trotline.engine.context import Crawl
 from trotline.engine.cookies import session_ids_in_header
 from trotline.engine.recall import content_digest, validators
-from trotline.engine.rows import Entry, Fetched, Job, PageRow
+from trotline.engine.rows import Entry, Fetched, Job, Output, PageRow
 from trotline.engine.table import digest
 
 
@@ -26,7 +26,8 @@ def archive_responses(batch: Batch) -> None:
         content, known = content_digest(response), task.known
         response = archive.marked(response, session_ids)
         if isinstance(fate, Done) and fate.file:
-            if crawl.run.full or not (before and before.file == fate.file):  # a full run brings back a lost blob
+            # A full run brings back a lost blob.
+            if crawl.run.full or not (before and before.file == fate.file):
                 files[fate.file.sha256] = response.body
             response = replace(response, body=b"", file=fate.file.sha256)
         if not (
@@ -43,6 +44,7 @@ def archive_responses(batch: Batch) -> None:
         task.fetched = Fetched(
             response.url, run, *when, where, content, *validators(response), task.stamp, task.secrets
         )
+        task.fetched.etag_ignored = task.asked_by_etag and place is not None
         if (actions := crawl.setup.actions_for(task.entry.job)) is not None:
             task.fetched.rendered = digest(actions)
     crawl.data.keep_files(crawl.name, files)
@@ -63,35 +65,41 @@ def ended(crawl: Crawl, entry: Entry, job: Job, result: Done, before: PageRow | 
     """A job's row with a new outcome, and what the job gave earlier still in place."""
     run = crawl.run
     row = PageRow(job, run.number, run.revision, result.outcome, entry.depth, result.cause, parent=entry.parent)
-    row.blind, row.file, row.dead_at = result.blind, result.file, result.dead_at
+    row.blind, row.dead_at = result.blind, result.dead_at
     if result.outcome != "parsed":
         row.referrer, row.tries = entry.referrer, entry.tries
     if before:
-        row.fetched, row.entities, row.filled, row.fell = before.fetched, before.entities, before.filled, before.fell
-        row.retired = before.retired
-        if result.outcome != "stored":
-            row.file = before.file or result.file
+        row.fetched, row.outdated = before.fetched, before.fetched is not None
+        row.published, row.entities, row.retired = before.published, before.entities, before.retired
+        row.staged = before.staged and replace(before.staged, run=0)  # it must not be published, nor trusted
+        row.leads_to = before.leads_to if row.is_unseen else None
+    if job.is_file and result.outcome in ("stored", "missing"):
+        missing = result.cause if result.outcome == "missing" else None
+        file = (missing and row.published and row.published.file) or result.file
+        _stage(crawl, row, Output(run.number, digest((file, missing)), file=file, missing=missing))
     return row
 
 
-def rows_for(crawl: Crawl, task: Task, result: Done) -> Iterator[tuple[str, PageRow]]:
+def rows_for(crawl: Crawl, task: Task, result: Done, pack: outputs.Pack) -> Iterator[tuple[str, PageRow]]:
     entry, before = task.entry, task.before.get(task.page_id)
     if task.fetched is None or not result.is_good:
         row = ended(crawl, entry, entry.job, result, task.before.get(entry.id))
         yield entry.id, replace(row, leads_to=entry.hop) if result.outcome == "redirect" else row
         return
-    row = ended(crawl, entry, entry.job if task.page_id == entry.id else entry.request, result, before)
-    row.fetched, row.how = task.fetched, task.how
-    if task.page_id != entry.id:
-        row.parent = entry.id  # whose row is the one that says so, should the site refuse this page one day
-    if result.claims is not None:
-        _note_yield(row, result)
-    if entry.replay and before and (entry.replay == "old" or before.run == crawl.run.number):
-        row.how = before.how  # a reparse learns nothing about the site
     if entry.replay == "old" and before:
-        row = replace(before, revision=row.revision, entities=row.entities, filled=row.filled, fell=row.fell)
+        row = replace(before, revision=crawl.run.revision)
         if before.outcome in ("parsed", "unparsed") and result.outcome in ("parsed", "unparsed"):
             row.outcome, row.cause = result.outcome, result.cause
+        row.staged = None
+    else:
+        row = ended(crawl, entry, entry.job if task.page_id == entry.id else entry.request, result, before)
+        row.fetched, row.outdated, row.how, row.leads_to = task.fetched, False, task.how, None
+        if task.page_id != entry.id:
+            row.parent = entry.id  # whose row is the one that says so, should the site refuse this page one day
+        if entry.replay and before and before.run == crawl.run.number:
+            row.how = before.how  # a reparse learns nothing about the site
+    if result.claims is not None:
+        _stage_claims(crawl, row, result, pack)
     # The final URL's job comes first: a crash between the two rows then leaves the redirect still to do.
     yield task.page_id, row
     if task.page_id != entry.id:
@@ -99,21 +107,30 @@ def rows_for(crawl: Crawl, task: Task, result: Done) -> Iterator[tuple[str, Page
         yield entry.id, replace(redirect, leads_to=entry.hop)
 
 
-def _note_yield(row: PageRow, result: Done) -> None:
+def _stage_claims(crawl: Crawl, row: PageRow, result: Done, pack: outputs.Pack) -> None:
     claims = {kind: by_key for kind, by_key in (result.claims or {}).items() if by_key}
-    gave = [*row.fell, *_names(row)]
-    row.entities = {
-        kind: {key: digest((claim.values, claim.flags, claim.empty)) for key, claim in by_key.items()}
-        for kind, by_key in claims.items()
-    }
-    row.filled, row.total = {}, result.total
+    links = sorted({*result.queued, *(job.identity() for job in result.jobs)})
+    filled: dict[str, dict[str, int]] = {}
     kept = [(kind, claim) for kind, by_key in claims.items() for claim in by_key.values()]
     for kind, claim in kept + result.left_out:
-        filled = row.filled.setdefault(kind, {})
+        counts = filled.setdefault(kind, {})
         for name in claim.values | claim.flags:
-            filled[name] = filled.get(name, 0) + (name in claim.values)
-    row.fell, row.retired = sorted(set(gave).difference(_names(row))), 0
+            counts[name] = counts.get(name, 0) + (name in claim.values)
+    listed = outputs.digests_of(claims)
+    output = Output(crawl.run.number, digest((listed, links, filled, result.total)), None, filled, result.total)
+    if _stage(crawl, row, output):
+        output.place = pack.add(outputs.Contents(claims, links))
+        if row.published is output:
+            row.entities = listed
 
 
-def _names(row: PageRow) -> list[str]:
-    return [*row.filled, *(f"{kind}.{name}" for kind, filled in row.filled.items() for name in filled if filled[name])]
+def _stage(crawl: Crawl, row: PageRow, output: Output) -> bool:
+    """Put an output into its page's row, unless it is what readers see already. Gives whether it was new."""
+    row.staged = None
+    if row.published and row.published.digest == output.digest:
+        return False
+    if crawl.run.shows_as_it_goes:
+        row.published = output
+    else:
+        row.staged = output
+    return True

@@ -2,12 +2,15 @@
 
 from msgspec.structs import replace
 
+from trotline.authoring.urls import host_of
 from trotline.engine.context import Crawl, Engine
 from trotline.engine.host_rows import Host
 from trotline.engine.rows import Lane
+from trotline.engine.table import chunks_of
 from trotline.engine.waiting import LONG_WAIT
 
 LONGEST_PAUSE = 6 * 3600
+_HOURS_OF_STRIKES = 14  # about three hours of them
 
 
 def wait_after(crawl: Crawl, lane: Lane, host: Host, *, at_length: bool) -> float:
@@ -50,10 +53,21 @@ def end_early(engine: Engine, name: str) -> None:
 
 
 def _is_dispensable(crawl: Crawl, lane: Lane, host: Host) -> bool:
-    """It is down, and either has only files next in line, or came in by a wildcard."""
+    """Whether a host is down, and the run should go on without it.
+
+    That is so for a start host while another one is up, for one that came in by a wildcard, for one that has only
+    files next in line, and for any other once it has been down for hours.
+    """
     scope = crawl.setup.scope
-    if not host.down or scope.is_start(lane.host):
+    if not host.down:
         return False
-    return not scope.names(lane.host) or all(
-        entry.job.is_file for entry in crawl.data.frontier(lane).first(100).values()
-    )
+    if scope.is_start(lane.host):
+        others = {host_of(job.url) for job in crawl.setup.starts} - {lane.host}
+        for names in chunks_of(others, 100):
+            rows = crawl.data.hosts.get_many(names)
+            if any(name not in rows or not (rows[name].down and rows[name].strikes) for name in names):
+                return True
+        return False
+    if not scope.names(lane.host) or host.strikes >= _HOURS_OF_STRIKES:
+        return True
+    return all(entry.job.is_file for entry in crawl.data.frontier(lane).first(100).values())

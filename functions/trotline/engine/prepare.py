@@ -18,9 +18,10 @@ def prepare(crawl: Crawl, lane: Lane, keys: Collection[str], share: Share, more:
     wanted = run_limits.still_wanted(crawl, entries)
     # A sitemap may have come up with a stamp for a job that a plain link had queued already.
     marks = crawl.data.marks(crawl.name).get_many({entry.id for entry in entries if entry.job.stamp is None})
-    stamps = {id: mark.stamp for id, mark in marks.items() if mark.run == crawl.run.number}
+    stamps = {id: mark.stamp for id, mark in marks.items() if mark.traversal == crawl.run.traversal}
     tasks, taken = [], set()
     for entry, page_id in zip(entries, page_ids, strict=True):
+        entry.among_starts = not entry.depth and len(crawl.setup.starts) > 1 and not crawl.run.only
         task = Task(entry, page_id, {id: pages[id] for id in (entry.id, page_id) if id in pages}, entry.key in keys)
         task.stamp = stamps.get(entry.id, entry.job.stamp)
         landing, twin = pages.get(page_id), (entry.id, entry.hops, entry.depth, entry.replay)
@@ -43,7 +44,7 @@ def prepare(crawl: Crawl, lane: Lane, keys: Collection[str], share: Share, more:
 def is_done(crawl: Crawl, entry: Entry, page: PageRow | None) -> bool:
     if entry.replay == "old":
         return page is None or page.revision >= entry.revision
-    if page is None or page.run != crawl.run.number or page.revision < entry.revision:
+    if page is None or not crawl.run.reached(page) or page.revision < entry.revision:
         return False
     # A page first reached by a detour is done again, since its links may now be within `max_depth`.
     return crawl.settings.max_depth is None or page.depth <= entry.depth

@@ -1,20 +1,24 @@
 """When the archive can stand in for the site."""
 
 import hashlib
+import re
 
 from msgspec.structs import replace
 
 from trotline.authoring.urls import canonical_url
 from trotline.engine import archive
-from trotline.engine.batch import Batch, Done, Hop, Later, Task
+from trotline.engine.batch import Batch, Done, Hop, Later, Refetch, Task
 from trotline.engine.context import Crawl
 from trotline.engine.responses import http_time
-from trotline.engine.rows import How, Job, PageRow
+from trotline.engine.rows import FAULTS, How, Job, PageRow
+from trotline.engine.run_rows import Run
 from trotline.engine.store import StoreError
 from trotline.engine.table import digest
 from trotline.engine.wire import Response
 
 _MEANINGFUL_HEADERS = ("content-type", "x-robots-tag", "link")
+# Apache adds this to the ETag of what it compresses, and then matches only the tag without it.
+_CODING_IN_ETAG = re.compile(r'-(?:gzip|br|deflate|zstd)(?="$)')
 
 
 def content_digest(response: Response) -> str:
@@ -33,7 +37,7 @@ def validators(response: Response) -> tuple[str | None, str | None]:
     return response.headers.get("etag"), modified
 
 
-def rank_of(crawl: Crawl, task: Task) -> int:
+def version_of(crawl: Crawl, task: Task) -> int:
     """The run that a task's page is from: this one, unless the archive has had the same page since an earlier one."""
     known = task.known
     assert task.response is not None
@@ -55,9 +59,6 @@ def take_on_trust(batch: Batch, task: Task) -> bool:
         return True
     if known is None or known.checked <= oldest or before.outcome not in ("parsed", "stored"):
         return False
-    run = batch.crawl.run
-    if run.trouble and run.trouble.kind == "suspect" and known.run == run.number - 1 and not job.is_file:
-        return False  # it may be a maintenance notice
     actions = batch.crawl.setup.actions_for(job)
     if known.rendered != (None if actions is None else digest(actions)):
         return False
@@ -71,13 +72,20 @@ def conditional(batch: Batch, task: Task) -> Job:
     job, known = task.entry.request, task.known
     if (
         not (known and known.checked > batch.login.since and _may_recall(batch, task))
+        or task.before[task.page_id].outdated
         or job.method != "GET"
         # What a script draws may have changed, though the page that holds the script has not.
         or batch.crawl.setup.actions_for(job) is not None
         or canonical_url(known.url) != canonical_url(job.url)
     ):
         return job
-    asks = {"if-none-match": known.etag, "if-modified-since": known.modified}
+    etag = known.etag
+    if known.etag_ignored and known.modified:
+        etag = None  # a server that gets both goes by the ETag alone
+    elif etag and not known.etag_ignored and _CODING_IN_ETAG.search(etag):
+        etag += ", " + _CODING_IN_ETAG.sub("", etag)
+    task.asked_by_etag = etag is not None
+    asks = {"if-none-match": etag, "if-modified-since": known.modified}
     return replace(job, headers=job.headers | {name: value for name, value in asks.items() if value})
 
 
@@ -92,34 +100,58 @@ def not_modified(batch: Batch, task: Task, answer: Response) -> None:
 
 def replay(crawl: Crawl, task: Task) -> None:
     """Answer a reparse's task from the archive, or else as the site last did."""
-    before, entry = task.before.get(task.page_id) or _borrowed(crawl, task), task.entry
-    if (
-        before
-        and task.known
-        and (entry.replay == "old" or before.outcome in ("parsed", "unparsed", "stored", "skipped"))
-    ):
+    run, entry, own = crawl.run, task.entry, task.before.get(task.page_id)
+    before = _latest_answer(crawl, task, own)
+    # An earlier run's answer stands in for a page that this one did not come to, unless it was held or the page went.
+    is_earlier = before and before.run != run.number and entry.replay != "old" and not before.outdated
+    if before and is_earlier and (before.retired or not is_replayable(run, before)) and before.fetched:
+        before = None
+    if run.requeue.retrace and not run.offline and (not before or before.outcome in (*FAULTS, "missing", "unfetched")):
+        task.fate = Refetch()
+    elif before and before.fetched and (entry.replay == "old" or not before.outdated):
         if not _recall(crawl, task, "trusted"):
             task.fate = Done("failed", "its archived page cannot be read")
-    elif before and before.leads_to and not entry.hop:
+    elif before and before.outcome == "redirect" and before.leads_to and not entry.hop:
         task.fate = Hop(before.leads_to)
-    elif before and before.outcome in ("dead", "forbidden", "missing", "skipped"):
-        task.fate = Done(before.outcome, before.cause, blind=before.blind)
+    elif before and before.outcome in ("dead", "forbidden", "missing", "skipped", "failed"):
+        is_own = before is own and entry.id == task.page_id and before.run == run.number and not entry.job.is_file
+        if is_own and is_replayable(run, before) and _recall(crawl, task, "trusted"):
+            task.entry = replace(entry, replay="old")  # its outcome stands, and what it gave earlier is mended
+        else:
+            task.fate = Done(before.outcome, before.cause, blind=before.blind, dead_at=before.dead_at)
+            task.fate.file = before.file
     else:
         task.fate = Done("unfetched", "found by a reparse, and not in the archive")
 
 
-def _borrowed(crawl: Crawl, task: Task) -> PageRow | None:
+def is_replayable(run: Run, page: PageRow) -> bool:
+    """Whether the archive has an answer for a page that the run did not get, which was never held."""
+    return page.fetched is not None and (page.staged is None or run.has_staged(page))
+
+
+def _latest_answer(crawl: Crawl, task: Task, own: PageRow | None) -> PageRow | None:
     """A mended spider may ask for an archived page with another step or other arguments, which is another job."""
-    fetched = crawl.data.responses(crawl.name).get(task.entry.request.request_identity())
-    if fetched and not task.entry.job.is_file:
-        task.before[task.page_id] = PageRow(task.entry.request, 0, 0, "parsed", fetched=fetched)
-    return task.before.get(task.page_id)
+    is_current = own and own.run == crawl.run.number and own.outcome != "unfetched"
+    if is_current or task.entry.replay == "old" or task.entry.job.is_file:
+        return own
+    latest = crawl.data.requests(crawl.name).get(task.entry.request.request_identity())
+    other = latest and latest.id != task.page_id and crawl.data.pages(crawl.name).get(latest.id)
+    if not (latest and other):
+        return own
+    blank = PageRow(task.entry.request, 0, 0, other.outcome)
+    if other.fetched and not other.outdated:
+        task.before[task.page_id] = replace(own or blank, fetched=other.fetched, how=other.how)
+    return replace(other, run=latest.run)
 
 
 def _may_recall(batch: Batch, task: Task) -> bool:
-    """Not for a job that has gone wrong, since the archived page may be why."""
-    entry = task.entry
-    return not (batch.crawl.run.full or entry.tries or entry.waits or entry.revision)
+    """Not for a job that has gone wrong, since the archived page may be why; and not for an answer that was held."""
+    run, entry, before = batch.crawl.run, task.entry, task.before[task.page_id]
+    if run.full or entry.tries or entry.waits or entry.revision or before.staged:
+        return False
+    # Only an answer that gave an output shows, by `staged`, whether it was held.
+    has_output = before.outcome in ("parsed", "stored") and not before.has_unknown_claims
+    return has_output or not (run.trouble and run.trouble.kind == "suspect")
 
 
 def _recall(crawl: Crawl, task: Task, how: How) -> bool:

@@ -6,44 +6,46 @@ from typing import Any
 from msgspec.structs import asdict
 
 from trotline.engine.data import Data
-from trotline.engine.entity_rows import Column, EntityRow
-from trotline.engine.merge import GONE, flags_of, state_of
+from trotline.engine.entity_rows import Columns as Columns
+from trotline.engine.entity_rows import EntityRow
+from trotline.engine.history import State, state_now
+from trotline.engine.merge import FLAGS, GONE
+from trotline.engine.points import Point
 from trotline.engine.rows import PageRow, file_job, urls_in
 from trotline.engine.table import chunks_of
 from trotline.engine.wording import iso
 
 Record = dict[str, Any]
-Columns = Mapping[str, Column]
 ADDED = ("_spider", "_type", "_url", "_flags", "_first_seen", "_changed", "_gone")
 """What Trotline adds to each entity's own fields."""
 _CHUNK = 200
 
 
-def record_of(
-    spider: str, kind: str, columns: Columns, row: EntityRow, state: Mapping[str, Any] | None = None
-) -> Record:
-    """`state` stands in for the entity's present one. File fields still hold URLs; see `with_files`."""
-    flags, state = flags_of(row), state_of(row) if state is None else state
+def record_of(spider: str, kind: str, columns: Columns, row: EntityRow, state: State | None = None) -> Record:
+    """An entity as it is exported: now, or in an earlier `state`. File fields still hold URLs; see `with_files`."""
+    values, flags, gone, changed = state or state_now(row)
     # A default must not pass for the value of a field that could not be read.
-    record: Record = {name: None if name in flags else column.default for name, column in columns.items()}
-    record.update(state)
-    gone = record.pop(GONE, None)
+    record: Record = {name: values.get(name, None if name in flags else each.default) for name, each in columns.items()}
+    if gone:
+        record |= values  # with the fields that the spider has dropped since
     return record | {
         "_spider": spider,
         "_type": kind,
         "_url": row.claims[0].url,
-        "_flags": {name: {"raw": flag.raw, "cause": flag.cause, "url": by.url} for name, (flag, by) in flags.items()},
+        FLAGS: {name: flag for name, flag in flags.items() if name in record},
         "_first_seen": iso(row.first_seen),
-        "_changed": iso(row.changed),
+        "_changed": iso(changed),
         GONE: iso(gone) if gone else None,
     }
 
 
-def history_of(row: EntityRow) -> list[Record]:
+def history_of(row: EntityRow, up_to: Point | None = None) -> list[Record]:
     """The values that its fields held before, oldest first, each with the time for which it held."""
     history, since = [], dict[str, int]()
     for entry in row.earlier:
-        if entry.value is not None:
+        if up_to and up_to.is_before(entry.edition, entry.until):
+            break
+        if entry.value is not None and entry.name != FLAGS:
             value = iso(entry.value) if entry.name == GONE else entry.value
             began = since.get(entry.name, row.first_seen)
             history.append({"field": entry.name, "value": value, "from": iso(began), "until": iso(entry.until)})
@@ -73,6 +75,7 @@ def _files(record: Record, name: str, value: Any, kind: str, pages: Mapping[str,
     if not isinstance(value, str):
         return value
     page = pages.get(file_job(value, kind).identity())
-    if page and page.outcome == "missing":
-        record["_flags"].setdefault(name, {"raw": value, "cause": page.cause, "url": record["_url"]})
-    return {"url": value, **(asdict(page.file) if page and page.file else dict.fromkeys(("sha256", "type", "size")))}
+    shown = page and page.published
+    if shown and shown.missing:
+        record[FLAGS].setdefault(name, {"raw": value, "cause": shown.missing, "url": record["_url"]})
+    return {"url": value, **(asdict(shown.file) if shown and shown.file else dict.fromkeys(("sha256", "type", "size")))}

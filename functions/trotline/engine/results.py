@@ -7,10 +7,13 @@ import msgspec
 
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.urls import absolute
-from trotline.engine.changes import Feed, cursor_of, feed
+from trotline.engine import history as past
+from trotline.engine import points
+from trotline.engine.changes import Feed, feed
+from trotline.engine.columns import timelines
 from trotline.engine.data import Data, counters, run_key
-from trotline.engine.history import whole
 from trotline.engine.leads import is_error, pages_for
+from trotline.engine.points import Point, cursor_of
 from trotline.engine.records import Columns, Record, history_of, record_of, with_files
 from trotline.engine.rows import PageRow
 from trotline.engine.run_rows import Run
@@ -53,44 +56,70 @@ class Reader:
         given = [spiders] if isinstance(spiders, str) else spiders
         return [*map(self.choose, dict.fromkeys(given))] if given else self.spiders() or [self.choose()]
 
-    def columns(self, spiders: Spiders = None, type: str | None = None) -> dict[str, dict[str, Columns]]:
-        """By spider and type. At least one of the spiders must have `type`."""
+    def columns(
+        self, spiders: Spiders = None, type: str | None = None, *, ever: bool = False, as_of: str | int | None = None
+    ) -> dict[str, dict[str, Columns]]:
+        """By spider and type. At least one of the spiders must have `type`. `ever` adds dropped fields."""
         found = {name: dict[str, Columns](self.data.types(name).items()) for name in self.select(spiders)}
         kinds = sorted({kind for types in found.values() for kind in types})
         if type is not None and type not in kinds:
             whose = next(iter(found)) if len(found) == 1 else "the store"
             raise TrotlineError(f"{whose} has no entities of type {type}; it has {', '.join(kinds) or 'none at all'}")
-        return {name: {k: v for k, v in types.items() if type in (None, k)} for name, types in found.items()}
+        chosen = {name: {k: v for k, v in types.items() if type in (None, k)} for name, types in found.items()}
+        for name, point in self._points(list(chosen), as_of).items():
+            for kind, timeline in timelines(self.data, name, chosen[name]).items() if ever or point else ():
+                chosen[name][kind] = timeline.ever() if ever or not point else timeline.up_to(point)[0]
+        return chosen
 
     def entities(
-        self, spider: Spiders = None, type: str | None = None, *, gone: bool = False, history: bool = False
+        self,
+        spider: Spiders = None,
+        type: str | None = None,
+        *,
+        gone: bool = False,
+        history: bool = False,
+        as_of: str | int | None = None,
     ) -> Iterator[Record]:
         """Entities as they are exported, by spider, type and key. Only a few are in memory at a time.
 
-        `gone` adds those that the site no longer has, and `history` adds `_history` to each.
+        `gone` adds those that the site no longer has, and `history` adds `_history` to each. `as_of` gives them as
+        they stood after a run, by its number; or at a cursor, a time or an age.
         """
 
-        def of_type(name: str, kind: str, columns: Columns) -> Iterator[Record]:
+        def of_type(name: str, kind: str, columns: Columns, point: Point | None) -> Iterator[Record]:
             for _, row in self.data.entities(name, kind).items():
-                if gone or not row.gone:
-                    record = record_of(name, kind, columns, row)
-                    yield record | {"_history": history_of(whole(self.data, row))} if history else record
+                row = past.whole(self.data, row) if history else past.since(self.data, row, point) if point else row
+                state = past.state_at(row, point) if point else past.state_now(row)
+                if state and (gone or not state.gone):
+                    record = record_of(name, kind, columns, row, state)
+                    yield record | {"_history": history_of(row, point)} if history else record
 
-        found = self.columns(spider, type)
+        found = self.columns(spider, type, as_of=as_of)
+        at = self._points(list(found), as_of)
         return (
             each
             for name, types in found.items()
             for kind, columns in types.items()
-            for each in with_files(self.data, name, columns, of_type(name, kind, columns))
+            for each in with_files(self.data, name, columns, of_type(name, kind, columns, at[name]))
         )
 
     def changes(self, spider: Spiders = None, since: str | None = None, type: str | None = None) -> Feed:
         """What is new, changed and gone since a cursor, a time or an age. By default, what the latest run changed."""
         # The runs are read first: a type that turns up in between then belongs to a later edition.
         runs = self.data.agenda.get_many(names := self.select(spider))
-        return feed(
-            self.data, [(runs[name], types) for name, types in self.columns(names, type).items()], since, time.time()
-        )
+        self.columns(names, type)  # refuses an unknown type
+        types = {name: {k: v for k, v in self.data.types(name).items() if type in (None, k)} for name in names}
+        return feed(self.data, [(runs[name], dict[str, Columns](types[name])) for name in names], since, time.time())
+
+    def held(self, spider: Spiders = None, type: str | None = None) -> Feed:
+        """The changes that `accept` would publish, of the spiders whose latest run is suspect."""
+        from trotline.engine import preview  # late, since it brings in the whole crawler
+
+        runs = self.data.agenda.get_many(names := self.select(spider))
+        suspect = [name for name in names if runs[name].findings and not runs[name].is_open]
+        cursor = ",".join(cursor_of(name, runs[name].final_edition) for name in sorted(names))
+        changes = Reader(preview.accepted(self.data.store, suspect)).changes(names, cursor, type)
+        return Feed(cursor, cursor, iter(changes))
 
     def file(self, sha256: str) -> bytes:
         """The bytes of an `Image` or `File`."""
@@ -118,6 +147,15 @@ class Reader:
         run = self.data.agenda.get(name) if number is None else self.data.runs(name).get(run_key(number))
         assert run is not None
         return run
+
+    def _points(self, spiders: Sequence[str], as_of: str | int | None) -> dict[str, Point | None]:
+        """By spider: the point to read at, or None for now. A run that is being published shows once it has ended."""
+        runs, now = self.data.agenda.get_many(spiders), time.time()
+        if as_of is not None:
+            if str(as_of).strip().isdecimal() and len(spiders) > 1:
+                raise TrotlineError("a run's number is for one spider; name it, or give --as-of a time")
+            return {name: points.as_of(self.data, run, str(as_of), now) for name, run in runs.items()}
+        return {name: Point(run.final_edition) if run.is_publishing else None for name, run in runs.items()}
 
 
 def error_of(run: Run, page: PageRow) -> Record:

@@ -5,7 +5,7 @@ A change that older rows do not fit, here or in the other `_rows` modules, needs
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from trotline.authoring.actions import Action
 from trotline.authoring.urls import canonical_url
@@ -110,6 +110,8 @@ class Entry(Row):
     """Set for a job that is to be done again: results from before this revision do not count."""
     replay: Literal["run", "old"] | None = None
     """It is answered from the archive: as a page of this run, or as one that this run did not get."""
+    among_starts: bool = False
+    """It is one of several start URLs, so the run can do without it if it is dead."""
 
     @property
     def key(self) -> str:
@@ -123,14 +125,14 @@ class Entry(Row):
 class Mark(Row, array_like=True):
     """That a job has been queued."""
 
-    run: int
+    traversal: int
     depth: int
     stamp: str | None = None
     """The first that came with it. A plain link may have queued the job before that."""
 
 
 class Place(Row, array_like=True):
-    """Where in the archive a response is."""
+    """Where in a blob a response or an output is."""
 
     blob: str
     offset: int
@@ -148,7 +150,7 @@ class Fetched(Row):
 
     url: str
     run: int
-    """The run in which it last differed from the one before: the rank of what it says."""
+    """The run in which it last differed from the one before."""
     at: float
     checked: float
     """When the site last sent it, or said that it is unchanged."""
@@ -161,6 +163,8 @@ class Fetched(Row):
     """Session cookies' values that the site printed in it."""
     rendered: str | None = None
     """If it was fetched for a browser: a digest of what was to be done there."""
+    etag_ignored: bool = False
+    """The server was asked with the ETag, and sent the same page again."""
 
 
 Outcome = Literal[
@@ -175,12 +179,30 @@ How = Literal["fetched", "unchanged", "trusted"]
 """Whether the site sent a response, said that the archived one still holds, or was not asked."""
 
 
+class Output(Row):
+    """What a step made of a page, or what a download turned out to be."""
+
+    run: int
+    """The run that staged it. No other run publishes it."""
+    digest: str
+    """Of all that it holds. It is empty if that is not known."""
+    place: Place | None = None
+    """Of its claims and links."""
+    filled: dict[str, dict[str, int]] = {}
+    """Type -> field -> how many entities, those left out too, it gave a good value; 0 if it gave only flags."""
+    total: int = 0
+    """How long the page says that its listing is."""
+    file: StoredFile | None = None
+    missing: str | None = None
+    """Why the file could not be had. `file` is then the last good one, or else what came in its place."""
+
+
 class PageRow(Row):
     """How a job last ended, and what it has given. A bad outcome leaves the earlier good results in place."""
 
     job: Job
     run: int
-    revision: int
+    revision: int = field(name="rev")
     outcome: Outcome
     depth: int = 0
     cause: str | None = None
@@ -192,21 +214,44 @@ class PageRow(Row):
     """The site did not show whether it is still there, so neither it nor what it led to can be called gone."""
     dead_at: float | None = None
     """When the site last said that it does not exist."""
-    failing_since: float | None = None
-    """When it first failed, if it has failed each time since."""
     leads_to: Job | None = None
+    """Where it redirected to when the site last showed it."""
     fetched: Fetched | None = None
+    outdated: bool = False
+    """`fetched` is from before this outcome."""
+    published: Output | None = None
+    """The output that readers see."""
     entities: dict[str, dict[str, str]] = {}
-    """Type -> key -> a digest of what the page said about that entity."""
-    filled: dict[str, dict[str, int]] = {}
-    """Type -> field -> how many entities, those left out too, it gave a good value; 0 if it gave only flags."""
-    total: int = 0
-    """How long it says that its listing is."""
-    fell: list[str] = []
-    """Each `type` and `type.field` that it once gave, and now does not."""
+    """Type -> key -> a digest of what the published output says about that entity."""
+    staged: Output | None = None
+    """A later output that differs. One that outlasts its run was held, and its answer is not trusted."""
     retired: int = 0
-    """The edition in which a complete run found it gone. It then no longer vouches for its entities."""
-    file: StoredFile | None = None
+    """The edition in which a run of the whole site found it to be no more."""
+
+    @property
+    def output(self) -> Output | None:
+        """The latest output, whether or not it is published."""
+        return self.staged or self.published
+
+    @property
+    def file(self) -> StoredFile | None:
+        return self.output.file if self.output else None
+
+    @property
+    def is_unseen(self) -> bool:
+        """Whether the outcome leaves open what the page has today."""
+        return self.blind or self.outcome in (*FAULTS, "unfetched")
+
+    @property
+    def has_unknown_claims(self) -> bool:
+        return self.published is not None and not self.published.digest
+
+
+class Latest(Row, array_like=True):
+    """The job that last made a request."""
+
+    id: str
+    run: int
 
 
 class Lease(Row):

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import field
 
 from trotline.authoring.errors import TrotlineError
-from trotline.engine.rows import Job, Lane, Outcome, Row
+from trotline.engine.rows import Job, Lane, Outcome, PageRow, Row
 
 CANCELLED = "it was cancelled"
 
@@ -72,6 +72,8 @@ class Profile(Row):
     yields: dict[str, Yield] = {}
     """By `type`, and by `type/step`."""
     pages: int = 0
+    failed: int = 0
+    """Pages that failed. They, and those behind them, count with what they gave before."""
     lost: int = 0
     """Pages that were dead, forbidden or turned away."""
     alike: int = 0
@@ -102,15 +104,29 @@ class Tally(Row):
     claimed: int = 0
     listed: int = 0
     """How long the site says that its listing is, and how many distinct ids its pages showed."""
+    starts: int = 0
+    lost_starts: int = 0
+    """Start URLs, and those of them that were dead or failed."""
+    staged: int = 0
+    """Pages and files whose output differs from the published one."""
     absent: int = 0
-    """Pages that still vouch for entities, and that the run did not find."""
-    lasting: int = 0
-    """Failed pages that have done so for a week, and that the run does not depend on."""
+    """Pages that the run did not come to, or found to be no more, and that are not retired yet."""
+    unseen: int = 0
+    """Pages that shield what lies behind them."""
+    unknown: int = 0
+    """Pages whose claims are not on record."""
+    shields_grew: bool = False
+    still_given: list[str] = []
+    """Each `type.field` that a shielded page has given."""
     entities: dict[str, Census] = {}
 
     @property
     def falls_short(self) -> bool:
         return self.listed < self.claimed
+
+    @property
+    def has_no_start(self) -> bool:
+        return 0 < self.lost_starts == self.starts
 
 
 class Hold(Row):
@@ -128,6 +144,8 @@ class Requeue(Row):
     replay: bool = False
     faults_only: bool = False
     step: str | None = None
+    retrace: bool = False
+    """It follows the links from its start URLs again, and the archive answers for the pages that it has."""
 
 
 class Trouble(Row):
@@ -136,6 +154,9 @@ class Trouble(Row):
     kind: str
     lines: list[str]
     commands: list[str]
+    run: int = 0
+    scope: str = ""
+    """The run that showed it, and a digest of the limits that were given for that run by hand."""
 
 
 class Told(Row):
@@ -164,7 +185,10 @@ class Video(Row):
 
 
 State = Literal["seeding", "requeueing", "running", "closing", "done"]
-Phase = Literal["count", "roll", "release", "retire", "confirm", "settle", "census", "film", "end"]
+Phase = Literal[
+    "count", "shield", "behind", "roll", "publish", "settle", "audit", "rebuild", "tidy", "census", "film", "end"
+]
+_PUBLISHING: tuple[Phase, ...] = ("publish", "settle", "audit", "rebuild", "tidy")
 Verdict = Literal["complete", "limited", "suspect", "incomplete", "cancelled"]
 
 
@@ -175,12 +199,20 @@ class Run(Row):
     number: int
     state: State
     started: float
-    anchor: float
+    anchor: float = field(name="schedule_base")
     """What the schedule counts from: the start of the latest run that was of the whole site."""
     revision: int = 0
     """Rises with each run, and each time that pages are queued again."""
+    traversal: int = 0
+    """The revision in which it last set out from its start URLs."""
     edition: int = 0
     """The entities' version. It rises whenever the run opens, and is final once the run is done."""
+    counts_from: int = 0
+    """The first edition whose changes count as this run's. A reparse counts anew, and a retry goes on."""
+    steps: list[str] = []
+    """The spider's steps, lowest rank first, as of the last judging."""
+    needs_audit: bool = False
+    """The next run of the whole site is to check every entity against its pages."""
     url: str | None = None
     """The URL that was crawled with a ready spider, or else..."""
     path: str | None = None
@@ -202,6 +234,8 @@ class Run(Row):
     held: Hold | None = None
     fault: str | None = None
     """Why it was ended early, if not at a limit."""
+    resumable: bool = False
+    """What was cancelled was a retry or a reparse, so another one can still complete the run."""
     halted: bool = False
     """It takes no more jobs, and is about to close."""
     phase: Phase = "count"
@@ -212,6 +246,8 @@ class Run(Row):
     row_bytes: int = 0
     """The size of the spider's page rows and entities, which closing adds up."""
     bytes_before_type: int = 0
+    judged: float = 0
+    """The time that its changes bear."""
     findings: list[Finding] = []
     accepted: bool = False
     verdict: Verdict | None = None
@@ -240,6 +276,28 @@ class Run(Row):
     @property
     def is_open(self) -> bool:
         return self.state != "done"
+
+    @property
+    def shows_as_it_goes(self) -> bool:
+        """Whether batches publish their own pages. Before a spider's first run there is nothing to protect."""
+        return self.edition == 1
+
+    @property
+    def is_publishing(self) -> bool:
+        """Whether some entities may show its changes, and others not yet."""
+        return self.state == "closing" and not self.shows_as_it_goes and self.phase in _PUBLISHING
+
+    def reached(self, page: PageRow) -> bool:
+        return page.run == self.number and page.revision >= self.traversal
+
+    def has_staged(self, page: PageRow) -> bool:
+        return page.staged is not None and page.staged.run == self.number
+
+    def misses(self, page: PageRow) -> bool:
+        """Whether readers see what a page gave, though the run did not come to it, or found it to be no more."""
+        if page.published is None or page.job.is_file:
+            return False
+        return not self.reached(page) or (page.outcome in ("dead", "redirect", "skipped") and not page.blind)
 
     def with_edition(self, edition: int, at: float) -> list[tuple[int, float]]:
         return [*self.between[-19:], (edition, at)]

@@ -3,18 +3,18 @@
 import math
 import random
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
 from trotline.authoring.errors import SpiderError
-from trotline.engine import closing, frontier, pauses, run_limits, samples
+from trotline.engine import closing, frontier, pauses, recall, run_limits, samples
 from trotline.engine.agenda import pass_on
 from trotline.engine.context import Crawl, Engine
 from trotline.engine.data import counters
 from trotline.engine.host_rows import Host
 from trotline.engine.intake import Found, Intake
-from trotline.engine.rows import FAULTS, Entry, Lane, LaneRow, PageRow
+from trotline.engine.rows import FAULTS, Entry, Lane, LaneRow, Latest, PageRow
 from trotline.engine.run_rows import Run
 from trotline.sites import kind_of_url
 
@@ -36,7 +36,11 @@ def next_run(latest: Run | None, spider: str, now: float, **given: Any) -> Run:
         now,
         anchor=latest.anchor if given.get("only") else now,
         revision=latest.revision + 1,
+        traversal=latest.revision + 1,
         edition=latest.edition + 1,
+        counts_from=latest.edition + 1,
+        steps=latest.steps,
+        needs_audit=latest.needs_audit,
         trouble=latest.trouble,
         between=latest.between,
         events=latest.events,
@@ -79,7 +83,7 @@ def advance(engine: Engine, spider: str, *, offer: bool = False, rests: Rests | 
         else:
             break
     if run and run.events:
-        closing.publish(engine, spider)
+        closing.send_events(engine, spider)
     return run
 
 
@@ -96,18 +100,16 @@ def _requeue(crawl: Crawl) -> None:
     run, due = crawl.run, frontier.micros(crawl.now())
     pages = crawl.data.pages(run.spider).first(_CHUNK, run.cursor)
     obsolete = _index_and_set_aside(crawl, pages) if run.requeue.replay else ()
-    again = {id: page for id, page in pages.items() if id not in obsolete and _is_due_again(crawl, page)}
-    entries = []
-    for id, page in again.items():
-        entry = Entry(id, page.job, due, page.depth, page.referrer, page.parent, spared=True, revision=run.revision)
-        if run.requeue.replay:
-            entry.replay = (
-                "run" if page.run == run.number and page.outcome in ("parsed", "unparsed", "skipped") else "old"
-            )
-        entries.append(entry)
-    faults = sum(
-        page.outcome in FAULTS for entry, page in zip(entries, again.values(), strict=True) if entry.replay != "old"
-    )
+    entries, faults = [], 0
+    for id, page in pages.items():
+        is_own = run.reached(page) and not page.outdated
+        if run.requeue.retrace and page.run == run.number:
+            faults += page.outcome in FAULTS  # its links lead to it again, if any still do
+        elif id not in obsolete and _is_due_again(run, page, is_own):
+            replay: Literal["run", "old"] | None = ("run" if is_own else "old") if run.requeue.replay else None
+            place = page.depth, page.referrer, page.parent
+            entries.append(Entry(id, page.job, due, *place, spared=True, revision=run.revision, replay=replay))
+            faults += replay != "old" and page.outcome in FAULTS
     with crawl.data.store.atomic():
         for lane in frontier.put(crawl, entries):
             pauses.end_early(crawl.engine, lane.host)
@@ -119,28 +121,30 @@ def _requeue(crawl: Crawl) -> None:
 
 
 def _index_and_set_aside(crawl: Crawl, pages: Mapping[str, PageRow]) -> Collection[str]:
-    """Note each archived page by its request. Gives the jobs that fit no step any more, which leave the run."""
-    archived = {id: (page, page.fetched) for id, page in pages.items() if page.fetched and not page.job.is_file}
-    by_request = {
-        page.job.request_identity(): fetched
-        for page, fetched in sorted(archived.values(), key=lambda each: each[1].checked)
+    """Note each page by its request. Gives the jobs that fit no step any more, which leave the run."""
+    asked = {id: page for id, page in pages.items() if not page.job.is_file and page.outcome != "unfetched"}
+    latest = {
+        page.job.request_identity(): Latest(id, page.run)
+        for id, page in sorted(asked.items(), key=lambda it: it[1].run)
     }
-    crawl.data.responses(crawl.name).update_many(
-        by_request,
-        lambda key, known: by_request[key] if known is None or known.checked < by_request[key].checked else None,
+    crawl.data.requests(crawl.name).update_many(
+        latest, lambda key, known: latest[key] if known is None or known.run < latest[key].run else None
     )
-    obsolete = [id for id, (page, _) in archived.items() if not crawl.setup.can_do(page.job)]
-    crawl.data.pages(crawl.name).update_many(obsolete, lambda _, page: page and replace(page, run=0))
+    obsolete = [id for id, page in asked.items() if page.fetched and not crawl.setup.can_do(page.job)]
+    if not crawl.run.requeue.retrace:
+        crawl.data.pages(crawl.name).update_many(obsolete, lambda _, page: page and replace(page, run=0))
     return obsolete
 
 
-def _is_due_again(crawl: Crawl, page: PageRow) -> bool:
-    run, wanted = crawl.run, crawl.run.requeue
+def _is_due_again(run: Run, page: PageRow, is_own: bool) -> bool:
+    wanted = run.requeue
     if not wanted.replay:
-        return page.run == run.number and page.outcome in (*FAULTS, "missing", "unfetched")
+        return run.reached(page) and page.outcome in (*FAULTS, "missing", "unfetched")
     if page.fetched is None or page.job.is_file or wanted.step not in (None, page.job.step):
         return False
-    return page.outcome == "unparsed" or not wanted.faults_only
+    if page.run == run.number and not run.reached(page):
+        return False  # its new revision would pass for having been reached
+    return (page.outcome == "unparsed" or not wanted.faults_only) and (is_own or recall.is_replayable(run, page))
 
 
 def _is_over(crawl: Crawl, offer: bool, rests: Rests | None) -> bool:

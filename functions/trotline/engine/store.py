@@ -6,8 +6,8 @@ from typing import Protocol
 
 from trotline.authoring.errors import TrotlineError
 
-FORMAT = 1
-"""The version of the stored data's layout."""
+FORMAT = 2
+"""The version of the stored data's layout. Earlier ones are read too; see `format1`."""
 
 
 class StoreError(TrotlineError):
@@ -70,7 +70,7 @@ class Store(Protocol):
 
 
 def check_format(found: int, where: str) -> None:
-    if found != FORMAT:
+    if found > FORMAT:
         raise StoreError(
             f"{where} holds data in format {found}, and this Trotline reads format {FORMAT}. "
             "Nothing was changed. Upgrade Trotline to use it."

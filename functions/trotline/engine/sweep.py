@@ -1,104 +1,152 @@
-"""Removals. They wait for a complete, healthy run, so that a suspect one takes nothing away. No row is deleted.
+"""Checking entities against the pages that they have claims from, after a run's pages have been published.
 
-Three passes, each over a chunk at a time and safe to repeat: `retire` the pages that are no more, which puts their
-entities in doubt; `confirm` the doubted entities that another page still lists; `settle` each doubt.
+`settle` withdraws the claims of pages that no longer list an entity, which is gone once it has none. A crowded entity
+may then lack the claim that should take over, and `rebuild` looks for it in every page. Each can be repeated.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace as with_fields
 from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from trotline.engine import merge
+from trotline.engine import columns, history, merge, outputs
 from trotline.engine.data import Data
-from trotline.engine.entities import by_type, doubt, doubt_key
-from trotline.engine.entity_rows import Doubt, EntityRow
+from trotline.engine.entities import doubt, doubt_key
+from trotline.engine.entity_rows import Claim, Doubt, EntityRow
+from trotline.engine.merge import Change
 from trotline.engine.rows import PageRow
 from trotline.engine.run_rows import Run
-from trotline.engine.tally import is_absent
+from trotline.engine.table import chunks_of
+
+_PAGES_IN_MEMORY = 25
 
 
 class Sweep:
-    def __init__(self, data: Data, run: Run, now: float) -> None:
-        self._data = data
-        self._run = run
-        self._now = int(now)
-        self._shielded: dict[str, bool] = {}
+    def __init__(self, data: Data, run: Run, change: Change) -> None:
+        self._data, self._run, self._change = data, run, change
+        self._doubts = data.doubts(run.spider)
 
-    def retire(self, pages: Mapping[str, PageRow]) -> None:
-        absent = {
-            id: page for id, page in pages.items() if is_absent(self._run, page) and not self._is_shielded(id, page)
-        }
-        lost_by = defaultdict(list)
-        for id, page in absent.items():
-            for key in _listed_by(page):
-                lost_by[key].append(id)
-        doubt(self._data, self._run.spider, lost_by)
-        self._data.pages(self._run.spider).put(
-            {id: replace(page, retired=self._run.edition) for id, page in absent.items()}
-        )
+    def settle_doubts(self, doubts: Mapping[str, Doubt]) -> None:
+        """Settle the doubted entities. A run that removes nothing sees only to the doubts that it raised itself."""
+        due = {id: row for id, row in doubts.items() if self._change.removes or row.edition == self._change.edition}
+        rebuilds = {id for id, row in due.items() if row.rebuild}
+        still_open = set(rebuilds)
+        for kind, keys in _by_type(due).items():
+            rows = self._data.entities(self._run.spider, kind).get_many(keys)
+            still_open |= self.settle(kind, rows, rebuilds)
+        self._doubts.delete(due.keys() - still_open)
 
-    def confirm(self, pages: Mapping[str, PageRow]) -> None:
-        listed_by = defaultdict[str, dict[str, str]](dict)
-        for id, page in pages.items():
-            if not page.retired:
-                for key in self._doubted.intersection(_listed_by(page)):
-                    listed_by[key][id] = page.job.step
+    def settle(self, kind: str, rows: Mapping[str, EntityRow], rebuilds: Collection[str] = ()) -> set[str]:
+        """Check each claim of these entities against its page's row, and give the doubts that remain."""
+        data, spider, change = self._data, self._run.spider, self._change_of(kind)
+        jobs = {claim.job for row in rows.values() for claim in (*merge.living(row), *row.pending)}
+        pages, still_open = dict(data.pages(spider).these(jobs)), set[str]()
 
-        def alive(key: str, row: Doubt | None) -> Doubt | None:
+        def settled(key: str, row: EntityRow | None) -> EntityRow | None:
             if row is None:
                 return None
-            witnesses = row.witnesses | {step: id for id, step in listed_by[key].items()}
-            return Doubt([job for job in row.jobs if job not in listed_by[key]], self._run.edition, witnesses)
+            id, new = doubt_key(kind, key), self._checked(kind, key, row, pages, change)
+            # Pages from an older format have claims that the row may lack, though it is not marked as crowded.
+            needs_more = (row.crowded or self._run.tally.unknown) and merge.is_weakened(row, new)
+            if needs_more or merge.is_unsettled(new):
+                doubt(data, spider, [id], change.edition, rebuild=bool(needs_more))
+                still_open.add(id)
+            if change.removes and (needs_more or id in rebuilds):
+                new = replace(new, crowded=False)  # `rebuild` finds out anew
+            return None if new == row else history.spilled(data, spider, new)
 
-        self._data.doubts(self._run.spider).update_many(listed_by, alive)
+        if keys := [key for key, row in rows.items() if settled(key, row)]:
+            data.entities_to_change(spider, kind).update_many(keys, settled)
+        return still_open
 
-    def settle(self, doubts: Mapping[str, Doubt]) -> None:
-        spider = self._run.spider
-        for kind, keys, change in by_type(self._data, self._run, doubts, self._now):
-            own = {key: doubts[doubt_key(kind, key)] for key in keys}
-            self._data.entities_to_change(spider, kind).update_many(own, partial(self._settled, kind, own, change))
-        self._data.doubts(spider).delete(doubts)
+    @property
+    def has_rebuilds(self) -> bool:
+        return self._change.removes and bool(self._rebuilds)
 
-    def _settled(
-        self, kind: str, doubts: Mapping[str, Doubt], change: merge.Change, key: str, row: EntityRow | None
+    def rebuild(self, pages: Mapping[str, PageRow]) -> None:
+        """Give the entities that are being rebuilt the claims of these pages, as far as any can rank."""
+        alike = defaultdict(list)
+        for id, page in sorted(pages.items(), reverse=True):
+            for kind, listed in page.entities.items():
+                for key in self._rebuilds.get(kind, set()).intersection(listed):
+                    alike[kind, key, page.job.step, listed[key]].append((id, page))
+        wanted, rows = defaultdict(list), {}
+        for (kind, key, *_), found in alike.items():
+            for id, page in found[: merge.CLAIMS_OF_A_STEP + 1]:  # one more than a row holds shows it to be crowded
+                wanted[id].append((kind, key))
+                rows[id] = page
+        for part in chunks_of(wanted, _PAGES_IN_MEMORY):
+            self._offer({id: rows[id] for id in part}, wanted)
+
+    def end_rebuilds(self, doubts: Mapping[str, Doubt]) -> None:
+        self._doubts.put({id: replace(row, rebuild=False) for id, row in doubts.items() if row.rebuild})
+
+    def _checked(self, kind: str, key: str, row: EntityRow, pages: Mapping[str, PageRow], change: Change) -> EntityRow:
+        run = self._run
+
+        def is_listed(claim: Claim) -> bool:
+            return claim.job in pages and key in pages[claim.job].entities.get(kind, ())
+
+        def is_checked(claim: Claim) -> bool:
+            page = pages.get(claim.job)
+            return page is None or bool(page.retired) or (run.reached(page) and not page.is_unseen)
+
+        if released := [claim for claim in row.pending if is_listed(claim) and is_checked(claim)]:
+            row = merge.merge(row, released, change)
+        row = replace(row, pending=[claim for claim in row.pending if is_listed(claim)])
+        unlisted = [claim for claim in row.claims if not is_listed(claim)]
+        withdrawn = {claim.job for claim in unlisted if change.removes and is_checked(claim)}
+        unchecked = {claim.job for claim in unlisted}
+        if merge.is_disputed(row, change.volatile):
+            unchecked |= {claim.job for claim in row.claims if not is_checked(claim)}
+        return merge.withdraw(row, withdrawn, unchecked, change)
+
+    def _offer(self, pages: Mapping[str, PageRow], wanted: Mapping[str, list[tuple[str, str]]]) -> None:
+        data, spider = self._data, self._run.spider
+        contents = outputs.read(data, {id: page.published for id, page in pages.items() if page.published})
+        claims = defaultdict[str, defaultdict[str, list[Claim]]](lambda: defaultdict(list))
+        for id, page in pages.items():
+            blank = Claim(page.job.step, page.run, id, page.job.label)
+            for kind, key in wanted[id]:
+                claims[kind][key].append(contents[id].claims[kind][key] if id in contents else blank)
+        # The next run stores such a page's claims again, and offers them all.
+        data.pages(spider).update_many(
+            [id for id, page in pages.items() if id not in contents and not page.has_unknown_claims],
+            lambda _, page: page and replace(page, published=page.published and replace(page.published, digest="")),
+        )
+        for kind, by_key in claims.items():
+            offered = partial(self._offered, by_key, self._change_of(kind))
+            data.entities_to_change(spider, kind).update_many(by_key, offered)
+
+    def _offered(
+        self, claims: Mapping[str, list[Claim]], change: Change, key: str, row: EntityRow | None
     ) -> EntityRow | None:
         if row is None:
             return None
-        row = merge.settle(row, doubts[key].jobs, doubts[key].alive == change.edition, change)
-        # What a living page said was dropped while the lost one outranked it. Without its digest, it is merged again.
-        steps = {claim.step for claim in row.claims if claim.stale and claim.values}
-        pages = [id for step, id in doubts[key].witnesses.items() if step in steps]
-        # So is a claim that is still pending, since its doubt ends here and nothing else would take it in.
-        pages = list({*pages, *(claim.job for claim in row.pending)})
-        self._data.pages(self._run.spider).update_many(pages, partial(_without_digest, kind, key))
-        return row
+        held = {claim.job for claim in merge.living(row)}
+        if new := [claim for claim in claims[key] if claim.values and claim.job not in held]:
+            row = merge.merge(row, new, change)
+        for claim in claims[key]:
+            if not claim.values:
+                row = merge.vouch(row, claim, change)
+        return history.spilled(self._data, self._run.spider, row)
+
+    def _change_of(self, kind: str) -> Change:
+        return with_fields(
+            self._change, volatile=columns.volatile_in(self._data.types(self._run.spider).get(kind) or {})
+        )
 
     @cached_property
-    def _doubted(self) -> set[str]:
-        return {key for key, _ in self._data.doubts(self._run.spider).items(1000)}
-
-    def _is_shielded(self, id: str, page: PageRow) -> bool:
-        """Whether the way to a page led through one that this run was not allowed to see."""
-        way, step = {id: None}, page
-        while step.run != self._run.number and step.parent and step.parent not in way:
-            if step.parent in self._shielded:
-                shielded = self._shielded[step.parent]
-                break
-            way[step.parent] = None
-            step = self._data.pages(self._run.spider).get(step.parent) or replace(step, parent=None)
-        else:
-            shielded = step.run == self._run.number and step.blind
-        self._shielded |= dict.fromkeys(list(way)[1:], shielded)
-        return shielded
+    def _rebuilds(self) -> dict[str, set[str]]:
+        due = [id for id, row in self._doubts.items(1000) if row.rebuild]
+        return {kind: set(keys) for kind, keys in _by_type(due).items()}
 
 
-def _listed_by(page: PageRow) -> list[str]:
-    return [doubt_key(kind, key) for kind, keys in page.entities.items() for key in keys]
-
-
-def _without_digest(kind: str, key: str, _: str, page: PageRow | None) -> PageRow | None:
-    if page and key in page.entities.get(kind, ()):
-        page.entities[kind][key] = ""
-    return page
+def _by_type(doubts: Collection[str]) -> dict[str, list[str]]:
+    keys = defaultdict(list)
+    for id in doubts:
+        kind, _, key = id.partition("/")
+        keys[kind].append(key)
+    return keys

@@ -71,7 +71,9 @@ class Chunk(Mapping[str, T]):
 
 
 class Table(Generic[T]):
-    def __init__(self, store: Store, partition: str, kind: type[T]) -> None:
+    def __init__(self, store: Store, partition: str, kind: type[T], older: Callable[[bytes], T] | None = None) -> None:
+        """`older` decodes a row that is in an earlier format."""
+        self._older = older
         self._store = store
         self.partition = partition
         self._decoder: msgspec.json.Decoder[T] = _decoder(kind)  # type: ignore[arg-type]  # a class is hashable
@@ -154,7 +156,13 @@ class Table(Generic[T]):
 
     def _decode(self, data: bytes) -> T:
         try:
-            return self._decoder.decode(decompress(data) if data.startswith(_ZSTD_MAGIC) else data)
+            data = decompress(data) if data.startswith(_ZSTD_MAGIC) else data
+            try:
+                return self._decoder.decode(data)
+            except msgspec.ValidationError:
+                if self._older is None:
+                    raise
+                return self._older(data)
         except UNDECODABLE as error:
             raise damage_to(f"a row of {self.partition}") from error
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from trotline.engine.entity_rows import EntityRow
 from trotline.engine.leads import Leads, is_error
-from trotline.engine.merge import flags_of
-from trotline.engine.rows import FAULTS, PageRow
+from trotline.engine.merge import GONE, flags_of
+from trotline.engine.rows import FAULTS, Output, PageRow
 from trotline.engine.run_rows import Census, Problem, Run, Tally, Yield
+from trotline.engine.shields import Shields
 
-_WEEK = 7 * 86400
 _MOST_PROBLEMS = 10  # for each outcome; `trotline errors` has them all
 
 
@@ -18,16 +18,33 @@ def count_pages(run: Run, leads: Leads, pages: Mapping[str, PageRow]) -> None:
         leads.note_page(run, id, page)
 
 
+def count_shielded(run: Run, shields: Shields, pages: Mapping[str, PageRow]) -> None:
+    """Count what lies behind a failed page as it was before, so that a failure does not pass for a collapse."""
+    given = set(run.tally.still_given)
+    for id, page in pages.items():
+        if page.published and page.published.filled and (cause := shields.cause(id, page)):
+            given.update(_names(page.published))
+            if cause == "failed" and not page.job.optional:
+                _add_yields(run.tally, page.job.step, page.published)
+    run.tally.still_given = sorted(given)
+
+
+def count_lost(tally: Tally, pages: int) -> None:
+    """Count pages as failed after all, since their staged outputs could not be read."""
+    tally.outcomes["parsed"] = max(tally.outcomes.get("parsed", 0) - pages, 0)
+    tally.outcomes["failed"] = tally.outcomes.get("failed", 0) + pages
+
+
 def count_roll(run: Run, roll: Mapping[str, int]) -> None:
-    run.tally.listed += sum(number == run.number for number in roll.values())
+    run.tally.listed += sum(number == run.traversal for number in roll.values())
 
 
 def count_entities(run: Run, leads: Leads, entities: Mapping[str, EntityRow]) -> None:
-    """They are of the type that the run has come to."""
+    """Add a chunk of the entities of `run.type` to the run's counts."""
     for key, entity in entities.items():
         census = run.tally.entities.setdefault(run.type, Census())
-        _count_entity(census, entity, run.edition)
-        if entity.edition == run.edition:
+        _count_entity(census, entity, run.counts_from)
+        if run.edition in (entity.edition, entity.earlier and entity.earlier[-1].edition):
             leads.changed.append(key)
         if not entity.gone and flags_of(entity):
             census.flagged += 1
@@ -36,13 +53,16 @@ def count_entities(run: Run, leads: Leads, entities: Mapping[str, EntityRow]) ->
 
 def _count_page(run: Run, page: PageRow) -> None:
     tally = run.tally
-    tally.absent += is_absent(run, page)
+    tally.absent += run.misses(page)
+    tally.staged += run.has_staged(page)
+    tally.unknown += page.has_unknown_claims and bool(page.entities)
+    tally.unseen += run.reached(page) and page.is_unseen and not page.job.is_file
     is_reparsed = page.revision == run.revision and page.outcome == "unparsed" and page.run and not page.retired
-    if (page.run != run.number and not is_reparsed) or (page.job.optional and page.outcome not in FAULTS):
+    if not (run.reached(page) or is_reparsed) or (page.job.optional and page.outcome not in FAULTS):
         return
     tally.outcomes[page.outcome] = tally.outcomes.get(page.outcome, 0) + 1
-    if page.outcome == "failed" and page.failing_since and page.depth and not page.job.vital:
-        tally.lasting += run.started - page.failing_since >= _WEEK
+    tally.starts += not page.depth and page.outcome != "redirect"
+    tally.lost_starts += not page.depth and page.outcome in ("dead", "failed")
     tally.unchanged += page.how == "unchanged"
     if page.how == "trusted" and page.fetched:
         tally.trusted += 1
@@ -53,21 +73,15 @@ def _count_page(run: Run, page: PageRow) -> None:
         _count_yield(tally, page)
 
 
-def is_absent(run: Run, page: PageRow) -> bool:
-    """Whether a page still vouches for entities, though the run did not come to it, or found it to be no more."""
-    if page.retired or not page.entities:
-        return False
-    return page.run != run.number or (page.outcome in ("dead", "redirect", "skipped") and not page.blind)
-
-
-def _count_entity(census: Census, entity: EntityRow, edition: int) -> None:
+def _count_entity(census: Census, entity: EntityRow, since: int) -> None:
+    was_gone = next((each.value for each in entity.earlier if each.name == GONE and each.edition >= since), entity.gone)
     if entity.gone:
-        census.gone += entity.edition == edition != entity.first_edition
+        census.gone += not was_gone and entity.first_edition < since
         return
     census.stored += 1
-    if entity.first_edition == edition:
+    if was_gone or entity.first_edition >= since:
         census.new += 1
-    elif entity.edition == edition:
+    elif entity.edition >= since:
         census.changed += 1
 
 
@@ -95,20 +109,31 @@ def _count_yield(tally: Tally, page: PageRow) -> None:
     if page.outcome in ("dead", "forbidden"):
         profile.lost += 1
         tally.examples.setdefault("@lost", _url_of(page))
-    if page.outcome == "parsed" and page.fetched and page.entities:
+    profile.failed += page.outcome == "failed"
+    output = page.output if page.outcome == "parsed" else None
+    if output and output.filled and page.fetched:
         # A majority vote: each other page cancels one, so what is left is by how much a majority leads.
         if not profile.alike:
             tally.commonest, tally.examples["@alike"] = page.fetched.digest, _url_of(page)
         profile.alike += 1 if page.fetched.digest == tally.commonest else -1
-    # A page that did not parse still holds what it gave before, which is not this run's yield.
-    for name in page.fell if page.outcome == "parsed" else page.filled:
-        if name not in tally.examples:
-            tally.examples[name] = _url_of(page)
-    if page.outcome == "parsed":
-        tally.claimed = max(tally.claimed, page.total)
-        for kind, filled in page.filled.items():
-            for group in (kind, f"{kind}/{page.job.step}"):
-                total = profile.yields.setdefault(group, Yield())
-                total.count += max(filled.values())  # each has its key
-                for name, count in filled.items():
-                    total.filled[name] = total.filled.get(name, 0) + count
+    if page.published and output is not page.published:
+        for name in _names(page.published) - _names(output):
+            tally.examples.setdefault(name, _url_of(page))
+    if output:
+        tally.claimed = max(tally.claimed, output.total)
+        _add_yields(tally, page.job.step, output)
+
+
+def _add_yields(tally: Tally, step: str, output: Output) -> None:
+    for kind, filled in output.filled.items():
+        for group in (kind, f"{kind}/{step}"):
+            total = tally.profile.yields.setdefault(group, Yield())
+            total.count += max(filled.values())  # each has its key
+            for name, count in filled.items():
+                total.filled[name] = total.filled.get(name, 0) + count
+
+
+def _names(output: Output | None) -> set[str]:
+    """Each `type` and `type.field` that an output gives."""
+    filled = output.filled if output else {}
+    return {*filled, *(f"{kind}.{name}" for kind, counts in filled.items() for name in counts if counts[name])}

@@ -61,6 +61,5 @@ def _give_up(crawl: Crawl, entry: Entry, failure: Failure) -> dict[str, int]:
     )
     row = ended(crawl, entry, job, result, before)
     row.tries = entry.tries + 1
-    row.failing_since = (before and before.failing_since) or crawl.now()
     pages.put({entry.id: row})
     return {"done": 1, "failed": int(result.outcome == "failed")}

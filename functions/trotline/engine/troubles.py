@@ -1,9 +1,12 @@
 """What is wrong with a spider, in words for an alert."""
 
+from msgspec.structs import replace
+
 from trotline.engine.data import Data
 from trotline.engine.rows import FAULTS
 from trotline.engine.run_rows import Run, Trouble
-from trotline.engine.wording import ending_lines, finding_lines, iso, outcomes_text, problem_lines
+from trotline.engine.table import digest
+from trotline.engine.wording import ending_lines, finding_lines, held_text, iso, outcomes_text, problem_lines
 
 SUBJECTS = {
     "suspect": "suspect run",
@@ -20,18 +23,24 @@ SUBJECTS = {
 
 def after_run(run: Run) -> Trouble | None:
     """One trouble for a run that has ended, however many things went wrong in it."""
-    if run.verdict not in ("suspect", "incomplete"):
-        # A look at part of the site does not show that the whole is well again.
-        by_hand = run.verdict == "cancelled" or run.only or any(name.startswith("max_") for name in run.options)
-        return run.trouble if by_hand else None
+    by_hand = {name: value for name, value in run.options.items() if name.startswith("max_")}
+    scope = digest((by_hand, run.only))
+    if run.verdict in ("suspect", "incomplete"):
+        return replace(_trouble_in(run), run=run.number, scope=scope)
+    # A look at less of the site than showed the trouble does not show that all is well again.
+    before = run.trouble
+    is_less = run.verdict == "limited" and (by_hand or run.only)
+    is_same = before and (before.run == run.number or before.scope == scope)
+    return before if run.verdict == "cancelled" or (is_less and not is_same) else None
+
+
+def _trouble_in(run: Run) -> Trouble:
     lines = [f"Run {run.number} is {run.verdict}: {outcomes_text(run)}.", *ending_lines(run)]
     lines += [line for finding in run.findings for line in finding_lines(finding)]
     lines += [line for problem in run.tally.problems if problem.outcome in FAULTS for line in problem_lines(problem)]
     if run.verdict == "suspect":
-        lines.append(
-            "Nothing was marked gone or blanked. Mend the spider and reparse; or, if this is right, accept it."
-        )
-        return Trouble("suspect", lines, ["reparse", "accept"])
+        lines.append(f"{held_text(run)} Mend the spider and reparse; or, if this is right, accept it.")
+        return Trouble("suspect", lines, ["changes --held", "reparse", f"accept --run {run.number}"])
     if run.tally.outcomes.get("failed"):
         return Trouble("failed", lines, ["errors", "retry"])
     if run.tally.outcomes.get("unparsed"):

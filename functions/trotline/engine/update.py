@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from trotline.engine import entities, files, frontier, pages, run_limits
-from trotline.engine.batch import Batch, Done, Hop, Later, Task
+from trotline.authoring.entity import Entity
+from trotline.engine import columns, entities, files, frontier, outputs, pages, run_limits
+from trotline.engine.batch import Batch, Done, Hop, Later, Refetch, Task
 from trotline.engine.context import Crawl
 from trotline.engine.data import counters
 from trotline.engine.intake import Found, Intake
+from trotline.engine.merge import Change
 from trotline.engine.rows import FAULTS, Entry, Failure, Lane, Letter, PageRow
 
 _PARKED_FOR = 15 * 60  # a failed job comes up again by itself if its dead letter is lost
@@ -24,16 +26,16 @@ def update(batch: Batch, *, after_crash: bool = False) -> set[Lane]:
     finished = [(task, task.fate) for task in batch.tasks if isinstance(task.fate, Done)]
     current = [(task, result) for task, result in finished if task.entry.replay != "old"]
     pages.archive_responses(batch)
-    intake, writer = Intake(crawl), entities.Writer(crawl)
+    if not (batch.lane.is_archive and "max_items" in crawl.run.options):  # that was for one crawl only
+        run_limits.hold_max_items(crawl, [result for _, result in current])
+    pack = outputs.Pack(data, crawl.name, crawl.run.number, crawl.now())
+    rows = [dict(pages.rows_for(crawl, task, result, pack)) for task, result in finished]
+    pack.write()
+    intake, classes = Intake(crawl), {each for _, result in finished for each in result.classes.values()}
     with data.store.atomic():
-        if not (batch.lane.is_archive and "max_items" in crawl.run.options):  # that was for one crawl only
-            run_limits.hold_max_items(crawl, [result for _, result in current])
-        rows = [dict(pages.rows_for(crawl, task, result)) for task, result in finished]
-        for (task, result), own in zip(finished, rows, strict=True):
-            if result.claims is not None:
-                _compare(writer, task, result, own[task.page_id], after_crash)
-        effort = writer.write()
-        data.roll(crawl.name).put({id: crawl.run.number for _, result in current for id in result.roll})
+        columns.stage(data, crawl.run, sorted(classes - crawl.setup.described, key=lambda each: each.__qualname__))
+        effort = _show(crawl, finished, rows, after_crash) if crawl.run.shows_as_it_goes else {}
+        data.roll(crawl.name).put({id: crawl.run.traversal for _, result in current for id in result.roll})
         intake.take(_found(current))
         if any(result.cut for _, result in finished):
             run_limits.meet(crawl, "max_items")
@@ -47,26 +49,21 @@ def update(batch: Batch, *, after_crash: bool = False) -> set[Lane]:
         if letters:
             crawl.engine.delivery.dead_letters(crawl, letters)
     intake.remember()
-    crawl.setup.described.update(writer.classes)
+    crawl.setup.described.update(classes)
     return lanes | intake.lanes
 
 
-def _compare(writer: entities.Writer, task: Task, result: Done, row: PageRow, after_crash: bool) -> None:
-    """Hand on only what the page now says differently, so that an unchanged page touches no entity."""
-    before = task.before.get(task.page_id)
-    said = before.entities if before else {}
-    # A retired page's entities may have been marked gone.
-    believed = {} if before and before.retired and not row.retired else said
-    writer.classes |= result.classes
-    for kind, claims in (result.claims or {}).items():
-        for key, claim in claims.items():
-            if believed.get(kind, {}).get(key) != row.entities[kind][key]:
-                writer.claim(kind, key, replace(claim, stale=row.retired))
-            elif after_crash:
-                writer.repeat(kind, key, replace(claim, stale=row.retired))
-    for kind, keys in said.items():
-        for key in keys.keys() - row.entities.get(kind, {}).keys():
-            writer.drop(kind, key, task.page_id)
+def _show(crawl: Crawl, finished: Finished, rows: list[dict[str, PageRow]], after_crash: bool) -> dict[str, int]:
+    """Write the entities of a first run's pages. An attempt that crashed may have written other values for them."""
+    change = Change(int(crawl.now()), crawl.run.edition, step_ranks=crawl.setup.step_ranks)
+    writer, classes = entities.Writer(crawl.data, crawl.name, change), dict[str, type[Entity]]()
+    for (task, result), own in zip(finished, rows, strict=True):
+        if result.claims is not None and task.page_id in own:
+            before = task.before.get(task.page_id)
+            anew = after_crash or bool(before and before.has_unknown_claims)
+            writer.replace(before.entities if before else {}, own[task.page_id].entities, result.claims, all_anew=anew)
+            classes |= result.classes
+    return writer.write({kind: columns.volatile_in(columns.columns_of(each)) for kind, each in classes.items()})
 
 
 def _write_pages(crawl: Crawl, finished: Finished, rows: list[dict[str, PageRow]]) -> None:
@@ -76,8 +73,20 @@ def _write_pages(crawl: Crawl, finished: Finished, rows: list[dict[str, PageRow]
             new |= own
         elif task.fetched:
             old[task.page_id] = task.before[task.page_id], own[task.page_id]
-    table = crawl.data.pages(crawl.name)
-    table.put(new)
+
+    def beside_published(id: str, stored: PageRow | None) -> PageRow | None:
+        """A second worker with the same job may come after the run has published the first one's output."""
+        row = new[id]
+        if stored is None:
+            return row
+        is_shown = stored.published and row.staged and stored.published.digest == row.staged.digest
+        if stored.run > row.run or (is_shown and stored.run == row.run and stored.revision >= row.revision):
+            return None
+        return replace(row, published=stored.published, entities=stored.entities, retired=stored.retired)
+
+    table, staged = crawl.data.pages(crawl.name), [id for id, row in new.items() if crawl.run.has_staged(row)]
+    table.update_many(staged, beside_published)
+    table.put({id: row for id, row in new.items() if not crawl.run.has_staged(row)})
     # The run may have come to such a page in the meantime, and what it found then stands.
     table.update_many(old, lambda id, stored: old[id][1] if stored == old[id][0] else None)
 
@@ -99,6 +108,8 @@ def _moves(batch: Batch) -> tuple[list[Entry], list[Letter]]:
         match fate:
             case Hop():
                 moves.append(frontier.moved(entry, hop=fate.to, hops=entry.hops + 1))
+            case Refetch():
+                moves.append(frontier.moved(entry, replay=None, hop=None, hops=0, revision=batch.crawl.run.revision))
             case Later(logged_out=True):
                 moves.append(frontier.moved(entry, hop=None, hops=0, waits=entry.waits + fate.rebuffed))
             case Later(rebuffed=True):

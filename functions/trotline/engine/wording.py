@@ -57,11 +57,20 @@ def finding_lines(finding: Finding) -> list[str]:
     ]
 
 
+def held_text(run: Run) -> str:
+    """What became of a suspect run's changes."""
+    if run.number == 1 and not run.tally.staged:
+        return "A first run shows what it has found all the same."
+    return "Nothing that it added, changed or removed has been published."
+
+
 def ending_lines(run: Run) -> list[str]:
     """Why a run ended before its site did."""
     lines = [f"It was ended because {run.fault}."] if run.fault else []
     if run.tally.falls_short and not (run.limits or run.only or run.fault):
         lines.append(f"The site says that it lists {run.tally.claimed:,}, and the run found {run.tally.listed:,}.")
+    if run.tally.has_no_start and run.tally.starts > 1:
+        lines.append("Every start URL is dead or failed, so nothing was marked gone.")
     if run.only:
         lines.append(f"It covered only {run.only.url} and what that leads to.")
     for limit, by_user in run.limits.items():

@@ -88,7 +88,7 @@ def _extract(crawl: Crawl, task: Task) -> Fate:
     if task.page is None:
         return files.identify(task.entry.job, task.response)
     try:
-        return extract(crawl.setup, task.entry.request, task.page, recall.rank_of(crawl, task), task.secrets)
+        return extract(crawl.setup, task.entry.request, task.page, recall.version_of(crawl, task), task.secrets)
     except Exception as error:
         return fate_of(error, task)
 

@@ -31,6 +31,7 @@ class LocalStore:
         self.folder = folder
         self._turn = threading.RLock()
         self._unwritable: StoreError | None = None
+        self._is_older = False
         with explained(folder):
             if not self.exists(folder):
                 if not create:
@@ -45,6 +46,7 @@ class LocalStore:
         if not self._version():
             self._create()
         check_format(self._version(), str(folder))
+        self._is_older = self._version() < FORMAT
         # A power cut can then lose the last commits, but only whole ones, and their jobs are still in the frontier.
         self._run("PRAGMA synchronous = NORMAL")
 
@@ -160,8 +162,11 @@ class LocalStore:
                 raise self._unwritable
             self._run("BEGIN IMMEDIATE")
             try:
+                if self._is_older:  # only with the first write, so that reading leaves it open to an older Trotline
+                    self._run(f"PRAGMA user_version = {FORMAT}")
                 yield
                 self._run("COMMIT")
+                self._is_older = False
             finally:
                 if self._db.in_transaction:
                     self._db.rollback()

@@ -1,0 +1,96 @@
+"""The columns of each type: as the spider has them now, as readers see them, and as they once were."""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial, reduce
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from trotline.authoring.entity import Entity, fields_of, type_of
+from trotline.engine.data import Data
+from trotline.engine.entity_rows import Column, Columns, PastColumns, StagedColumns
+from trotline.engine.merge import Change
+from trotline.engine.points import Point
+from trotline.engine.run_rows import Run
+
+
+def columns_of(entity: type[Entity]) -> dict[str, Column]:
+    return {
+        name: Column(field.type, field.default, field.file, field.key, field.required, field.volatile, field.refers_to)
+        for name, field in fields_of(entity).items()
+    }
+
+
+def volatile_in(columns: Columns) -> list[str]:
+    return [name for name, column in columns.items() if column.volatile]
+
+
+def stage(data: Data, run: Run, classes: Iterable[type[Entity]]) -> None:
+    """Note the classes that a run's steps have yielded. Readers see those of a first run at once."""
+
+    def staged(entity: type[Entity], row: StagedColumns | None) -> StagedColumns:
+        known = row.classes if row and row.traversal == run.traversal else {}
+        return StagedColumns(run.traversal, known | {entity.__qualname__: columns_of(entity)})
+
+    for entity in classes:
+        data.staged_types(run.spider).update(type_of(entity), partial(staged, entity))
+        if run.shows_as_it_goes:
+            data.types(run.spider).update(type_of(entity), partial(_joined, columns_of(entity)))
+
+
+def staged_by(data: Data, run: Run) -> dict[str, dict[str, Column]]:
+    """The columns of each type that the run has yielded. Several classes may share a type."""
+    return {
+        kind: {name: column for _, columns in sorted(row.classes.items()) for name, column in columns.items()}
+        for kind, row in data.staged_types(run.spider).items()
+        if row.traversal == run.traversal
+    }
+
+
+def publish(data: Data, run: Run, change: Change, still_given: Collection[str]) -> None:
+    """Show readers the columns that a run has staged.
+
+    A field that the spider has dropped keeps its column while entities may have it: if the run removes nothing, or
+    if its `type.field` is among those `still_given` by pages that the run did not see.
+    """
+    types = data.types(run.spider)
+    for kind, columns in staged_by(data, run).items():
+        shown = types.get(kind) or {}
+        kept = {name: each for name, each in shown.items() if not change.removes or f"{kind}.{name}" in still_given}
+        columns = _joined(columns, kept)
+        if list(columns.items()) == list(shown.items()):
+            continue
+        if shown:
+            data.past_types(run.spider).put(
+                {f"{kind}/{change.edition:08d}": PastColumns(shown, change.now, change.edition)}
+            )
+        types.put({kind: columns})
+
+
+class Timeline(NamedTuple):
+    """The columns that a type has, and those that it once had, oldest first."""
+
+    present: Columns
+    past: list[PastColumns]
+
+    def up_to(self, point: Point) -> list[Columns]:
+        """The columns at a point, and then the earlier ones, latest first."""
+        versions = [*(each.columns for each in self.past), self.present]
+        later = sum(point.is_before(each.edition, each.until) for each in self.past)
+        return versions[: len(versions) - later][::-1]
+
+    def ever(self) -> Columns:
+        """The present columns, and after them those that gone entities may still have."""
+        return reduce(_joined, (each.columns for each in reversed(self.past)), dict(self.present))
+
+
+def timelines(data: Data, spider: str, types: Mapping[str, Columns]) -> dict[str, Timeline]:
+    past = list(data.past_types(spider).items())
+    return {
+        kind: Timeline(columns, [each for name, each in past if name.startswith(f"{kind}/")])
+        for kind, columns in types.items()
+    }
+
+
+def _joined(columns: dict[str, Column], older: Columns | None) -> dict[str, Column]:
+    return columns | {name: replace(each, key=False) for name, each in (older or {}).items() if name not in columns}
