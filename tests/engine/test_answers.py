@@ -170,3 +170,10 @@ def test_a_proxy_that_refuses_a_tunnel_is_named_as_the_cause(fleet, serve, tls):
 def test_authorities_that_cannot_be_read_are_named_as_the_cause(fleet, serve, tls, tmp_path):
     (tmp_path / "ca.pem").unlink()
     assert "ca.pem cannot be read" in str(fleet.crawl(Walker, url=serve(tls=tls).url).paused)
+
+
+def test_cookies_that_share_a_name_are_all_sent_and_replace_only_the_users_of_that_name(fleet, serve):
+    home = Reply(links("/app/x"), headers={"Set-Cookie": ["id=root; Path=/", "id=app; Path=/app"]})
+    site = serve({"/": home, "/app/x": "ok"})
+    fleet.crawl(Walker, url=site.url, headers={"Cookie": "tag=1; id=mine; tag=2"})
+    assert site.hits("/app/x")[0].headers["cookie"] == "tag=1; tag=2; id=app; id=root"

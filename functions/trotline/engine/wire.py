@@ -2,11 +2,10 @@
 
 import http.client
 import io
-import re
 import socket
 import ssl
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from http.cookiejar import CookieJar
@@ -21,6 +20,7 @@ from requests.utils import get_environ_proxies, select_proxy
 
 from trotline.authoring.page import is_html
 from trotline.authoring.urls import host_of, origin_of
+from trotline.engine import compression
 from trotline.engine.answer import NoAnswer as NoAnswer
 from trotline.engine.connections import Adapter, addresses_of, exchange
 from trotline.engine.rows import Job
@@ -28,8 +28,7 @@ from trotline.engine.rows import Job
 _CHUNK = 256 * 1024
 _LARGE = 8 * 1024 * 1024
 _KEPT_OF_TOO_LARGE = 1024 * 1024  # enough for the start of an overlong robots.txt
-_CODINGS = re.compile(r"gzip|deflate|\bbr\b|zstd|compress")  # servers also put "none" or a charset there
-_MOST_CODINGS = 2  # each can multiply the work by a thousand, without a byte to show for it
+_SNIFFED = 1024
 
 
 class Response(Struct, omit_defaults=True):
@@ -98,12 +97,15 @@ class Wire:
                 with suppress(socket.gaierror):
                     addresses_of(urllib3.util.parse_url(job.url).host or "", None, guarded=True)
             adapter = self._adapters[exchange.guarded]
-            raw = adapter.open(job.method, job.url, _headers(job, terms), body, proxy, on_sent)
+            headers = _headers(job, terms)
+            raw = adapter.open(job.method, job.url, headers, body, proxy, on_sent)
             try:
                 if terms.on_cookies:
                     terms.on_cookies(raw.headers.getlist("set-cookie"))
                 elif "set-cookie" in raw.headers:
-                    extract_cookies_to_jar(terms.cookies, _for_jar(job), raw)
+                    _take_cookies(terms.cookies, job, raw)
+                if raw.status == 206 and "range" not in headers:
+                    raise NoAnswer("only a part of it came (HTTP 206), though all of it was asked for")
                 return _read(job, raw, terms)
             finally:
                 raw.close()  # hangs up only if the body was not read to its end
@@ -116,13 +118,28 @@ class Wire:
 def _headers(job: Job, terms: Terms) -> dict[str, str]:
     """Their names are in lower case."""
     headers = terms.headers | job.headers
-    if len(terms.cookies):
-        both = f"{headers.pop('cookie', '')};{get_cookie_header(terms.cookies, _for_jar(job)) or ''}"
-        pairs = [pair.strip() for pair in both.split(";")]
-        # What the site has set replaces a cookie of the same name that the user gave.
-        if cookies := "; ".join({pair.partition("=")[0]: pair for pair in pairs if pair}.values()):
-            headers["cookie"] = cookies
+    if len(terms.cookies) and (kept := get_cookie_header(terms.cookies, _for_jar(job))):
+        # What the site has set replaces a cookie of the same name that the user gave. Either may repeat a name.
+        names = set(map(_cookie_name, kept.split(";")))
+        given = (pair.strip() for pair in headers.get("cookie", "").split(";") if _cookie_name(pair) not in names)
+        headers["cookie"] = "; ".join([*filter(None, given), kept])
     return headers
+
+
+def _cookie_name(pair: str) -> str:
+    return pair.partition("=")[0].strip()
+
+
+def _take_cookies(jar: CookieJar, job: Job, raw: urllib3.BaseHTTPResponse) -> None:
+    """A cookie replaces one of the same name, path and domain. The jar alone would keep both if one says Domain=."""
+    with jar._cookies_lock:  # type: ignore[attr-defined]  # iterating does not take it, and other threads are downloading
+        before = set(jar)
+        extract_cookies_to_jar(jar, _for_jar(job), raw)
+        after = set(jar)
+        fresh = {(new.name, new.path, new.domain.lstrip(".")) for new in after - before}
+        for old in before & after:
+            if (old.name, old.path, old.domain.lstrip(".")) in fresh:
+                jar.clear(old.domain, old.path, old.name)
 
 
 def _for_jar(job: Job) -> requests.PreparedRequest:
@@ -137,52 +154,74 @@ def _read(job: Job, raw: urllib3.BaseHTTPResponse, terms: Terms) -> Response:
     if "location" in headers:
         headers["location"] = raw.headers.getlist("location")[0]
     response = Response(job.url, raw.status, headers, b"", method=job.method, request_body=job.body)
+    is_framed = raw.length_remaining is not None or raw.chunked  # otherwise a lost connection looks like its end
     try:
-        if "content-encoding" in headers and raw.length_remaining != 0:
-            raw.headers["content-encoding"] = _codings(headers["content-encoding"], raw.CONTENT_DECODERS)
-        _read_body(job, raw, terms, response)
-    except (NoAnswer, urllib3.exceptions.DecodeError, urllib3.exceptions.ProtocolError):
-        # A redirect or a dead link has said all that it has to say.
-        if not (raw.status in (404, 410) or (300 <= raw.status < 400 and "location" in headers)):
+        _read_body(job, raw, terms, response, is_framed)
+    except (NoAnswer, urllib3.exceptions.ProtocolError):
+        # A redirect, a dead link or a request to come back later has said all that it has to say.
+        if not (raw.status in (404, 410, 429, 503) or (300 <= raw.status < 400 and "location" in headers)):
             raise
+    # A file that is damaged on the server is stored as it is.
+    if raw.status == 200 and not response.cut and not (job.is_file and is_framed):
+        _check_gzip_file(response.body, terms.max_size)
     return response
 
 
-def _codings(declared: str, known: list[str]) -> str:
-    """Only the real ones: in a list, urllib3 takes any other word for deflate."""
-    codings = _CODINGS.findall(declared.lower())
-    if unknown := next((coding for coding in codings if coding not in known), None):
-        raise NoAnswer(f"the body is compressed with {unknown}, which cannot be unpacked here")
-    if len(codings) > _MOST_CODINGS:
-        raise NoAnswer(f"the body is compressed more than {_MOST_CODINGS} times over")
-    return ",".join(codings)
-
-
-def _read_body(job: Job, raw: urllib3.BaseHTTPResponse, terms: Terms, response: Response) -> None:
+def _read_body(job: Job, raw: urllib3.BaseHTTPResponse, terms: Terms, response: Response, is_framed: bool) -> None:
     body = io.BytesIO()  # which gives up its bytes without a copy
-    if job.html_only and 200 <= raw.status < 300:
-        content_type = response.headers.get("content-type", "")
-        if not is_html(content_type, b"") and is_html(content_type, b"<html>"):  # the type leaves it open
-            body.write(raw.read(1024, decode_content=True))
-        if not is_html(content_type, body.getvalue()):
+    content_type = response.headers.get("content-type", "")
+    must_sniff = job.html_only and 200 <= raw.status < 300 and not is_html(content_type, b"")
+    codings = compression.codings_in(response.headers.get("content-encoding", "")) if raw.length_remaining != 0 else []
+    pieces = _pieces(raw, first=_SNIFFED if must_sniff else _CHUNK)
+    for coding in codings:
+        pieces = compression.unpack(pieces, coding, exchange.time_left)
+    if must_sniff:
+        is_open = is_html(content_type, b"<html>")  # the type leaves it open
+        while is_open and body.tell() < _SNIFFED and (piece := next(pieces, None)) is not None:
+            body.write(piece)
+        if not is_open or (body.tell() and not is_html(content_type, body.getvalue()[:_SNIFFED])):
             response.cut = "not html"
             return
     is_large, size = False, body.tell()
-    is_plain = not size and "content-encoding" not in response.headers  # and so needs no decoder's buffer
-    while chunk := raw.read(_CHUNK, decode_content=not is_plain):
-        body.write(chunk)
+    for piece in pieces:
+        body.write(piece)
         size = body.tell() + (raw.length_remaining or 0)
         if size > terms.max_size and body.tell() >= _KEPT_OF_TOO_LARGE:
             break
         if not is_large and _LARGE < size <= terms.max_size:
             is_large = True
             terms.make_room()
-        if raw.length_remaining == 0 if is_plain else len(chunk) < _CHUNK:
-            break
+        if codings:
+            exchange.time_left()  # unpacking can take long without a read from the socket
+    if codings and not is_framed and not raw.tell() and 200 <= raw.status < 300:
+        raise compression.CutShort  # before its first byte
+    if must_sniff and not size:
+        response.cut = "not html"
     if size > terms.max_size:
         response.cut = "too large"
         body.truncate(_KEPT_OF_TOO_LARGE)
     response.body = body.getvalue()
+
+
+def _pieces(raw: urllib3.BaseHTTPResponse, first: int) -> Iterator[bytes]:
+    """The body as it travels. The `first` piece has at most that many bytes."""
+    size = first
+    while piece := raw.read(size, decode_content=False):
+        yield piece
+        if raw.length_remaining == 0:
+            return
+        size = _CHUNK
+
+
+def _check_gzip_file(body: bytes, max_size: int) -> None:
+    """Raise `CutShort` for a body such as that of sitemap.xml.gz, which stays packed, if it lacks its end."""
+    if not body.startswith(b"\x1f\x8b"):
+        return
+    pieces = (body[at : at + _CHUNK] for at in range(0, len(body), _CHUNK))
+    with suppress(compression.Corrupt):  # it may be anything that starts with those two bytes
+        for piece in compression.unpack(pieces, "gzip", exchange.time_left):
+            if (max_size := max_size - len(piece)) < 0:
+                return
 
 
 @lru_cache(maxsize=1024)
@@ -219,8 +258,6 @@ def _cause(error: BaseException, timeout: float) -> str:
                 return f"{prefix}TLS failed ({link.reason})"
             case http.client.IncompleteRead():
                 return "the body ended early"
-            case urllib3.exceptions.DecodeError():
-                return "the body's compression is broken"
             case http.client.RemoteDisconnected():
                 return f"{prefix}the connection was closed without an answer"
             case OSError() if link.strerror:
