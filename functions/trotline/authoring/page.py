@@ -14,6 +14,7 @@ from w3lib.encoding import html_to_unicode
 
 from trotline.authoring import limits, tree
 from trotline.authoring.errors import SpiderError, TooLarge
+from trotline.authoring.headers import Headers
 from trotline.authoring.urls import canonical_url, resolver
 
 _HTML_START = re.compile(
@@ -167,8 +168,8 @@ class Page(Element):
         """Where the page came from, after any redirects."""
         self.body = body
         self.status = status
-        self.headers = {name.lower(): value for name, value in (headers or {}).items()}
-        """The response's headers, with lower-case names."""
+        self.headers: dict[str, str] = Headers(headers or {})
+        """The response's headers. Their names are listed in lower case, and found in any."""
         self.fetched = fetched or datetime.now(UTC)
         self.stamp = stamp
         """That of its request, to hand on to a thread's later pages."""
