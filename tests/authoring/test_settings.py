@@ -69,7 +69,17 @@ def test_a_refusal_does_not_show_a_secret(given):
     assert "secret" not in str(refusal.value)
 
 
-@pytest.mark.parametrize(("name", "advice"), [("max_page", "`max_pages`"), ("start_urls", "use `url`")])
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("max_page", "`max_pages`"),
+        ("start_urls", "use `url`"),
+        ("exclude", "`follow`"),
+        ("cookies", '"Cookie"'),
+        ("custom_settings", "`delay`"),
+        ("max_requests_per_crawl", "use `max_pages`"),
+    ],
+)
 def test_a_name_that_would_be_ignored_is_refused_with_advice(name, advice):
     with pytest.raises(SpiderError, match=advice):
         settings(**{name: 5})
@@ -77,3 +87,10 @@ def test_a_name_that_would_be_ignored_is_refused_with_advice(name, advice):
 
 def test_a_spider_may_have_attributes_of_its_own():
     assert settings(currency="EUR", max_page=5, __annotations__={"max_page": int}).max_pages is None
+
+
+def test_a_name_from_elsewhere_can_be_kept_as_the_refusal_says():
+    with pytest.raises(SpiderError, match="as in `exclude: list = "):
+        settings(exclude=["/cart"])
+    own = {"exclude": ["/cart"], "rules": lambda self, page: None, "cookies": property(lambda self: {})}
+    assert settings(**own, __annotations__={"exclude": list}).name == "shop"
