@@ -244,10 +244,28 @@ def test_a_session_that_ends_between_unchanged_runs_is_just_renewed(fleet, serve
         club.sessions |= dict.fromkeys(club.sessions, 0)
 
 
-def test_a_login_that_breaks_off_after_the_password_is_not_repeated_unasked(fleet, serve):
+@pytest.mark.parametrize(
+    ("answer", "cause"), [(500, "HTTP 500"), (501, "HTTP 501"), (429, "HTTP 429"), (None, "closed without an answer")]
+)
+def test_a_login_that_breaks_off_after_the_password_says_why_and_is_not_repeated_unasked(fleet, serve, answer, cause):
     club, fleet.credentials = Club(serve), BAD
-    club.site.routes["/login"] = lambda hit: 503 if hit.method == "POST" else club.login(hit)
-    assert ("did not come to an end" in fleet.crawl(Member, url=club.site.url).held.reason, club.logins) == (True, 1)
+    club.site.routes["/login"] = lambda hit: answer if hit.method == "POST" else club.login(hit)
+    assert (cause in fleet.crawl(Member, url=club.site.url).held.reason, club.logins) == (True, 1)
+    assert (cause in str(fleet.alerts), cause in fleet.do("resume").held.reason, club.logins) == (True, True, 2)
+
+
+def test_a_password_that_has_worked_is_tried_three_times_before_the_status_is_named(fleet, serve):
+    club, fleet.credentials = Club(serve, pages=1), GOOD
+    fleet.crawl(Member, url=club.site.url)
+    club.sessions.clear()
+    club.site.routes["/login"] = lambda hit: 500 if hit.method == "POST" else club.login(hit)
+    assert ("HTTP 500" in fleet.crawl(Member, url=club.site.url).held.reason, club.logins) == (True, 4)
+
+
+def test_a_refusal_names_an_error_status(fleet, serve):
+    club, fleet.credentials = Club(serve), GOOD
+    club.site.routes["/login"] = lambda hit: Reply("Wrong token", 403) if hit.method == "POST" else club.login(hit)
+    assert fleet.crawl(Member, url=club.site.url).held.reason.endswith("after HTTP 403 Forbidden")
 
 
 def test_a_session_id_in_a_url_is_not_shown_and_an_ordinary_cookie_is_content(fleet, serve):

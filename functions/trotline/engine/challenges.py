@@ -5,7 +5,7 @@ import re
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from trotline.authoring.errors import TooLarge
-from trotline.authoring.page import Page, is_html
+from trotline.authoring.page import Element, Page, is_html
 from trotline.engine.wire import Response
 
 _LARGEST = 300_000
@@ -43,6 +43,10 @@ _LOGIN = re.compile(
     r"|zaloguj się|вход|войти|ログイン|登录|登入|로그인",
     re.IGNORECASE,
 )
+_LOGIN_PATH = re.compile(r"[^?#]*/(?:log|sign)[-_]?in(?:\.\w+|/)?(?:[?#]|$)", re.IGNORECASE)
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_TAG = re.compile(r"<[^<>]*>")
+_MOST_WORDS_FOR_NO_SCRIPT = 40  # "Please enable JavaScript", and perhaps a menu
 
 
 def challenge(response: Response) -> str | None:
@@ -76,16 +80,34 @@ def challenge(response: Response) -> str | None:
 def is_login_form(page: Page) -> bool:
     """Whether a page is a password form and little else."""
     is_mentioned = any(word.find_matches_as_indexes(page.body) for word in _PASSWORD)
-    if not (is_mentioned and page.is_html and page.first('input[type="password" i]')):
+    fields = page.all('input[type="password" i]') if is_mentioned and page.is_html else []
+    if not fields:
         return False
     # The heading must be just that: a thread called "Login problem" may have a login box in its margin.
     headings = re.split(r" [-|•·:\u2013\u2014\u2039»]+ ", f"{page.text('title')} - {page.text('h1')}")
     beside_forms = _words(page.text()) - sum(map(_words, page.texts("form")))
-    if any(_LOGIN.fullmatch(heading.strip(" .!")) for heading in headings):
+    is_titled_so = any(_LOGIN.fullmatch(heading.strip(" .!")) for heading in headings)
+    if all(map(_is_hidden, fields)):
+        # Discourse hides a form in every page, but a login page may also hide its own until a script has run.
+        if not (is_titled_so or _LOGIN_PATH.match(page.url)):
+            return False
+        without_scripts = sum(len(_TAG.sub(" ", each.html()).split()) for each in page.all("noscript"))
+        if without_scripts > _MOST_WORDS_FOR_NO_SCRIPT:
+            return False
+    if is_titled_so:
         return beside_forms < 3 * _MOST_WORDS
     others = page.all("h1, h2, h3, legend")
     is_headed_so = len(others) == 1 and _LOGIN.fullmatch(others[0].text().strip(" .!"))
     return beside_forms < (30 if is_headed_so else 10) and len(page.links()) < 5
+
+
+def _is_hidden(element: Element | None) -> bool:
+    """Whether markup hides an element. A hidden body does not count: that is a page waiting for its script."""
+    while element and element.tag != "body":
+        if element.attr("hidden") is not None or _HIDING_STYLE.search(element.attr("style") or ""):
+            return True
+        element = element.parent
+    return False
 
 
 def _words(line: str) -> int:

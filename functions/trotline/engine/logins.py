@@ -38,6 +38,10 @@ class _Stuck(Exception):
     """The browser could not do what a login asked of it."""
 
 
+class _Unavailable(NotNow):
+    """The site answered a login's request with an error of its own. The message says which."""
+
+
 def hash_of(spider: str, credentials: Credentials | None) -> str | None:
     if credentials is None:
         return None
@@ -74,26 +78,37 @@ def _log_in(batch: Batch, visit: Visit, login: Login, credentials: Credentials |
         hold(crawl, "the site refused its password, which is not tried again", password)
         raise NotNow
     # A login that broke off may have been refused. One with a password that has worked is tried a few times.
-    if login.unfinished >= (
-        _UNFINISHED_LOGINS if password is None or (login.proven and password == login.password) else 1
-    ):
-        hold(crawl, "its login did not come to an end, so it is not known whether the password is right", password)
-        crawl.data.logins.put({crawl.name: replace(login, unfinished=0)})
-        raise NotNow
+    tries = _UNFINISHED_LOGINS if password is None or (login.proven and password == login.password) else 1
+    unfinished = login.unfinished
 
     def note_attempt() -> None:
-        crawl.data.logins.put({crawl.name: replace(login, valid=False, unfinished=login.unfinished + 1)})
+        nonlocal unfinished
+        unfinished = login.unfinished + 1
+        crawl.data.logins.put({crawl.name: replace(login, valid=False, unfinished=unfinished)})
 
+    def hold_if_out_of_tries(cause: str) -> bool:
+        if unfinished >= tries:
+            hold(crawl, f"{cause}, so it is not known whether the password is right", password)
+            crawl.data.logins.put({crawl.name: replace(login, valid=False, unfinished=0)})
+        return unfinished >= tries
+
+    if hold_if_out_of_tries("its login did not come to an end"):
+        raise NotNow
+    send = Sender(batch, visit, note_attempt)
     try:
         if login.username and credentials is None:
             raise MissingSecret  # to a guest, all that only members see would look gone
-        crawl.setup.spider.login(Session(Sender(batch, visit, note_attempt), credentials, crawl.engine.clock.sleep))
+        crawl.setup.spider.login(Session(send, credentials, crawl.engine.clock.sleep))
+    except _Unavailable as error:
+        hold_if_out_of_tries(str(error))
+        raise
     except NotNow:
         raise
     except Interrupted as interruption:
         raise interruption.args[0] from None
     except (NoAnswer, Retry) as error:
-        visit.pause(f"its login failed ({_without(credentials, str(error))})")
+        visit.pause(cause := f"its login failed ({_without(credentials, str(error))})")
+        hold_if_out_of_tries(cause)
         raise NotNow from None
     except Blocked as error:
         visit.block(_without(credentials, str(error)))
@@ -106,7 +121,7 @@ def _log_in(batch: Batch, visit: Visit, login: Login, credentials: Credentials |
             {crawl.name: replace(login, valid=False, unfinished=0, refused=[*login.refused, *filter(None, [password])])}
         )
         said = _without(credentials, str(error))
-        hold(crawl, f"the site refused its password{f' ({said})' if said else ''}", password)
+        hold(crawl, f"the site refused its password{f' ({said})' if said else ''}{send.last_error}", password)
         raise NotNow from None
     except _Stuck as error:
         crawl.data.logins.put({crawl.name: replace(login, valid=False, unfinished=0)})
@@ -114,7 +129,8 @@ def _log_in(batch: Batch, visit: Visit, login: Login, credentials: Credentials |
         raise NotNow from None
     except Exception as error:
         crawl.data.logins.put({crawl.name: replace(login, valid=False, unfinished=0)})
-        hold(crawl, f"its login() raised {describe(error, lambda text: _without(credentials, text))}", password)
+        said = describe(error, lambda text: _without(credentials, text))
+        hold(crawl, f"its login() raised {said}{send.last_error}", password)
         raise NotNow from None
     username = credentials.username if credentials else None
     login = replace(
@@ -145,6 +161,8 @@ class Sender:
         self._crawl = crawl = batch.crawl
         self._visit = visit
         self._base = crawl.settings.url[0]
+        self.last_error = ""
+        """The end of a sentence that names the latest answer's status, if that was an error."""
 
     def __call__(self, request: Request) -> Page:
         job = next(jobs_of(Follow([request], "login", {}), self._base), None)
@@ -184,9 +202,11 @@ class Sender:
             raise Interrupted(error) from None
         if vendor := challenges.challenge(response):
             raise Blocked(vendor)
-        if response.status == 429 or is_transient(response.status):
-            self._visit.pause(f"its login answered {status_text(response.status)}", told=retry_after(response))
-            raise NotNow
+        status = status_text(response.status)
+        if response.status == 429 or response.status >= 500 or is_transient(response.status):
+            self._visit.pause(cause := f"its login answered {status}", told=retry_after(response))
+            raise _Unavailable(cause)
+        self.last_error = f", after {status}" if response.status >= 400 else ""
         return response
 
 
