@@ -56,6 +56,24 @@ def test_an_address_gets_full_names():
         ("£18.50 per hour", [18.5, 18.5, "GBP", "hour"]),
         ("up to 90,000 CAD", [None, 90000, "CAD", None]),
         ("120-150k", [120000, 150000, None, None]),
+        *(
+            (f"$25{after}", [25, 25, None, None])
+            for after in (" M-F", "M-F", " M - Fri", " M to F", " M/W/F", " M W F", " Mo-Fr", " MS", " K-12", " M.D.")
+        ),
+        *(
+            (f"€ 3500 {after}", [3500, 3500, "EUR", None])
+            for after in ("m/w/d", "(m/w/d)", "M / F", "m|w|x", "m/v", "F/H", "K/M", "München", "KÖLN")
+        ),
+        ("$20-25/hr M-F", [20, 25, None, "hour"]),
+        ("$900/mo M-F", [900, 900, None, "month"]),
+        ("$2M/w", [2 * 10**6, 2 * 10**6, None, None]),
+        ("$25 M", [25 * 10**6, 25 * 10**6, None, None]),
+        ("$1M-$2M/yr", [10**6, 2 * 10**6, None, "year"]),
+        ("R$1M - R$2M", [10**6, 2 * 10**6, "BRL", None]),
+        ("$8 K-12 K", [8000, 12000, None, None]),
+        ("50kEUR m/w/d", [50000, 50000, "EUR", None]),
+        ("5 lakhs", [500000, 500000, None, None]),
+        ("500万円", [5 * 10**6, 5 * 10**6, "JPY", None]),
     ],
 )
 def test_money_is_a_range_with_currency_and_period(text, parts):
@@ -70,6 +88,8 @@ def test_a_period_is_read_from_a_boards_code():
     ("transform", "raw"),
     [
         (money, "1.234"),
+        (money, "€ 3500 m. Zulagen"),
+        (money, "$25 M per hour"),
         (moment, "01/02/2024"),
         (moment, "30+ days ago"),
         (moment, "2 days ago"),

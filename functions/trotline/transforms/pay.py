@@ -48,7 +48,23 @@ _SCALES = {
     "cr": 10**7,
 }
 _AMOUNT = lazy(
-    rf"(\d+(?:[.,'\u2019]\d+| \d{{3}}(?!\d))*)(?: ?({'|'.join(_SCALES)})s?(?![a-zč]))?(?:[.,]-(?!\s?\d))?", re.I
+    r"(\d+(?:[.,'\u2019]\d+| \d{3}(?!\d))*)"
+    # A scale is no scale at the start of a word in Latin letters, or of a unit such as m².
+    rf"(?: ?({'|'.join(_SCALES)})(?:(?<=[a-z]{{2}})s)?(?:(?=usd|eur|gbp|cad|aud|chf)|(?![a-zÀ-ž²³])))?"
+    r"(?:[.,]-(?!\s?\d))?",
+    re.I,
+)
+_DAY = r"[twfsr]|tu|we|th|fr|sa|su|di|mi|do|so|tues?|wed|thu(?:rs?)?|fri|sat|sun|(?:tues|wednes|thurs|fri|satur|sun)day"
+_BETWEEN_DAYS = r" ?[-\u2010-\u2015/&,+] ?| (?:to|thru|through|bis|and) | "
+_MONDAY = r"m|(?<=[ (])(?<!per )(?<! a )(?<!/ )mo"
+# Words beside pay whose letters would be read as a scale or a period.
+_ABBREVIATION = lazy(
+    r"(?<![^\W\d_])(?!(?<=\d)m ?/ ?[wdh]\b(?! ?/))(?:"  # but "2M/w" is millions a week
+    r"[mfwd](?: ?[/|*] ?[mfwdxhvkinzž]\b)+|(?<=\d{3} )k/m"  # m/w/d, F/H
+    rf"|(?<!/)(?:{_MONDAY})(?:(?:{_BETWEEN_DAYS})(?:{_DAY})\b(?!\$))+"  # M-F, Mo-Fr
+    r"|(?<= )(?:m\.[a-z]|m&a|k-(?:12|[5-8])(?! ?k|[.,]\d))"  # M.D., K-12
+    r")(?!\w)",
+    re.I,
 )
 _NOT_PAY = lazy(
     r"(?<![\d.,])[\d.,]+(?: ?[-\u2013] ?[\d.,]+)? ?%|\b401 ?\(?k\)?(?= ?(?:match|plan))|(?<=[+&] )401 ?\(?k\)?"
@@ -71,7 +87,7 @@ def money(text: str, *, currency: str | None = None) -> Money | Odd:
     words = " ".join(str(text).split())
     if len(words) > 5000 or re.search(r"\d{30}", words):
         return Odd(text, "too long to be an amount")
-    words = _NOT_PAY.sub(" ", words)
+    words = _ABBREVIATION.sub(" ", _NOT_PAY.sub(" ", words))
     found = list(_AMOUNT.finditer(words))
     if not found:
         return Odd(text, "no amount")
@@ -85,6 +101,8 @@ def money(text: str, *, currency: str | None = None) -> Money | Odd:
     amounts = _amounts(found, period(words))
     if amounts is None:
         return Odd(text, "a point or comma could mark either thousands or decimals")
+    if (found[-1][2] or "").lower() == "m" and (amounts[-1] >= 10**9 or period(words) == "hour"):
+        return Odd(text, 'an "m" that can hardly mean millions')
     if amounts[0] > amounts[-1]:
         return Odd(text, "the range runs backwards")
     before, after = words[: found[0].start()], words[found[0].end() :]
@@ -115,7 +133,10 @@ def _codes() -> frozenset[str]:
 def _currencies(text: str) -> set[str]:
     named = {_SIGNS[sign] for sign in _SIGN.findall(text)}
     named |= set(re.findall(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])", text)) & _codes()
-    return named | {code.upper() for code in re.findall(r"(?<![a-z])(usd|eur|gbp|cad|aud|chf)(?:os?)?\b", text.lower())}
+    return named | {
+        code.upper()
+        for code in re.findall(r"(?:(?<![a-z])|(?<=\d[km]))(usd|eur|gbp|cad|aud|chf)(?:os?)?\b", text.lower())
+    }
 
 
 def _amounts(found: list[re.Match[str]], per: str | None) -> list[float] | None:
