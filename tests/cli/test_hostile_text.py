@@ -130,7 +130,7 @@ def test_exports_keep_it_as_a_value_and_no_file_is_named_by_the_site(cli, notes,
     with closing(sqlite3.connect("notes.db")) as db:
         assert db.execute("SELECT key, text FROM note").fetchall() == [(note["key"], note["text"])]
     with Path("notes.csv").open(newline="", encoding="utf-8") as file:
-        assert next(csv.DictReader(file))["text"] == "'" + note["text"]
+        assert next(csv.DictReader(file))["text"] == "'" + note["text"].replace("; --", "; '--")
     notes.routes["*"] = notes.routes["/note"]
     assert cli("try", "notes.py", f"{notes.url}/..%2f..%2foutside?{'x' * 300}", "--step", "note", "--save").code == 0
     assert [path.parent.name for path in tmp_path.rglob("*outside*")] == ["notes", "notes"]

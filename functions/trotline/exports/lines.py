@@ -12,8 +12,17 @@ from trotline.engine.records import Record
 from trotline.engine.wording import printable
 
 # Spreadsheets take the wide forms too, and may drop invisible characters before they look.
-_FORMULA = re.compile(r"[\s\x00-\x1f\u200b-\u200f\ufeff]*[=+\-@＝＋－＠]|[\t\r]")  # noqa: RUF001
+_SIGN = "[-=+@＝＋－＠]"  # noqa: RUF001
+_FORMULA = re.compile(rf"[\s\x00-\x1f\u200b-\u200f\ufeff]*{_SIGN}|[\t\r]")
 _NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
+# A program that splits at another character than the comma sees no quoting, so a cell starts after each of these.
+_BREAKS = r";|\t-\r\x1c-\x1e\x85\u2028\u2029"
+_INNER_FORMULA = re.compile(rf'([{_BREAKS}](?:(?![{_BREAKS}])[\s\x00-\x1f\u200b-\u200f\ufeff"])*+)({_SIGN})')
+# What has no operator, call or reference up to the line's end runs nothing: "; -5 degrees", an item of a list, a rule.
+_WORDS = r"[^\W\d_](?:[\w%?]|[ ,.:]++(?=\w)|(?<=[^\W\d_])[-'\u2019](?=[^\W\d_]))*+[. ]*+(?:[\r\n]|\Z)"
+_PROSE = re.compile(rf". ++[-+]\d[\d.]*+ °?{_WORDS}|[\r\n] *+(?:[-+] {_WORDS}|-++ *+[\r\n])", re.DOTALL)
+# Where the comma is the decimal sign, a row that starts "-1,0+F(x)" is one formula.
+_REST_OF_A_FORMULA = re.compile(r"""[\d\s.eE%]*+[-+*/^&<>=].*[("'!|\[{]""", re.DOTALL)
 # Legal in JSON, but a terminal obeys controls and marks of direction, and many readers end a line at U+2028 or U+2029.
 _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xd8\x9c|\xe2\x80[\x8e\x8f\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
@@ -33,17 +42,35 @@ def write_csv(records: Iterable[Record], columns: Sequence[str], out: BinaryIO) 
     writer, count = csv.writer(codecs.getwriter("utf-8")(out)), 0
     # CSV has no escapes, so control characters are spelled out only where they would be obeyed.
     shown = printable if out.isatty() else str
-    writer.writerow(columns)
+    writer.writerow(_row(columns))
     for record in records:
-        writer.writerow([shown(_cell(record.get(name))) for name in columns])
+        writer.writerow(map(shown, _row(map(record.get, columns))))
         count += 1
     return count
 
 
+def _row(values: Iterable[object]) -> list[str]:
+    cells = list(map(_cell, values))
+    if len(cells) > 1 and cells[0].startswith("-") and _REST_OF_A_FORMULA.match(cells[1]):
+        cells[0] = f"'{cells[0]}"
+    return cells
+
+
 def _cell(value: object) -> str:
+    """A value as text in which a spreadsheet finds no formula, whichever separator it splits the file at."""
     if value is None:
         return ""
     if not isinstance(value, str):
-        return msgspec.json.encode(value).decode()
+        # JSON has escapes, so it reads back the same.
+        return _INNER_FORMULA.sub(_with_escape, msgspec.json.encode(value).decode())
+    text = _INNER_FORMULA.sub(_with_apostrophe, value)
     # A spreadsheet would run text that starts like a formula; the apostrophe makes it show it.
-    return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
+    return f"'{text}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else text
+
+
+def _with_escape(found: re.Match[str]) -> str:
+    return f"{found[1]}\\u{ord(found[2]):04x}"
+
+
+def _with_apostrophe(found: re.Match[str]) -> str:
+    return found[0] if _PROSE.match(found.string, found.start()) else f"{found[1]}'{found[2]}"
