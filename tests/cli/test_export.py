@@ -1,6 +1,7 @@
 import csv
 import errno
 import gzip
+import os
 import sqlite3
 import subprocess
 import sys
@@ -96,6 +97,26 @@ def test_an_export_that_fails_halfway_leaves_the_last_one(export, monkeypatch, t
     assert {path.name: path.read_text() for path in tmp_path.glob("*out*")} == {"out.jsonl": "last"}
 
 
+def test_two_exports_to_one_file_do_not_share_their_unfinished_one(export, monkeypatch):
+    def overlapped(records, out):
+        out.write(b"first ")
+        out.flush()
+        assert export("-o", "out.jsonl", "--format", "csv").code == 0
+        out.write(b"export")
+        return 1
+
+    monkeypatch.setattr("trotline.cli.export.write_jsonl", overlapped)
+    assert (export("-o", "out.jsonl").code, Path("out.jsonl").read_text()) == (0, "first export")
+
+
+def test_what_a_killed_export_left_is_removed_after_a_day(export, tmp_path):
+    for name in (".out.db.0123abcd.part", ".out.db.mine.part"):
+        Path(name).touch()
+        os.utime(name, (0, 0))
+    export("-o", "out.db")
+    assert [path.name for path in tmp_path.glob(".*")] == [".out.db.mine.part"]
+
+
 def test_a_reader_that_has_had_enough_is_no_error(export, trotline):
     process = trotline.start("export", "--data", "data", "--format", "csv")
     process.stdout.close()
@@ -117,7 +138,6 @@ def query(path, sql):
 
 
 def test_a_database_replaces_the_last_one_and_takes_the_options_for_entities(export):
-    Path(".out.db.part").write_text("left by an export that was killed")
     assert export("-o", "out.db", "--history", "--type", "book").err == "Wrote 2 entities to out.db\n"
     assert query("out.db", "SELECT id, _history FROM book") == [(1, "[]"), (2, "[]")]
     cursor = export("-o", "out.db", "--since", "0", "--json").json()["cursor"]

@@ -148,3 +148,27 @@ def test_an_earlier_warc_is_not_replaced_by_one_that_lacks_something(cli, folder
         1,
         before,
     )
+
+
+@pytest.mark.parametrize("harm", [os.remove, flip, lambda path: os.truncate(path, 5)])
+def test_the_remedies_lead_to_a_warc_under_its_usual_name_and_the_earlier_one_is_kept_once(cli, folder, tmp_path, harm):
+    cli("export", "-o", "shop.warc")
+    before = (tmp_path / "shop.warc").read_bytes()
+    for path in files_of(folder / "archive"):
+        harm(path)
+    assert (cli("export", "-o", "shop.warc").code, (tmp_path / "shop.warc").read_bytes()) == (1, before)
+    cli("reparse")
+    assert cli("export", "-o", "shop.warc").code == 1
+    for command in ("retry", "crawl shop.py --full"):
+        cli(*command.split())
+    first, second = cli("export", "-o", "shop.warc"), cli("export", "-o", "shop.warc")
+    (kept,) = tmp_path.glob("shop-*.warc")
+    assert (first.code, second.code, kept.name in first.err, kept.read_bytes()) == (0, 0, True, before)
+    assert all(text in (tmp_path / "shop.warc").read_bytes() for text in (b"Book 1", b"/book/1", b"/book/2"))
+
+
+def test_an_export_that_lacks_something_can_be_repeated_until_a_fuller_one_is_put_there(cli, folder, tmp_path):
+    next(iter(files_of(folder / "files"))).unlink()
+    assert [cli("export", "-o", "shop.db").code for _ in range(2)] == [3, 3]
+    (tmp_path / "shop.db").write_text("from a backup")
+    assert (cli("export", "-o", "shop.db").code, (tmp_path / "shop.db").read_text()) == (1, "from a backup")

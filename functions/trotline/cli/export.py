@@ -1,21 +1,22 @@
 """`export`. The writers of databases, archives and sites are imported only when they are asked for."""
 
+import re
 import shutil
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from secrets import token_hex
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from trotline.authoring.errors import TrotlineError
+from trotline.cli.losses import Losses
 from trotline.cli.output import note, say_json
-from trotline.engine.archive import read_all
 from trotline.engine.records import ADDED, Columns, Record
 from trotline.engine.results import Reader, state_of
-from trotline.engine.store import StoreError
-from trotline.engine.wording import counted
 from trotline.exports.lines import write_csv, write_jsonl
 from trotline.reader import open_store
 
@@ -25,7 +26,7 @@ _EXTENSIONS = {
     "sqlite": (".db", ".sqlite", ".sqlite3"),
     "warc": (".warc", ".warc.gz"),
 }
-_LOSSES_NAMED = 10
+_ABANDONED_AFTER = 24 * 3600
 _FITS = {
     "type": ("jsonl", "csv", "sqlite"),
     "since": ("jsonl", "csv", "sqlite"),
@@ -33,29 +34,6 @@ _FITS = {
     "gone": ("jsonl", "csv", "sqlite", "site"),
     "private": ("site",),
 }
-
-
-class _Losses:
-    """A lost blob does not stop an export, which may be what saves the rest."""
-
-    def __init__(self, reader: Reader, path: Path | None) -> None:
-        self._reader = reader
-        self._earlier = path if path and (path.is_file() or any(path.glob("*"))) else None
-        self.count = 0
-
-    def add(self, error: StoreError) -> None:
-        if self._earlier:  # which may hold the only copy of what is lost
-            raise StoreError(f"{error}. {self._earlier} was left as it is; to export the rest, choose a new name")
-        self.count += 1
-        if self.count <= _LOSSES_NAMED:
-            note(f"trotline: {error}")
-
-    def file(self, sha256: str) -> bytes | None:
-        try:
-            return self._reader.file(sha256)
-        except StoreError as error:
-            self.add(error)
-            return None
 
 
 def export(options: Namespace) -> int:
@@ -70,7 +48,7 @@ def export(options: Namespace) -> int:
     spiders = [reader.choose(*options.spiders[:1])] if format in ("site", "warc") else reader.select(options.spiders)
     if len(options.spiders) > 1 and format in ("site", "warc"):
         raise TrotlineError(f"the format {format} holds one spider")
-    losses = _Losses(reader, path)
+    losses = Losses(reader, spiders, path)
     if format == "site":
         result, summary = _site(reader, spiders[0], path, options, losses)
     elif format == "warc":
@@ -88,10 +66,7 @@ def export(options: Namespace) -> int:
         say_json({"spider": ", ".join(spiders), **result, "path": str(path)})
     elif path:
         note(summary)
-    if losses.count:
-        note(f"The export lacks what could not be read: {counted(losses.count, 'part')} of the archive and files.")
-        note("To fetch lost pages again, reparse and then retry. For lost files, crawl with --full.")
-    return 3 if losses.count else 0
+    return 3 if losses.finish() else 0
 
 
 def _format_of(path: Path | None) -> str:
@@ -107,7 +82,7 @@ def _format_of(path: Path | None) -> str:
 
 
 def _entities(
-    reader: Reader, spiders: list[str], path: Path | None, format: str, options: Namespace, losses: _Losses
+    reader: Reader, spiders: list[str], path: Path | None, format: str, options: Namespace, losses: Losses
 ) -> tuple[Record, str]:
     feed = options.since and reader.changes(spiders, options.since, options.type)
     if feed and options.history:
@@ -137,16 +112,16 @@ def _entities(
     return result, f"Wrote {count:,} {'entity' if count == 1 else 'entities'} to {path}"
 
 
-def _warc(reader: Reader, spider: str, path: Path | None, losses: _Losses) -> tuple[Record, str]:
+def _warc(reader: Reader, spider: str, path: Path | None, losses: Losses) -> tuple[Record, str]:
     from trotline.exports.warc import write_warc
 
     compressed = path is not None and path.suffix.lower() == ".gz"
     with _opened(path, binary=True) as out:
-        count = write_warc(read_all(reader.data, spider, losses.add), spider, out, compressed=compressed)
+        count = write_warc(losses.responses(spider), spider, out, compressed=compressed)
     return {"responses": count}, f"Wrote {count:,} {'response' if count == 1 else 'responses'} to {path}"
 
 
-def _site(reader: Reader, spider: str, folder: Path | None, options: Namespace, losses: _Losses) -> tuple[Record, str]:
+def _site(reader: Reader, spider: str, folder: Path | None, options: Namespace, losses: Losses) -> tuple[Record, str]:
     if folder is None:
         raise TrotlineError("a site is a folder of pages; name one with -o FOLDER")
     from trotline.exports.site import write_site
@@ -192,14 +167,24 @@ def _opened(path: Path | None, *, binary: bool = False) -> Iterator[BinaryIO]:
 def _replacing(path: Path) -> Iterator[Path]:
     """An empty file that takes the path's place once it is whole, so that a failure leaves the last good export."""
     final = path.resolve()
-    part = final.with_name(f".{final.name}.part")
+    part = final.with_name(f".{final.name}.{token_hex(4)}.part")  # of its own, since two exports may overlap
     with _explained(path):
-        part.write_bytes(b"")
+        _remove_abandoned_parts(final)
+        part.touch(exist_ok=False)
         try:
             yield part
             part.replace(final)
         finally:
             part.unlink(missing_ok=True)
+
+
+def _remove_abandoned_parts(final: Path) -> None:
+    """A killed export leaves its part behind. A recent part may belong to an export that is still at work."""
+    for part in final.parent.glob(".*.part"):
+        with suppress(OSError):
+            is_ours = re.fullmatch(rf"\.{re.escape(final.name)}\.[0-9a-f]{{8}}\.part", part.name)
+            if is_ours and part.stat().st_mtime < time.time() - _ABANDONED_AFTER:
+                part.unlink()
 
 
 @contextmanager

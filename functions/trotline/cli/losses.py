@@ -1,0 +1,148 @@
+"""What an export does about blobs that are lost: it saves the rest, and destroys no earlier export that has them."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from trotline.cli.output import note
+from trotline.engine import archive
+from trotline.engine.results import Reader
+from trotline.engine.rows import PageRow
+from trotline.engine.store import StoreError
+from trotline.engine.wire import Response
+from trotline.engine.wording import counted
+
+_MOST_NAMED = 10
+_FILE = re.compile(r"\b[0-9a-f]{64}\b")
+_PACK = re.compile(r"[\w.-]+\.zst\b")
+_UNREADABLE = "its archived page cannot be read"
+_REMEDY = "To fetch lost pages again, reparse and then retry. For lost files, crawl with --full"
+
+
+class Losses:
+    """The blobs that one export could not read.
+
+    An earlier export at the same path may hold their only copy. While a living page needs one, a crawl can bring it
+    back, so that export is left in place. Otherwise nothing can, so it is copied aside. A hidden file beside an export
+    lists what it lacks, so that later exports know that it has nothing to save.
+    """
+
+    def __init__(self, reader: Reader, spiders: list[str], path: Path | None) -> None:
+        self._reader = reader
+        self._spiders = spiders
+        self._path = path
+        self._earlier = path if path and (path.is_file() or any(path.glob("*"))) else None
+        self._kept: Path | None = None
+        self._lacks: dict[str, bool] = {}
+        """For each loss: whether a living page needs it."""
+
+    def file(self, sha256: str) -> bytes | None:
+        try:
+            return self._reader.file(sha256)
+        except StoreError as error:
+            self._add(error, sha256, is_needed=sha256 in self._living_files)
+            return None
+
+    def responses(self, spider: str) -> Iterator[Response]:
+        """Every archived response that can be read."""
+        errors: list[StoreError] = []
+        yield from archive.read_all(self._reader.data, spider, errors.append)
+        # A reparse forgets where a lost page was, and leaves it for `retry`.
+        is_due = bool(errors) and any(page.cause == _UNREADABLE for page in self._living())
+        for error in errors:
+            if pack := _PACK.search(str(error)):
+                yield from self._rescue(error, pack[0], is_needed=is_due)
+            elif file := _FILE.search(str(error)):
+                self._add(error, file[0], is_needed=file[0] in self._living_files)
+            else:
+                deleted = f"{archive.lost_bytes(self._reader.data, spider)} bytes"
+                self._add(error, deleted, is_needed=is_due or self._is_a_page_deleted(spider))
+
+    def finish(self) -> bool:
+        """Note what the written export lacks, and give whether a living page needs any of it."""
+        if self._path and (self._path.is_file() or self._path.is_dir()):
+            with suppress(OSError):  # without the list, the next export is only more careful
+                if self._lacks:
+                    _list_of(self._path).write_text("\n".join([_version(self._path), *self._lacks]))
+                else:
+                    _list_of(self._path).unlink(missing_ok=True)
+        is_needed, parts = any(self._lacks.values()), counted(len(self._lacks), "part")
+        if is_needed:
+            note(f"The export lacks what could not be read: {parts} of the archive and files.")
+            note(f"{_REMEDY}.")
+        elif self._lacks:
+            note(f"The export lacks {parts} of the archive and files that no living page needs, and no crawl restores.")
+        return is_needed
+
+    def _add(self, error: StoreError, what: str, *, is_needed: bool) -> None:
+        if what not in self._lacks and len(self._lacks) < _MOST_NAMED:
+            note(f"trotline: {error}")
+        self._lacks[what] = is_needed
+        if self._earlier is None or what in self._lacked_before:
+            return
+        if is_needed:
+            raise StoreError(
+                f"{self._earlier} was left as it is, since it may hold what is lost. {_REMEDY}. "
+                "Or, to export the rest, choose a new name or move that export away"
+            )
+        if self._kept is None:
+            self._kept = _keep(self._earlier)
+            note(f"The earlier export may hold what is lost, so it is kept as {self._kept}.")
+
+    def _rescue(self, error: StoreError, pack: str, *, is_needed: bool) -> Iterator[Response]:
+        """The living pages of a damaged pack, since reading it from its start stops at the damage."""
+        for page in self._living():
+            if page.fetched and not page.file and page.fetched.place.blob.endswith(f"/{pack}"):
+                try:
+                    yield archive.read(self._reader.data, page.fetched.place)
+                except StoreError:
+                    is_needed = True
+        self._add(error, pack, is_needed=is_needed)
+
+    def _is_a_page_deleted(self, spider: str) -> bool:
+        sizes = dict(self._reader.data.store.blobs(f"archive/{spider}"))
+        places = (page.fetched.place for page in self._living() if page.fetched and not page.file)
+        return any(sizes.get(place.blob, 0) < place.offset + place.length for place in places)
+
+    def _living(self) -> Iterator[PageRow]:
+        pages = (page for spider in self._spiders for _, page in self._reader.data.pages(spider).items())
+        return (page for page in pages if not page.retired and page.outcome != "dead")
+
+    @cached_property
+    def _living_files(self) -> set[str]:
+        return {page.file.sha256 for page in self._living() if page.file}
+
+    @cached_property
+    def _lacked_before(self) -> set[str]:
+        assert self._earlier
+        with suppress(OSError, ValueError):
+            version, *lacks = _list_of(self._earlier).read_text().splitlines()
+            if version == _version(self._earlier):  # or another file has been put in its place
+                return set(lacks)
+        return set()
+
+
+def _list_of(export: Path) -> Path:
+    return export.resolve().with_name(f".{export.resolve().name}.lacks")
+
+
+def _version(export: Path) -> str:
+    found = export.stat()
+    return f"{found.st_mtime_ns} {found.st_size}"
+
+
+def _keep(export: Path) -> Path:
+    """Copy an export to a name that has the time at which it was written."""
+    export = export.resolve()
+    written = datetime.fromtimestamp(export.stat().st_mtime, UTC)
+    stem, dot, extensions = export.name.partition(".")
+    kept = export.with_name(f"{stem}-{written:%Y%m%dT%H%M%S-%f}{dot}{extensions}")
+    if export.is_dir():
+        shutil.copytree(export, kept, dirs_exist_ok=True)
+    else:
+        shutil.copy2(export, kept)
+    return kept
