@@ -1,9 +1,10 @@
+import os
 import sys
 
 import pytest
 
 from trotline import Page, SpiderError
-from trotline.engine.loader import configure, for_url, load_file, load_folder, name_for
+from trotline.engine.loader import configure, for_url, load_file, load_folder, name_for, version_of
 
 SHOP = """\
 from trotline import Entity, Spider, field
@@ -24,13 +25,11 @@ def write(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
     def write(source, name="shop.py"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(source.encode() if isinstance(source, str) else source)
         return tmp_path / name
 
-    yield write
-    for path in tmp_path.glob("*.py"):
-        if str(tmp_path) in repr(sys.modules.get(path.stem)):
-            del sys.modules[path.stem]
+    return write
 
 
 def title_from(spider):
@@ -89,6 +88,58 @@ def test_a_broken_file_is_explained_by_name_and_line(write, source, message):
 def test_an_edit_is_seen_at_once(write):
     load_file(write(SHOP))
     assert title_from(load_file(write(SHOP.replace("café", "cafè")))["shop"]) == "cafè"
+
+
+@pytest.mark.parametrize(
+    ("files", "imports"),
+    [
+        ({"_words.py": "TITLE = 'one'"}, "from _words import TITLE"),
+        ({"_words.py": "TITLE = 'one'", "_all.py": "from _words import TITLE"}, "from _all import TITLE"),
+        ({"kit/words.py": "TITLE = 'one'", "kit/__init__.py": "from .words import TITLE"}, "from kit import TITLE"),
+        ({"bare/words.py": "TITLE = 'one'"}, "from bare import words\nTITLE = words.TITLE"),
+    ],
+    ids=["module", "through another", "package", "namespace package"],
+)
+def test_an_edit_to_a_helper_is_seen_though_it_keeps_size_and_time(write, monkeypatch, files, imports):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    helper, *_ = [write(source, name) for name, source in files.items()]
+    path = write(f"{imports}\n" + SHOP.replace('"café"', "TITLE"))
+    assert title_from(load_file(path)["shop"]) == "one"
+    version, before = version_of(path), helper.stat()
+    assert version_of(path) == version
+    helper.write_text("TITLE = 'two'")
+    os.utime(helper, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert version_of(path) != version
+    assert title_from(load_file(path)["shop"]) == "two"
+
+
+def test_two_folders_each_have_their_own_helper_of_one_name(write):
+    paths = {}
+    for folder in ("a", "b"):
+        write(f"TITLE = {folder!r}", f"{folder}/_words.py")
+        paths[folder] = write("from _words import TITLE\n" + SHOP.replace('"café"', "TITLE"), f"{folder}/shop.py")
+    assert [title_from(load_file(paths[folder])["shop"]) for folder in "aba"] == ["a", "b", "a"]
+
+
+def test_a_library_in_the_spiders_folder_is_imported_once(write):
+    library = write("", ".venv/site-packages/shop_library.py")
+    sys.path.append(str(library.parent))
+    write("", "_words.py")
+    load_file(path := write("import shop_library, _words\n" + SHOP))
+    module = sys.modules["shop_library"]
+    write("A = 1", "_words.py")
+    load_file(path)
+    assert sys.modules.pop("shop_library") is module
+
+
+def test_a_spider_keeps_working_while_its_helper_is_broken(write):
+    entity, spider = SHOP.split("class Shop")
+    write("from __future__ import annotations\nText = str\n" + entity.replace(": str", ": Text"), "_books.py")
+    loaded = load_file(path := write("from _books import *\nclass Shop" + spider))["shop"]
+    write("class (", "_books.py")
+    with pytest.raises(SpiderError):
+        load_file(path)
+    assert title_from(loaded) == "café"
 
 
 @pytest.mark.parametrize(("file", "name"), [("My Shop (1).py", "My-Shop-1"), ("shop.example.py", "shop.example")])

@@ -9,7 +9,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from trotline.authoring.errors import TrotlineError
 from trotline.aws.meter import Meter
 from trotline.aws.runtime import Runtime, begin, count, logger, metered
-from trotline.engine import attention, runs
+from trotline.engine import attention, options, runs
 from trotline.engine.commands import carry_out
 from trotline.engine.context import Setup
 from trotline.engine.data import counters
@@ -43,9 +43,11 @@ def _command(runtime: Runtime, meter: Meter, command: str, spider: str, **argume
     if command == "missing logins":
         needy = [name for name, found in _listing(runtime).items() if found["needs_login"]]
         return {"spiders": [name for name in needy if engine.credentials(name) is None]}
-    if command == "crawl" and spider in runtime.spiders:
+    if command in ("crawl", "reparse") and spider in runtime.spiders:
         arguments["url"] = None
-    elif command == "crawl" and (latest := engine.data.agenda.get(spider)):
+    if command == "crawl" and (latest := engine.data.agenda.get(spider)):
+        kept = {} if "url" in arguments else options.of_url(latest)
+        arguments["options"] = kept | options.of_open_run(latest) | (arguments.get("options") or {})
         arguments.setdefault("url", latest.url)
     attention.call_for(engine)
     run = carry_out(engine, command, spider, **arguments)
@@ -64,7 +66,7 @@ def _listing(runtime: Runtime) -> dict[str, dict[str, Any]]:
             "every": setup.settings.every,
             "timezone": setup.settings.timezone.key,
             "min_interval": setup.settings.min_interval,
-            "next_run": next_start(setup.settings, agenda.get(name) or Run(name, 0, "done", now, now)),
+            "next_run": next_start(setup.settings, agenda.get(name) or Run(name, 0, "done", now, now), now),
             # A forum has a login, and is content to be a guest unless it says otherwise.
             "needs_login": setup.logs_in and getattr(setup.spider, "needs_login", True),
             "source": digest(Path(inspect.getfile(type(runtime.spiders[name]))).read_bytes()),

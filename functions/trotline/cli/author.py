@@ -17,6 +17,7 @@ from trotline.authoring.errors import TrotlineError
 from trotline.authoring.page import Page
 from trotline.authoring.urls import canonical_url
 from trotline.cli.output import note, say, say_json, write_file
+from trotline.cli.runs import announce_target
 from trotline.engine import control, loader, review
 from trotline.engine.check import describe, page_of, place_of
 from trotline.engine.context import Setup
@@ -57,13 +58,15 @@ def new(options: Namespace) -> int:
     if not targets.is_url(options.url):
         raise TrotlineError(f"give the site's whole URL, as in https://{options.url}")
     target = targets.from_url(options.url.strip(), targets.known_in(options.data))
-    path = targets.FOLDER / f"{target.name}.py"
-    if path.exists():
-        raise TrotlineError(f"{path} is there already")
+    path = targets.file_for(target.name)
+    if target.path or path.exists():
+        raise TrotlineError(f"{path if path.exists() else target.path} is there already")
     kind = KINDS[options.kind or target.kind or kind_of(_first_look(target))].__name__
     title = "".join(map(str.capitalize, re.findall(r"[A-Za-z0-9]+", target.name)))
     title = title if title[:1].isalpha() and title != kind else f"Site{title}"
     write_file(path, _SPIDER.format(kind=kind, title=title, url=json.dumps(target.url)).encode())
+    if target.userinfo:
+        note("The file does not hold the password. Crawl the URL with it once, and the store keeps it")
     if options.json:
         say_json({"spider": target.name, "kind": kind, "path": str(path)})
     else:
@@ -80,10 +83,11 @@ def try_(options: Namespace) -> int:
     )
     with redirect_stdout(sys.stderr):
         target = targets.resolve(options.target, dict(data.agenda.items()) if data else {})
-        if options.render:
-            target.spider = loader.configure(target.spider, {"render": True})
+        target.check_kind(options.kind)
+        announce_target(target, target.options)
+        target.spider = loader.configure(target.spider, target.options | ({"render": True} if options.render else {}))
         if target.url:
-            _choose_kind(options, target)
+            _choose_kind(options, target, data)
         job, page = _page(options, target, data)
         try:
             result = run_step(target.spider, job.step, page, **job.args)
@@ -101,18 +105,18 @@ def try_(options: Namespace) -> int:
     return 0
 
 
-def _first_look(target: Target) -> Page:
+def _first_look(target: Target, data: Data | None = None) -> Page:
     try:
-        return page_of(trial.fetch(target.spider, replace(Setup(target.spider).starts[0], refusals=True), None))
+        return page_of(trial.fetch(target, replace(Setup(target.spider).starts[0], refusals=True), data))
     except trial.NotFetched as error:
         raise trial.NotFetched(f"{error}. To do without a look at the site, name its --kind") from None
 
 
-def _choose_kind(options: Namespace, target: Target) -> None:
+def _choose_kind(options: Namespace, target: Target, data: Data | None) -> None:
     """A saved page shows its kind without a request."""
     saved = options.page and not options.archived and not targets.is_url(options.page)
     if not (kind := options.kind or target.kind):
-        kind = kind_of(_saved(options.page, options.url or target.url or "") if saved else _first_look(target))
+        kind = kind_of(_saved(options.page, options.url or target.url or "") if saved else _first_look(target, data))
     target.spider, target.kind = loader.as_kind(target.spider, kind), kind
 
 
@@ -136,7 +140,7 @@ def _page(options: Namespace, target: Target, data: Data | None) -> tuple[Job, P
     if text is None or targets.is_url(text):
         if data is None and setup.logs_in and from_environment(target.name):
             data = Data(LocalStore(Path(options.data)))  # to remember a refusal in
-        return job, page_of(trial.fetch(target.spider, job, data))
+        return job, page_of(trial.fetch(target, job, data))
     return job, _saved(text, job.url)
 
 

@@ -10,6 +10,7 @@ import requests  # noqa: F401
 
 import trotline.sites  # noqa: F401
 from trotline.authoring.errors import TrotlineError
+from trotline.authoring.urls import absolute
 from trotline.cli.runs import Refusals, locally, on_stack
 from trotline.engine import loader
 from trotline.local import targets
@@ -33,6 +34,7 @@ def _locally(options: Namespace, texts: list[str], arguments: dict[str, Any], re
     for source in sources:
         try:
             for target in targets.all_in(source) if isinstance(source, Path) else [targets.resolve(source, known)]:
+                target.check_kind(options.kind)
                 loader.configure(target.spider, arguments["options"])  # a mistake should leave no empty store behind
                 if (other := chosen.setdefault(target.name, target)).path != target.path or other.url != target.url:
                     raise TrotlineError(
@@ -57,8 +59,8 @@ def _on_stack(options: Namespace, texts: list[str], arguments: dict[str, Any], r
             continue
         if "@" in text.split("/")[2]:
             raise TrotlineError("a URL with a password cannot be sent to a stack; put it in a spider's file")
-        target = targets.from_url(text, known)
-        chosen[target.name] = arguments | {"url": target.url}
+        # If the stack has a spider of that name, it runs that.
+        chosen[targets.from_url(text, known).name] = arguments | {"url": absolute(text)}
     return on_stack(options, "crawl", chosen, refusals)
 
 

@@ -3,7 +3,7 @@
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,12 @@ from trotline.cli.output import hint, note
 from trotline.cli.progress import Progress
 from trotline.engine.commands import carry_out
 from trotline.engine.data import Data
+from trotline.engine.options import FLAGS, of_open_run
 from trotline.engine.results import Reader
 from trotline.engine.run_rows import Run
 from trotline.engine.waiting import is_reparsing, is_stalled
-from trotline.local import targets
+from trotline.local import passwords, targets
+from trotline.local.reloading import Spiders
 from trotline.local.runner import Runner
 from trotline.local.store import LocalStore
 from trotline.local.targets import Target
@@ -61,7 +63,7 @@ def locally(
     options: Namespace, command: str, chosen: Sequence[Target], arguments: Mapping[str, Any], refusals: Refusals
 ) -> int:
     store = LocalStore(Path(options.data))
-    runner, reader = Runner(store, {target.name: target.spider for target in chosen}), Reader(store)
+    runner, reader = Runner(store, Spiders(chosen, note)), Reader(store)
     runner.engine.on_filming = lambda run: note(f"Making the video of run {run.number} of {run.spider}")
     # What a spider prints is no part of the result, which another program may be reading.
     with runner, redirect_stdout(sys.stderr):
@@ -72,7 +74,13 @@ def locally(
             try:
                 runner.hold(target.name)
                 before = reader.data.agenda.get(target.name)
-                runs.append(carry_out(runner.engine, command, target.name, **arguments, **origin))
+                own = {**arguments, **origin}
+                if command == "crawl":
+                    kept = target.options | of_open_run(before)
+                    own["options"] = kept | arguments["options"]
+                    announce_target(target, kept.keys() - arguments["options"].keys())
+                runs.append(carry_out(runner.engine, command, target.name, **own))
+                passwords.keep(runner.engine.data, target.name, target.userinfo)
                 _announce(command, runs[-1], before)
             except TrotlineError as error:
                 refusals.add(error)
@@ -118,6 +126,14 @@ def on_stack(options: Namespace, command: str, arguments: Mapping[str, Mapping[s
         runs[name] if runs[name].number == number else reader.run(name, number) for name, number in numbers.items()
     ]
     return _report(options, command, reader, ended, refusals)
+
+
+def announce_target(target: Target, kept: Collection[str] = ()) -> None:
+    """Say what the command line does not show: the file that stands in for a URL, and the options that are `kept`."""
+    if target.typed and target.path:
+        note(f"Using {target.path}, which is the spider for this URL")
+    if kept:
+        note(f"{target.name} keeps {', '.join(sorted(FLAGS[name] for name in kept))} from before")
 
 
 def _goes(data: Data, run: Run, command: str) -> bool:

@@ -10,10 +10,12 @@ from typing import Any
 
 from trotline.authoring.errors import TrotlineError
 from trotline.cli.output import hint, note
+from trotline.cli.runs import announce_target
 from trotline.engine import browser_needs, loader
 from trotline.engine.context import Alert
 from trotline.engine.wording import iso, printable
-from trotline.local import targets
+from trotline.local import passwords, targets
+from trotline.local.reloading import Spiders
 from trotline.local.runner import Runner
 from trotline.local.store import LocalStore
 
@@ -21,9 +23,9 @@ from trotline.local.store import LocalStore
 def watch(options: Namespace) -> int:
     known = targets.known_in(options.data)
     chosen = [targets.resolve(text, known) for text in options.targets] or targets.in_folder()
-    if options.every:
-        for target in chosen:
-            target.spider = loader.configure(target.spider, {"every": options.every})
+    given = {"every": options.every} if options.every else {}
+    for target in chosen:
+        target.spider = loader.configure(target.spider, given)
     idle = [target.name for target in chosen if target.spider.every is None]
     if len(idle) == len(chosen) or (idle and options.targets):
         what = (
@@ -31,9 +33,8 @@ def watch(options: Namespace) -> int:
         )
         raise TrotlineError(f"nothing to watch: {what}")
     chosen = [target for target in chosen if target.name not in idle]
-    runner, out = Runner(LocalStore(Path(options.data)), {target.name: target.spider for target in chosen}), sys.stdout
+    runner, out = Runner(LocalStore(Path(options.data)), Spiders(chosen, note, given)), sys.stdout
     engine = runner.engine
-    engine.origins = {target.name: {"url": target.url, "path": target.path} for target in chosen}
     engine.title, engine.where = f"Store {Path(options.data).resolve()}", hint(options).removeprefix("trotline").strip()
 
     def show(record: dict[str, Any], text: str) -> None:
@@ -51,7 +52,10 @@ def watch(options: Namespace) -> int:
     with runner, redirect_stdout(sys.stderr):
         for target in chosen:
             runner.hold(target.name)
-            browser_needs.require(engine, target.spider)
+            browser_needs.require(engine, loader.configure(target.spider, target.options))
+        for target in chosen:
+            passwords.keep(engine.data, target.name, target.userinfo)
+            announce_target(target, target.options)
         note(
             f"Watching {', '.join(f'{target.name} (every {target.spider.every})' for target in chosen)}. Ctrl-C stops."
         )

@@ -111,12 +111,15 @@ class Api:
         spider = next((each for each in self.overview()["spiders"] if each["name"] == asked.spider), None)
         if spider is None or not asked.command:
             raise TrotlineError(f"there is no spider named {asked.spider}" if asked.command else "say which command")
-        arguments = {}
+        arguments: Record = {}
         if asked.command == "crawl" and (latest := self._data.agenda.get(asked.spider)):
             if latest.is_open:
                 raise TrotlineError(f"run {latest.number} of {asked.spider} is still open")
-            # A click must not lift the delay or the limits that were typed. A schedule's runs have none.
-            if not (spider["schedule"] and spider["schedule"]["every"]):
+            # A click must not lift the delay, the limits or the part that was typed. A schedule's runs have none, and
+            # one that is late is made up for.
+            if part := None if (spider["trouble"] or {}).get("kind") == "late" else latest.only:
+                arguments["only"] = part.url + part.route
+            if part or not (spider["schedule"] and spider["schedule"]["every"]):
                 arguments["options"] = latest.options
         try:
             self._place.command(asked.command, asked.spider, **arguments)

@@ -42,13 +42,13 @@ class Laptop:
         files = {path.resolve(): path for path in [*elsewhere, *loader.spider_files(targets.FOLDER)] if path.is_file()}
         found, now = Listing({}, []), time.time()
         for path in files.values():
-            # A file that does not load may be mended by an edit to another that it imports.
-            spiders = self._memo.get(path, partial(_settings_in, path), version=path.stat().st_mtime_ns, seconds=60)
+            # A file that does not load may also be mended by installing a package.
+            spiders = self._memo.get(path, partial(_settings_in, path), version=loader.version_of(path), seconds=60)
             if isinstance(spiders, str):
                 found.faults.append(spiders)
                 continue
             for name, settings in spiders.items():
-                due = next_start(settings, agenda.get(name) or Run(name, 0, "done", now, now))
+                due = next_start(settings, agenda.get(name) or Run(name, 0, "done", now, now), now)
                 watched = due is not None and is_crawling(self._folder, name) and not self._is_at_work(name)
                 found.schedules[name] = Schedule(settings.every, settings.timezone.key, due, watched)
         return found

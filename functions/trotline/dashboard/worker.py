@@ -16,6 +16,7 @@ from trotline.authoring.errors import TrotlineError
 from trotline.engine.data import Data
 from trotline.local import targets
 from trotline.local.locks import Taken, held, spider_lock
+from trotline.local.reloading import Spiders
 from trotline.local.runner import Runner
 from trotline.local.steering import finish
 from trotline.local.store import LocalStore
@@ -83,7 +84,7 @@ def _main(folder: Path, spider: str, crawls: bool, news: Connection) -> None:
 def _crawl(store: LocalStore, spider: str) -> None:
     with held(store.folder, spider_lock(spider), wait=_FOR_THE_LOCK):
         target = targets.from_store(spider, dict(Data(store).agenda.items()))
-    with Runner(store, {spider: target.spider}) as runner:
+    with Runner(store, Spiders([target], print)) as runner:
         runner.hold(spider)
         # Unlike a command, it waits out a host's long pause.
         while (run := runner.drain([spider])[0]).is_open and not run.held:

@@ -11,6 +11,7 @@ from trotline.engine.agenda import lease
 from trotline.engine.context import Alert, Engine
 from trotline.engine.data import counters
 from trotline.engine.run_rows import Run, Told, Trouble
+from trotline.engine.skew import is_ahead
 from trotline.engine.waiting import waits
 from trotline.engine.wording import iso, printable
 
@@ -36,7 +37,7 @@ def review(engine: Engine, agenda: Mapping[str, Run], expected: Mapping[str, Exp
     data = engine.data
     told = data.told.get_many(agenda)
     watched = {name: run for name, run in agenda.items() if name in expected or run.url}
-    moved = {name: _with_progress(engine, run, told.get(name, Told())) for name, run in watched.items()}
+    moved = {name: _with_progress(engine, run, _past(engine, told.get(name, Told()))) for name, run in watched.items()}
     found = {name: trouble_of(engine, run, moved[name], expected.get(name)) for name, run in watched.items()}
     news = {name: _news(engine, watched[name], moved[name], trouble) for name, trouble in found.items()}
     changed = {name: row for name, (row, _) in news.items() if row != told.get(name, Told())}
@@ -57,6 +58,13 @@ def review(engine: Engine, agenda: Mapping[str, Run], expected: Mapping[str, Exp
                 engine.delivery.alert(_alert(engine, kind, current) if current else _recovery(engine, unsure))
             data.told.put({name: changed[name] for name in names})
     return True
+
+
+def _past(engine: Engine, told: Told) -> Told:
+    """Leave out the times from a clock that was ahead, which would hold back alerts until they came."""
+    now = engine.clock.now()
+    told = replace(told, at={kind: at for kind, at in told.at.items() if not is_ahead(at, now)})
+    return replace(told, progress_at=now) if is_ahead(told.progress_at, now) else told
 
 
 def _unsure(told: Told, trouble: Trouble | None) -> Told:

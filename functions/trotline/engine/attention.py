@@ -26,7 +26,7 @@ class Attention:
         """The latest runs of the spiders to look at, in any order. Each is given again until it is left."""
         now, agenda = engine.clock.now(), engine.data.agenda
         called = _calls(engine).get("called") or -math.inf
-        if now - self._surveyed < SURVEY_EVERY and called + _LONGEST_COMMAND < self._surveyed:
+        if 0 <= now - self._surveyed < SURVEY_EVERY and called + _LONGEST_COMMAND < self._surveyed:
             names = [name for name, at in self._next_look.items() if at <= now]
             found = agenda.get_many(names)
         else:

@@ -4,8 +4,8 @@ import inspect
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -15,11 +15,11 @@ from trotline.authoring.settings import Settings, settings_of
 from trotline.authoring.spider import Spider
 from trotline.engine.data import Data
 from trotline.engine.jobs import jobs_of
-from trotline.engine.loader import as_kind, configure
+from trotline.engine.loader import as_kind, configure, is_for_url
 from trotline.engine.room import Room
 from trotline.engine.rows import Job, Lane, Letter, Mark
 from trotline.engine.run_rows import Run
-from trotline.engine.scope import Scope
+from trotline.engine.scope import Scope, with_userinfo
 from trotline.engine.table import digest
 from trotline.engine.wire import Wire
 
@@ -77,9 +77,11 @@ class Browser(Protocol):
 class Setup:
     """A spider with a run's options applied, and what follows from it."""
 
-    def __init__(self, spider: Spider) -> None:
+    def __init__(self, spider: Spider, userinfo: Mapping[str, str] = {}) -> None:
         self.spider = spider
         self.settings = settings_of(spider)
+        if userinfo:  # only the settings get it, since a step may put `self.url` into an entity
+            self.settings = replace(self.settings, url=tuple(with_userinfo(url, userinfo) for url in self.settings.url))
         self.renders = self.settings.render is not None
         base = self.settings.url[0]
         self.starts = [job for each in spider.start() for job in jobs_of(each, base, renders=self.renders)]
@@ -128,10 +130,12 @@ class Engine:
     clock: Clock = field(default_factory=Clock)
     credentials: Callable[[str], Credentials | None] = lambda _: None
     """By the spider's name, as they are now."""
+    userinfo: Callable[[str], Mapping[str, str]] = lambda _: {}
+    """By the spider's name: see `Login.userinfo`."""
     title: str = "Trotline"
     """What alerts call this store."""
-    origins: dict[str, dict[str, str | None]] = field(default_factory=dict)
-    """By spider: the `url` or `path` to note in the runs that the schedule starts on a laptop."""
+    origins: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By spider: the `url` or `path`, and the `options`, of the runs that the schedule starts on a laptop."""
     wire: Wire = field(default_factory=Wire)
     browser: Browser | None = None
     films: bool = True
@@ -144,15 +148,18 @@ class Engine:
     longest_request: float = math.inf
     leases: dict[str, str] = field(default_factory=dict)
     """Those that threads of this process hold."""
-    _setups: dict[str, tuple[str, Setup]] = field(default_factory=dict)
+    _setups: dict[str, tuple[str, object, Setup]] = field(default_factory=dict)
 
     def crawl(self, run: Run) -> "Crawl":
-        version = digest((run.traversal, run.started, run.options, run.url, run.kind))
-        known, setup = self._setups.get(run.spider, (None, None))
-        if setup is None or known != version:
-            spider = self.find_spider(run)
-            setup = Setup(configure(as_kind(spider, run.kind) if run.url and run.kind else spider, run.options))
-            self._setups[run.spider] = version, setup
+        """A run keeps its spider's code while it goes on. It gets today's when it starts, resumes or opens again."""
+        version = digest((run.number, run.started, run.revision, run.options, run.url, run.path, run.kind))
+        known, source, setup = self._setups.get(run.spider, (None, None, None))
+        if setup is None or known != version or run.state == "seeding":
+            spider, userinfo = self.find_spider(run), self.userinfo(run.spider)
+            if setup is None or known != version or source != (type(spider), userinfo):
+                ready = as_kind(spider, run.kind) if run.url and run.kind and is_for_url(spider) else spider
+                setup = Setup(configure(ready, run.options), userinfo)
+                self._setups[run.spider] = version, (type(spider), userinfo), setup
         return Crawl(self, run, setup)
 
     def has_time(self) -> bool:

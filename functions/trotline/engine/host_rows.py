@@ -61,7 +61,7 @@ class Jar(Row):
 
 
 class Login(Row):
-    """A spider's session. Passwords appear only as slow, salted hashes."""
+    """A spider's session. The passwords of `login` appear only as slow, salted hashes."""
 
     generation: int = 0
     valid: bool = False
@@ -81,3 +81,5 @@ class Login(Row):
     refused: list[str] = []
     storage: dict[str, dict[str, str]] = {}
     """By origin: what a login in the browser left in `localStorage`."""
+    userinfo: dict[str, str] = {}
+    """By origin: the `user:password` of a URL on a laptop's command line. Like a cookie, it goes with each request."""

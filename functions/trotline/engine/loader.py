@@ -6,6 +6,7 @@ import re
 import sys
 import traceback
 from collections.abc import Mapping
+from contextlib import suppress
 from copy import copy
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
@@ -20,6 +21,7 @@ from trotline.authoring.follow import Follow
 from trotline.authoring.settings import ANY_TYPE, settings_of
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute, canonical_url
+from trotline.engine import helpers
 from trotline.sites import KINDS, Website
 
 
@@ -42,7 +44,9 @@ def spider_files(folder: Path) -> list[Path]:
 def load_file(path: Path) -> dict[str, Spider]:
     """The spiders that a file defines, by name. Any fault raises a `SpiderError` that names the file."""
     try:
-        module = _run(path)
+        with helpers.lock:
+            module = _run(path)
+            _read_entities(helpers.modules())
         classes = [each for each in vars(module).values() if inspect.isclass(each)]
         own = [each for each in dict.fromkeys(classes) if each.__module__ == module.__name__]
         spiders: dict[str, Spider] = {}
@@ -71,6 +75,11 @@ def load_file(path: Path) -> dict[str, Spider]:
         raise SpiderError(f"{path}{f', line {lines[-1]}' if lines else ''}: {what}") from None
 
 
+def version_of(path: Path) -> object:
+    """A value that changes when the file is edited, when a helper is, and when a file appears beside it."""
+    return helpers.content_of(path), helpers.refresh(), hash(frozenset(each.name for each in path.parent.glob("*.py")))
+
+
 def unreadable(path: Path, error: SyntaxError) -> str:
     if not error.lineno:  # the file could not be read as text at all
         return f"{path}: {error.msg}; save it as UTF-8"
@@ -80,6 +89,11 @@ def unreadable(path: Path, error: SyntaxError) -> str:
 def for_url(url: str, name: str) -> Spider:
     """The ready spider for a URL, until its first page shows the kind of site."""
     return configure(Website(), {"url": url, "name": name})
+
+
+def is_for_url(spider: Spider) -> bool:
+    """Whether the spider is from `for_url`, and not from a file."""
+    return type(spider) is Website
 
 
 def as_kind(spider: Spider, kind: str) -> Spider:
@@ -140,10 +154,16 @@ def _types(entity: type[Entity]) -> set[str]:
     return {name for child in entity.__subclasses__() for name in (type_of(child), *_types(child))}
 
 
+def _read_entities(modules: list[ModuleType]) -> None:
+    """Read annotations while their modules are in `sys.modules`, since a run may outlive an edit to a helper."""
+    for kind in (each for module in modules for each in list(vars(module).values()) if inspect.isclass(each)):
+        if issubclass(kind, Entity):
+            with suppress(SpiderError):  # it may be only a base, and is refused where it is used
+                fields_of(kind)
+
+
 def _run(path: Path) -> ModuleType:
-    # Last on the path, so that spiders can import their neighbours and one called email.py hides nothing.
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.append(folder)
+    helpers.allow_from(path.resolve().parent)
     name = f"trotline_spider_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
     spec = spec_from_loader(name, SourceFileLoader(name, str(path)))
     assert spec is not None

@@ -1,5 +1,6 @@
 """The tick: tell the operator what is wrong, start the runs that are due, and keep the open ones moving."""
 
+import math
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
@@ -15,6 +16,7 @@ from trotline.engine.attention import Attention, call_for
 from trotline.engine.context import Engine
 from trotline.engine.data import counters
 from trotline.engine.run_rows import Run
+from trotline.engine.skew import is_ahead
 
 # Ticks come a minute apart, give or take. Without slack, a tick that is a moment early would cost a whole minute.
 _SLACK = 15
@@ -23,10 +25,15 @@ Charging = Callable[[str], AbstractContextManager[object]]
 """Is entered, with the name of a run's counters, around the work for that run."""
 
 
-def next_start(settings: Settings, latest: Run) -> float | None:
-    """When the run after `latest` is due; None for a spider that runs only when asked."""
+def next_start(settings: Settings, latest: Run, now: float = math.inf) -> float | None:
+    """When the run after `latest` is due; None for a spider that runs only when asked.
+
+    Nobody knows when a run really was whose times lie in the future, so the next one is due `now`.
+    """
     if settings.every is None or latest.unfinished:
         return None
+    if is_ahead(latest.anchor, now) or is_ahead(latest.finished, now):
+        return now
     if isinstance(settings.every, str):
         # In the hour that the end of daylight saving repeats, CronSim gives times from its first passing.
         matches = CronSim(settings.every, datetime.fromtimestamp(latest.anchor, settings.timezone))
@@ -54,8 +61,9 @@ def tick(
         stored = engine.data.agenda.items() if others else engine.data.agenda.get_many(spiders).items()
         seen = dict.fromkeys(spiders) | dict(stored)
     agenda = {name: run for name, run in sorted(seen.items()) if run}
+    now = engine.clock.now()
     expected = {
-        name: alerts.Expected(absolute(spiders[name].url[0]) or "", next_start(spiders[name], run))
+        name: alerts.Expected(absolute(spiders[name].url[0]) or "", next_start(spiders[name], run, now))
         for name, run in agenda.items()
         if name in spiders
     }
@@ -111,8 +119,10 @@ def _start_if_due(engine: Engine, name: str, settings: Settings, seen: Run | Non
 
     def start(latest: Run | None) -> Run | None:
         # A cron spider's first run is at the first match after it was deployed, so that moment is kept.
+        if latest and not (latest.number or latest.unfinished) and is_ahead(latest.anchor, now):
+            latest = None
         known = latest or Run(name, 0, "done", now, now)
-        due = None if known.is_open else next_start(settings, known)
+        due = None if known.is_open else next_start(settings, known, now)
         if due is not None and now >= due:
             return runs.next_run(known, name, now, **engine.origins.get(name, {}))
         return None if latest else known

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 from urllib.parse import unquote_to_bytes
 
@@ -67,6 +67,13 @@ class Scope:
 
     def _listed(self, host: str) -> bool:
         return any(name in self._named or name.endswith(self._suffixes) for name in (host, without_port(host)))
+
+
+def with_userinfo(text: str, userinfo: Mapping[str, str]) -> str:
+    """Add the `user:password` of a URL's origin, unless it has its own. What was typed for http serves https too."""
+    url = can_ada.parse(text)
+    found = userinfo.get(url.origin) or userinfo.get(f"http://{url.host}")
+    return url.href.replace("://", f"://{found}@", 1) if found and not url.has_credentials() else text
 
 
 def without_port(host: str) -> str:

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from trotline import memory
-from trotline.authoring.errors import TrotlineError
+from trotline.authoring.errors import SpiderError, TrotlineError
 from trotline.engine.context import Engine
 from trotline.engine.data import Data
 from trotline.engine.loader import for_origin
@@ -28,8 +28,8 @@ class Cores:
         self._folder = folder
         self._pool = ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), initializer=_begin)
 
-    def work(self, lane: Lane, keys: list[str]) -> set[Lane]:
-        """Gives the lanes that were offered."""
+    def work(self, lane: Lane, keys: list[str]) -> set[Lane] | None:
+        """Gives the lanes that were offered, or None if the spider's file does not load just now."""
         try:
             return self._pool.submit(_work, self._folder, lane, keys).result()
         except BrokenProcessPool:
@@ -58,7 +58,13 @@ def _engine(folder: Path) -> Engine:
     )
 
 
-def _work(folder: Path, lane: Lane, keys: list[str]) -> set[Lane]:
+def _work(folder: Path, lane: Lane, keys: list[str]) -> set[Lane] | None:
+    engine = _engine(folder)
+    try:
+        if run := engine.data.agenda.get(lane.spider):
+            engine.crawl(run)
+    except SpiderError:
+        return None
     _offered.clear()
-    work(_engine(folder), lane, keys)
+    work(engine, lane, keys)
     return _offered

@@ -3,24 +3,24 @@
 import math
 import queue
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import TYPE_CHECKING, NoReturn, Self
 
 from trotline.authoring.errors import TrotlineError
-from trotline.authoring.settings import settings_of
-from trotline.authoring.spider import Spider
 from trotline.browser import Chromium
-from trotline.engine import frontier, holdings, runs, schedule
+from trotline.engine import browser_needs, frontier, holdings, runs, schedule, skew
 from trotline.engine.context import Crawl, Engine
 from trotline.engine.data import Data
 from trotline.engine.rows import Lane
 from trotline.engine.run_rows import Run
 from trotline.engine.waiting import LONG_WAIT, is_reparsing
 from trotline.engine.work import work
-from trotline.local import credentials
+from trotline.local import credentials, passwords
 from trotline.local.delivery import InProcess
 from trotline.local.locks import Taken, held, spider_lock
+from trotline.local.reloading import Spiders
 from trotline.local.store import LocalStore
 
 if TYPE_CHECKING:
@@ -34,16 +34,18 @@ _LAST_WORDS = 2.0
 
 
 class Runner:
-    def __init__(self, store: LocalStore, spiders: Mapping[str, Spider]) -> None:
-        credentials.check(spiders)
+    def __init__(self, store: LocalStore, spiders: Spiders) -> None:
+        credentials.check(spiders.names)
         self._spiders = spiders
         self._folder = store.folder
         self._news: queue.SimpleQueue[tuple[Lane, bool] | BaseException] = queue.SimpleQueue()
         """A lane to look at, and whether its batch has just ended; or what a batch died of."""
         self.delivery = InProcess(lambda lane: self._news.put((lane, False)))
-        self.engine = Engine(Data(store), self.delivery, lambda run: spiders[run.spider])
+        self.engine = Engine(Data(store), self.delivery, spiders.find)
+        self.engine.userinfo = partial(passwords.stored, self.engine.data)
         self.engine.credentials = credentials.from_environment
         self.engine.browser = browser = Chromium()
+        spiders.check = partial(browser_needs.require, self.engine)
         self._locks = ExitStack()
         self._locks.callback(browser.close)
         self._crawls: dict[str, Crawl] = {}
@@ -52,6 +54,7 @@ class Runner:
         self._inherited: set[Lane] = set()
         self._archive_only = False
         self._cores: Cores | None = None
+        self._ticked = math.inf
 
     def __enter__(self) -> Self:
         return self
@@ -94,14 +97,27 @@ class Runner:
 
     def watch(self) -> NoReturn:
         """Be the schedule, until interrupted."""
-        settings = {name: settings_of(spider) for name, spider in self._spiders.items()}
+        engine, names = self.engine, self._spiders.names
         while True:
-            schedule.tick(self.engine, settings, others=False)
-            self._take_up(list(self.engine.data.agenda.get_many(self._spiders).values()))
+            today = self._spiders.scheduled()
+            engine.origins = {
+                name: {"url": target.url, "path": target.path, "options": target.options}
+                for name, (target, _) in today.items()
+            }
+            schedule.tick(engine, {name: settings for name, (_, settings) in today.items()}, others=False)
+            for name in set(names).difference(today):  # a run outlives its spider's file
+                runs.advance(engine, name, offer=True)
+            self._take_up(list(engine.data.agenda.get_many(names).values()))
             self._work_until(lambda: False, lambda: None)
 
     def _take_up(self, latest: list[Run]) -> None:
         self._crawls = {run.spider: self.engine.crawl(run) for run in latest if run.is_open}
+        before, self._ticked = self._ticked, self.engine.clock.now()
+        if skew.is_ahead(before, self._ticked):  # the clock has been set back, or may have been before this process
+            skew.mend_hosts(self.engine)
+            self._look_at = dict.fromkeys(self._look_at, 0)
+        for crawl in self._crawls.values():
+            skew.mend_run(crawl)
         # Another process may have paused, resumed or cancelled a run, which only its own row shows.
         self._look_at |= {lane: 0 for lane, at in self._look_at.items() if at == math.inf}
         self._hear(0)
@@ -110,8 +126,8 @@ class Runner:
     def _work_until(self, is_over: Callable[[], bool], on_progress: Callable[[], None]) -> None:
         """For a tick at most."""
         clock = self.engine.clock
-        next_tick = clock.now() + _TICK
-        while clock.now() < next_tick and not is_over():
+        began = clock.now()
+        while abs(clock.now() - began) < _TICK and not is_over():
             on_progress()
             soonest = self._soonest() if len(self._busy) < _MOST_HOSTS else math.inf
             self._hear(min(soonest - clock.now(), 0.2))
@@ -156,6 +172,13 @@ class Runner:
             outlook = frontier.outlook(crawl, lane, _ARCHIVE_BATCH if lane.is_archive else frontier.most_in_hand(crawl))
             if outlook is None:
                 continue
+            if skew.host_is_ahead(outlook.host, now):  # a batch was under way as the clock was set back
+                skew.mend_hosts(self.engine)
+                self._look_at[lane] = 0
+                continue
+            if skew.is_ahead(outlook.at, now) and outlook.at < math.inf and skew.mend_lane(crawl, lane):
+                self._look_at[lane] = 0
+                continue
             if outlook.at > crawl.now() or not outlook.keys:
                 self._look_at[lane] = outlook.at
                 continue
@@ -174,11 +197,11 @@ class Runner:
         self._inherited.discard(lane)
         try:
             with held(self._folder, _lock_of(lane)):
-                if lane.is_archive and self._cores and not redelivered:
-                    for offered in self._cores.work(lane, keys):
-                        self.delivery.on_offer(offered)
-                else:
+                offered = self._cores.work(lane, keys) if lane.is_archive and self._cores and not redelivered else None
+                if offered is None:
                     work(self.engine, lane, keys, redelivered=redelivered)
+                for each in offered or ():
+                    self.delivery.on_offer(each)
         except BaseException as error:
             self._news.put(error)
         self._news.put((lane, True))

@@ -1,17 +1,20 @@
 """What a TARGET on the command line stands for."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from trotline.authoring.errors import SpiderError, TrotlineError
+from trotline.authoring.settings import settings_of
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute
-from trotline.engine import loader
+from trotline.engine import helpers, loader, options
 from trotline.engine.data import Data
 from trotline.engine.run_rows import Run
+from trotline.local import passwords
 from trotline.local.store import LocalStore
-from trotline.sites import kind_of_url
+from trotline.sites import KINDS, kind_of_url
 
 FOLDER = Path("spiders")
 
@@ -23,6 +26,18 @@ class Target:
     path: str | None = None
     kind: str | None = None
     """Of a URL's site, if that is known."""
+    typed: str | None = field(default=None, repr=False)
+    """The URL that it was asked for by, with any password."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """What a new run of a URL's spider keeps from the last one."""
+
+    @property
+    def userinfo(self) -> dict[str, str]:
+        return passwords.in_url(self.typed) if self.typed else {}
+
+    def check_kind(self, kind: str | None) -> None:
+        if kind and self.typed and self.path and not isinstance(self.spider, KINDS[kind]):
+            raise TrotlineError(f"{self.path} is the spider for this URL; change its class in place of --kind {kind}")
 
     @property
     def name(self) -> str:
@@ -41,11 +56,11 @@ def resolve(text: str, known: dict[str, Run]) -> Target:
         return from_url(text, known)
     if text.lower().endswith(".py"):
         return from_file(Path(text))
-    if (FOLDER / f"{text}.py").is_file() and (target := _named(FOLDER / f"{text}.py", text)):
+    if file_for(text).is_file() and (target := _named(file_for(text), text)):
         return target
     run = known.get(text)
     if run and run.url:
-        return Target(loader.for_url(run.url, text), url=run.url, kind=run.kind)
+        return Target(loader.for_url(run.url, text), url=run.url, kind=run.kind, options=options.of_url(run))
     if run and run.path and Path(run.path).is_file() and (target := _named(Path(run.path), text)):
         return target
     for path in loader.spider_files(FOLDER):
@@ -61,17 +76,32 @@ def resolve(text: str, known: dict[str, Run]) -> Target:
 
 
 def from_url(text: str, known: dict[str, Run]) -> Target:
+    """The spider of the file that was written for a URL, or else a ready one. It never takes another site's name."""
     url = absolute(text)
     if url is None:
         raise TrotlineError(f"{text} is not an http or https URL")
-    name = loader.name_for(url)
-    taken_by = known[name].url if name in known else None
-    if taken_by and loader.address_of(taken_by) != loader.address_of(url):
-        name = loader.name_for(url, exact=True)
-    # The spider gets the URL as typed. What is stored has no user name or password.
-    return Target(
-        loader.for_url(text, name), url=url, kind=(known[name].kind if name in known else None) or kind_of_url(url)
-    )
+    for name in (loader.name_for(url), loader.name_for(url, exact=True)):
+        run = known.get(name)
+        written = _in_files(name, run)
+        if target := next((each for each in written if _starts_at(each, url)), None):
+            target.typed = text
+            return target
+        is_another = run and run.url and loader.address_of(run.url) != loader.address_of(url)
+        if not (is_another or any(each.name == name for each in written)):
+            break
+    # The spider gets the URL as typed. What a run stores has no user name or password.
+    return Target(loader.for_url(text, name), url=url, kind=(run.kind if run else None) or kind_of_url(url), typed=text)
+
+
+def file_for(name: str) -> Path:
+    """Where `new` writes the spider of that name."""
+    return FOLDER / f"{name}.py"
+
+
+def today(target: Target) -> Target | None:
+    """Load a target's file again, or the one that `new` has written for its URL. None if its file has lost it."""
+    path = Path(target.path) if target.path else file_for(target.name)
+    return (_named(path, target.name) if path.is_file() else None) or (None if target.path else target)
 
 
 def from_file(path: Path) -> Target:
@@ -103,6 +133,23 @@ def all_in(path: Path) -> list[Target]:
 
 def known_in(data: str) -> dict[str, Run]:
     return dict(Data(LocalStore(Path(data))).agenda.items()) if LocalStore.exists(Path(data)) else {}
+
+
+def _in_files(name: str, run: Run | None) -> list[Target]:
+    """The spiders of the file that has the name, or else the spider of that name. No other file is run to find out."""
+    if file_for(name).is_file():
+        return all_in(file_for(name))
+    paths = [Path(run.path)] if run and run.path and Path(run.path).is_file() else []
+    paths += [path for path in loader.spider_files(FOLDER) if f'"{name}"' in _text_of(path).replace("'", '"')]
+    return [target for path in paths if (target := _named(path, name))]
+
+
+def _text_of(path: Path) -> str:
+    return (helpers.content_of(path) or b"").decode(errors="replace")
+
+
+def _starts_at(target: Target, url: str) -> bool:
+    return loader.address_of(url) in map(loader.address_of, settings_of(target.spider).url)
 
 
 def _named(path: Path, name: str) -> Target | None:

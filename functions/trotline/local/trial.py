@@ -7,15 +7,17 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from trotline.authoring.errors import TrotlineError
-from trotline.authoring.spider import Spider
 from trotline.engine import browser_needs, review, runs
 from trotline.engine.data import Data
 from trotline.engine.host_rows import Login
 from trotline.engine.rows import Job
 from trotline.engine.waiting import waits
 from trotline.engine.wire import Response
+from trotline.local import passwords
+from trotline.local.reloading import Spiders
 from trotline.local.runner import Runner
 from trotline.local.store import LocalStore
+from trotline.local.targets import Target
 
 _STEP = "_only_archive"
 
@@ -24,21 +26,22 @@ class NotFetched(TrotlineError):
     exit_code = 3
 
 
-def fetch(spider: Spider, job: Job, known: Data | None) -> Response:
+def fetch(target: Target, job: Job, known: Data | None) -> Response:
     """With robots.txt, redirects and a login, like any page. The spider's session is borrowed from `known`.
 
     A refused password is noted there, so that nothing tries it again.
     """
-    name, spider = spider.name or "", copy(spider)
+    name, spider = target.name, copy(target.spider)
     vars(spider)[_STEP] = lambda page: None
     job = replace(job, step=_STEP, args={}, html_only=False, optional=False)
     with TemporaryDirectory() as folder:
         store = LocalStore(Path(folder))
-        runner = Runner(store, {name: spider})
+        runner = Runner(store, Spiders([Target(spider)]))
         engine, data = runner.engine, runner.engine.data
         if known:
             data.logins.put(known.logins.get_many([name]))
             data.cookies(name).put(dict(known.cookies(name).items()))
+        passwords.keep(data, name, target.userinfo)
         options = {"retries": 0, "max_time": None, "capture": False}
         data.agenda.put({name: runs.next_run(None, name, engine.clock.now(), only=job, options=options)})
         try:

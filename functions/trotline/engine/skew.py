@@ -1,0 +1,71 @@
+"""Recovering from a clock that was ahead: times that were stored then must not be waited for.
+
+Only a laptop's runner mends rows. A stack's clock is AWS's, and `copy` brings it no host and no open run.
+"""
+
+from msgspec.structs import replace
+
+from trotline.engine import frontier
+from trotline.engine.context import Crawl, Engine
+from trotline.engine.host_rows import Host
+from trotline.engine.pauses import LONGEST_PAUSE
+from trotline.engine.rows import Entry, Lane
+from trotline.engine.run_rows import Run
+from trotline.engine.table import chunks_of
+from trotline.engine.waiting import LONG_WAIT
+
+_LONGEST_BACKOFF = 3600
+_CHUNK = 1000
+
+
+def is_ahead(time: float | None, now: float) -> bool:
+    """Whether a time that should be past lies further in the future than clocks differ."""
+    return time is not None and time > now + LONG_WAIT
+
+
+def host_is_ahead(host: Host, now: float) -> bool:
+    past = max(host.last, host.doubted, host.down_at, *(wish.seen for wish in host.wishes.values()))
+    until = max(host.paused_until, host.taken_until, host.called_until)
+    return is_ahead(past, now) or is_ahead(until, now + LONGEST_PAUSE)
+
+
+def mend_hosts(engine: Engine) -> None:
+    """Forget the pauses and claims of each host whose row is from the future. Its delay counts from now."""
+
+    def mend(_: str, host: Host | None) -> Host | None:
+        now = engine.clock.now()
+        return Host(last=now, gap=host.gap, answered=host.answered) if host and host_is_ahead(host, now) else None
+
+    hosts = engine.data.hosts
+    hosts.update_many([name for name, host in hosts.items() if host_is_ahead(host, engine.clock.now())], mend)
+
+
+def mend_run(crawl: Crawl) -> None:
+    """Have an open run that began in the future, and its `max_time`, count from now."""
+    now, max_time = crawl.now(), crawl.settings.max_time
+
+    def mend(run: Run) -> None:
+        run.started, run.anchor = min(run.started, now), min(run.anchor, now)
+        if run.deadline and max_time:
+            run.deadline = min(run.deadline, now + max_time)
+
+    if is_ahead(crawl.run.started, now) or (max_time and is_ahead(crawl.run.deadline, now + max_time)):
+        crawl.amend(mend)
+
+
+def mend_lane(crawl: Crawl, lane: Lane) -> bool:
+    """Make the jobs due that lie further ahead than any retry. Gives whether there were any."""
+    table, now = crawl.data.frontier(lane), crawl.now()
+    backoff = max(_LONGEST_BACKOFF, crawl.settings.retry_after)
+
+    def is_early(entry: Entry) -> bool:
+        return is_ahead(entry.due / 1_000_000, now + (backoff if entry.tries or entry.parked else 0))
+
+    due = first = frontier.micros(now)
+    ahead = table.items(_CHUNK, after=f"{frontier.micros(now + LONG_WAIT):016d}")
+    for entries in chunks_of((entry for _, entry in ahead if is_early(entry)), _CHUNK):
+        with crawl.data.store.atomic():
+            frontier.put(crawl, [replace(entry, due=at) for at, entry in enumerate(entries, due)])
+            table.delete([entry.key for entry in entries])
+        due += len(entries)
+    return due > first

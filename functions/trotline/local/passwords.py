@@ -1,0 +1,22 @@
+"""The user name and password of a URL on the command line are kept with the spider's session, for later commands."""
+
+import can_ada
+from msgspec.structs import replace
+
+from trotline.engine.data import Data
+from trotline.engine.host_rows import Login
+
+
+def in_url(text: str) -> dict[str, str]:
+    """Give the URL's `user:password` by its origin, or nothing."""
+    url = can_ada.parse(text)
+    return {url.origin: f"{url.username}:{url.password}"} if url.has_credentials() else {}
+
+
+def keep(data: Data, spider: str, userinfo: dict[str, str]) -> None:
+    if userinfo:
+        data.logins.update(spider, lambda login: replace(login or Login(), userinfo=userinfo))
+
+
+def stored(data: Data, spider: str) -> dict[str, str]:
+    return (data.logins.get(spider) or Login()).userinfo

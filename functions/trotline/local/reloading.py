@@ -1,0 +1,92 @@
+"""The spiders of a process that lives long, kept in step with their files."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from trotline.authoring.errors import TrotlineError
+from trotline.authoring.settings import Settings, settings_of
+from trotline.authoring.spider import Spider
+from trotline.engine import loader
+from trotline.engine.run_rows import Run
+from trotline.local import targets
+from trotline.local.targets import Target
+
+
+@dataclass
+class _Loaded:
+    target: Target
+    settings: Settings
+    version: object
+    """That of its file, when this was last looked at."""
+    revision: int | None = None
+    """That of the run which last asked for it."""
+    fault: str | None = None
+    is_gone: bool = False
+
+
+class Spiders:
+    """A spider whose file stops loading stays as it last loaded."""
+
+    def __init__(
+        self, chosen: Sequence[Target], tell: Callable[[str], None] = lambda _: None, options: Mapping[str, Any] = {}
+    ) -> None:
+        """`tell` hears once of each fault, and of its end. `options` replace the settings of what is loaded."""
+        self._tell, self._options = tell, options
+        self._lock = threading.Lock()
+        self._loaded = {each.name: _Loaded(each, settings_of(each.spider), _version(each)) for each in chosen}
+        self.names = list(self._loaded)
+        self.check: Callable[[Spider], None] = lambda _: None
+        """Raises `TrotlineError` for a spider that loads, but cannot be run here."""
+
+    def find(self, run: Run) -> Spider:
+        """Give today's spider. Each run, retry and reparse loads the file again, which may itself read others."""
+        with self._lock:
+            loaded = self._loaded[run.spider]
+            self._refresh(loaded, anyway=loaded.revision not in (None, run.revision))
+            loaded.revision = run.revision
+            return loaded.target.spider
+
+    def scheduled(self) -> dict[str, tuple[Target, Settings]]:
+        """Give each spider that still has its file, with today's settings."""
+        with self._lock:
+            for loaded in self._loaded.values():
+                self._refresh(loaded)
+                loaded.revision = loaded.revision or 0  # its first run may be days away
+            return {name: (each.target, each.settings) for name, each in self._loaded.items() if not each.is_gone}
+
+    def _refresh(self, loaded: _Loaded, *, anyway: bool = False) -> None:
+        old, version = loaded.target, _version(loaded.target)
+        if version is None or (version == loaded.version and not anyway):
+            return
+        loaded.version = version
+        try:
+            target = targets.today(old)
+            loaded.is_gone = target is None
+            if target is None:
+                self._report(loaded, f"{old.name} is no longer in {old.path}, so no run of it starts by itself")
+                return
+            target.spider = loader.configure(target.spider, self._options)
+            self.check(target.spider)
+        except TrotlineError as error:
+            self._report(loaded, f"{old.name} stays as it last loaded, until this is mended: {error}")
+            return
+        loaded.target, loaded.settings = target, settings_of(target.spider)
+        if loaded.fault or target.path != old.path:
+            self._tell(f"{old.name} is now loaded from {target.path}")
+        loaded.fault = None
+
+    def _report(self, loaded: _Loaded, fault: str) -> None:
+        if fault != loaded.fault:
+            self._tell(fault)
+        loaded.fault = fault
+
+
+def _version(target: Target) -> object:
+    """None for a spider that has no file. `new` may yet write one for a URL's spider."""
+    if target.path:
+        return loader.version_of(Path(target.path))
+    written = targets.file_for(target.name)
+    return loader.version_of(written) if target.url and written.is_file() else None
