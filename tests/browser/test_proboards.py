@@ -37,6 +37,8 @@ def test_a_member_gets_polls_voters_moderators_and_smilies_and_keeps_them_withou
         assert "Silent Sam" in {each["name"] for each in fleet.entities("user")}
         assert {each["id"] for each in fleet.entities("post")} == {130, 160}
         assert {each["id"]: each["public"] for each in fleet.entities("board")} == {3: True, 2: False}
+        for kind in ("poll", "poll_option", "moderator"):
+            assert values(fleet, f"public_{kind}") == values(fleet, kind)
     assert [hit.method for hit in forum.elsewhere.log if hit.path == "/login/1/1"] == ["GET", "POST"]
 
 

@@ -1,6 +1,5 @@
 """A real phpBB 3.3 board at two moments, against the truth from its database."""
 
-import re
 from collections import Counter
 
 import pytest
@@ -40,12 +39,13 @@ def test_the_whole_board_matches_its_database(fleet, board, view):
     crawl(fleet, board, view)
     assert_true_to(board.truth, view, lambda kind: fleet.reader.entities(type=kind))
     assert not [path for path in board.unrecorded if ".php" in path]
-    again = [path for path, times in Counter(path for _, _, path, _ in board.log).items() if times > 1]
-    # Besides the login form, a member's crawl repeats only listings, as a guest, to learn what is public, and the
-    # start page, to learn whether a refusal means a lost session.
-    assert [
-        path for path in again if view == "guest" or not re.search("viewforum|memberlist.php$|mode=login|^/$", path)
-    ] == []
+    times = Counter(path for _, _, path, _ in board.log)
+    # A member's crawl asks for a page once more as a guest. The start page also tells whether a refusal means a lost
+    # session, and the login form is sent back.
+    most = {"guest": 1, "member": 2}[view]
+    assert [path for path in times if times[path] > most and (view == "guest" or path != "/")] == []
+    hidden = [each["id"] for each in board.truth["topics"] if each["readable_by"] == ["member"]]
+    assert {times[f"/viewtopic.php?t={id}"] for id in hidden} == {most - 1}
 
 
 def test_quotes_code_and_emoji_are_intact_in_the_text(fleet, board):
@@ -89,7 +89,7 @@ def test_a_recrawl_finds_what_happened_with_a_quarter_of_the_requests(fleet, boa
     assert len(board.log) <= at_first / 4
     new_posts = [286, 287, 288, 289, 290] if view == "member" else [286, 287, 289, 290]
     found = [(each["change"], each["type"], each["key"]["id"]) for each in fleet.reader.changes()]
-    assert found == [
+    assert [each for each in found if not each[1].startswith("public_")] == [
         ("gone", "post", 42),
         *(("new", "post", id) for id in new_posts),
         ("new", "thread", 83),
@@ -138,7 +138,7 @@ def test_the_url_of_a_part_archives_just_that_and_its_references_resolve(fleet, 
 @pytest.mark.parametrize(("path", "users"), [("memberlist.php", 40), ("memberlist.php?mode=viewprofile&u=59", 1)])
 def test_the_url_of_the_member_list_or_a_profile_archives_only_users(fleet, board, path, users):
     crawl(fleet, board, "member", path)
-    assert (set(fleet.reader.types()), len(by_id(fleet, "user"))) == ({"site", "user"}, users)
+    assert (set(fleet.reader.types()), len(by_id(fleet, "user"))) == ({"site", "public_site", "user"}, users)
     assert fleet.entities("site")[0]["public_profiles"] is False
 
 

@@ -264,7 +264,8 @@ def test_a_subsilver_profile_keeps_contacts_and_drops_buttons_and_statistics():
     ],
 )
 def test_a_board_is_public_only_if_a_guest_is_seen_to_read_it(body, public):
-    assert read("board_as_guest", "viewforum.php?f=4", body, id=4)["board"][0]["public"] is public
+    boards = read("board_for_guests", "viewforum.php?f=4", body).get("board", [])
+    assert any(each["public"] for each in boards if each["id"] == 4) is public
 
 
 @pytest.mark.parametrize(

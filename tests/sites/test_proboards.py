@@ -99,7 +99,7 @@ def test_boards_keep_their_place_and_say_who_may_read_them(crawl, stored, forum,
     assert {id for id in boards if boards[id]["password_protected"]} == {5}
     has(boards[6], link=f"{forum.elsewhere.url}/tides", description="About Tide tables")
     has(stored("category")[2], name="Ashore", position=2)
-    assert fleet.errors()["/board/2/slug"][0] == "forbidden"
+    assert DENIED in fleet.errors()["/board/2/slug"][1]
 
 
 def test_the_site_has_its_theme_and_shoutbox(crawl, stored, site):

@@ -4,22 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from trotline.authoring.entity import fields_of, type_of
-from trotline.authoring.errors import TrotlineError
 from trotline.authoring.urls import canonical_url, origin_of
 from trotline.engine.records import Record
 from trotline.engine.results import Reader
 from trotline.exports.site.addresses import hide_addresses
 from trotline.exports.site.forum import UNFILED, Forum
-from trotline.sites.forums import schema
+from trotline.exports.site.sources import FIELDS, Source
 
-_FIELDS = {
-    type_of(entity): fields_of(entity)
-    for entity in (
-        *(schema.Site, schema.Category, schema.Board, schema.Moderator, schema.Thread, schema.Post, schema.Attachment),
-        *(schema.Poll, schema.PollOption, schema.PollVoter, schema.User, schema.ShoutboxPost, schema.Smiley),
-    )
-}
 _DEEPEST = 50
 _ALWAYS_SHOWN = ("id", "name", "guest", "avatar", "_gone")
 # A post with no date stays behind the one whose id comes before its own.
@@ -33,7 +24,7 @@ _ARRANGE = """
 
 def spool(forum: Forum, reader: Reader, spider: str, gone: bool) -> Counter[str]:
     """Gives how many entities of each type were left out as not public."""
-    filler = _Filler(forum, reader, spider, gone)
+    filler = _Filler(forum, Source(reader, spider, private=forum.private), gone)
     filler.site()
     filler.boards()
     filler.threads()
@@ -41,6 +32,8 @@ def spool(forum: Forum, reader: Reader, spider: str, gone: bool) -> Counter[str]
     filler.attachments()
     filler.polls()
     filler.people()
+    if filler.source.is_copy:
+        filler.count_what_only_members_see()
     forum.db.executescript(_ARRANGE)
     return filler.left_out
 
@@ -51,21 +44,14 @@ def moment(iso: str) -> datetime:
 
 
 class _Filler:
-    def __init__(self, forum: Forum, reader: Reader, spider: str, gone: bool) -> None:
-        self.forum, self.reader, self.spider, self.gone = forum, reader, spider, gone
-        # Any spider may have a type named post or user.
-        types = reader.types(spider)
-        self.kinds = {kind for kind, fields in _FIELDS.items() if fields.keys() <= set(types.get(kind, ()))}
-        if not self.kinds & {"site", "board", "thread", "post", "user"}:
-            raise TrotlineError(
-                f"{spider} has no forum entities, and only a forum can be exported as a site; choose another format"
-            )
+    def __init__(self, forum: Forum, source: Source, gone: bool) -> None:
+        self.forum, self.source, self.gone = forum, source, gone
         self.left_out = Counter[str]()
         self.dropped = {kind: set[int]() for kind in ("board", "thread", "post")}
         """The ids of what is gone, which takes along whatever is in it."""
 
     def read(self, kind: str) -> Iterator[Record]:
-        for record in self.reader.entities(self.spider, kind, gone=True) if kind in self.kinds else ():
+        for record in self.source.read(kind):
             if self.is_dropped(record):
                 if kind in self.dropped:
                     self.dropped[kind].add(record["id"])
@@ -125,7 +111,7 @@ class _Filler:
         if thread["board_id"] not in forum.boards:
             thread["board_id"] = UNFILED
             if UNFILED not in forum.boards:
-                forum.boards[UNFILED] = dict.fromkeys(_FIELDS["board"]) | {"id": UNFILED, "name": "Other threads"}
+                forum.boards[UNFILED] = dict.fromkeys(FIELDS["board"]) | {"id": UNFILED, "name": "Other threads"}
                 forum.children[None].append(forum.boards[UNFILED])
         pinned = 2 if thread["announcement"] else 1 if thread["sticky"] else 0
         forum.add("thread", thread, thread["id"], thread["board_id"], pinned)
@@ -136,7 +122,7 @@ class _Filler:
             has_thread = self.forum.has("thread", thread_id)
             if self.admits("post", has_thread):
                 if not has_thread:
-                    self.add_thread(dict.fromkeys(_FIELDS["thread"]) | {"id": thread_id, "title": post["subject"]})
+                    self.add_thread(dict.fromkeys(FIELDS["thread"]) | {"id": thread_id, "title": post["subject"]})
                 at = moment(post["created"]).timestamp() if post["created"] else None
                 post["text"] = None if post["html"] else post["text"]
                 self.forum.add("post", post, post["id"], thread_id, post["user_id"], at)
@@ -171,10 +157,18 @@ class _Filler:
             if self.admits("shout", forum.shows_profiles):
                 forum.add("shoutbox_post", shout, shout["id"])
 
+    def count_what_only_members_see(self) -> None:
+        """The public copy never had what is hidden, so the counts come from the member's own entities."""
+        forum = self.forum
+        for kind in ("board", "thread", "post", "attachment", "user", "shoutbox_post"):
+            ids = (each["id"] for each in self.source.own(kind) if self.gone or not each["_gone"])
+            shown = (id in forum.boards if kind == "board" else abs(id) < 2**63 and forum.has(kind, id) for id in ids)
+            self.left_out["shout" if kind == "shoutbox_post" else kind] = sum(not each for each in shown)
+
 
 def _within_reason(kind: str, record: Record) -> bool:
     """Empties numbers that SQLite cannot hold, and times that may not exist in UTC. False if that takes its key."""
-    for name, field in _FIELDS[kind].items():
+    for name, field in FIELDS[kind].items():
         if field.type == "int" and type(value := record[name]) is int and abs(value) >= 2**63:
             record[name] = None
             if field.key:
@@ -186,7 +180,7 @@ def _within_reason(kind: str, record: Record) -> bool:
 
 def _without_addresses(kind: str, record: Record) -> Record:
     """HTML is left for later, since an address in it may be spelled with character references."""
-    for name, field in _FIELDS[kind].items():
+    for name, field in FIELDS[kind].items():
         if not field.file and name not in ("html", "signature", "url", "link", "website"):
             record[name] = hide_addresses(record[name])
     return record

@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from trotline import Element, Follow, Page, Request, Results, Spider, canonical_url, follow
+from trotline import Element, Follow, Page, Request, Results, canonical_url, follow
 from trotline.sites.forums.places import Place, place_of
 from trotline.sites.forums.schema import Site, Smiley, User, guest_id
+from trotline.sites.forums.views import TwoViews, also_as_guest
 from trotline.transforms import html_to_text
 
 _BACKGROUND = re.compile(r"""background(?:-image)?\s*:[^;]{0,2000}?url\(\s*["']?([^"')]+)""", re.IGNORECASE)
 _IMPORT = re.compile(r"""@import\s+(?:url\(\s*)?["']?([^"')\s;]+)""", re.IGNORECASE)
 
 
-class Forum(Spider):
+@also_as_guest("style")
+class Forum(TwoViews):
     """The URL of the index archives the whole forum; that of a board, thread, member list or profile, just that."""
 
     members: bool = True
@@ -34,6 +36,13 @@ class Forum(Spider):
     def first_page(self, url: str, place: Place) -> Follow | None:
         """The job for the first page of what a URL points to, if the URL alone tells."""
         return None
+
+    def way_back(self, page: Page, step: str, args: dict[str, Any]) -> Follow | None:
+        if step == "enter":
+            return self._entry(args.get("start", page.url))
+        # `crawl --only` starts at a first page. One with a stamp was reached from a listing, as a guest will reach it.
+        place = place_of(page.url) if page.stamp is None else None
+        return place and self.first_page(page.url, place)
 
     def _entry(self, url: str) -> Follow:
         # The same job as `Website` starts with, so that a run can go on from there once the software is known.

@@ -30,6 +30,8 @@ class Site(Entity):
     background: Image | None
     public_profiles: bool = False
     """A guest may read the members' profiles."""
+    members_view: bool = False
+    """Some page was read as a member, so only the `public_*` entities may be published."""
 
 
 class Category(Entity):
@@ -160,3 +162,13 @@ class Smiley(Entity):
     code: str = field(key=True)
     title: str | None
     image: Image
+
+
+PUBLIC: dict[type[Entity], type[Entity]] = {
+    entity: type(f"Public{entity.__name__}", (entity,), {})
+    for entity in (
+        *(Site, Category, Board, Moderator, Thread, Post, Attachment),
+        *(Poll, PollOption, PollVoter, User, ShoutboxPost, Smiley),
+    )
+}
+"""For each type, the one with the same fields in which a member's crawl stores what a guest is shown."""

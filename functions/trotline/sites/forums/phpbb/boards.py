@@ -1,20 +1,19 @@
 """The tree of categories and boards, from rows of forums and from the trail above a page."""
 
-import hashlib
 from collections.abc import Generator, Iterator
 from typing import Any
 
 from trotline import Entity
 from trotline.sites.forums.forum import author
 from trotline.sites.forums.phpbb.frame import Frame
-from trotline.sites.forums.phpbb.listings import ForumRow, topic_rows
+from trotline.sites.forums.phpbb.listings import ForumRow
 from trotline.sites.forums.schema import Board, Category, Moderator, guest_id
 
 Links = list[dict[str, Any]]
 
 
 def listed(
-    frame: Frame, rows: list[ForumRow], category: int | None, parent: int | None
+    rows: list[ForumRow], category: int | None, parent: int | None, *, public: bool
 ) -> Generator[Entity, None, Links]:
     """Gives the links whose rows show no id, and sets the category of rows that have no heading of their own."""
     links: Links = []
@@ -26,7 +25,7 @@ def listed(
             row.category = (category, "") if category else None
         fields = {"name": row.name, "description": row.description, "position": position, "parent_id": parent}
         fields |= {"category_id": row.category and row.category[0], "link": row.url if row.is_link else None}
-        fields |= {"public": not frame.is_members_view} if row.is_link else {}
+        fields |= {"public": public} if row.is_link else {}
         if row.id is None:
             links.append(fields)
             continue
@@ -57,7 +56,3 @@ def ancestors(frame: Frame) -> Generator[Entity, None, int | None]:
         yield Board(id=id, name=name, category_id=category, parent_id=parent)
         parent = id
     return category
-
-
-def stamp_of(frame: Frame) -> str:
-    return hashlib.sha256(repr([row.stamp for row in topic_rows(frame)]).encode()).hexdigest()[:16]

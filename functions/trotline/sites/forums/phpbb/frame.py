@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from trotline import Element, Page
 from trotline.sites.forums.places import Kind, Place, place_of
+from trotline.sites.forums.views import Unreadable
 
 # phpBB gives these classes to the links that people write, which must not pass for the board's own.
 OWN_LINK = "a[href]:not(.postlink, .postlink-local)"
@@ -26,7 +27,7 @@ _OTHER_VIEW = re.compile(r"[?&](?:view|st|sk|sd|first_char)=")
 Section = Literal["index", "board", "thread", "user", "members", "other"]
 
 
-class UnreadableStyle(Exception):
+class UnreadableStyle(Unreadable):
     def __init__(self, what: str) -> None:
         super().__init__(f"this phpBB style cannot be read: {what}")
 

@@ -11,8 +11,10 @@ from trotline.sites.forums.phpbb.frame import Frame, UnreadableStyle
 from trotline.sites.forums.phpbb.login import log_in
 from trotline.sites.forums.places import Place
 from trotline.sites.forums.schema import Board, Site, Thread, User
+from trotline.sites.forums.views import also_as_guest
 
 
+@also_as_guest("enter", "index", "board", "thread", "poll_results", "member_list", "profile")
 class PhpBB(Forum):
     """Only URLs that it builds itself, or rewritten ones without their parameters, are ever requested."""
 
@@ -30,6 +32,9 @@ class PhpBB(Forum):
     @staticmethod
     def recognises(page: Page) -> bool:
         return Frame(page).is_phpbb
+
+    def is_members_view(self, page: Page) -> bool:
+        return bool(page.account or self.passwords) or Frame(page).is_members_view
 
     def first_page(self, url: str, place: Place) -> Follow | None:
         if place.kind not in ("thread", "user") or (place.start and ".php" not in url):
@@ -63,7 +68,7 @@ class PhpBB(Forum):
             return
         category = yield from boards.ancestors(frame)
         if section == "thread" and frame.crumbs and topics.posts_on(frame):
-            yield from self._shown(frame, frame.crumbs[-1][0])
+            yield self._access(page, frame.crumbs[-1][0])
         first = frame.first_page()
         if section == "board":
             yield from [follow(_listing(first), self.board, category=category)] if first else self.board(page, category)
@@ -73,7 +78,7 @@ class PhpBB(Forum):
             yield from [follow(_listing(first), self.member_list)] if first else self.member_list(page)
         else:
             yield from self.profile(page)
-            yield from self._profiles_shown(frame, page.url)
+            yield Site(id=1, public_profiles=self._is_public(page))
         yield from self._site(frame)
 
     def index(self, page: Page) -> Results:
@@ -99,7 +104,7 @@ class PhpBB(Forum):
         id, rows = frame.place.id, list(listings.topic_rows(frame))
         yield from boards.link_boards(frame, links or [])
         if not rows and frame.wants_forum_password:
-            if id in self.passwords:
+            if self._has_password(id):
                 raise LoggedOut
             yield Board(id=id, password_protected=True, public=False, public_files=False)
             raise Forbidden("it has a password, which is not in `passwords`")
@@ -117,8 +122,8 @@ class PhpBB(Forum):
                 yield from self._topic(row, id)
         yield follow(map(_listing, frame.later_pages()), self.board, category=category, whole=whole)
         if not frame.place.start and id != category:
-            yield Board(id=id, password_protected=id in self.passwords)
-            yield from self._shown(frame, id)
+            yield Board(id=id, password_protected=self._has_password(id))
+            yield self._access(page, id)
 
     def thread(self, page: Page) -> Results:
         frame = Frame(page)
@@ -135,9 +140,15 @@ class PhpBB(Forum):
                 yield follow(unfolded, self.folded_post, thread=place.id, id=id, opens=id == opening)
             elif parts != "withheld":
                 yield from topics.entities_of(frame, parts, place.id, dates, details=self.members, opens=id == opening)
-        subject = next((each.subject for each in posts.values() if isinstance(each, topics.Parts)), None)
-        title = page.text("h2.topic-title") or page.text("h2 > a") or subject
-        yield Thread(id=place.id, title=title, board_id=frame.crumbs[-1][0] if frame.crumbs else None)
+        shown = [each for each in posts.values() if isinstance(each, topics.Parts)]
+        # A later page begins with a reply, whose subject is not the title.
+        subject = shown[0].subject if shown else None
+        title = page.text("h2.topic-title") or page.text("h2 > a")
+        named = {"title": title or subject} if title or not place.start else {}
+        board = frame.crumbs[-1][0] if frame.crumbs else None
+        yield Thread(id=place.id, board_id=board, **named)
+        if self._is_copying and board and any(each.attachments for each in shown):
+            yield Board(id=board, public_files=True)
         if not place.start and (poll := topics.poll_on(frame, place.id)):
             yield from (poll[0], *poll[1])
             if page.first('a[href*="view=viewpoll"]') and all(each.votes is None for each in poll[1]):
@@ -170,30 +181,13 @@ class PhpBB(Forum):
             yield follow(Request(url, stamp=row.text()), self.profile)
         yield follow(map(_listing, frame.later_pages()), self.member_list)
         if frame.place and not frame.place.start:
-            yield from self._profiles_shown(frame, frame.url_of(frame.place))
+            yield Site(id=1, public_profiles=self._is_public(page))
 
     def profile(self, page: Page) -> Results:
         frame = Frame(page)
         if frame.place is None or (frame.refusal and not page.first("#viewprofile, dl.details")):
             raise _absence(frame, "a profile does not show its id")
         yield User(id=frame.place.id, guest=False, **people.in_profile(frame, self._dates(page)))
-
-    def board_as_guest(self, page: Page, id: int) -> Results:
-        """What a guest may read is all that the exported site shows. Only one who may download sees paperclips."""
-        frame = Frame(page)
-        public = frame.is_phpbb and listings.is_readable(frame) and not listings.refusal(frame)
-        if not (frame.place and frame.place.start):
-            yield Board(id=id, public=public) if public else Board(id=id, public=False, public_files=False)
-        if public and any(row.has_attachments and not row.is_global for row in listings.topic_rows(frame)):
-            yield Board(id=id, public_files=True)
-        elif public:
-            # Until something is posted, the later pages have nothing that the last look did not cover.
-            stamp = page.stamp or boards.stamp_of(frame)
-            yield follow([_probe(url, stamp) for url in frame.later_pages()[:1]], self.board_as_guest, id=id)
-
-    def profiles_as_guest(self, page: Page) -> Results:
-        frame = Frame(page)
-        yield Site(id=1, public_profiles=frame.is_phpbb and frame.refusal is None)
 
     def _dates(self, page: Page) -> Dates:
         return Dates(page, self.board_timezone, self.date_order)
@@ -212,7 +206,7 @@ class PhpBB(Forum):
 
     def _forums(self, frame: Frame, category: int | None, parent: int | None, *, whole: bool) -> Results:
         rows = list(listings.forum_rows(frame))
-        links = yield from boards.listed(frame, rows, category, parent)
+        links = yield from boards.listed(rows, category, parent, public=self._is_public(frame.page))
         rows = [row for row in rows if not row.is_link]
         if frame.jump_ids or not rows:
             yield from boards.link_boards(frame, links)
@@ -229,30 +223,23 @@ class PhpBB(Forum):
         yield Thread(id=row.id, title=row.title, locked="locked" in row.marks, views=row.views, **kinds, **home)
         # With the board, since a move changes the thread's pages and nothing else in its row.
         stamp = row.stamp and f"{row.stamp} {None if row.is_global else board}"
+        if stamp and self._is_copying and row.has_attachments:
+            stamp += " files"  # the paperclip goes when guests may no longer download
         yield follow(Request(row.url, stamp=stamp), self.thread)
 
-    def _shown(self, frame: Frame, board: int) -> Results:
-        """Note whether a guest may read a board. A member's view does not say, so then a guest has a look."""
-        as_guest = not (frame.is_members_view or self.passwords)
-        yield Board(id=board, public=as_guest, public_files=as_guest)
-        if not as_guest:
-            # With no stamp, since a board can be closed to guests with no change in what a member sees.
-            yield follow(_probe(frame.url_of(Place("board", board)), None), self.board_as_guest, id=board)
+    def _access(self, page: Page, board: int) -> Board:
+        """Whether a guest may read a board. A member's view says no, and the public copy's steps may overrule it."""
+        if self._is_copying:
+            return Board(id=board, public=True)  # its files are public once a topic has shown a guest one
+        return Board(id=board, public=self._is_public(page), public_files=self._is_public(page))
 
-    def _profiles_shown(self, frame: Frame, url: str) -> Results:
-        if frame.is_members_view:
-            yield follow(_probe(url, None), self.profiles_as_guest)
-        else:
-            yield Site(id=1, public_profiles=True)
+    def _has_password(self, board: int) -> bool:
+        return board in self.passwords and not self._is_copying
 
 
 def _listing(url: str) -> Request:
     """Listings go first: the longer they take, the likelier it is that a new reply moves a topic past the crawl."""
     return Request(url, first=True, refusals=True)
-
-
-def _probe(url: str, stamp: str | None) -> Request:
-    return Request(url, guest=True, refusals=True, optional=True, stamp=stamp)
 
 
 def _absence(frame: Frame, what: str) -> Exception:

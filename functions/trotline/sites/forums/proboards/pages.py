@@ -9,6 +9,7 @@ from trotline import Element, Forbidden, Odd, Page, Retry, Skip
 from trotline.sites.forums.forum import author
 from trotline.sites.forums.places import Kind, place_of
 from trotline.sites.forums.schema import User
+from trotline.sites.forums.views import Unreadable
 
 _CHROME = "head, header, footer, nav, #welcome, #navigation-menu, #nav-tree, .shoutbox-post"
 _BY_MEMBERS = "tr.post, tr.thread, tr[id^=board-], .shoutbox-post, .show-user, .board-description"
@@ -19,7 +20,7 @@ _DENIED = re.compile(
 _GONE = re.compile(r"(?:no longer|not|n['\u2019]t) (?:be )?(?:exist|found|find)|deleted|removed|no such", re.IGNORECASE)
 
 
-class UnreadableLayout(Exception):
+class UnreadableLayout(Unreadable):
     """A page lacks what its kind must have."""
 
 
@@ -114,7 +115,9 @@ def asks_for_board_password(page: Page) -> bool:
 
 def is_guest_view(page: Page) -> bool:
     """Only if the page offers a login and no logout. A page that shows neither may be a member's."""
-    return page.first('a[href*="logout" i]') is None and login_link(page) is not None
+    # The word may as well be in a link that someone posted, or in the slug of a thread about logging out.
+    logouts = page.links(f'a[href*="logout" i]:not(:is({_BY_MEMBERS}) *)')
+    return all(map(place_of, logouts)) and login_link(page) is not None
 
 
 def login_link(page: Page) -> str | None:

@@ -10,11 +10,16 @@ from trotline.sites.forums.places import Kind, Place, place_of
 from trotline.sites.forums.proboards import lists, pages, posts, profiles, scripted
 from trotline.sites.forums.proboards.pages import expect, id_in, is_guest_view, next_page, page_number, path_of
 from trotline.sites.forums.schema import Attachment, Board, Category, Site, Thread, User
+from trotline.sites.forums.views import also_as_guest
 
 _A_BOARD = f"div.container.stats, {lists.THREAD_ROWS}"
 _A_PROFILE = "div.show-user:has(span.big_username)"
 
 
+@also_as_guest(
+    *("enter", "index", "board", "thread", "poll", "moderators", "smiley_menu", "member_list", "profile"),
+    *("probe_thread", "probe_profile"),
+)
 class ProBoards(Forum):
     """The steps hand on `whole`, whether the crawl began at the index and so takes in the authors' profiles, and
     `until`, the number of a page that was the start URL and has been read.
@@ -28,9 +33,15 @@ class ProBoards(Forum):
     def recognises(page: Page) -> bool:
         return page.first('script[src*="proboards.combined_"]') is not None
 
+    def is_members_view(self, page: Page) -> bool:
+        return not is_guest_view(page)
+
     def first_page(self, url: str, place: Place) -> Follow | None:
-        is_plain = pages.is_plain(url, place.kind, place.id) and place.kind not in ("post", "attachment")
-        return self._first_page(Page(url, b""), place.kind, place.id) if is_plain else None
+        if not pages.is_plain(url, place.kind, place.id) or place.kind in ("post", "attachment"):
+            return None
+        # With the arguments of a whole run's job. Another job for the same page would vie with that one.
+        whole = any(place_of(each.to[0].url) is None for each in self.start())
+        return self._first_page(Page(url, b""), place.kind, place.id, whole=whole)
 
     def login(self, session: Session) -> None:
         if session.has_credentials:
@@ -57,7 +68,6 @@ class ProBoards(Forum):
             yield from self._site(page)
         if kind == "user":
             yield from self.profile(page, id)
-            yield from self._probe_profile(page, id)
             return
         if kind != "members":
             yield from lists.trail(page)
@@ -65,9 +75,9 @@ class ProBoards(Forum):
             # No listing will be read, so the thread speaks for its board.
             expect(page, posts.POST_ROWS, "posts")
             if board := self._board_id(page):
-                yield Board(id=board, public=is_guest_view(page))
-                if not is_guest_view(page):
-                    yield follow(_as_guest("thread", id), self.probe_thread, board=board)
+                yield Board(id=board, public=self._is_public(page))
+        elif kind == "board" and not pages.asks_for_board_password(page):
+            expect(page, _A_BOARD, "list of threads")
         if not pages.is_plain(page.url, kind, id):
             yield self._first_page(page, kind, id)
             return
@@ -91,13 +101,18 @@ class ProBoards(Forum):
                 if isinstance(user, User) and not user.guest:
                     yield follow(path_of("user", user.id), self.profile, id=user.id)
             linked = (id_in(url, "user") for url in page.links("a.user-link"))
-            yield from self._probe_profile(page, next(filter(None, linked), None))
+            yield from self._probe_profile(next(filter(None, linked), None))
 
     def board(self, page: Page, id: int, whole: bool = False, until: int = 0) -> Results:
         if pages.asks_for_board_password(page):
             yield Board(id=id, password_protected=True, public=False)
             raise Forbidden("the board needs a password")
-        expect(page, _A_BOARD, "list of threads")
+        try:
+            expect(page, _A_BOARD, "list of threads")
+        except Forbidden:
+            # Its threads stay in the archive, and must not go on being published.
+            yield Board(id=id, public=False)
+            raise
         rows = page.all(lists.THREAD_ROWS)
         if not rows and page.without(f"{lists.BOARD_ROWS}, .stats, .shoutbox-post, #news").first('a[href*="/thread/"]'):
             pages.explain(page, f"rows for the threads that it links to ({lists.THREAD_ROWS})")
@@ -134,7 +149,8 @@ class ProBoards(Forum):
             if posts.is_marked(data, "announcement") and (name := lists.names_in(lists.trail(page), Board).get(board)):
                 yield Board(id=board, name=name)
             if any(isinstance(each, Attachment) for each in found):
-                yield Board(id=board, public_files=is_guest_view(page))
+                # Files are fetched with the account's cookies, and a guest may be shown a link that it cannot follow.
+                yield Board(id=board, public_files=not self._is_copying and is_guest_view(page))
         if whole and self.members:
             for user in found:
                 if isinstance(user, User) and not user.guest:
@@ -169,7 +185,7 @@ class ProBoards(Forum):
         number = page_number(page.url)
         last = page_number(next_page(page, "members", 0, until) or "")
         if number == 1:
-            yield from self._probe_profile(page, next(iter(ids), None))
+            yield from self._probe_profile(next(iter(ids), None))
             if not until:
                 # All pages at once, so that their stamps are known before the threads name the same members.
                 last = max([last, *(page_number(url) for url in page.links() if id_in(url, "members") == 0)])
@@ -179,36 +195,25 @@ class ProBoards(Forum):
     def profile(self, page: Page, id: int) -> Results:
         box = expect(page, _A_PROFILE, "profile")
         yield profiles.user(page, box, id) if self.members else author(box.text("span.big_username"), id)
-        yield Site(id=1, public_profiles=is_guest_view(page))
+        yield Site(id=1, public_profiles=self._is_public(page))
 
-    # The probes ask without the operator's cookies. They come last, since they have the last word on what is public.
+    # The public copy's probes have no stamps, so they notice at once what has closed to guests. They come last, since
+    # they have the last word on what is public.
 
     def probe_thread(self, page: Page, board: int) -> Results:
         yield Board(id=board, public=_shows(page, posts.POST_ROWS))
 
-    def probe_board(self, page: Page, id: int) -> Results:
-        if pages.asks_for_board_password(page):
-            yield Board(id=id, password_protected=True, public=False)
-        elif not _shows(page, _A_BOARD):
-            yield Board(id=id, public=False)
-        elif rows := [row for row in page.all(lists.THREAD_ROWS) if not lists.is_announcement(row)]:
-            # A guest may be shown the titles and no more.
-            thread = pages.number_after("thread-", rows[-1]["id"]) or 0
-            yield follow(_as_guest("thread", thread), self.probe_thread, board=id)
-        else:
-            yield Board(id=id, public=True)
-
     def probe_profile(self, page: Page) -> Results:
         yield Site(id=1, public_profiles=_shows(page, _A_PROFILE))
 
-    def _first_page(self, page: Page, kind: Kind, id: int, until: int = 0) -> Follow:
+    def _first_page(self, page: Page, kind: Kind, id: int, until: int = 0, whole: bool = False) -> Follow:
         url = page.resolve(urlsplit(page.url).path if pages.is_plain(page.url, kind, id) else path_of(kind, id)) or ""
         if kind == "board":
             return follow(
-                Request(url, same_as=path_of(kind, id), refusals=True), self.board, id=id, whole=False, until=until
+                Request(url, same_as=path_of(kind, id), refusals=True), self.board, id=id, whole=whole, until=until
             )
         if kind == "thread":
-            return follow(Request(url, same_as=path_of(kind, id)), self.thread, whole=False, until=until)
+            return follow(Request(url, same_as=path_of(kind, id)), self.thread, whole=whole, until=until)
         if kind == "user":
             return follow(url, self.profile, id=id)
         return follow(Request(url, first=True), self.member_list, until=until)
@@ -231,13 +236,17 @@ class ProBoards(Forum):
                 yield follow(request, self.board, id=each.id, whole=whole, until=0)
 
     def _board_itself(self, page: Page, id: int, whole: bool) -> Results:
-        public = is_guest_view(page)
+        own = [row for row in page.all(lists.THREAD_ROWS) if not lists.is_announcement(row)] if self._is_copying else []
+        # A guest may be shown the titles and no more.
+        public = self._is_public(page) and not own
         shown = {"name": page.text(".stats .board-name"), "description": page.text(".stats .board-description")}
         yield Board(
             id=id, password_protected=False, public=public, **{key: text for key, text in shown.items() if text}
         )
-        if not public:
-            yield follow(_as_guest("board", id), self.probe_board, id=id)
+        if own:
+            yield follow(
+                path_of("thread", pages.number_after("thread-", own[-1]["id"]) or 0), self.probe_thread, board=id
+            )
         link = "#moderators-link"
         yield follow(scripted.after_click("board", id, link, f"link: {page.text(link)}"), self.moderators, id=id)
         place = {}
@@ -247,9 +256,9 @@ class ProBoards(Forum):
         below = (each for each in lists.boards(page, parent_id=id, **place) if each.id != id)
         yield from self._with_boards(page, below, whole)
 
-    def _probe_profile(self, page: Page, id: int | None) -> Results:
-        if id and self.members and not is_guest_view(page):
-            yield follow(_as_guest("user", id), self.probe_profile)
+    def _probe_profile(self, id: int | None) -> Results:
+        if id and self.members and self._is_copying:
+            yield follow(path_of("user", id), self.probe_profile)
 
     def _thread_id(self, page: Page) -> int:
         for url in (page.url, *page.links("link[rel=canonical]"), *reversed(page.links("#nav-tree a"))):
@@ -260,10 +269,6 @@ class ProBoards(Forum):
     def _board_id(self, page: Page) -> int | None:
         declared = pages.number_after("", str(posts.thread_data(page).get("board_id")))
         return declared or next(reversed(lists.names_in(lists.trail(page), Board)), None)
-
-
-def _as_guest(kind: Kind, id: int) -> Request:
-    return Request(path_of(kind, id), guest=True, refusals=True)
 
 
 def _shows(page: Page, selector: str) -> bool:

@@ -1,0 +1,140 @@
+"""A member's view of a forum, and the public copy that is kept beside it.
+
+A member may be shown more than a guest anywhere on a page, and nothing on the page need say so. So a member's crawl
+also crawls the forum as a guest, with the same steps, and stores what those give as `public_post`, `public_thread` and
+so on. Only that copy is published.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+from functools import wraps
+from itertools import chain
+from typing import Any, TypeVar
+
+from trotline import Entity, Follow, Forbidden, Page, Results, Spider
+from trotline.sites.forums.mentions import combined
+from trotline.sites.forums.schema import PUBLIC, Board, Site
+
+_Step = Callable[..., Results]
+_Kind = TypeVar("_Kind", bound="type[TwoViews]")
+_ACCESS = {Board: ("public", "public_files", "password_protected"), Site: ("public_profiles",)}
+"""The fields of a member's entities that only a guest's page can settle."""
+
+
+class Unreadable(Exception):
+    """A page is the forum's own and no refusal, but lacks what its kind must have."""
+
+
+class TwoViews(Spider):
+    """A spider whose steps, if they are named in `also_as_guest`, make a public copy of a member's crawl."""
+
+    _in_step = False
+    _is_copying = False
+    """Set while a step reads a page that was asked for as a guest, for the public copy."""
+
+    @staticmethod
+    def recognises(page: Page) -> bool:
+        """Whether a page is from this kind of forum."""
+        raise NotImplementedError
+
+    def is_members_view(self, page: Page) -> bool:
+        """Whether a page may show more than a guest is shown."""
+        raise NotImplementedError
+
+    def way_back(self, page: Page, step: str, args: dict[str, Any]) -> Follow | None:
+        """The job that leads to a page which the run may have started at, so that a guest can start there too."""
+        raise NotImplementedError
+
+    def _is_public(self, page: Page) -> bool:
+        return self._is_copying or not self.is_members_view(page)
+
+
+def also_as_guest(*steps: str) -> Callable[[_Kind], _Kind]:
+    """Give a class a step `NAME_for_guests` for each of these. They rank above its own, and in this order."""
+
+    def add_steps(kind: _Kind) -> _Kind:
+        for name in steps:
+            setattr(kind, name, _own_step(getattr(kind, name)))
+            setattr(kind, _for_guests(name), _guests_step(name))
+        return kind
+
+    return add_steps
+
+
+def _own_step(step: _Step) -> _Step:
+    @wraps(step)
+    def own_step(self: TwoViews, page: Page, *positional: Any, **args: Any) -> Results:
+        if self._in_step:  # one step is handing its page to another
+            return step(self, page, *positional, **args)
+        results = combined(step(_reader(self, is_copying=False), page, *positional, **args))
+        if page.is_html and self.is_members_view(page):
+            return _marked(results, self.way_back(page, step.__name__, args))
+        return results
+
+    return own_step
+
+
+def _marked(results: Results, start: Follow | None) -> Results:
+    """The results of a member's page. A refusal gets no mark, since it need not show whom it was meant for."""
+    is_marked = False
+    for each in results:
+        if not (is_marked or _is_only_access(each)):
+            is_marked = True
+            # From every page, since a run may begin as a guest and go on with a member's cookies.
+            yield Site(id=1, members_view=True)
+            yield from [_as_guest(start)] if start else []
+        yield each
+
+
+def _is_only_access(result: object) -> bool:
+    return isinstance(result, Board) and vars(result).keys() <= {"id", *_ACCESS[Board]}
+
+
+def _guests_step(name: str) -> _Step:
+    def guests_step(self: TwoViews, page: Page, **args: Any) -> Results:
+        # So that a forum which shows guests nothing has a copy too.
+        opening = [Site(id=1, public_profiles=False)] if name == "enter" else []
+        try:
+            # A refusal must not be raised: that would keep what the page showed before, and go on publishing it.
+            with suppress(Forbidden):
+                for each in combined(chain(opening, getattr(_reader(self, is_copying=True), name)(page, **args))):
+                    if isinstance(each, Entity):
+                        yield from _copies(each)
+                    elif isinstance(each, Follow) and hasattr(self, _for_guests(each.step)):
+                        yield _as_guest(each)
+        except Unreadable as error:
+            if self.recognises(page):  # any other is where guests are sent to sign in
+                page.oddities.append(f"as a guest is shown it, {error}")
+
+    guests_step.__name__ = _for_guests(name)
+    return guests_step
+
+
+def _reader(spider: TwoViews, *, is_copying: bool) -> TwoViews:
+    """A copy of the spider for one page, since threads share the spider itself."""
+    reader = copy(spider)
+    reader._in_step, reader._is_copying = True, is_copying
+    return reader
+
+
+def _copies(entity: Entity) -> Iterator[Entity]:
+    # A subclass of the spider may yield types and fields of its own, which the exported site does not show.
+    if kind := next((each for each in type(entity).__mro__ if each in PUBLIC), None):
+        raw = {name: value for name, value in vars(entity).items() if name in kind.__annotations__}
+        if "html" in raw:
+            raw.pop("text", None)  # the exported site makes its own
+        yield PUBLIC[kind](**raw)
+        if access := {name: raw[name] for name in _ACCESS.get(kind, ()) if name in raw}:
+            yield kind(id=raw["id"], **access)
+
+
+def _as_guest(jobs: Follow) -> Follow:
+    # Optional, since what is closed to guests is no fault of the run, and makes no run suspect.
+    requests = [replace(request, guest=True, refusals=True, optional=True) for request in jobs.to]
+    return Follow(requests, _for_guests(jobs.step), jobs.args)
+
+
+def _for_guests(step: str) -> str:
+    return f"{step}_for_guests"
