@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from tests.harness import FakeClock, Fleet
-from tests.site import Reply, links
+from tests.harness import FakeClock, Fleet, wait_until
+from tests.site import PNG, Reply, links
 from tests.spiders import Walker
 from trotline.authoring.settings import settings_of
 from trotline.engine.attention import Attention
@@ -33,6 +33,30 @@ def test_a_run_in_the_future_is_followed_by_one_run(fleet, serve, clock, setting
     assert runs_after(fleet, 2, attention) == 1
     clock._now -= YEAR
     assert runs_after(fleet, 5, attention) == 2
+
+
+def test_a_file_that_was_fetched_in_the_future_is_not_taken_on_trust(fleet, serve, clock):
+    site = serve({"/": '<img src="/a.png">', "/a.png": Reply(PNG, type="image/png")})
+    fleet.crawl(Walker, url=site.url)
+    clock._now -= YEAR
+    for _ in range(2):
+        fleet.crawl(Walker, url=site.url)
+    assert len(site.hits("/a.png")) == 2
+
+
+def test_a_batch_ends_when_the_clock_is_set_back_under_it(store, serve):
+    clock = FakeClock(time.time() + YEAR)
+
+    def set_back(_):
+        wait_until(lambda: site.hits("/a")[0].at + 0.2 < time.time())  # the crawler notes when it sent the request
+        clock._now -= YEAR
+        return "ok"
+
+    site, fleet = serve({"/": links("/a", "/b"), "/a": set_back, "/b": "ok"}), Fleet(store, clock)
+    fleet.crawl(Walker, url=site.url, delay=0.1, concurrency=1)
+    assert clock.now() < time.time() + 3600
+    with Runner(store, Spiders([Target(fleet.spiders["test"])])) as runner:
+        assert runner.drain(["test"])[0].verdict == "complete"
 
 
 def test_a_small_step_back_starts_no_run(fleet, serve, clock):

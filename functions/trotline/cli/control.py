@@ -12,7 +12,7 @@ from trotline.authoring.errors import TrotlineError
 from trotline.authoring.session import Credentials
 from trotline.cli import summary
 from trotline.cli.cookie_files import read_cookies
-from trotline.cli.output import hint, say, say_json
+from trotline.cli.output import hint, note, say, say_json
 from trotline.cli.runs import Refusals, on_latest, on_stack
 from trotline.engine import control
 from trotline.engine.commands import carry_out
@@ -61,7 +61,7 @@ def cancel(options: Namespace) -> int:
 
 
 def accept(options: Namespace) -> int:
-    return _close(options, "accept")
+    return _close(options, "accept", number=options.run)
 
 
 def secret(options: Namespace) -> int:
@@ -91,13 +91,15 @@ def _ask() -> Credentials:
     return given
 
 
-def _close(options: Namespace, command: str) -> int:
+def _close(options: Namespace, command: str, **arguments: Any) -> int:
     """Neither of these needs the spider's code, which may be what is broken."""
     reader = open_store(options.data, stack=options.stack)
     name = reader.choose(options.spider)
     if options.stack:
-        return on_stack(options, command, {name: {}}, Refusals(several=False))
-    run = carry_out(without_spiders(reader.data), command, name)
+        return on_stack(options, command, {name: arguments}, Refusals(several=False))
+    run = carry_out(without_spiders(reader.data), command, name, **arguments)
+    if command == "accept":
+        note(f"Accepting run {run.number} of {name}")
     try:
         finish(reader.data, Path(options.data), name, wait=0)
     except Taken:

@@ -30,6 +30,7 @@ _ABANDONED_AFTER = 24 * 3600
 _FITS = {
     "type": ("jsonl", "csv", "sqlite"),
     "since": ("jsonl", "csv", "sqlite"),
+    "as_of": ("jsonl", "csv", "sqlite"),
     "history": ("jsonl", "csv", "sqlite"),
     "gone": ("jsonl", "csv", "sqlite", "site"),
     "private": ("site",),
@@ -40,8 +41,9 @@ def export(options: Namespace) -> int:
     path = None if options.output in (None, "-") else Path(options.output)
     format = options.format or _format_of(path)
     for option, formats in _FITS.items():
-        if getattr(options, option) and format not in formats:
-            raise TrotlineError(f"--{option} does not go with the format {format}; it is for {', '.join(formats)}")
+        if getattr(options, option) not in (None, False) and format not in formats:
+            flag = option.replace("_", "-")
+            raise TrotlineError(f"--{flag} does not go with the format {format}; it is for {', '.join(formats)}")
     if path and not options.stack and path.resolve() == Path(options.data, "trotline.db").resolve():
         raise TrotlineError(f"{path} is the store itself; choose another file")
     reader = open_store(options.data, stack=options.stack)
@@ -56,10 +58,15 @@ def export(options: Namespace) -> int:
     else:
         result, summary = _entities(reader, spiders, path, format, options, losses)
     for name, run in reader.data.agenda.get_many(spiders).items():
-        if (state := state_of(run)) not in ("complete", "limited", "never run"):
+        state = state_of(run)
+        if state in ("complete", "limited", "never run") or options.as_of:
+            continue
+        if format == "warc" or state not in ("suspect", "running", "paused") or run.edition == 1:
             note(
                 f"The latest run of {name} is {state}, so {'pages' if format == 'warc' else 'entities'} may be missing."
             )
+        else:
+            note(f"The latest run of {name} is {state}, so this is the data from before it.")
     if "cursor" in result:
         note(f"For what comes after these: --since {result['cursor']}")
     if path and options.json:
@@ -87,12 +94,16 @@ def _entities(
     feed = options.since and reader.changes(spiders, options.since, options.type)
     if feed and options.history:
         raise TrotlineError("--since and --history do not go together; `trotline changes` has the earlier values")
+    if feed and options.as_of is not None:
+        raise TrotlineError("--since and --as-of do not go together")
     if feed:
         records: Iterable[Record] = (change["entity"] for change in feed)
     else:
-        records = reader.entities(spiders, options.type, gone=options.gone, history=options.history)
+        records = reader.entities(
+            spiders, options.type, gone=options.gone, history=options.history, as_of=options.as_of
+        )
     types: dict[str, Columns] = {}
-    for own in reader.columns(spiders, options.type).values():
+    for own in reader.columns(spiders, options.type, ever=bool(feed or options.gone), as_of=options.as_of).values():
         types |= {kind: {**types.get(kind, {}), **columns} for kind, columns in own.items()}
     if format == "csv" and len(types) > 1:
         raise TrotlineError(f"a CSV file holds one type; choose one with --type: {', '.join(types)}")

@@ -11,7 +11,7 @@ from pathlib import Path
 from trotline.cli.output import note
 from trotline.engine import archive
 from trotline.engine.results import Reader
-from trotline.engine.rows import PageRow
+from trotline.engine.rows import UNREADABLE, PageRow
 from trotline.engine.store import StoreError
 from trotline.engine.wire import Response
 from trotline.engine.wording import counted
@@ -19,7 +19,6 @@ from trotline.engine.wording import counted
 _MOST_NAMED = 10
 _FILE = re.compile(r"\b[0-9a-f]{64}\b")
 _PACK = re.compile(r"[\w.-]+\.zst\b")
-_UNREADABLE = "its archived page cannot be read"
 _REMEDY = "To fetch lost pages again, reparse and then retry. For lost files, crawl with --full"
 
 
@@ -52,7 +51,7 @@ class Losses:
         errors: list[StoreError] = []
         yield from archive.read_all(self._reader.data, spider, errors.append)
         # A reparse forgets where a lost page was, and leaves it for `retry`.
-        is_due = bool(errors) and any(page.cause == _UNREADABLE for page in self._living())
+        is_due = bool(errors) and any(page.cause == UNREADABLE for page in self._living())
         for error in errors:
             if pack := _PACK.search(str(error)):
                 yield from self._rescue(error, pack[0], is_needed=is_due)

@@ -117,8 +117,8 @@ class Api:
                 raise TrotlineError(f"run {latest.number} of {asked.spider} is still open")
             # A click must not lift the delay, the limits or the part that was typed. A schedule's runs have none, and
             # one that is late is made up for.
-            if part := None if (spider["trouble"] or {}).get("kind") == "late" else latest.only:
-                arguments["only"] = part.url + part.route
+            if part := spider["part"]:
+                arguments["only"] = part
             if part or not (spider["schedule"] and spider["schedule"]["every"]):
                 arguments["options"] = latest.options
         try:

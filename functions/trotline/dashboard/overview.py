@@ -73,6 +73,7 @@ class Overview:
             "hosts": self._paused_hosts(run) if run.is_open else [],
             "schedule": schedule and schedule._asdict(),
             "has_code": has_code,
+            "part": run.only.url + run.only.route if run.only and not (trouble and trouble.kind == "late") else None,
             "actions": [] if run.unfinished else _actions(run, idle=bool(neglect), has_code=has_code),
             "version": repr(version_of(run)),
         }

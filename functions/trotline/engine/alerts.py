@@ -123,10 +123,15 @@ def _alert(engine: Engine, kind: str, found: Mapping[str, Trouble]) -> Alert:
     for name, trouble in list(found.items())[:_MOST_IN_FULL]:
         said = "\n".join(f"  {printable(line)}" for line in trouble.lines[:30])
         lines += ["", name, *said.encode()[:_BYTES_OF_EACH].decode(errors="ignore").splitlines()]
-        lines += [f"  trotline {command} {name} {engine.where}" for command in trouble.commands]
+        lines += [_command_line(command, name, engine.where) for command in trouble.commands]
     if rest := list(found)[_MOST_IN_FULL:]:
         lines += ["", f"The same goes for {', '.join(rest[:500])}.", f"  trotline status {engine.where}"]
     return _message(troubles.SUBJECTS[kind], list(found), lines)
+
+
+def _command_line(command: str, spider: str, where: str) -> str:
+    verb, *flags = command.split()
+    return " ".join(["  trotline", verb, spider, *flags, where])
 
 
 def _recovery(engine: Engine, told: Mapping[str, Told]) -> Alert:

@@ -115,6 +115,8 @@ def _redirect(crawl: Crawl, task: Task, response: Response) -> Fate:
     if entry.hops >= MOST_HOPS:
         return Failure(f"a redirect loop, or more than {MOST_HOPS} redirects", "permanent")
     if not entry.job.is_file and not crawl.setup.scope.allows_redirect(target.url):
+        if entry.job.guest:  # such as to a sign-in, which shows that a guest cannot have the page
+            return Done("skipped", f"a guest is sent to {host_of(target.url)}")
         return refusal(entry, "forbidden", f"it redirects to {host_of(target.url)}, which is not in `url` or `hosts`")
     return Hop(target)
 

@@ -1,5 +1,6 @@
 """The columns of each type: as the spider has them now, as readers see them, and as they once were."""
 
+import sys
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial, reduce
 from typing import NamedTuple
@@ -79,9 +80,10 @@ class Timeline(NamedTuple):
         later = sum(point.is_before(each.edition, each.until) for each in self.past)
         return versions[: len(versions) - later][::-1]
 
-    def ever(self) -> Columns:
-        """The present columns, and after them those that gone entities may still have."""
-        return reduce(_joined, (each.columns for each in reversed(self.past)), dict(self.present))
+    def columns(self, point: Point | None, *, ever: bool) -> Columns:
+        """The columns at a point, or now. With `ever`, also those that gone entities may still have."""
+        latest, *earlier = self.up_to(point or Point(sys.maxsize))
+        return reduce(_joined, earlier if ever else (), dict(latest))
 
 
 def timelines(data: Data, spider: str, types: Mapping[str, Columns]) -> dict[str, Timeline]:

@@ -10,8 +10,9 @@ from trotline.engine import archive
 from trotline.engine.batch import Batch, Done, Hop, Later, Refetch, Task
 from trotline.engine.context import Crawl
 from trotline.engine.responses import http_time
-from trotline.engine.rows import FAULTS, How, Job, PageRow
+from trotline.engine.rows import FAULTS, UNREADABLE, How, Job, PageRow
 from trotline.engine.run_rows import Run
+from trotline.engine.skew import is_ahead
 from trotline.engine.store import StoreError
 from trotline.engine.table import digest
 from trotline.engine.wire import Response
@@ -54,6 +55,8 @@ def take_on_trust(batch: Batch, task: Task) -> bool:
     # Between half of max_age and all of it, by job, so that what one run fetched does not all expire together.
     age = batch.crawl.settings.max_age * (1 - int(task.page_id[:2], 16) / 512)
     oldest = max(batch.crawl.now() - age, batch.login.since)
+    if is_ahead(before.dead_at or (known.checked if known else None), batch.crawl.now()):
+        return False  # by a clock that was ahead, whose trust would not run out
     if before.dead_at and before.dead_at > oldest and (job.is_file or (job.optional and job.stamp)):
         task.fate = Done(before.outcome, before.cause, dead_at=before.dead_at)
         return True
@@ -110,7 +113,7 @@ def replay(crawl: Crawl, task: Task) -> None:
         task.fate = Refetch()
     elif before and before.fetched and (entry.replay == "old" or not before.outdated):
         if not _recall(crawl, task, "trusted"):
-            task.fate = Done("failed", "its archived page cannot be read")
+            task.fate = Done("failed", UNREADABLE)
     elif before and before.outcome == "redirect" and before.leads_to and not entry.hop:
         task.fate = Hop(before.leads_to)
     elif before and before.outcome in ("dead", "forbidden", "missing", "skipped", "failed"):

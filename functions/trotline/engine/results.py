@@ -68,7 +68,7 @@ class Reader:
         chosen = {name: {k: v for k, v in types.items() if type in (None, k)} for name, types in found.items()}
         for name, point in self._points(list(chosen), as_of).items():
             for kind, timeline in timelines(self.data, name, chosen[name]).items() if ever or point else ():
-                chosen[name][kind] = timeline.ever() if ever or not point else timeline.up_to(point)[0]
+                chosen[name][kind] = timeline.columns(point, ever=ever)
         return chosen
 
     def entities(

@@ -175,6 +175,9 @@ Outcome = Literal[
 FAULTS: tuple[Outcome, ...] = ("failed", "unparsed")
 LISTED: tuple[Outcome, ...] = (*FAULTS, "unfetched", "dead", "forbidden", "missing")
 
+UNREADABLE = "its archived page cannot be read"
+"""The cause of a page that failed in a reparse."""
+
 How = Literal["fetched", "unchanged", "trusted"]
 """Whether the site sent a response, said that the archived one still holds, or was not asked."""
 

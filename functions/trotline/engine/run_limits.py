@@ -42,7 +42,7 @@ def still_wanted(crawl: Crawl, entries: Sequence[Entry]) -> set[str]:
 
 
 def counts_as_page(job: Job) -> bool:
-    return not job.is_file and not job.optional
+    return not job.is_file and (job.guest or not job.optional)
 
 
 def hold_max_pages(batch: Batch) -> None:

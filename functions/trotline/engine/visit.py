@@ -13,6 +13,7 @@ from trotline.engine.cookies import Jars
 from trotline.engine.host_rows import Host
 from trotline.engine.rows import Job
 from trotline.engine.seat import Seat
+from trotline.engine.skew import is_ahead
 from trotline.engine.wire import Response, Stale, Terms
 
 _WINDOW = 60  # a batch starts no request later than this, so that others get their turn at the host
@@ -194,6 +195,8 @@ class Visit:
             if seat is self._away and seat.host.paused_until > now:
                 self.pause(f"it needs {seat.name}, which is paused: {seat.host.reason}")
             if self.is_paused or self._stopped or beside_a_delay or now > until or clock.stopping.is_set():
+                raise NotNow
+            if is_ahead(self._heeded, now):  # the clock has been set back during this batch
                 raise NotNow
             if not seat.is_taken():
                 if not seat.take(min(until, now + _WINDOW) + self._timeout):

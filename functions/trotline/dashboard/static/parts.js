@@ -106,7 +106,8 @@ export function actions(spider, commands = spider.actions) {
   const buttons = commands
     .filter((command) => spider.actions.includes(command))
     .map((command) => {
-      const [label, title] = ACTIONS[command];
+      const [label, title] =
+        command === "crawl" && spider.part ? ["Run part now", `Crawl only ${spider.part} again`] : ACTIONS[command];
       // The second half of a double click would land on whichever button has taken this one's place.
       const onclick = (event) => event.detail < 2 && carryOut(spider.name, command);
       const about = { title, "aria-label": `${label} ${spider.name}`, "aria-disabled": String(busy.has(spider.name)) };
