@@ -143,7 +143,7 @@ def test_a_blocked_page_pauses_the_run_and_is_fetched_again_later(fleet, serve):
 
 def test_a_session_id_in_every_link_does_not_make_new_pages(fleet, serve):
     tokens = (f"{n:032x}" for n in range(1000))
-    site = serve({"*": lambda hit: links(f"/a?sid={next(tokens)}", f"/b;jsessionid={next(tokens)}")})
+    site = serve({"*": lambda hit: links(*"/a?sid={0} /b?sid={0}".format(next(tokens)).split())})
     fleet.crawl(Walker, url=site.url, robots=False)
     assert len(site.log) == 3
 

@@ -204,7 +204,7 @@ def test_a_flood_of_cookies_is_cut_as_in_a_browser_and_spares_the_session(fleet,
 
 def test_each_of_very_many_session_ids_is_blanked(fleet, serve):
     ids = [f"{n:032x}" for n in range(1, 3000)]
-    body = f"<p>é{ids[0]}, {ids[-1]}.</p>" + links(*(f"/?sid={id}" for id in ids))
+    body = f"<p>é{ids[0]}, {ids[-1]}.</p>" + links(*(f"/?PHPSESSID={id}" for id in ids))
     fleet.crawl(Walker, url=serve({"*": body}).url)
     assert [each["text"] for each in fleet.entities()] == ["é, ."]
 

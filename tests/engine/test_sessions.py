@@ -91,10 +91,11 @@ def test_a_session_id_in_links_is_blanked_and_makes_no_change(fleet, serve):
             yield Seen(path="/", text=page.html("p"))
 
     ids = (f"{n:032x}" for n in range(9))
-    site = serve({"/": lambda hit: f'<p><a href="/t?id=1&amp;sid={next(ids)}">x</a>'})
+    page = '<p><a href="/t?id=1&amp;sid={0}">x</a></p><a href="/u?sid={0}">y</a>'
+    site = serve({"/": lambda hit: page.format(next(ids))})
     for _ in range(2):
         fleet.crawl(Quoting, url=site.url)
-    assert (fleet.entities()[0]["text"], fleet.changes()) == ('<a href="/t?id=1&amp;sid=">x</a>', [])
+    assert (fleet.entities()[0]["text"], fleet.changes()) == ('<a href="/t?id=1">x</a>', [])
 
 
 def test_a_spider_waits_for_its_secret_and_never_crawls_as_a_guest(fleet, serve):

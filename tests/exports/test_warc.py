@@ -1,3 +1,4 @@
+import base64
 import gzip
 import io
 from datetime import datetime
@@ -117,6 +118,47 @@ def test_a_session_id_that_the_next_response_replaces_is_blanked(fleet, serve):
     fleet.crawl(Walker, url=serve({"/": links("/a", "/b"), "/a": moved, "/b": moved}).url, retries=0)
     data = warc(read_all(fleet.data, "test"))
     assert (b"secret" in data, data.count(b"x-session: 000")) == (False, 2)
+
+
+ID, MORE = "k3jq8zpl20xwv7ta91mc4d6b", "p0o9i8u7y6t5r4e3w2q1a7s8"
+
+
+@pytest.mark.parametrize(
+    ("cookie", "shown"),
+    [
+        ("session=ab1/cd2+ef3/gh4==", r"ab1\/cd2+ef3\/gh4=="),
+        ("session=ab1/cd2+ef3/gh4==", r"ab1\u002Fcd2\x2bef3\u002fgh4"),
+        ("session=ab1/cd2+ef3/gh4==", "ab1&#47;cd2&#x2B;ef3&sol;gh4&equals;&equals;"),
+        ("session=ab1%2Fcd2%2Bef3%2Fgh4", "ab1%252fcd2%252bef3%252fgh4"),
+        (f"JSESSIONID={ID}.node1", ID),
+        (f"connect.sid=s%3A{ID}.{MORE}", ID),
+        (f"session={ID}", ID.upper()),
+        (f"session={ID}", base64.b64encode(ID.encode()).decode()),
+        (f"session={ID}", ID.encode().hex()),
+        (f"SESSION={base64.b64encode(ID.encode()).decode()}", ID),
+        (f"session={ID}", f"{ID[:12]}' + '{ID[12:]}"),
+    ],
+)
+def test_a_session_cookie_is_blanked_however_a_page_spells_it(fleet, serve, cookie, shown):
+    fleet.crawl(Walker, url=serve({"/": Reply(f"<p>see [{shown}] node1", headers={"Set-Cookie": cookie})}).url)
+    body = records(warc(read_all(fleet.data, "test")), "response")[-1].body.decode()
+    assert body.replace("' + '", "00000") == f"<p>see [{'0' * len(shown)}] node1"
+
+
+@pytest.mark.parametrize(
+    "url", ["/x?session_id={}", "/x?a=1&amp;SessionKey={}", "/x?s={}", "/x?XTCsid={}", "/(S({}))/x", "/(X(1)S({}))/x"]
+)
+def test_what_may_be_a_session_id_in_a_url_is_blanked(url):
+    body = links(url, "/?s=boats-for-sale-in-2026")
+    [record] = records(warc([Response(URL, 200, {}, body.format(ID).encode())]), "response")
+    assert record.body.decode() == body.format("0" * len(ID))
+
+
+def test_a_revisit_refers_to_its_own_page_though_the_ids_of_two_are_hidden():
+    first, second = (f"{URL}story?sid={digit * 32}" for digit in "12")
+    pages = [Response(first, 200, {}, b"one"), Response(second, 200, {}, b"two"), Response(first, 304, {}, b"")]
+    one, _, revisit = records(warc(pages), "response", "revisit")
+    assert revisit.field("WARC-Refers-To") == one.field("WARC-Record-ID")
 
 
 def test_a_link_and_its_page_still_agree_without_their_session_id():

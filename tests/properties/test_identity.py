@@ -10,7 +10,7 @@ from trotline.engine.rows import Job
 
 CASES = 1000
 WORDS = ["a", "B", "7", "é", "日本", "a b", "a/b", "50%", "x.y", "~_-", "q?", "#1", "a&b", "c=d", "sid", "s", "%41"]
-NOISE = ["utm_source=x", "UTM_Medium=", "fbclid=1", "PHPSESSID=abc", "sid=" + "0f" * 16]
+NOISE = ["utm_source=x", "UTM_Medium=", "fbclid=1", "PHPSESSID=abc", "osCsid=" + "0f" * 16]
 DEBRIS = [*"/\\:?#@[]%;&=. \t\n\0aé", "//", "..", "http:", "%2e", "%2F", "xn--", "\ud800", ":80", ";sid=1", "%4", "%31"]
 
 

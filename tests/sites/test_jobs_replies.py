@@ -376,7 +376,7 @@ def test_a_whole_json_ld_posting():
         | {
             "title": "R&amp;D Baker",
             "description": "&lt;p&gt;Bake.&lt;/p&gt;",
-            "identifier": {"@type": "PropertyValue", "name": "Acme", "value": 17},
+            "identifier": {"@type": "PropertyValue", "name": "Acme", "value": 1},
             "hiringOrganization": {"name": "Acme"},
             "employmentUnit": {"name": "Ovens"},
             "employmentType": ["FULL_TIME"],
@@ -387,7 +387,7 @@ def test_a_whole_json_ld_posting():
         }
     )
     assert {
-        "id": "17",
+        "id": "1",
         "company": "Acme",
         "title": "R&D Baker",
         "url": f"{API}/jobs/1",

@@ -55,16 +55,26 @@ def test_links_to_the_page_itself_on_every_page_end(crawl):
 @pytest.mark.parametrize(
     "form",
     [
-        "?p=1&amp;SID={:032X}",
         "?phpsessid={:026x}&amp;p=1",
         ";JSESSIONID={:032X}.node1?p=1",
         "?PHPSESSID={:032x};p=1",
-        "?s={:032x}&p=1#post",
     ],
 )
 def test_a_session_id_beside_other_parameters_makes_no_new_page(crawl, form):
     ids = count()
     assert crawl({"*": lambda hit: links(*("/a" + form.format(next(ids)) for _ in range(2)))}).keys() == {"/", "/a?p=1"}
+    assert len([path for path in crawl.site.paths() if path.startswith("/a")]) == 1
+
+
+@pytest.mark.parametrize("form", ["?p=1&amp;SID={:032X}", "?s={:032x}&p=1#post", "?sid={:032x};p=1"])
+def test_nor_does_one_with_an_ambiguous_name_that_is_in_all_of_an_answers_links(crawl, form):
+    ids = count()
+
+    def page(hit):
+        query = form.format(next(ids))
+        return links("/a" + query, "/b" + query)
+
+    assert crawl({"*": page}).keys() == {"/", "/a?p=1", "/b?p=1"}
     assert len([path for path in crawl.site.paths() if path.startswith("/a")]) == 1
 
 

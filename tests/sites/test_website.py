@@ -106,7 +106,7 @@ def test_a_fresh_session_id_in_every_link_is_one_page_fetched_once(serve, crawl,
     ids = count()
     site = serve({"*": lambda hit: links("/" + form.format(next(ids)), "/a" + form.format(next(ids)))})
     assert crawl(site, max_pages=20) == ["/", "/a"]
-    assert sorted(site.paths()) == ["/", "/a", "/robots.txt", "/sitemap.xml"]
+    assert sorted(path.partition("?")[0] for path in site.paths()) == ["/", "/a", "/robots.txt", "/sitemap.xml"]
 
 
 def test_redirects_give_one_page_and_a_loop_fails_alone(fleet, serve, crawl):
@@ -206,15 +206,27 @@ def test_max_pages_is_not_spent_on_looking_for_sitemaps(serve, crawl):
     assert len(crawl(site, verdict="limited", max_pages=3)) == 3
 
 
-@pytest.mark.parametrize(("depth", "stored"), [(0, ["/"]), (1, ["/", "/1"]), (2, ["/", "/1", "/2"])])
-def test_max_depth_counts_links_even_where_a_sitemap_lists_every_page(serve, crawl, depth, stored):
-    site = serve({"/": links("/1"), "/1": links("/2"), "/2": links("/3"), "/3": "end"})
-    site.routes["/sitemap.xml"] = urlset(site, "/1", "/2", "/3")
+@pytest.mark.parametrize(("depth", "stored"), [(0, ["/"]), (1, ["/", "/1"]), (2, ["/", "/1", "/2", "/alone"])])
+def test_max_depth_counts_a_sitemap_as_a_page_of_links(serve, crawl, depth, stored):
+    site = serve({"/": links("/1"), "/1": links("/2"), "/2": links("/3"), "/3": "end", "/alone": "alone"})
+    site.routes["/sitemap.xml"] = urlset(site, "/1", "/alone")
     assert crawl(site, verdict="limited", max_depth=depth) == stored
 
 
 def test_a_site_within_max_depth_is_complete(serve, crawl):
-    assert crawl(serve({"/": "alone"}), max_depth=0) == ["/"]
+    assert crawl(serve({"/": "alone"}), max_depth=1) == ["/"]
+
+
+@pytest.mark.parametrize("place", ["/sitemap.xml", "/named.xml"])
+@pytest.mark.parametrize(("depth", "verdict"), [(0, "limited"), (1, "limited"), (50, "complete")])
+def test_max_depth_never_makes_a_sitemaps_page_gone(fleet, serve, crawl, place, depth, verdict):
+    site = serve({"/": "home", "/alone": "alone"})
+    site.routes[place] = urlset(site, "/alone")
+    if place == "/named.xml":
+        site.routes["/robots.txt"] = Reply(f"Sitemap: {site.url}{place}", type="text/plain")
+    crawl(site)
+    assert crawl(site, verdict=verdict, max_depth=depth) == ["/", "/alone"]
+    assert fleet.changes() == []
 
 
 def test_a_subclass_can_record_entities_of_its_own(fleet, serve):

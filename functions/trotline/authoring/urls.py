@@ -10,14 +10,16 @@ import can_ada
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 # Not one after a stray percent sign, with which its character could make a new escape.
 _ESCAPE = re.compile(r"%(?<!%%)(?<!%[0-9a-fA-F]%)[0-9a-fA-F]{2}")
-_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sid)=[^/;]*", re.IGNORECASE)
-# A short `sid` or `s` is as often a story's number or a search, so these count only when they look like a token.
+# Only names that can mean nothing else. A `sid` or an `s` is as often a story's id or a search, whatever it looks like.
+_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
+_ASP_NET_SESSION = re.compile(r"/\((?:[AFSX]\([\w-]+\))+\)(?=/)")
 _NOISE = re.compile(
     r"(?:utm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid|yclid|twclid|igshid|srsltid|mc_cid|mc_eid"
-    r"|_ga|_gl|_hsenc|_hsmi|mkt_tok|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:=.*)?"
-    r"|(?:sid|s|sessionid|sessid)=[0-9a-f]{32}",
+    r"|_ga|_gl|_hsenc|_hsmi|mkt_tok|phpsessid|jsessionid|aspsessionid\w*|cftoken|oscsid|zenid)(?:=.*)?",
     re.IGNORECASE,
 )
+_COLDFUSION_ID = re.compile(r"(?<![^&;])cfid=[^&;]*;?", re.IGNORECASE)
+_LIKE_A_SESSION = re.compile(r"(?<=[?&;])(?:sid|s|sessionid|sessid)=[0-9a-f]{32}(?:[&;]|$)", re.IGNORECASE)
 
 
 def resolver(base: str) -> Callable[[str], str | None]:
@@ -59,14 +61,23 @@ def origin_of(url: str) -> str:
 
 @lru_cache(maxsize=8192)
 def canonical_url(url: str) -> str:
-    """An absolute URL without session ids and tracking parameters, and with its escapes spelled one way."""
+    """An absolute URL without tracking parameters or the likes of `PHPSESSID`, with its escapes spelled one way."""
     if "%" in url:
         url = _ESCAPE.sub(_spell_escape, url)
     path, _, query = url.partition("?")
     if ";" in path:
         path = origin_of(path) + _PATH_SESSION.sub("", path.removeprefix(origin_of(path)))
+    if "/(" in path:
+        path = _ASP_NET_SESSION.sub("", path)
+    if "cftoken=" in query.lower():  # alone, `cfid` may be any id
+        query = _COLDFUSION_ID.sub("", query)
     query = query and "&".join(filter(None, map(_without_noise, query.split("&"))))
     return f"{path}?{query}" if query else path
+
+
+def shown_url(url: str) -> str:
+    """`canonical_url`, also without what only looks like a session id. It is for showing, and never for a key."""
+    return canonical_url(_LIKE_A_SESSION.sub("", url))
 
 
 def _without_noise(pair: str) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterator
 from secrets import token_hex
-from urllib.parse import quote, unquote
 
 import msgspec
 import zstandard
 from msgspec.structs import replace
 
+from trotline.engine import spellings
 from trotline.engine.blanking import blanker
 from trotline.engine.context import Crawl
 from trotline.engine.cookies import session_ids_in_urls
@@ -73,15 +73,12 @@ def _packs(data: Data, spider: str) -> dict[str, int]:
 
 def marked(response: Response, session_ids: Collection[str]) -> Response:
     """With the places at which it shows these, so that they can be blanked when the session is long forgotten."""
-    shown = _shown(response) if session_ids else b""
-    spellings = {each.encode(errors="replace") for id in session_ids for each in (id, quote(id, safe=""), unquote(id))}
-    found = ((shown.find(each), len(each)) for each in spellings)
-    spans = sorted((start, start + length) for start, length in found if start >= 0)
+    spans = spellings.spans(frozenset(session_ids), _shown(response)) if session_ids else []
     return replace(response, session_spans=spans)
 
 
 def secrets_in(response: Response) -> set[str]:
-    """The session ids that an archived response shows."""
+    """What an archived response shows that may be a session id. It is for hiding, and errs towards too much."""
     shown = _shown(response)
     # What looks like a session id in a stored file is its author's, and changing it would damage the file.
     searched = _shown(replace(response, body=b"")) if response.file else shown

@@ -2,19 +2,23 @@
 
 import re
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cached_property
 from http import cookiejar
 from http.cookiejar import CookieJar
 from typing import Any
+from urllib.parse import unquote
 
-from ahocorasick_rs import AhoCorasick, MatchKind
 from msgspec.structs import replace
 from requests.cookies import create_cookie
 
+from trotline.engine import spellings
 from trotline.engine.data import Data
 from trotline.engine.host_rows import Cookie, Jar
 from trotline.engine.scope import without_port
+from trotline.engine.url_sessions import certain_ids, possible_ids
+from trotline.engine.wire import Response
 
 _MOST_COOKIES, _LARGEST_COOKIE = 180, 4096  # as in browsers
 _SESSION_NAME = re.compile(
@@ -22,37 +26,49 @@ _SESSION_NAME = re.compile(
 )
 _WORDS = re.compile(r"[^\W\d_]+(?:(?:[-_+.]|%20)[^\W\d_]+)+")
 _TOKEN = re.compile(r"[^\s\"'<>]{12,}")
-_SESSION_IN_URL = re.compile(
-    r"[?&;](?:(?:phpsessid|jsessionid|sessionid|sessid|oscsid|zenid)=([\w.-]{16,})|sid=([0-9a-f]{32})\b)", re.IGNORECASE
+_ONLY_A_SESSIONS = re.compile(
+    r"phpsessid|jsessionid\w*|asp\.net_sessionid|aspsessionid\w*|\.aspxauth|connect\.sid|oscsid|zenid|cftoken"
+    r"|(?:laravel|ci|rack)[_.]session|s?sess[0-9a-f]{32}|.*(?:[cx]srf|clearance|(?:auth|access|session)[_.-]?token).*",
+    re.IGNORECASE,
 )
-# How those names end. This takes a hundredth of the expression's time, unless all of them have the "=".
-_ENDINGS = AhoCorasick(
-    ["zenid", "ionid", "ionId", "ionID", "IONID", "sid=", "Sid=", "SID=", "sId="], MatchKind.LeftmostFirst
-)
+_OF_A_VISIT = re.compile(r"last|recent|view|prev(?:ious|\b|_)|visited|seen|selected|history", re.IGNORECASE)
+_OF_AN_ACCOUNT = re.compile(r"(?:user|name|mail|account|member|customer|(?<![a-z])u)[_-]?(?:id)?$", re.IGNORECASE)
+_LOGIN = "@login"  # no host has this name. Its jar lists the cookies that logins have set, without their values
 
 
 class Jars:
     """A spider's jars, as of one generation of its login."""
 
     def __init__(self, data: Data, spider: str, generation: int, session_ids: set[str]) -> None:
-        """`session_ids` gets the value of each session cookie that a jar holds, however briefly."""
+        """`session_ids` gets the value of each cookie that may be a session's, however briefly a jar holds it."""
         self._table = data.cookies(spider)
-        self.generation = generation
+        self.generation = self._saved_generation = generation
+        """A login raises it, and then saves the jars."""
         self._open: dict[str, tuple[CookieJar, Jar]] = {}
         self._tokens = session_ids
+        self._held: dict[tuple[str, str], Cookie] = {}
+        """By name and value: each cookie with a long value that a jar has held."""
+        self._set: set[str] = set()
+        """The names of those that were set since the jars were opened."""
         self._lock = threading.Lock()
 
     def of(self, host: str) -> CookieJar:
         with self._lock:
             if host not in self._open:
                 stored = self._table.get(host) or Jar(generation=self.generation)
-                self._open[host] = _Jar(stored.cookies, self._tokens), stored
+                self._open[host] = _Jar(stored.cookies, self._note_set), stored
+                for cookie in stored.cookies:
+                    self._note(cookie)
             return self._open[host][0]
+
+    def for_a_guest(self) -> CookieJar:
+        """An empty jar that is not saved."""
+        return _Jar([], self._note)
 
     def hosts(self, most: int) -> list[str]:
         """Some of those that have cookies."""
         with self._lock:
-            return [*self._open, *self._table.first(most)]
+            return [*self._open, *(host for host in self._table.first(most) if host != _LOGIN)]
 
     def listed(self, host: str) -> list[Cookie]:
         return _cookies_in(self.of(host))
@@ -63,16 +79,74 @@ class Jars:
         for each in (each for each in before if each not in after):
             with suppress(KeyError):
                 jar.clear(each.domain, each.path, each.name)
-        for cookie in _Jar([each for each in after if each not in before], self._tokens):
+        for cookie in _Jar([each for each in after if each not in before], self._note_set):
             jar.set_cookie(cookie)
 
     def session_ids(self, host: str, given: str) -> list[str]:
-        """The values of the session cookies that the host has had during this batch. `given` is the user's header."""
+        """The values that may be session ids, among this batch's cookies. `given` is the user's header."""
         self.of(host)
         return list(self._tokens | session_ids_in_header(given))
 
+    def session_ids_in(self, response: Response, given: str) -> list[str]:
+        """The session ids that a response shows, as it spells them. These alter values, so each needs evidence."""
+        own = _in_header(given) if given else []
+        cookies = [each for each in (*list(self._held.values()), *own) if not _OF_A_VISIT.search(each.name)]
+        text = response.url.encode(errors="replace") + b" " + response.body if cookies else b""
+        ids, in_urls = set[str](), None
+        for cookie in cookies:
+            value = _token_of(cookie)
+            shown = {found[0].decode() for found in spellings.escaped(value, text)}
+            shown |= {value, unquote(value)} if shown else set()
+            if not re.search('[{"&,]', unquote(value)):  # or it is a record, whose other parts are content
+                shown |= {part for part in spellings.parts_of(value) if part.encode() in text}
+            shown.discard(response.account or "")
+            if not shown:
+                continue
+            if _ONLY_A_SESSIONS.fullmatch(cookie.name) or self._is_a_members(cookie, by_hand=cookie in own):
+                ids |= shown
+            elif _SESSION_NAME.search(cookie.name) or cookie.name == "s":
+                in_urls = possible_ids(text.decode("latin-1")) if in_urls is None else in_urls
+                if shown & in_urls or any(f"token={each}".encode() in text for each in shown):
+                    ids |= shown
+        return sorted(ids)
+
+    def _is_a_members(self, cookie: Cookie, *, by_hand: bool) -> bool:
+        value = _token_of(cookie)
+        if not (self.generation or by_hand) or _OF_AN_ACCOUNT.search(cookie.name) or "@" in unquote(value):
+            return False
+        if _SESSION_NAME.search(cookie.name):
+            return True
+        login = None if by_hand else self._login
+        if login is None or login.generation < self.generation:  # the cookies are from the operator's browser
+            return bool(_tokens_in([cookie])) and not (value.isdecimal() and len(value) < 16)
+        is_like_an_id = spellings.is_random(value) or bool(_tokens_in([cookie]))
+        return is_like_an_id and any(each.name == cookie.name for each in login.cookies)
+
+    @cached_property
+    def _login(self) -> Jar | None:
+        return self._table.get(_LOGIN)
+
+    def _note(self, cookie: Cookie) -> None:
+        if value := _token_of(cookie):
+            self._held[cookie.name, value] = cookie
+            self._tokens.update(_tokens_in([cookie]))
+
+    def _note_set(self, cookie: Cookie) -> None:
+        self._set.add(cookie.name)
+        self._note(cookie)
+
+    def _note_login(self) -> None:
+        """A login may go on in a session that it found in the jar: a guest's, or that of the login before."""
+        earlier = self._login.cookies if self._login else self._held.values()
+        names = sorted(self._set | {each.name for each in earlier})[:_MOST_COOKIES]
+        self._login = Jar([Cookie(name, None, "", "") for name in names], self.generation)
+        self._table.put({_LOGIN: self._login})
+        self._saved_generation = self.generation
+
     def save(self) -> None:
         """A worker that began before a new login must not put the old session back."""
+        if self.generation > self._saved_generation:
+            self._note_login()
         jars = {host: Jar(_cookies_in(jar), self.generation) for host, (jar, _) in self._open.items()}
         changed = [host for host, (_, stored) in self._open.items() if jars[host] != stored]
         self._table.update_many(
@@ -93,38 +167,52 @@ def for_host(host: str, cookies: Iterable[Cookie]) -> list[Cookie]:
 
 
 def session_ids_in_header(given: str) -> set[str]:
-    pairs = (pair.strip().partition("=") for pair in given.split(";"))
-    return _tokens_in(Cookie(name, value, "", "/", http_only=True) for name, _, value in pairs)
+    return _tokens_in(_in_header(given))
 
 
 def session_ids_in_urls(text: str) -> set[str]:
-    """For sites that pass the session in links, with or without a cookie."""
-    if not _ENDINGS.find_matches_as_strings(text):
-        return set()
-    return {found[1] or found[2] for found in _SESSION_IN_URL.finditer(text)}
+    """All that may be a session id in the URLs of a text. It is for hiding, and must alter nothing that is stored."""
+    return certain_ids(text) | {value for value in possible_ids(text) if len(value) >= 16 and not _is_a_phrase(value)}
+
+
+def _is_a_phrase(value: str) -> bool:
+    """Such as a search's words, or a slug."""
+    return not re.search(r"[0-9]{8}|[0-9][A-Za-z]|[A-Za-z][0-9]|[A-Za-z]{20}", re.sub("%..", " ", value))
+
+
+def _in_header(given: str) -> list[Cookie]:
+    pairs = (pair.strip().partition("=") for pair in given.split(";"))
+    return list(filter(_token_of, (Cookie(name, value, "", "/", http_only=True) for name, _, value in pairs)))
+
+
+def _token_of(cookie: Cookie) -> str:
+    """Its value, if that could be a session id."""
+    value = (cookie.value or "").strip('"')
+    return value if _TOKEN.fullmatch(value) else ""
 
 
 def _tokens_in(cookies: Iterable[Cookie]) -> set[str]:
-    """Not every cookie: the id of a product that was last looked at is content."""
-    secret = (
-        each.value or ""
+    """The values of those that look like a session's. That is enough to hide a value in what is shown."""
+    return {
+        _token_of(each)
         for each in cookies
-        if _SESSION_NAME.search(each.name) or (each.http_only and not _WORDS.fullmatch(each.value or ""))
-    )
-    return {value.strip('"') for value in secret if _TOKEN.fullmatch(value.strip('"'))}
+        if _SESSION_NAME.search(each.name)
+        or _ONLY_A_SESSIONS.fullmatch(each.name)
+        or (each.http_only and not _WORDS.fullmatch(each.value or ""))
+    } - {""}
 
 
 class _Jar(CookieJar):
-    def __init__(self, cookies: Iterable[Cookie], session_ids: set[str]) -> None:
+    def __init__(self, cookies: Iterable[Cookie], on_set: Callable[[Cookie], None]) -> None:
         super().__init__()
-        self._session_ids = session_ids
+        self._on_set = on_set
         for each in cookies:
             options = {"domain": each.domain, "path": each.path, "secure": each.secure, "expires": each.expires}
             rest = {"HttpOnly": None} if each.http_only else {}
-            self.set_cookie(create_cookie(each.name, each.value, rest=rest, **options))  # type: ignore[arg-type]  # None is allowed
+            super().set_cookie(create_cookie(each.name, each.value, rest=rest, **options))  # type: ignore[arg-type]  # None is allowed
 
     def set_cookie(self, cookie: cookiejar.Cookie) -> None:
-        self._session_ids.update(_tokens_in([_stored(cookie)]))
+        self._on_set(_stored(cookie))
         super().set_cookie(cookie)
 
     def make_cookies(self, response: Any, request: Any) -> list[cookiejar.Cookie]:

@@ -12,32 +12,40 @@ from trotline.authoring.page import Page
 from trotline.authoring.urls import canonical_url
 from trotline.authoring.values import Odd, Source, plain
 from trotline.engine.batch import Done
-from trotline.engine.blanking import blanker
+from trotline.engine.blanking import remover
 from trotline.engine.check import describe
 from trotline.engine.context import Setup
-from trotline.engine.cookies import session_ids_in_urls
 from trotline.engine.entity_rows import Claim, Flag
 from trotline.engine.jobs import jobs_of, without_queued
 from trotline.engine.keys import key_of
 from trotline.engine.rows import Job
 from trotline.engine.table import digest
+from trotline.engine.url_sessions import Sessionless, certain_ids, ids_on_links
+
+_VALUES_SHOWN = 5
+
+_Disagreements = dict[tuple[str, str, str], dict[str, Any]]
+"""(Type, key, field) -> the values that a page's rows with that key give it, by their digests."""
 
 
 def extract(setup: Setup, job: Job, page: Page, run: int, secrets: Collection[str] = ()) -> Done:
     """Raises whatever the step raises; nothing that it yielded before then counts.
 
-    `secrets`, and session ids in the page's URLs, are blanked wherever they turn up in a value.
+    `secrets`, and what the page's URLs show to be session ids, are taken out wherever they turn up in a value.
     """
     result = Done("parsed", claims={})
-    secrets = {*secrets, *session_ids_in_urls(page.url), *session_ids_in_urls(page.source)}
-    blank = blanker(secrets) if secrets else None
+    on_links, disagreements = ids_on_links(page, job, setup.starts), _Disagreements()
+    ids = {*secrets, *on_links, *certain_ids(page.url), *certain_ids(page.source)}
+    blank = remover(ids) if ids else None
+    sessionless = Sessionless(page, secrets, on_links) if secrets or on_links else None
+    page = sessionless.page if sessionless else page
     source, url = Source(page, setup.settings.timezone), canonical_url(page.url)
     rank = job.step, run, job.identity(), blank(url) if blank else url
     try:
         # A copy, since the jobs of one `follow` share their arguments and a step might change them.
         for item in _flatten(getattr(setup.spider, job.step)(page, **plain(job.args))):
             if isinstance(item, Entity):
-                _add_entity(result, item, source, Claim(*rank), blank)
+                _add_entity(result, item, source, Claim(*rank), blank, disagreements)
             elif isinstance(item, Follow):
                 _add_jobs(result, setup, item, page)
             elif isinstance(item, LeftOut):
@@ -51,8 +59,11 @@ def extract(setup: Setup, job: Job, page: Page, run: int, secrets: Collection[st
         if not result.claims:
             raise
         result.blind, result.cause = True, result.cause or describe(error).removeprefix("Forbidden: ")
+    _flag_disagreements(result, disagreements)
     if blank:
         for found in result.jobs:
+            if sessionless:
+                sessionless.mend(found)
             if (shown := blank(canonical_url(found.url))) != canonical_url(found.url):
                 found.blanked = shown
     if result.cause is None and page.oddities:
@@ -65,7 +76,14 @@ def _flatten(results: Any) -> Any:
     return () if results is None else (results,) if isinstance(results, Entity | Follow | Roll | LeftOut) else results
 
 
-def _add_entity(result: Done, entity: Entity, source: Source, claim: Claim, blank: Callable[[Any], Any] | None) -> None:
+def _add_entity(
+    result: Done,
+    entity: Entity,
+    source: Source,
+    claim: Claim,
+    blank: Callable[[Any], Any] | None,
+    disagreements: _Disagreements,
+) -> None:
     kind, fields = type_of(type(entity)), fields_of(type(entity))
     _filled(entity, source, claim)
     if blank:
@@ -83,10 +101,21 @@ def _add_entity(result: Done, entity: Entity, source: Source, claim: Claim, blan
     result.jobs_before.setdefault((kind, key), len(result.jobs))
     earlier = result.claims.setdefault(kind, {}).setdefault(key, claim)
     if earlier is not claim:
+        for name, value in claim.values.items():
+            if (was := earlier.values.get(name, value)) != value and not fields[name].volatile:
+                disagreements.setdefault((kind, key, name), {digest(was): was})[digest(value)] = value
         earlier.values |= claim.values
         earlier.flags = {name: flag for name, flag in earlier.flags.items() if name not in claim.values} | claim.flags
         empty = dict.fromkeys(earlier.empty + claim.empty)
         earlier.empty = [name for name in empty if name not in earlier.values and name not in earlier.flags]
+
+
+def _flag_disagreements(result: Done, disagreements: _Disagreements) -> None:
+    """The last row's value stands beside the flag, which holds the first few of them."""
+    for (kind, key, name), values in disagreements.items():
+        keys = ", ".join(each.name for each in fields_of(result.classes[kind]).values() if each.key)
+        cause = f"rows of this page that share a key give {len(values):,} different values; is the key ({keys}) wrong?"
+        (result.claims or {})[kind][key].flags[name] = Flag(list(values.values())[:_VALUES_SHOWN], cause)
 
 
 def _filled(entity: Entity, source: Source, claim: Claim) -> Claim:

@@ -12,6 +12,7 @@ from trotline.authoring.follow import Follow, Request
 from trotline.authoring.limits import LONGEST_URL
 from trotline.authoring.urls import host_of, resolver, route_of
 from trotline.engine.rows import Job
+from trotline.engine.url_sessions import after_redirect
 
 MOST_HOPS = 20
 
@@ -93,4 +94,5 @@ def redirected(job: Job, status: int, location: str) -> Job | None:
         headers = {name: value for name, value in headers.items() if name != "content-type"}
     if host_of(url) != host_of(job.url) or (job.url.startswith("https:") and url.startswith("http:")):
         headers = {name: value for name, value in headers.items() if name == "content-type"}
-    return replace(job, url=url, same_as=None, blanked=None, method=method, body=body, headers=headers)
+    same_as, blanked = after_redirect(job, url)
+    return replace(job, url=url, same_as=same_as, blanked=blanked, method=method, body=body, headers=headers)

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from http.cookiejar import CookieJar
 from typing import Self
 
 from trotline.authoring.urls import host_of
@@ -93,7 +92,7 @@ class Visit:
 
     def _fetch(self, job: Job, max_size: int, urgent: bool, then: Sequel | None, *, new_connection: bool) -> Response:
         crawl, host = self._crawl, host_of(job.url)
-        scope, jar = crawl.setup.scope, CookieJar() if job.guest else self.jars.of(host)
+        scope, jar = crawl.setup.scope, self.jars.for_a_guest() if job.guest else self.jars.of(host)
         headers, guarded = scope.headers(job.url, guest=job.guest), not scope.names(host)
         terms = Terms(headers, jar, self._timeout, max_size, crawl.settings.proxy, guarded, self._make_room)
         terms.new_connection, holding = new_connection, True
@@ -161,8 +160,7 @@ class Visit:
 
     def session_ids_in(self, response: Response) -> list[str]:
         given = self._crawl.setup.scope.headers(response.url).get("cookie", "")
-        ids = self.jars.session_ids(self._name, given) if given or len(self.jars.of(self._name)) else []
-        return sorted(id for id in ids if id in response.url or id.encode(errors="replace") in response.body)
+        return self.jars.session_ids_in(response, given)
 
     def served(self) -> None:
         """The host has dealt with a request in the ordinary way."""

@@ -48,18 +48,18 @@ def write_warc(responses: Iterable[Response], spider: str, out: BinaryIO, *, com
     write(info | {"Content-Type": "application/warc-fields"}, _lines(about).encode())
     count = 0
     with closing(_Originals()) as originals:
-        for response in _without_secrets(responses):
+        for page, response in _without_secrets(responses):
             url = quote(response.url, safe=string.punctuation)
             both = {"WARC-Target-URI": url, "WARC-Date": _date(response.at), "WARC-Warcinfo-ID": info["WARC-Record-ID"]}
             if response.status == 304:
                 # No HTTP block, so that a replay tool serves the page's own status and headers.
-                fields, block = {"WARC-Type": "revisit", "WARC-Profile": _NOT_MODIFIED} | originals.of(url), b""
+                fields, block = {"WARC-Type": "revisit", "WARC-Profile": _NOT_MODIFIED} | originals.of(page), b""
             else:
                 fields, block = _response(response)
             fields |= {"WARC-Record-ID": _new_id(), **both}
             write(fields, block)
             if 200 <= response.status < 300 and response.method == "GET" and not response.cut:
-                originals.add(fields)
+                originals.add(page, fields)
             asked, block = _request(response, url)
             write(asked | {"WARC-Record-ID": _new_id(), **both, "WARC-Concurrent-To": fields["WARC-Record-ID"]}, block)
             count += 1
@@ -80,8 +80,8 @@ class _Originals:
         self._db = sqlite3.connect("")
         self._db.execute("CREATE TABLE page (url PRIMARY KEY, id, target, date, digest)")
 
-    def add(self, fields: Fields) -> None:
-        row = canonical_url(fields["WARC-Target-URI"]), *(fields[name] for name in self._FIELDS.values())
+    def add(self, url: str, fields: Fields) -> None:
+        row = canonical_url(url), *(fields[name] for name in self._FIELDS.values())
         self._db.execute("REPLACE INTO page VALUES (?, ?, ?, ?, ?)", row)
 
     def of(self, url: str) -> Fields:
@@ -92,7 +92,8 @@ class _Originals:
         self._db.close()
 
 
-def _without_secrets(responses: Iterable[Response]) -> Iterator[Response]:
+def _without_secrets(responses: Iterable[Response]) -> Iterator[tuple[str, Response]]:
+    """Each with the URL that it had, since pages that differ only in what is hidden are still different pages."""
     recent: dict[str, None] = {}
     for response in responses:
         # A link may be followed when the session that it names has left the jar.
@@ -108,7 +109,7 @@ def _without_secrets(responses: Iterable[Response]) -> Iterator[Response]:
             clean.request_body = (
                 _PASSWORD_IN_JSON.sub(r'\1""', body) if _is_json(body) else _PASSWORD_IN_FORM.sub(r"\1", body)
             )
-        yield clean
+        yield response.url, clean
 
 
 def _response(response: Response) -> tuple[Fields, bytes]:

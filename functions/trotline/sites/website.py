@@ -1,7 +1,7 @@
 """The spider for any site: every HTML page under a URL's folder."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
 
@@ -28,7 +28,6 @@ class Website(Spider):
     """Follows links and sitemaps, and stores one `page` for each HTML page. Override `record` to store more.
 
     The steps hand on `home`, where the start URL led, and `folder`, the path that the crawl stays under.
-    With `max_depth` set it follows links alone: a sitemap would put the whole site two steps from the start.
     """
 
     def start(self) -> Iterable[Follow]:
@@ -46,12 +45,12 @@ class Website(Spider):
         folder = _folder(asked)
         if _folder(path) == asked + "/" or not path.startswith(folder):
             folder = _folder(path)
-        if self.max_depth is None:
-            robots = Request(origin + "/robots.txt", first=True, optional=True)
-            yield follow(robots, self.robots_txt, home=home, folder=folder)
-            places = dict.fromkeys(["/", folder])
-            guesses = [Request(f"{origin}{place}sitemap.xml", first=True, optional=True) for place in places]
-            yield follow(guesses, self.sitemap, home=home, folder=folder)
+        # A depth of 0 leaves the sitemaps unread, and only a request that is not optional makes such a run "limited".
+        robots = Request(origin + "/robots.txt", first=True, optional=self.max_depth != 0)
+        yield follow(robots, self.robots_txt, home=home, folder=folder)
+        places = dict.fromkeys(["/", folder])
+        guesses = [Request(f"{origin}{place}sitemap.xml", first=True, optional=True) for place in places]
+        yield follow(guesses, self.sitemap, home=home, folder=folder)
         yield from self.visit(page, home, folder)
         if self.render is False and _is_only_scripts(page):
             page.oddities.append("it has scripts, but no text or links; to run them, use --render or `render = True`")
@@ -90,15 +89,24 @@ class Website(Spider):
     def record(self, page: Page, links: list[str]) -> Results:
         """The entities of one page."""
         yield WebPage(
-            url=canonical_url(page.url),
+            url=self.key_url(page.url),
             title=page.text("title:not(svg *)" if page.first("svg") else "title"),
             text=page.text(),
-            links=list(dict.fromkeys(map(canonical_url, links))),
+            links=list(dict.fromkeys(map(self._key_urls(), links))),
         )
 
+    def key_url(self, url: str) -> str:
+        """A URL as it is stored: canonical, and on a start URL's site with the scheme that the start URL was given in.
+
+        So a site that moves to https keeps its pages.
+        """
+        return self._key_urls()(url)
+
+    def _key_urls(self) -> Callable[[str], str]:
+        return _key_urls(self.url if isinstance(self.url, str) else tuple(self.url))
+
     def _starts(self) -> list[str]:
-        urls = [self.url] if isinstance(self.url, str) else self.url
-        return [url for text in urls if (url := Page(text.strip(), b"").resolve(""))]
+        return _resolved(self.url)
 
     def _wanted(self, url: str, home: str, folder: str) -> str | None:
         """The URL to ask for, or None if it is outside the crawl."""
@@ -109,6 +117,23 @@ class Website(Spider):
         if self.hosts and all(_site(origin) != _site(_split(start)[0]) for start in self._starts()):
             return url
         return None
+
+
+def _resolved(starts: str | Sequence[str]) -> list[str]:
+    urls = [starts] if isinstance(starts, str) else starts
+    return [url for text in urls if (url := Page(text.strip(), b"").resolve(""))]
+
+
+@lru_cache(maxsize=4)
+def _key_urls(starts: str | tuple[str, ...]) -> Callable[[str], str]:
+    schemes = {_site(_split(url)[0]): url.partition(":")[0] for url in reversed(_resolved(starts))}
+
+    @lru_cache(maxsize=4096)
+    def key_url(url: str) -> str:
+        scheme, _, rest = canonical_url(url).partition(":")
+        return f"{schemes.get(_site(_split(url)[0]), scheme)}:{rest}"
+
+    return key_url
 
 
 @lru_cache(maxsize=8192)  # most of a page's links are on every page

@@ -2,10 +2,11 @@
 
 import html
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, ClassVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from trotline import Follow, Odd, Page, Request, Results, SpiderError, canonical_url, follow
 from trotline.sites.jobs import reading
@@ -19,6 +20,8 @@ CAREERS = (
     r"|work[ -](?:with|for)[ -]us|karriere|stellen\w*|carri[eè]res?|emplois?|empleos?|vacatures?"
 )
 _JOB_FOLDER = re.compile(rf"(?:/[a-z]{{2}}(?:-[a-z]{{2}})?)?/(?:{CAREERS})/", re.IGNORECASE)
+_JOB_PARAMETER = re.compile(r"(?:gh_)?j?id|(?:job|req|ref|vacanc|position|posting|opening).*", re.IGNORECASE)
+_PLACE = "trotline:place"  # added to a job: the URL that tells it from the others
 
 
 class JobPosting(Employer, Website):
@@ -52,18 +55,32 @@ class JobPosting(Employer, Website):
             # One job's own page. To pass over it would close the job.
             raise SpiderError(f"its JobPosting cannot be read: {page.oddities[-1]}")
         site = (urlsplit(page.url).hostname or "").removeprefix("www.")
-        for job in jobs:
-            own = _text(job.get("url"))
-            url = canonical_url((own and page.resolve(own)) or page.url)
-            if len(jobs) > 1 and url == canonical_url(page.url):
-                url += "#" + re.sub(r"\W+", "-", " ".join([str(self.title(job)), *_texts(job.get("jobLocation"))]))
-            yield from self._offer(page, job | {"url": url}, site)
+        urls = [canonical_url(page.resolve(_text(job.get("url")) or page.url) or page.url) for job in jobs]
+        counts = Counter(urls)
+        for job, url in zip(jobs, urls, strict=True):
+            # Some sites give every job the URL of their careers page, or of one form.
+            is_its_own = counts[url] == 1 and (len(jobs) > 1 or self._leads_to(job, url, page))
+            place, name = url if is_its_own else canonical_url(page.url), ""
+            if len(jobs) > 1 and place == canonical_url(page.url):
+                name = "#" + re.sub(r"\W+", "-", " ".join([str(self.title(job)), *_texts(job.get("jobLocation"))]))
+            found = {"url": url + name, _PLACE: self.key_url(place) + name}
+            yield from self._offer(page, job | found, site)
 
     def job_id(self, job: Job) -> Any:
+        """The identifier, if the job's URL shows it to be this job's alone; or else the URL and the identifier.
+
+        One page cannot otherwise tell a job's number from a company's or a placeholder, which all jobs would share.
+        """
+        identifier, place = self.identifier(job), str(job[_PLACE])
+        if not identifier or identifier == self.employer(job):
+            return place
+        shared = " ".join([*(url.split("/", 3)[3] for url in self._starts()), str(job.get("hiringOrganization"))])
+        is_own = _identifies(identifier, place) and not _has_word(shared, identifier)
+        return identifier if is_own else f"{place}#{identifier}"
+
+    def identifier(self, job: Job) -> str | None:
         given = reading.at(job, "identifier.0", "identifier")
-        value = _text(given.get("value") or given.get("@value") if isinstance(given, dict) else given)
-        # Some sites put their own name there, the same for every job.
-        return value if value and value != self.employer(job) else job["url"]
+        return _text(given.get("value") or given.get("@value") if isinstance(given, dict) else given)
 
     def employer(self, job: Job) -> str | Odd | None:
         return _text(job.get("hiringOrganization"))
@@ -114,8 +131,36 @@ class JobPosting(Employer, Website):
     def closes(self, job: Job) -> datetime | Odd | None:
         return reading.time(_text(job.get("validThrough")))
 
+    def _leads_to(self, job: Job, url: str, page: Page) -> bool:
+        """Whether a URL is that of one job: it has a number or a word of the title, and is not above the page."""
+        above = self.key_url(url).removesuffix("/")
+        if any(self.key_url(each).startswith(above + "/") for each in (page.url, *self._starts())):
+            return False
+        end = unquote(url.split("/", 3)[3]).lower()
+        words = re.findall(r"\w{3,}", str(self.title(job)).lower())
+        return bool(re.search(r"\d", end)) or any(_has_word(end, word) for word in words)
+
     def _wanted(self, url: str, home: str, folder: str) -> str | None:
         return super()._wanted(url, home, "/" if _JOB_FOLDER.match(urlsplit(url).path) else folder)
+
+
+def _identifies(identifier: str, url: str) -> bool:
+    """Whether an identifier stands where a URL tells jobs apart, as in /jobs/17, /jobs/4711-baker or ?job=17."""
+    parts = urlsplit(url)
+    if parts.fragment or not re.search(r"\d", identifier):
+        return False
+    if parts.query:
+        return any(value == identifier and _JOB_PARAMETER.fullmatch(name) for name, value in parse_qsl(parts.query))
+    name = unquote(parts.path).lower().rstrip("/").rpartition("/")[2]
+    if identifier.lower() == re.sub(r"\.[a-z]{3,4}$", "", name):
+        return True
+    # In a slug, a short number may be a count or a grade, and a year is many jobs'.
+    is_telling = len(identifier) >= 4 and not re.fullmatch(r"20[1-4]\d", identifier)
+    return is_telling and _has_word(name, identifier)
+
+
+def _has_word(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])", text, re.IGNORECASE))
 
 
 def postings_in(page: Page) -> Iterator[Job]:
