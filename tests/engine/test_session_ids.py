@@ -122,6 +122,12 @@ def test_a_site_with_sessions_in_its_links_is_stored_once_and_stays_the_same(fle
     assert not [id for id in board.sessions if id in repr(list(fleet.reader.entities(history=True)))]
 
 
+def test_a_start_url_with_an_old_session_id_is_stored_without_it(fleet, serve):
+    board = Board(serve, "sid")
+    fleet.crawl(Walker, url=f"{board.site.url}/faq?sid={md5(-1)}")
+    assert seen(fleet) == sorted(Board.PAGES)
+
+
 def test_a_site_without_cookies_gets_its_session_back(fleet, serve):
     board = Board(serve, "sid")
     fleet.crawl(Website, url=board.site.url)
@@ -168,6 +174,8 @@ def test_a_cookie_that_holds_content_erases_none(fleet, serve, spider, cookie):
     ("cookie", "shown"),
     [
         ("k={}", "{}"),
+        ("user={}", "{}"),
+        ("plastics_review_session={}", "{}"),
         ("k={}.node1; HttpOnly", "{}"),
         ("k=s%3A{}.c2lnbmF0dXJl; HttpOnly", "{}"),
         ("k={}/a+b==", "{}&#47;a&#x2B;b=="),

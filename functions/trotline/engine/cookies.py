@@ -31,7 +31,9 @@ _ONLY_A_SESSIONS = re.compile(
     r"|(?:laravel|ci|rack)[_.]session|s?sess[0-9a-f]{32}|.*(?:[cx]srf|clearance|(?:auth|access|session)[_.-]?token).*",
     re.IGNORECASE,
 )
-_OF_A_VISIT = re.compile(r"last|recent|view|prev(?:ious|\b|_)|visited|seen|selected|history", re.IGNORECASE)
+_OF_A_VISIT = re.compile(
+    r"(?i:viewed|visited)|(?<![a-z])(?:[Ll]ast|[Rr]ecent|[Pp]rev|[Pp]revious|[Ss]een|[Ss]elected)(?![a-z])"
+)
 _OF_AN_ACCOUNT = re.compile(r"(?:user|name|mail|account|member|customer|(?<![a-z])u)[_-]?(?:id)?$", re.IGNORECASE)
 _LOGIN = "@login"  # no host has this name. Its jar lists the cookies that logins have set, without their values
 
@@ -111,15 +113,18 @@ class Jars:
         return sorted(ids)
 
     def _is_a_members(self, cookie: Cookie, *, by_hand: bool) -> bool:
+        """Whether a cookie holds the session of a login, or of the operator. `by_hand` is for one from `headers`."""
         value = _token_of(cookie)
-        if not (self.generation or by_hand) or _OF_AN_ACCOUNT.search(cookie.name) or "@" in unquote(value):
+        if not (self.generation or by_hand) or "@" in unquote(value):
             return False
+        if _OF_AN_ACCOUNT.search(cookie.name) and (len(value) < 24 or cookie.name.lower().endswith("id")):
+            return False  # the member's name or number, which is content
         if _SESSION_NAME.search(cookie.name):
             return True
         login = None if by_hand else self._login
         if login is None or login.generation < self.generation:  # the cookies are from the operator's browser
             return bool(_tokens_in([cookie])) and not (value.isdecimal() and len(value) < 16)
-        is_like_an_id = spellings.is_random(value) or bool(_tokens_in([cookie]))
+        is_like_an_id = len(value) >= 20 or spellings.is_random(value) or bool(_tokens_in([cookie]))
         return is_like_an_id and any(each.name == cookie.name for each in login.cookies)
 
     @cached_property

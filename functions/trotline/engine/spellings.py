@@ -7,11 +7,12 @@ from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import unquote
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _PART = re.compile(r"[\w-]{16,}", re.ASCII)
 _STRETCH = 10  # characters of a random value that no page has by chance
+_HINT = 8
 _LONGEST_SPLIT = 256
 
 
@@ -34,9 +35,11 @@ def escaped(value: str, text: bytes) -> Iterator[re.Match[bytes]]:
 def spans(values: frozenset[str], text: bytes) -> list[tuple[int, int]]:
     """Where a text first shows each spelling of the values, or any stretch of one. It may find too much."""
     found = [match.span() for value in values for match in escaped(value, text)]
-    if stretches := _stretches(values):
+    hints, lowered = _stretches(values, _HINT, _HINT), text.lower()
+    # The search for every stretch is forty times slower than that for a few, so it waits for one of those.
+    if hints and hints.find_matches_as_indexes(lowered) and (stretches := _stretches(values, _STRETCH, 1)):
         joined = list[tuple[int, int]]()
-        for _, start, end in stretches.find_matches_as_indexes(text.lower(), overlapping=True):
+        for _, start, end in stretches.find_matches_as_indexes(lowered, overlapping=True):
             joined.append((joined.pop()[0] if joined and start < joined[-1][1] else start, end))
         found += joined
     return sorted({text[start:end]: (start, end) for start, end in reversed(found)}.values())
@@ -63,14 +66,15 @@ def _pattern(value: str) -> re.Pattern[bytes]:
     return re.compile(pattern.encode(errors="replace"))
 
 
-@lru_cache(maxsize=4)
-def _stretches(values: frozenset[str]) -> BytesAhoCorasick | None:
+@lru_cache(maxsize=8)
+def _stretches(values: frozenset[str], length: int, step: int) -> BytesAhoCorasick | None:
     stretches = set[bytes]()
     for part in {part for value in values for part in _encodings(value)}:
-        step = 1 if len(part) <= _LONGEST_SPLIT else _STRETCH - 1
-        starts = [*range(0, len(part) - _STRETCH, step), len(part) - _STRETCH]
-        stretches.update(part[start : start + _STRETCH].lower().encode() for start in starts)
-    return BytesAhoCorasick(list(stretches)) if stretches else None
+        last = len(part) - length
+        starts = [*range(0, last, step if len(part) <= _LONGEST_SPLIT else length - 1), last]
+        stretches.update(part[start : start + length].lower().encode() for start in starts)
+    kind = MatchKind.Standard if step == 1 else MatchKind.LeftmostFirst
+    return BytesAhoCorasick(list(stretches), kind) if stretches else None
 
 
 def _encodings(value: str) -> set[str]:

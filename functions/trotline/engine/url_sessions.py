@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from copy import copy
 
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, MatchKind
 
 from trotline.authoring.page import Page
 from trotline.authoring.urls import canonical_url, host_of
@@ -24,15 +24,20 @@ _AMBIGUOUS = re.compile(
 )
 _RANDOM = re.compile(r"(?=.*\d)(?:[0-9a-z]{16,}|[0-9a-f-]{36})", re.IGNORECASE)
 _FRONT = re.compile(r"https?://[^/]+(?:/|(?:/[^?]*)?/(?:index|default)\.\w+)", re.IGNORECASE)
-# How those names end. This takes a hundredth of the expressions' time, unless all of them have the "=".
-_WORDS = ("zenid", "sid=", "sess=", "sessid", "session", "sess_", "sess-")
-_HINTS = AhoCorasick(
-    [
-        *(spell(word) for word in _WORDS for spell in (str.lower, str.upper, str.title)),
-        *("sId=", "sID=", "SessId", "sessId", "sessID", "?s=", "&s=", ";s=", "?S=", "&S=", ";S=", "(S(", ")S(", "F("),
-    ]
+# How those names end. This takes a hundredth of the expressions' time, as long as there are no more than a few dozen.
+_CERTAIN_HINTS = AhoCorasick(
+    ["zenid", "ionid=", "ionId=", "ionID=", "IONID=", "sid=", "Sid=", "SID=", "sId=", "(S(", ")S(", "(F(", ")F("],
+    MatchKind.LeftmostFirst,
 )
-_AROUND_HINT = 40
+_AMBIGUOUS_HINTS = AhoCorasick(
+    [
+        *("?s=", "&s=", ";s=", "sid=", "Sid=", "SID=", "sId=", "sID=", "sess=", "ssion=", "SSION="),
+        *("ionid=", "ionId=", "ionID=", "IONID=", "ion_id=", "ion-id=", "ION_ID=", "ess_id="),
+        *("onkey=", "onKey=", "on_key=", "onhash=", "ontoken=", "onToken=", "on_token="),
+    ],
+    MatchKind.LeftmostFirst,
+)
+_AROUND_HINT = 50
 _NEARLY_ALL = 0.75  # of the links to its own host. On real forums' pages it is 0.78 to 1
 _SEVERAL_PAGES = 4
 _MANY_PATHS = 8  # more than a story has of its own, for its comments, printing and sharing
@@ -40,19 +45,21 @@ _MANY_PATHS = 8  # more than a story has of its own, for its comments, printing 
 
 def certain_ids(text: str) -> set[str]:
     """The values of the parameters whose names can mean nothing but a session."""
-    return {found[1] or found[2] for found in _matches(_CERTAIN, text)}
+    return {found[1] or found[2] for found in _matches(_CERTAIN, _CERTAIN_HINTS, text)}
 
 
 def possible_ids(text: str) -> set[str]:
     """The values of the parameters whose names may mean a session, or a story, a search or a conference's session."""
-    return {found[2] for found in _matches(_AMBIGUOUS, text)}
+    return {found[2] for found in _matches(_AMBIGUOUS, _AMBIGUOUS_HINTS, text)}
 
 
-def _matches(pattern: re.Pattern[str], text: str) -> Iterable[re.Match[str]]:
+def _matches(pattern: re.Pattern[str], hints: AhoCorasick, text: str) -> Iterable[re.Match[str]]:
     """Only the text around each hint is searched."""
-    for _, start, end in _HINTS.find_matches_as_indexes(text):
-        for found in pattern.finditer(text, max(start - _AROUND_HINT, 0), end + _AROUND_HINT):
-            yield pattern.match(text, found.start()) or found  # which may go on beyond what was searched
+    for hint in set(hints.find_matches_as_strings(text)):
+        start = -1
+        while (start := text.find(hint, start + 1)) >= 0:
+            for found in pattern.finditer(text, max(start - _AROUND_HINT, 0), start + _AROUND_HINT):
+                yield pattern.match(text, found.start()) or found  # which may go on beyond what was searched
 
 
 def ids_on_links(page: Page, job: Job, starts: Collection[Job]) -> set[str]:
@@ -88,7 +95,8 @@ def ids_on_links(page: Page, job: Job, starts: Collection[Job]) -> set[str]:
         else:
             is_session = name in dict(carried) or bool(ways_back - {own}) or (own in fronts and len(targets) > 1)
         if is_session:
-            ids |= values
+            # A URL that was pasted, or linked to long ago, has an earlier session's id.
+            ids |= values | {value for each, value in _AMBIGUOUS.findall(page.url) if each == name}
     return ids
 
 
