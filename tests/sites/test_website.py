@@ -206,15 +206,15 @@ def test_max_pages_is_not_spent_on_looking_for_sitemaps(serve, crawl):
     assert len(crawl(site, verdict="limited", max_pages=3)) == 3
 
 
-@pytest.mark.parametrize(("depth", "stored"), [(0, ["/"]), (1, ["/", "/1"]), (2, ["/", "/1", "/2", "/alone"])])
-def test_max_depth_counts_a_sitemap_as_a_page_of_links(serve, crawl, depth, stored):
-    site = serve({"/": links("/1"), "/1": links("/2"), "/2": links("/3"), "/3": "end", "/alone": "alone"})
-    site.routes["/sitemap.xml"] = urlset(site, "/1", "/alone")
+@pytest.mark.parametrize(("depth", "stored"), [(0, ["/"]), (1, ["/", "/1"]), (2, ["/", "/1", "/2"])])
+def test_max_depth_counts_links_even_where_a_sitemap_lists_every_page(serve, crawl, depth, stored):
+    site = serve({"/": links("/1"), "/1": links("/2"), "/2": links("/3"), "/3": "end"})
+    site.routes["/sitemap.xml"] = urlset(site, "/1", "/2", "/3")
     assert crawl(site, verdict="limited", max_depth=depth) == stored
 
 
 def test_a_site_within_max_depth_is_complete(serve, crawl):
-    assert crawl(serve({"/": "alone"}), max_depth=1) == ["/"]
+    assert crawl(serve({"/": "alone"}), max_depth=0) == ["/"]
 
 
 @pytest.mark.parametrize("place", ["/sitemap.xml", "/named.xml"])

@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus, unquote
 
 from playwright.async_api import Error, ViewportSize
 
-from trotline.authoring.urls import canonical_url
+from trotline.authoring.urls import shown_url
 from trotline.browser.window import Window
 from trotline.engine.cookies import session_ids_in_urls
 from trotline.engine.webm import HEIGHT, WIDTH
@@ -71,7 +71,7 @@ class Camera:
 
 def caption(url: str, secrets: Collection[str]) -> str:
     address, mark, route = url.partition("#")
-    shown = _starred(_SECRET_IN_URL.sub(r"\1***", canonical_url(address) + mark + route), secrets)
+    shown = _starred(_SECRET_IN_URL.sub(r"\1***", shown_url(address) + mark + route), secrets)
     # There are many ways to escape a password, and one to undo them.
     return _starred(unquote(shown), [*secrets, *(secret.replace(" ", "+") for secret in secrets)])
 

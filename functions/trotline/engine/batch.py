@@ -24,6 +24,8 @@ class Done:
     claims: dict[str, dict[str, Claim]] | None = None
     """Type -> key -> what the page says. None unless a step ran to its end."""
     classes: dict[str, type[Entity]] = field(default_factory=dict)
+    all_classes: set[type[Entity]] = field(default_factory=set)
+    """Several may share a type."""
     jobs: list[Job] = field(default_factory=list)
     queued: list[str] = field(default_factory=list)
     """The ids of the other jobs that the page leads to, which the run has queued already."""

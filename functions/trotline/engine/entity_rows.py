@@ -23,7 +23,6 @@ class Claim(Row, array_like=True):
     flags: dict[str, Flag] = {}
     unchecked: bool = False
     """The last run could not confirm it, so it ranks below the other claims of its step."""
-    empty: list[str] = []
 
 
 class Earlier(Row, array_like=True):

@@ -97,6 +97,7 @@ def _add_entity(
         return
     assert result.claims is not None
     result.classes[kind] = type(entity)
+    result.all_classes.add(type(entity))
     key = key_of([claim.values[name] for name in keys])
     result.jobs_before.setdefault((kind, key), len(result.jobs))
     earlier = result.claims.setdefault(kind, {}).setdefault(key, claim)
@@ -106,8 +107,6 @@ def _add_entity(
                 disagreements.setdefault((kind, key, name), {digest(was): was})[digest(value)] = value
         earlier.values |= claim.values
         earlier.flags = {name: flag for name, flag in earlier.flags.items() if name not in claim.values} | claim.flags
-        empty = dict.fromkeys(earlier.empty + claim.empty)
-        earlier.empty = [name for name in empty if name not in earlier.values and name not in earlier.flags]
 
 
 def _flag_disagreements(result: Done, disagreements: _Disagreements) -> None:
@@ -129,8 +128,6 @@ def _filled(entity: Entity, source: Source, claim: Claim) -> Claim:
             claim.flags[name], value = Flag(_storable(value.raw), value.cause), value.value
         if value is not None:
             claim.values[name] = value
-        elif name not in claim.flags:
-            claim.empty.append(name)
     return claim
 
 

@@ -31,7 +31,7 @@ def update(batch: Batch, *, after_crash: bool = False) -> set[Lane]:
     pack = outputs.Pack(data, crawl.name, crawl.run.number, crawl.now())
     rows = [dict(pages.rows_for(crawl, task, result, pack)) for task, result in finished]
     pack.write()
-    intake, classes = Intake(crawl), {each for _, result in finished for each in result.classes.values()}
+    intake, classes = Intake(crawl), {each for _, result in finished for each in result.all_classes}
     with data.store.atomic():
         columns.stage(data, crawl.run, sorted(classes - crawl.setup.described, key=lambda each: each.__qualname__))
         effort = _show(crawl, finished, rows, after_crash) if crawl.run.shows_as_it_goes else {}

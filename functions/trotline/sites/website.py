@@ -15,6 +15,7 @@ _AGENT_PREFIX = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)")
 # The lookbehind keeps `max-image-preview: none` from reading as `none`.
 _DIRECTIVE = re.compile(r"(?<![:\w-])(?<!: )(?:noindex|nofollow|none)\b")
 _NOFOLLOW = [AhoCorasick([word]) for word in ("ofollow", "oFollow", "OFOLLOW")]  # a quarter of the selector's time
+_DEPTH_OF_SITEMAPS = 10  # a `max_depth` this large is a brake, and not a wish for part of the site
 
 
 class WebPage(Entity, type="page"):
@@ -28,6 +29,7 @@ class Website(Spider):
     """Follows links and sitemaps, and stores one `page` for each HTML page. Override `record` to store more.
 
     The steps hand on `home`, where the start URL led, and `folder`, the path that the crawl stays under.
+    With a small `max_depth` it follows links alone: a sitemap would put the whole site two steps from the start.
     """
 
     def start(self) -> Iterable[Follow]:
@@ -45,12 +47,12 @@ class Website(Spider):
         folder = _folder(asked)
         if _folder(path) == asked + "/" or not path.startswith(folder):
             folder = _folder(path)
-        # A depth of 0 leaves the sitemaps unread, and only a request that is not optional makes such a run "limited".
-        robots = Request(origin + "/robots.txt", first=True, optional=self.max_depth != 0)
-        yield follow(robots, self.robots_txt, home=home, folder=folder)
-        places = dict.fromkeys(["/", folder])
-        guesses = [Request(f"{origin}{place}sitemap.xml", first=True, optional=True) for place in places]
-        yield follow(guesses, self.sitemap, home=home, folder=folder)
+        if self.max_depth is None or self.max_depth >= _DEPTH_OF_SITEMAPS:
+            robots = Request(origin + "/robots.txt", first=True, optional=True)
+            yield follow(robots, self.robots_txt, home=home, folder=folder)
+            places = dict.fromkeys(["/", folder])
+            guesses = [Request(f"{origin}{place}sitemap.xml", first=True, optional=True) for place in places]
+            yield follow(guesses, self.sitemap, home=home, folder=folder)
         yield from self.visit(page, home, folder)
         if self.render is False and _is_only_scripts(page):
             page.oddities.append("it has scripts, but no text or links; to run them, use --render or `render = True`")

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import can_ada
 
-from trotline.authoring.urls import canonical_url
+from trotline.authoring.urls import shown_url
 from trotline.exports.site.addresses import holds_address
 from trotline.exports.site.forum import Forum
 from trotline.sites.forums.places import Place, place_of
@@ -41,7 +41,7 @@ def whole_url(forum: Forum, reference: str | None) -> str | None:
     if not url or url.protocol not in ("http:", "https:", "ftp:", "mailto:"):
         return None
     address, mark, fragment = url.href.partition("#")
-    return None if not forum.private and holds_address(url.href) else canonical_url(address) + mark + fragment
+    return None if not forum.private and holds_address(url.href) else shown_url(address) + mark + fragment
 
 
 def own_place(forum: Forum, url: str) -> Place | None:
