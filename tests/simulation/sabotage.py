@@ -24,7 +24,7 @@ def rows_deleted_before_the_commit():
 
 def marks_written_before_their_jobs():
     def put(crawl, entries):
-        marks = {entry.id: Mark(crawl.run.number, entry.depth, entry.job.stamp) for entry in entries}
+        marks = {entry.id: Mark(crawl.run.traversal, entry.depth, entry.job.stamp) for entry in entries}
         crawl.data.marks(crawl.name).put(marks)
         return frontier.put(crawl, entries)
 

@@ -2,6 +2,7 @@
 
 import random
 import zlib
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from trotline import Entity, Image, Request, Spider, field, follow
@@ -104,6 +105,32 @@ class Site:
             settings = {"delay": delay, "concurrency": self.concurrency, "headers": {"user-agent": f"{name}/{delay}"}}
             found[name] = configure(kind(), {"name": name, **settings})
         return found
+
+    def truth(self, spider, run):
+        """By entity and field: the values that are right after a run. Pages that disagree allow several."""
+        found, items = defaultdict(lambda: defaultdict(set)), self.items[run]
+        for item in items:
+            ware = found[f"ware {item.id}"]
+            ware |= {"price": {item.price}, "note": {None}, "picture": {None}}
+            ware["title"] = {f"on list {number}" for number in range(len(items))}
+        for item, names_its_ware in self._pages_in_force(run) if spider == "wares" else ():
+            found[f"maker {item.maker}"]["name"].add(f"Maker, as ware {item.id} spells it")
+            if names_its_ware:
+                said = {"title": {f"Ware {item.id}"}, "note": {item.note or None}, "picture": {item.picture or None}}
+                found[f"ware {item.id}"] |= said
+        return found
+
+    def _pages_in_force(self, run):
+        """The wares as their own pages last showed them, and whether each page's ware could be read."""
+        earlier = {item.id: (item, names) for item, names in self._pages_in_force(1)} if run == 2 else {}
+        for item in self.items[run]:
+            before = earlier.get(item.id)
+            if item.link == "forbidden" or item.state == "dead":
+                continue
+            if item.state != "broken":
+                yield item, item.state != "garbled"
+            if item.state in ("broken", "garbled") and before and before[0].host == item.host:
+                yield before
 
     def _pages(self, run):
         """(URL, (state, body or where it redirects to))."""

@@ -1,4 +1,4 @@
-"""One seed: two runs of two spiders under faults, compared with the same runs undisturbed."""
+"""One seed: two runs of two spiders under faults, compared with the site and with the same runs undisturbed."""
 
 import hashlib
 import json
@@ -111,10 +111,27 @@ class Trial:
         self._faults.renew()  # or few would be left for the alerts
         self._await_news(number, began, expected)
         result = {name: self._result(name) for name in _SPIDERS}
+        self._check_against_the_site(min(number, 2), result)
         if expected:
             for name in _SPIDERS:
                 _compare(f"run {number} of {name}", result[name], expected[name])
         return result | {"alerts": self._alerts(since=began)}
+
+    def _check_against_the_site(self, run, result):
+        """A suspect run leaves what the one before it found."""
+        for name in _SPIDERS:
+            is_suspect = result[name]["status"]["state"] == "suspect"
+            if run == 2 and self._site.redesigned and not is_suspect:
+                raise Broken(f"truth: {name} did not notice the redesign")
+            truth = self._site.truth(name, 1 if is_suspect else run)
+            living = {key: each for key, each in result[name]["entities"].items() if not each["_gone"]}
+            if living.keys() != truth.keys():
+                raise Broken(f"truth: run {run} of {name} has {sorted(living)}, and the site {sorted(truth)}")
+            for key, fields in truth.items():
+                for part, right in fields.items():
+                    value = living[key][part]
+                    if (value["url"] if isinstance(value, dict) else value) not in right:
+                        raise Broken(f"truth: in run {run} of {name}, the {part} of {key} is {value!r}, not {right}")
 
     def _minute(self):
         world = self._world

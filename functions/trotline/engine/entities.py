@@ -57,7 +57,7 @@ class Writer:
         merged = merge.merge(row, [*{claim.job: claim for claim in self._news[kind][key]}.values()], change)
         if row is None:
             return merged
-        if row.crowded and merge.is_weakened(row, merged):
+        if merge.needs_rebuild(row, merged):
             # At once, since the row no longer shows it when it has been written.
             doubt(self._data, self._spider, [doubt_key(kind, key)], change.edition, rebuild=True)
         elif merge.is_unsettled(merged) or (change.edition > 1 and merge.is_disputed(merged, change.volatile)):

@@ -157,6 +157,15 @@ def is_weakened(old: EntityRow, new: EntityRow) -> bool:
     )
 
 
+def needs_rebuild(old: EntityRow, new: EntityRow) -> bool:
+    """Whether a merge may have left a row without a claim that decides something, or will once it is confirmed."""
+    if not new.crowded:
+        return False
+    held = {claim.job for claim in new.claims}
+    is_pushed_out = any(claim.unchecked and claim.job not in held for claim in living(old))
+    return is_pushed_out or (old.crowded and is_weakened(old, new))
+
+
 def _ranked(claims: Sequence[Claim], change: Change) -> tuple[list[Claim], bool]:
     """Give the claims that a row is to hold, highest first, and whether any was left out."""
     if len(claims) == 1:

@@ -100,7 +100,6 @@ def rows_for(crawl: Crawl, task: Task, result: Done, pack: outputs.Pack) -> Iter
             row.how = before.how  # a reparse learns nothing about the site
     if result.claims is not None:
         _stage_claims(crawl, row, result, pack)
-    # The final URL's job comes first: a crash between the two rows then leaves the redirect still to do.
     yield task.page_id, row
     if task.page_id != entry.id:
         redirect = ended(crawl, entry, entry.job, Done("redirect"), task.before.get(entry.id))

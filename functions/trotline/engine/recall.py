@@ -115,7 +115,7 @@ def replay(crawl: Crawl, task: Task) -> None:
         if not _recall(crawl, task, "trusted"):
             task.fate = Done("failed", UNREADABLE)
     elif before and before.outcome == "redirect" and before.leads_to and not entry.hop:
-        task.fate = Hop(before.leads_to)
+        task.fate = Hop(replace(before.leads_to, step=entry.job.step, args=entry.job.args))
     elif before and before.outcome in ("dead", "forbidden", "missing", "skipped", "failed"):
         is_own = before is own and entry.id == task.page_id and before.run == run.number and not entry.job.is_file
         if is_own and is_replayable(run, before) and _recall(crawl, task, "trusted"):

@@ -99,7 +99,7 @@ class Sweep:
         unlisted = [claim for claim in row.claims if not is_listed(claim)]
         withdrawn = {claim.job for claim in unlisted if change.removes and is_checked(claim)}
         unchecked = {claim.job for claim in unlisted}
-        if merge.is_disputed(row, change.volatile):
+        if merge.is_disputed(row, change.volatile) and not (row.crowded and change.removes):
             unchecked |= {claim.job for claim in row.claims if not is_checked(claim)}
         return merge.withdraw(row, withdrawn, unchecked, change)
 
@@ -125,7 +125,7 @@ class Sweep:
     ) -> EntityRow | None:
         if row is None:
             return None
-        held = {claim.job for claim in merge.living(row)}
+        held = {claim.job for claim in merge.living(row) if not claim.unchecked}
         if new := [claim for claim in claims[key] if claim.values and claim.job not in held]:
             row = merge.merge(row, new, change)
         for claim in claims[key]:

@@ -86,7 +86,10 @@ def _write_pages(crawl: Crawl, finished: Finished, rows: list[dict[str, PageRow]
 
     table, staged = crawl.data.pages(crawl.name), [id for id, row in new.items() if crawl.run.has_staged(row)]
     table.update_many(staged, beside_published)
-    table.put({id: row for id, row in new.items() if not crawl.run.has_staged(row)})
+    plain = {id: row for id, row in new.items() if not crawl.run.has_staged(row)}
+    # A redirect's row comes after that of the final URL, so that a crash between them leaves the job still to do.
+    table.put({id: row for id, row in plain.items() if row.outcome != "redirect"})
+    table.put({id: row for id, row in plain.items() if row.outcome == "redirect"})
     # The run may have come to such a page in the meantime, and what it found then stands.
     table.update_many(old, lambda id, stored: old[id][1] if stored == old[id][0] else None)
 
