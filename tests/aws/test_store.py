@@ -4,7 +4,7 @@ import pytest
 
 from tests.moto_stack import make_store
 from trotline.aws import clients
-from trotline.engine.store import StoreError
+from trotline.engine.store import FORMAT, StoreError
 
 
 def test_what_dynamodb_leaves_unprocessed_is_sent_again(moto, monkeypatch):
@@ -32,9 +32,20 @@ def test_what_dynamodb_leaves_unprocessed_is_sent_again(moto, monkeypatch):
 def test_a_table_of_a_newer_format_is_refused(moto):
     store = make_store()
     store.check_format(claim=True)
-    assert store.swap("meta", "format", b"1", b"2")
-    with pytest.raises(StoreError, match="format 2"):
+    assert store.swap("meta", "format", str(FORMAT).encode(), str(FORMAT + 1).encode())
+    with pytest.raises(StoreError, match=f"format {FORMAT + 1}"):
         store.check_format()
+
+
+def test_a_table_of_an_older_format_is_only_read_until_its_own_functions_upgrade_it(moto):
+    store = make_store()
+    store.put("meta", {"format": b"1"})
+    store.check_format(claim=True)
+    for write in (lambda: store.put("p", {"k": b"1"}), lambda: store.swap("p", "k", None, b"1")):
+        with pytest.raises(StoreError, match="trotline deploy"):
+            write()
+    store.check_format(upgrade=True)
+    assert store.get("meta", ["format"]) == {"format": str(FORMAT).encode()}
 
 
 @pytest.mark.parametrize("key", ["", "h" * 1025, "é" * 600])
@@ -67,8 +78,8 @@ def test_a_function_waits_less_for_an_answer_than_it_keeps_for_its_commit(moto, 
 
 def test_neighbouring_spans_share_a_request_and_each_gets_its_own_bytes(moto):
     store, blob, requests = make_store(), random.Random(0).randbytes(1_200_000), []
-    store.put_blob("pack", blob)
+    store.put_blob("archive/pack", blob)
     store._s3.meta.events.register("before-call.s3.GetObject", lambda **_: requests.append(1))
     spans = [(start, min(70_000, len(blob) - start)) for start in range(0, len(blob), 70_000)]
-    assert (b"".join(store.get_blob("pack", span) for span in spans), len(requests)) == (blob, 3)
-    assert store.get_blob("pack", (7, 900_000)) == blob[7:900_007]
+    assert (b"".join(store.get_blob("archive/pack", span) for span in spans), len(requests)) == (blob, 3)
+    assert store.get_blob("archive/pack", (7, 900_000)) == blob[7:900_007]

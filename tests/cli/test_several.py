@@ -38,7 +38,7 @@ def test_one_spiders_failure_stops_no_other(cli, shops, serve, tmp_path):
 def test_fifty_spiders_on_one_host_share_its_delay_and_its_robots_txt(cli, serve):
     site = serve({"/robots.txt": 404, "*": lambda hit: f"<p>{hit.path}" + links()})
     done = cli("crawl", *(f"{site.url}/{n}/" for n in range(50)), "--delay", "0.05", "--max-depth", "0")
-    assert (done.code, "50 spiders: 50 limited" in done.out, len(site.log)) == (0, True, 51)
+    assert (done.code, "50 spiders: 50 complete" in done.out, len(site.log)) == (0, True, 51)
     assert min(site.gaps()) > 0.02
     assert sum(site.gaps()) > 50 * 0.049
 

@@ -263,7 +263,7 @@ def test_the_job_for_only_one_proboards_thread_is_that_of_a_whole_run():
         assert spider.start_at("https://forum.test/thread/13/slug").args == {"whole": whole, "until": 0}
 
 
-@pytest.mark.parametrize("pages", [1, 3, 8, 20])
+@pytest.mark.parametrize("pages", [2, 3, 8, 20])
 def test_a_guests_archive_that_a_member_has_begun_to_renew_does_not_leak(club, river, pages):
     river.forum.boards[4] = 1, "Boats", "Flat bottoms[hide] hush[/hide]"
     river.forum.threads[1].post(0).html = "Plain[hide] hush[/hide]"

@@ -48,7 +48,7 @@ def of_run(data: Data, run: Run, delay: float) -> tuple[Usage, float]:
         "writes": jobs * (3 + _mean_units(data, pages)) + written * entity_units / max(sum(stored.values()), 1),
         # Its mark and page row, the entities that it may change, and closing's pass over the rows.
         "reads": 2.25 * jobs + max(counts.get("merged", 0) - new, 0) + (read_units(run.row_bytes) if written else 0),
-        "puts": min(rounds, requests) + new_files,
+        "puts": min(rounds, requests) + (rounds if counts.get("merged") or tally.staged else 0) + new_files,
         "gets": min(3 * rounds, tally.trusted + tally.unchanged),
     }
     usage.update({name: math.ceil(amount) for name, amount in own.items()})
