@@ -21,14 +21,14 @@ from measure import TROTLINE, row, table, timed
 
 from trotline.authoring.entity import type_of
 from trotline.engine import archive, runs
+from trotline.engine.columns import columns_of
 from trotline.engine.context import Crawl, Engine
 from trotline.engine.data import Data
-from trotline.engine.entities import columns_of
 from trotline.engine.entity_rows import Claim, EntityRow, Flag
 from trotline.engine.keys import key_of
 from trotline.engine.loader import for_url
 from trotline.engine.merge import Change, merge
-from trotline.engine.rows import Fetched, Job, PageRow
+from trotline.engine.rows import Fetched, Job, Output, PageRow
 from trotline.engine.run_rows import Run
 from trotline.engine.wire import Response
 from trotline.local.delivery import InProcess
@@ -69,7 +69,19 @@ def report(entities: int = 1_000_000, keep: Path | None = None, only: Collection
 def generate(folder: Path, entities: int) -> None:
     store, spider = LocalStore(folder), for_url(_URL, _NAME)
     engine = Engine(Data(store), InProcess(), lambda _: spider)
-    run = Run(_NAME, 2, "closing", time.time(), _BEGAN, revision=2, edition=2, url=_URL, kind="website")
+    run = Run(
+        _NAME,
+        2,
+        "closing",
+        time.time(),
+        _BEGAN,
+        revision=2,
+        traversal=2,
+        edition=2,
+        counts_from=2,
+        url=_URL,
+        kind="website",
+    )
     kinds = schema.Site, schema.Board, schema.Thread, schema.Post, schema.User
     engine.data.types(_NAME).put({type_of(kind): columns_of(kind) for kind in kinds})
     forum = _Forum(engine.crawl(run))
@@ -98,11 +110,12 @@ class _Forum:
         for number in numbers:
             job, found = Job(f"{_URL}viewtopic.php?t={number}", "parse"), list(self._entities(number))
             page = pages[id := job.identity()] = PageRow(job, 2, 2, "parsed", depth=2)
+            page.published = Output(1, id[:16])
             for kind, values in found:
                 key = key_of([values["id"]])
                 rows.setdefault(kind, {})[key] = _entity(kind, Claim("parse", 1, id, job.url, values))
                 page.entities.setdefault(kind, {})[key] = id[:16]
-                page.filled[kind] = dict.fromkeys(values, len(page.entities[kind]))
+                page.published.filled[kind] = dict.fromkeys(values, len(page.entities[kind]))
             body = "".join(values.get("html", "") for _, values in found).encode()
             place = pack.add(Response(job.url, 200, {"content-type": "text/html"}, body, _BEGAN))
             page.fetched = Fetched(job.url, 1, _BEGAN, _BEGAN, place, id)
@@ -138,10 +151,10 @@ def _entity(kind: str, claim: Claim) -> EntityRow:
     id = claim.values["id"] if kind == "post" else None
     if id and id % 1000 == 1:
         claim.flags = {"edited": Flag("the other day", "not a date")}
-    first = merge(None, [claim], {}, Change(_BEGAN, 1))
+    first = merge(None, [claim], Change(_BEGAN, 1))
     if id and id % 100 == 2:
         edited = Claim(claim.step, 2, claim.job, claim.url, claim.values | {"text": "edited"})
-        return merge(first, [edited], {}, Change(_BEGAN + 86400, 2))
+        return merge(first, [edited], Change(_BEGAN + 86400, 2))
     return first
 
 

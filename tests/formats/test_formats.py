@@ -2,8 +2,9 @@
 
 import json
 import shutil
+import sqlite3
 from base64 import b64decode
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,10 +12,12 @@ import boto3
 import pytest
 
 from tests.formats.story import URL, Library, Shelf, pages, readings
+from tests.harness import Crash, Faulty
 from tests.moto_stack import make_store
 from trotline.cli.main import main
-from trotline.engine import archive
+from trotline.engine import archive, control
 from trotline.engine.store import FORMAT
+from trotline.engine.table import Table
 from trotline.local.store import LocalStore
 
 HERE = Path(__file__).parent
@@ -71,6 +74,54 @@ def test_it_is_read_reparsed_resumed_and_crawled_again(kept):
     resumed = library.crawl(Shelf, "halfway")
     assert (resumed.number, resumed.verdict, len(library.entities(name="halfway"))) == (1, "complete", 3)
     assert sorted(library.sent) == ["/0.png", "/1", "/1.png", "/2", "/3"]
+
+
+def test_reading_leaves_a_store_of_format_1_to_the_trotline_that_made_it(tmp_path):
+    def version():
+        with closing(sqlite3.connect(folder / "trotline.db")) as db:
+            return db.execute("PRAGMA user_version").fetchone()[0]
+
+    folder = shutil.copytree(HERE / "1/local", tmp_path / "data")
+    with closing(LocalStore(folder, create=False)) as store:
+        library = Library(store, 6)
+        assert (len(readings(library.reader)["entities"]), version()) == (4, 1)
+        library.crawl(Shelf, "shelf")
+    assert version() == FORMAT
+
+
+@pytest.mark.parametrize("spider", ["shelf", "halfway"], ids=["a new run", "a run that was open"])
+def test_a_kill_before_any_store_call_of_the_first_run_after_format_1_loses_nothing(tmp_path, monkeypatch, spider):
+    monkeypatch.setattr("os.fsync", lambda _: None)
+
+    def attempt(crash_at):
+        with closing(LocalStore(shutil.copytree(HERE / "1/local", tmp_path / str(crash_at)))) as store:
+            library = Library(Faulty(store), 6)
+            control.crawl(library.engine_with(Shelf, spider), spider)
+            library.store.calls, library.store.crash_at = [], crash_at
+            with suppress(Crash):
+                library.drain()
+            calls, library.store.crash_at = len(library.store.calls), None
+            library.restart()
+            library.drain()
+            entities = [
+                each | {"_history": [old["value"] for old in each["_history"]], "_changed": None, "_first_seen": None}
+                for each in library.reader.entities(spider, gone=True, history=True)
+            ]
+            return calls, (entities, [each["fields"] for each in library.reader.changes(spider, "shelf:4")])
+
+    calls, undisturbed = attempt(None)
+    assert undisturbed[0][0]["title"] == ("Édition 6" if spider == "shelf" else "Édition 5")
+    for crash_at in range(1, calls + 1):
+        assert attempt(crash_at)[1] == undisturbed, crash_at
+
+
+def test_the_code_of_format_1_cannot_take_a_row_of_today_for_its_own(tmp_path):
+    """A function that is still running during a deploy must fail, and not drop what it does not know."""
+    required = {"agenda": "anchor", "pages/shelf": "revision"}
+    with closing(LocalStore(shutil.copytree(HERE / f"{FORMAT}/local", tmp_path / "data"))) as store:
+        for partition, name in required.items():
+            assert all(name not in row for _, row in Table(store, partition, dict).items())
+        assert all(row[0] == FORMAT for _, row in Table(store, "entities/shelf/volume", list).items())
 
 
 @pytest.mark.parametrize(

@@ -123,7 +123,7 @@ def _key_fields(columns: Columns) -> list[str]:
 def _key(stored: str, state: history.State, versions: Sequence[Columns]) -> dict[str, Any]:
     """The fields that an entity is stored by. If the spider has changed its key since, they are the earlier ones."""
     values = state.values
-    for names in chain(map(_key_fields, versions), ([name] for name in values)):
+    for names in chain(map(_key_fields, versions), ([name] for name in [*versions[0], *sorted(values)])):
         if key_of([values.get(name) for name in names]) == stored:
             return {name: values[name] for name in names}
     return dict(values)
