@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, get_origin, get_type_hints
 
 from trotline.authoring.errors import SpiderError
+from trotline.authoring.shapes import Shape, shape_of
 from trotline.authoring.values import Converter, Odd, Source, converter, file_kind, plain, without_none
 
 Transform = Callable[[Any], Any]
@@ -47,6 +48,7 @@ class Field:
     refers_to: str | None
     type: str
     """The name of its annotation, such as "int" or "list"."""
+    shape: Shape | None
 
     def read(self, raw: Any, source: Source) -> Any:
         """The value for `raw`; None if it is empty; or an `Odd`. Raises what a transform or the conversion raises."""
@@ -123,7 +125,7 @@ def _field(entity: type[Entity], name: str, annotation: Any) -> Field:
     if not isinstance(declared, _Declared):
         declared = _Declared(default=declared)
     try:
-        convert, default = converter(annotation), plain(declared.default)
+        convert, shape, default = converter(annotation), shape_of(annotation), plain(declared.default)
     except TypeError as error:
         raise SpiderError(f"{entity.__name__}.{name}: {error}") from None
     if default is None and list in (annotation, get_origin(annotation)):
@@ -141,6 +143,7 @@ def _field(entity: type[Entity], name: str, annotation: Any) -> Field:
         declared.volatile,
         declared.refers_to,
         type_name,
+        shape,
     )
 
 

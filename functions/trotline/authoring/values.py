@@ -90,23 +90,19 @@ def converter(annotation: Any) -> Converter:
     if isinstance(msgspec.inspect.type_info(annotation), msgspec.inspect.CustomType):
         name = getattr(annotation, "__name__", annotation)
         raise TypeError(f"a {name} cannot be stored; use text, a number, a date, a list, a dict or a dataclass")
-    return lambda raw, _: plain(msgspec.convert(raw, annotation, strict=False))
-
-
-def typed_in(text: str, type_name: str, source: Source) -> Any:
-    """A value that a person typed, for a field whose type is known by name. Any but a simple one is typed as JSON."""
-    for annotation, convert in _SIMPLE.items():
-        if annotation.__name__ == type_name:
-            return convert(text, source)
-    try:
-        return msgspec.json.decode(text)
-    except msgspec.DecodeError:
-        raise ValueError('not JSON, such as ["a", "b"] or "text"') from None
+    return lambda raw, _: _stored(msgspec.convert(raw, annotation, strict=False))
 
 
 def plain(value: object) -> Any:
     """A value as it will come back from storage."""
     return msgspec.json.decode(msgspec.json.encode(value, order="deterministic"))
+
+
+def _stored(value: object) -> Any:
+    try:
+        return plain(value)
+    except TypeError:  # a dict with numbers, dates or an enum's members for keys, which the encoder does not sort
+        return plain(msgspec.to_builtins(value, str_keys=True, order="deterministic"))
 
 
 def _mentions_file(annotation: Any) -> bool:
@@ -203,3 +199,4 @@ _SIMPLE: dict[Any, Converter] = {
     File: _file_url,
     Image: _file_url,
 }
+SIMPLE_BY_NAME: dict[str, Any] = {each.__name__: each for each in _SIMPLE}

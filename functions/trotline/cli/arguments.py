@@ -172,7 +172,12 @@ def _mending(commands: _Commands) -> None:
     )
     correct.add_argument("field", metavar="TYPE.FIELD")
     correct.add_argument("key", nargs="+", metavar="KEY", help="the value of each key field")
-    correct.add_argument("value", metavar="VALUE", help="a list or a dict as JSON; a time without a zone is UTC")
+    value = "a list, a dict or a dataclass as JSON; a time without a zone is UTC"
+    # With nargs="?", argparse would not take a VALUE that comes after an option.
+    correct.add_argument("value", metavar="VALUE", help=value).required = False
+    instead = correct.add_mutually_exclusive_group()
+    instead.add_argument("--empty", action="store_true", help="in place of VALUE: leave the field empty")
+    instead.add_argument("--undo", action="store_true", help="in place of VALUE: go back to what the page says")
 
     purpose = "publish a suspect run, and take it as the site's new normal"
     accept = commands.add("control:accept", purpose, "accept shop --run 12")

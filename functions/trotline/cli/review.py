@@ -69,16 +69,25 @@ def _show(groups: _Groups, counts: Counter[tuple[str, str]], prefix: str) -> Non
 
 
 def correct(options: Namespace) -> int:
+    key, text = options.key, "" if options.empty else options.value
+    if options.undo or options.empty:  # without a value, the parser may have taken the key's last part for one
+        key = key if options.value is None else [*key, options.value]
+    elif text is None:
+        options.command.error("give a VALUE after the KEY, or else --empty or --undo")
     reader = open_store(options.data, stack=options.stack)
     kind, _, name = options.field.partition(".")
-    value = reviewing.correct(
-        reader.data, reader.run(options.spider), kind, options.key, name, options.value, time.time()
-    )
-    if options.json:
-        say_json({"type": kind, "key": options.key, "field": name, "value": value})
+    run, now = reader.run(options.spider), time.time()
+    if options.undo:
+        value, until = reviewing.uncorrect(reader.data, run, kind, key, name, now), "as it was without the correction"
     else:
-        what = json.dumps(value, ensure_ascii=False)
-        say(f"The {name} of {kind} {' '.join(options.key)} is {what}, until its page says something new.")
+        value, until = (
+            reviewing.correct(reader.data, run, kind, key, name, text, now),
+            "until its page says something new",
+        )
+    if options.json:
+        say_json({"type": kind, "key": key, "field": name, "value": value})
+    else:
+        say(f"The {name} of {kind} {' '.join(key)} is {json.dumps(value, ensure_ascii=False)}, {until}.")
     return 0
 
 

@@ -17,8 +17,8 @@ from trotline.engine.run_rows import Run
 
 def columns_of(entity: type[Entity]) -> dict[str, Column]:
     return {
-        name: Column(field.type, field.default, field.file, field.key, field.required, field.volatile, field.refers_to)
-        for name, field in fields_of(entity).items()
+        name: Column(it.type, it.default, it.file, it.key, it.required, it.volatile, it.refers_to, it.shape)
+        for name, it in fields_of(entity).items()
     }
 
 

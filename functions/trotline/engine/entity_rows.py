@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from trotline.authoring.shapes import Shape
 from trotline.engine.rows import Row
 
 
@@ -85,6 +86,8 @@ class Column(Row):
     required: bool = False
     volatile: bool = False
     refers_to: str | None = None
+    shape: Shape | None = None
+    """The whole type, where its name does not say all. Columns of format 1 have none."""
 
 
 Columns = Mapping[str, Column]

@@ -1,24 +1,30 @@
 """What needs a person: flagged fields and unparsed pages; and setting a value by hand."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.page import Page
+from trotline.authoring.shapes import Shape, shape_named, typed_in
 from trotline.authoring.urls import absolute, canonical_url, route_of
-from trotline.authoring.values import Source, typed_in
-from trotline.engine import archive, merge
+from trotline.authoring.values import Source
+from trotline.engine import archive, health, merge
 from trotline.engine.change_index import note_changed
-from trotline.engine.data import Data
+from trotline.engine.columns import volatile_in
+from trotline.engine.data import Data, run_key
 from trotline.engine.entity_rows import Column, EntityRow
 from trotline.engine.keys import key_of
-from trotline.engine.leads import flagged, is_unparsed, pages_for, strike
-from trotline.engine.records import Columns, Record
+from trotline.engine.leads import flagged, in_general, is_unparsed, pages_for, strike
+from trotline.engine.records import Columns, Record, record_of
 from trotline.engine.rows import Job, PageRow
-from trotline.engine.run_rows import Run
+from trotline.engine.run_rows import Group, Run
 from trotline.engine.wire import Response
+
+_EMPTY: dict[str, object] = {"str": "", "dict": {}, "list": [], "tuple": [], "set": [], "frozenset": []}
+_COUNTING = ("census", "film", "end")
+_Edit = Callable[[EntityRow, Column, merge.Change], EntityRow]
 
 
 def items(data: Data, run: Run) -> Iterator[Record]:
@@ -64,48 +70,130 @@ def archived_page(data: Data, spider: str, reference: str) -> tuple[Job, Respons
 
 
 def correct(data: Data, run: Run, kind: str, key: Sequence[str], name: str, text: str, now: float) -> object:
-    """Set a field until what the pages say about it changes. Gives the value, as its type reads it."""
+    """Set a field until what the pages say about it changes. A blank text empties it. Gives the exported value."""
+
+    def corrected(row: EntityRow, column: Column, change: merge.Change) -> EntityRow:
+        shape = shape_for(column, merge.values_of(replace(row, corrections={})).get(name))
+        value = _read(name, shape, text) if text.strip() else None
+        return merge.correct(row, name, _emptied(name, column, shape) if value in (None, []) else value, change)
+
+    return _revise(data, run, kind, key, name, now, corrected)
+
+
+def uncorrect(data: Data, run: Run, kind: str, key: Sequence[str], name: str, now: float) -> object:
+    """Give a corrected field back to its pages, with its flag if it had one. Gives the exported value."""
+
+    def uncorrected(row: EntityRow, _: Column, change: merge.Change) -> EntityRow:
+        if name not in merge.corrections_of(row):
+            raise TrotlineError(f"the {name} of {kind} {' '.join(key)} has no correction, so there is nothing to undo")
+        return merge.uncorrect(row, name, change)
+
+    return _revise(data, run, kind, key, name, now, uncorrected)
+
+
+def typed_key(columns: Columns, parts: Sequence[str]) -> str:
+    """The key in the store, from what a person typed for its first fields."""
+    keys = [(name, shape_for(column)) for name, column in columns.items() if column.key]
+    return key_of([_read(*pair, part) for pair, part in zip(keys, parts, strict=False)])
+
+
+def shape_for(column: Column, example: object = None) -> Shape:
+    """A column's type, as far as it is known. `example` is a value that a page gave for it."""
+    return column.shape or shape_named(column.type, column.default if example is None else example)
+
+
+def can_be_emptied(column: Column) -> bool:
+    return not column.required or shape_for(column).kind in _EMPTY
+
+
+def _read(name: str, shape: Shape, text: str) -> object:
+    try:
+        return typed_in(text, shape, Source(Page("http://localhost/", b""), ZoneInfo("UTC")))
+    except ValueError as error:
+        raise TrotlineError(f"{text!r} cannot be the {name}: it is {error}") from None
+
+
+def _emptied(name: str, column: Column, shape: Shape) -> object:
+    """The value of an emptied field: None, as when its page gives nothing.
+
+    A text or a container is set to its own empty value where None is not allowed, or would bring up a default.
+    """
+    if not can_be_emptied(column):
+        raise TrotlineError(
+            f"the {name} cannot be empty: it is not optional. Give a value, or add `| None` to its type"
+        )
+    return _EMPTY.get(shape.kind) if column.required or column.default else None
+
+
+def _revise(data: Data, run: Run, kind: str, key: Sequence[str], name: str, now: float, edit: _Edit) -> object:
+    """Change one field of an entity by hand, and tell the change feed, the review queue and the flag counts."""
+    columns = _settable(data, run, kind, key, name)
+    stored_key = typed_key(columns, key)
+    if (before := data.entities(run.spider, kind).get(stored_key)) is None:
+        raise TrotlineError(f"{run.spider} has no {kind} {' '.join(key)}")
+    # Between runs a correction is an edition of its own, so that the change feed carries it. In an open run it
+    # shares the run's edition, and must not bring back the values that the run has removed.
+    is_published = run.is_publishing or (run.state == "closing" and run.phase in _COUNTING and not run.findings)
+    removes = is_published and health.may_remove(run)
+    change = merge.Change(int(now), run.final_edition + 1, volatile_in(columns), removes=removes)
+    after = edit(before, columns[name], change)  # bad input is refused before anything is written
+    flags = {} if after.gone else merge.flags_of(after)
+    more_flagged = bool(flags) - bool(not before.gone and merge.flags_of(before))
+
+    def recounted(counted: Run | None) -> Run | None:
+        if counted and _has_counted(counted, kind, stored_key) and (census := counted.tally.entities.get(kind)):
+            census.flagged = max(census.flagged + more_flagged, 0)
+        return counted
+
+    def noted(latest: Run | None) -> Run | None:
+        if latest is None or latest.edition >= change.edition:
+            return recounted(latest)
+        return recounted(replace(latest, edition=change.edition, between=latest.with_edition(change.edition, now)))
+
+    with data.store.atomic():
+        note_changed(data, run.spider, kind, change.edition, [stored_key])
+        data.entities_to_change(run.spider, kind).update(
+            stored_key, lambda row: row and edit(row, columns[name], change)
+        )
+        data.agenda.update(run.spider, noted)
+        if more_flagged and (ended := data.last_ended(run)):  # its counts are shown while the next run is open
+            data.runs(run.spider).update(run_key(ended.number), recounted)
+        if name not in flags:
+            strike(data, run.spider, kind, stored_key, name)
+        elif _has_counted(run, kind, stored_key):
+            group = Group("review", f"{kind}.{name}", in_general(flags[name][0].cause))
+            _list_again(data, run.spider, kind, stored_key, group)
+    return record_of(run.spider, kind, columns, after)[name]
+
+
+def _settable(data: Data, run: Run, kind: str, key: Sequence[str], name: str) -> Columns:
+    """The columns of a type, once it is known that this field of it can be set."""
     columns = data.types(run.spider).get(kind)
     if columns is None:
         raise TrotlineError(f"{run.spider} has no entities of type {kind}")
-    keys = {each: column for each, column in columns.items() if column.key}
+    keys = [each for each, column in columns.items() if column.key]
     if name not in columns or name in keys or columns[name].file:
         settable = [each for each, column in columns.items() if not (column.key or column.file)]
         raise TrotlineError(f"{kind}.{name} cannot be set; there is {', '.join(settable) or 'no other field'}")
     if len(key) != len(keys):
         raise TrotlineError(f"the key of a {kind} is {' and '.join(keys)}; give a value for each, in that order")
-    value = _read(name, columns[name], text)
-    table, stored_key = data.entities_to_change(run.spider, kind), typed_key(columns, key)
-    if (before := table.get(stored_key)) is None:
-        raise TrotlineError(f"{run.spider} has no {kind} {' '.join(key)}")
-    # Between runs a correction is an edition of its own, so that the change feed carries it.
-    volatile = [each for each, column in columns.items() if column.volatile]
-    change = merge.Change(int(now), run.final_edition + 1, volatile)
-    mends = not before.gone and merge.flags_of(before).keys() == {name}
-
-    def noted(latest: Run | None) -> Run | None:
-        if latest and mends and not latest.is_open and (census := latest.tally.entities.get(kind)):
-            census.flagged = max(census.flagged - 1, 0)
-        if latest is None or latest.edition >= change.edition:
-            return latest
-        return replace(latest, edition=change.edition, between=latest.with_edition(change.edition, now))
-
-    with data.store.atomic():
-        note_changed(data, run.spider, kind, change.edition, [stored_key])
-        table.update(stored_key, lambda row: row and merge.correct(row, name, value, change))
-        data.agenda.update(run.spider, noted)
-        strike(data, run.spider, kind, stored_key, name)
-    return value
+    return columns
 
 
-def typed_key(columns: Columns, parts: Sequence[str]) -> str:
-    """The key in the store, from what a person typed for its first fields."""
-    keys = [(name, column) for name, column in columns.items() if column.key]
-    return key_of([_read(*pair, part) for pair, part in zip(keys, parts, strict=False)])
+def _has_counted(run: Run, kind: str, key: str) -> bool:
+    """False if the run is closing, and its census has yet to come to the entity."""
+    if run.state != "closing":
+        return True
+    return (kind, key) <= (run.type, run.cursor) if run.phase == "census" else run.phase in _COUNTING
 
 
-def _read(name: str, column: Column, text: str) -> object:
-    try:
-        return typed_in(text, column.type, Source(Page("http://localhost/", b""), ZoneInfo("UTC")))
-    except ValueError as error:
-        raise TrotlineError(f"{text!r} cannot be the {name}: it is {error}") from None
+def _list_again(data: Data, spider: str, kind: str, key: str, group: Group) -> None:
+    """Put an entity back among the leads: in the chunk that covers its key, or else in a new last one."""
+
+    def with_key(row: list[tuple[Group, list[str]]] | None) -> list[tuple[Group, list[str]]]:
+        groups = dict(row or [])
+        return list((groups | {group: sorted({*groups.get(group, []), key})}).items())
+
+    table = data.leads(spider)
+    chunks = (chunk for chunk in table.peek(1, f"{kind}/{key}") if chunk.startswith(f"{kind}/"))
+    table.update(next(chunks, f"{kind}/{key}\x01"), with_key)
