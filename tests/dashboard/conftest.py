@@ -34,7 +34,13 @@ class Client:
         return json.loads(self.request(f"/api/{route}", self.token, json.dumps(body)).body)
 
     def do(self, command, spider="shop"):
-        assert self.post("command", spider=spider, command=command) == {}
+        which = self.run_of(spider) if command == "accept" else {}
+        assert self.post("command", spider=spider, command=command, **which) == {}
+
+    def run_of(self, spider="shop"):
+        """What names the run that the overview shows."""
+        run = self.spider(spider)["run"]
+        return {"number": run["number"], "revision": run["revision"]}
 
     def spider(self, name="shop"):
         return next(each for each in self.get("overview")["spiders"] if each["name"] == name)

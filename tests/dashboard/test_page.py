@@ -169,3 +169,47 @@ def test_a_run_s_video_plays_and_seeks(page, serve):
         return [video.videoWidth > 0, video.played.start(video.played.length - 1) > 0, video.error];
     }"""
     assert page.locator("video").evaluate(watch) == [True, True, None]
+
+
+def test_a_mistyped_correction_is_undone_and_a_text_emptied(page, serve, fleet):
+    fleet.crawl(Shop, "shop", url=serve(shop() | {"/book/1": '<p class="date">soon</p>'}).url + "/books")
+    page.show("spider=shop&tab=entities")
+    page.get_by_role("link", name="1", exact=True).click()
+    page.get_by_label("Edit published").click()
+    expect(page.locator(".correction button")).to_have_text(["Correct"])
+    page.keyboard.type("2030-01-01\n")
+    expect(page.locator(".tabs .count")).to_have_count(0)
+    expect(page.get_by_text("Set by hand")).to_be_visible()
+    page.get_by_label("Edit published").click()
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator(".tabs .count")).to_have_text("1")
+    page.get_by_label("Edit title").click()
+    page.get_by_role("button", name="Empty").click()
+    expect(page.get_by_text("The title of book 1 is now empty.")).to_be_visible()
+    book = fleet.entities(name="shop")[0]
+    assert (book["title"], book["published"]) == ("", None)
+
+
+def test_accept_is_refused_if_another_run_ends_while_it_is_being_confirmed(page, serve, fleet):
+    site, asked = serve(shop(books=12)), []
+    fleet.crawl(Shop, "shop", url=site.url + "/books")
+    site.routes["/books"] = "<p>Back soon</p>"
+    fleet.do("crawl", "shop")
+
+    def confirm(dialog):
+        asked.append(dialog.message)
+        if len(asked) == 1:
+            fleet.do("crawl", "shop")
+        dialog.accept()
+
+    page.on("dialog", confirm)
+    page.show("spider=shop&tab=entities")
+    page.get_by_label("Accept shop").click()
+    expect(page.get_by_text("not run 2, so nothing was accepted")).to_be_visible()
+    expect(page.get_by_text("Run 3 is suspect. Nothing that it")).to_be_visible()
+    assert len(fleet.entities(name="shop")) == 12
+    page.get_by_label("Accept shop").click()
+    expect(page.locator("h1")).to_contain_text("Complete")
+    assert [each.partition(" are then published")[0] for each in asked] == [
+        f"Accept run {number} of shop? Its held changes" for number in (2, 3)
+    ]

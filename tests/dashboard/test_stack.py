@@ -70,3 +70,20 @@ def test_watching_an_idle_stack_costs_one_query_a_beat(stack, serve, operator, d
 
     monkeypatch.setattr(operator.store, "scan", expired)
     assert b"no AWS credentials" in dashboard.request("/api/overview", dashboard.token).body
+
+
+def test_accept_is_for_the_run_that_was_shown(stack, serve, operator, dashboard_of):
+    site = serve(shop(books=6, per_page=6))
+    stack.deploy(url=site.url + "/books", delay=0)
+    stack.settle()
+    site.routes["/books"] = "<p>Back soon</p>"
+    dashboard, shown = dashboard_of(Deployed(operator), pace=0), []
+    for _ in range(2):
+        dashboard.do("crawl")
+        stack.settle()
+        shown.append(dashboard.run_of())
+    assert "not run 2" in dashboard.post("command", spider="shop", command="accept", **shown[0])["error"]
+    assert dashboard.spider()["entities"]["book"]["stored"] == 6
+    assert dashboard.post("command", spider="shop", command="accept", **shown[1]) == {}
+    stack.settle()
+    assert dashboard.spider()["entities"]["book"]["stored"] == 0

@@ -145,8 +145,8 @@ def test_no_view_reads_more_for_a_larger_store(fleet, serve, store, dashboard_of
         items = ask("items", 4, queue=queue, group=group["id"])["items"]
         assert group["count"] == len(items) == count
     ask("page", 1, id=items[0]["page"])
-    ask("entity", 2, type="item", id=items[0]["id"])
-    assert len(ask("entities", 53, start="4000")["rows"]) == 50
+    ask("entity", 3, type="item", id=items[0]["id"])
+    assert len(ask("entities", 54, start="4000")["rows"]) == 50
 
     # An open run is searched, a part for each request; what was flagged before shows at once.
     monkeypatch.setattr(queues, "SEARCHED_AT_A_TIME", 200)

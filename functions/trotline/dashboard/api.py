@@ -29,6 +29,7 @@ class Question(Struct, forbid_unknown_fields=True):
 
     spider: Name = ""
     number: Annotated[int, Meta(ge=0, lt=10**8)] = 0
+    revision: int | None = None
     queue: Literal["errors", "review"] = "errors"
     search: Literal["", "on", "anew"] = ""
     group: Name = ""
@@ -42,7 +43,7 @@ class Question(Struct, forbid_unknown_fields=True):
     command: Literal["", "crawl", "pause", "resume", "cancel", "retry", "reparse", "accept"] = ""
     key: list[str] = []
     field: Name = ""
-    value: str = ""
+    value: str | None = None
 
 
 class Media(NamedTuple):
@@ -70,11 +71,15 @@ class Api:
             "stored": lambda it: holdings.stored(self._data, self._latest(it)),
             "queue": self._queue,
             "items": lambda it: self._queues.survey(self._latest(it), it.queue).items(it.group, it.after),
-            "entities": lambda it: self._entities.page(it.spider, it.type, it.after, it.start),
-            "entity": lambda it: self._entities.one(it.spider, it.type or "-", it.id or "-"),
+            "entities": lambda it: self._entities.page(self._latest(it), it.type, it.after, it.start),
+            "entity": lambda it: self._entities.one(self._latest(it), it.type or "-", it.id or "-"),
             "page": self._page,
         }
-        self.writes: dict[str, Callable[[Question], Record]] = {"command": self._command, "correct": self._correct}
+        self.writes: dict[str, Callable[[Question], Record]] = {
+            "command": self._command,
+            "correct": self._correct,
+            "uncorrect": self._uncorrect,
+        }
         self.media: dict[str, Callable[[Question], Media]] = {
             "file": lambda it: Media.of(it.type, Reader(self._data.store).file(it.sha256)),
             "video": lambda it: Media("video/webm", it.size, lambda *span: self._data.store.get_blob(it.id, span)),
@@ -112,6 +117,10 @@ class Api:
         if spider is None or not asked.command:
             raise TrotlineError(f"there is no spider named {asked.spider}" if asked.command else "say which command")
         arguments: Record = {}
+        if asked.command == "accept":
+            if not asked.number or asked.revision is None:
+                raise TrotlineError("say which run to accept, by its number and revision")
+            arguments = {"number": asked.number, "revision": asked.revision}
         if asked.command == "crawl" and (latest := self._data.agenda.get(asked.spider)):
             if latest.is_open:
                 raise TrotlineError(f"run {latest.number} of {asked.spider} is still open")
@@ -128,7 +137,15 @@ class Api:
         return {}
 
     def _correct(self, asked: Question) -> Record:
+        if asked.value is None:
+            raise TrotlineError("give a value; a blank one empties the field")
         run, now = self._latest(asked), time.time()
         value = review.correct(self._data, run, asked.type or "-", asked.key, asked.field, asked.value, now)
+        self._changes += 1
+        return {"value": text_of(value, 200)}
+
+    def _uncorrect(self, asked: Question) -> Record:
+        run, now = self._latest(asked), time.time()
+        value = review.uncorrect(self._data, run, asked.type or "-", asked.key, asked.field, now)
         self._changes += 1
         return {"value": text_of(value, 200)}

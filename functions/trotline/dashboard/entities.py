@@ -5,12 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
-from trotline.dashboard.values import LONGEST, can_be_set, identity, text_of
+from trotline.dashboard.values import LONGEST, can_be_set, expected, identity, text_of
 from trotline.engine.data import Data
-from trotline.engine.history import whole
+from trotline.engine.entity_rows import EntityRow
+from trotline.engine.history import state_at, state_now, whole
 from trotline.engine.merge import corrections_of
+from trotline.engine.points import Point
 from trotline.engine.records import Columns, Record, history_of, record_of, with_files
 from trotline.engine.review import typed_key
+from trotline.engine.run_rows import Run
 
 _ROWS = 50
 _IN_A_CELL = 140
@@ -23,8 +26,9 @@ class Entities:
         self._data = data
         self._link = link
 
-    def page(self, spider: str, kind: str, after: str, start: str) -> Record:
+    def page(self, run: Run, kind: str, after: str, start: str) -> Record:
         """`start` is a key as a person types it. Without `kind`, the first type is taken."""
+        spider = run.spider
         types = dict(self._data.types(spider).items())
         if not types:
             return {"types": [], "rows": []}
@@ -36,31 +40,34 @@ class Entities:
             rows = table.get_many([after])
         rows |= table.first(_ROWS + 1 - len(rows), after)
         keys = list(rows)[:_ROWS]
-        records = with_files(self._data, spider, columns, (record_of(spider, kind, columns, rows[key]) for key in keys))
+        shown = {key: record for key in keys if (record := _published(run, kind, columns, rows[key]))}
+        records = with_files(self._data, spider, columns, shown.values())
         return {
             "types": list(types),
             "type": kind,
             "columns": [{"name": name, "type": each.type, "key": each.key} for name, each in columns.items()],
             "rows": [
                 {"id": key, "gone": record["_gone"], "cells": self._fields(columns, record, _IN_A_CELL, 3)}
-                for key, record in zip(keys, records, strict=True)
+                for key, record in zip(shown, records, strict=True)
             ],
             "next": keys[-1] if len(rows) > _ROWS else None,
         }
 
-    def one(self, spider: str, kind: str, key: str) -> Record:
+    def one(self, run: Run, kind: str, key: str) -> Record:
+        spider = run.spider
         columns, row = self._columns(spider, kind), self._data.entities(spider, kind).get(key)
-        if row is None:
+        if row is None or not (record := _published(run, kind, columns, row)):
             raise TrotlineError(f"{spider} has no such {kind}")
-        [record] = with_files(self._data, spider, columns, [record_of(spider, kind, columns, row)])
-        cells, history = self._fields(columns, record, LONGEST, _MOST_FILES), history_of(whole(self._data, row))
+        [record] = with_files(self._data, spider, columns, [record])
+        cells = self._fields(columns, record, LONGEST, _MOST_FILES)
+        history = history_of(whole(self._data, row), _point(run))
         return identity(columns, row) | {
             "type": kind,
             "url": record["_url"],
             "page": row.claims[0].job,
             **{name: record[f"_{name}"] for name in ("first_seen", "changed", "gone")},
             "fields": [
-                {"name": name, "expects": column.type, "corrected": name in corrections_of(row), **cell}
+                {"name": name, "expects": expected(column), "corrected": name in corrections_of(row), **cell}
                 | {"settable": can_be_set(column) and len(cell.get("text") or "") <= LONGEST}
                 for (name, column), cell in zip(columns.items(), cells, strict=True)
             ],
@@ -87,6 +94,16 @@ class Entities:
 
     def _file(self, file: Record) -> Record:
         return file | {"src": file["sha256"] and self._link("file", sha256=file["sha256"], type=file["type"])}
+
+
+def _point(run: Run) -> Point | None:
+    """The point to read at, or None for now. As in an export, a run that is being published shows once that is done."""
+    return Point(run.final_edition) if run.is_publishing else None
+
+
+def _published(run: Run, kind: str, columns: Columns, row: EntityRow) -> Record | None:
+    state = state_at(row, point) if (point := _point(run)) else state_now(row)
+    return record_of(run.spider, kind, columns, row, state) if state else None
 
 
 def _parts(columns: Columns, typed: str) -> list[str]:

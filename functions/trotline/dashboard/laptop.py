@@ -66,7 +66,7 @@ class Laptop:
             origin = {"url": target.url, "path": target.path} if command in ("crawl", "reparse") else {}
             hand_over(self.data, target.spider, command, spider, **arguments, **origin)
         else:
-            carry_out(without_spiders(self.data), command, spider)
+            carry_out(without_spiders(self.data), command, spider, **arguments)
         if command != "pause":
             with self._turn:
                 others = [worker for worker in self._workers if worker.spider != spider or worker.is_alive()]

@@ -17,6 +17,7 @@ from trotline.engine.run_rows import Run, Sample, Told, Trouble
 from trotline.engine.samples import sample_of
 from trotline.engine.threads import side_by_side
 from trotline.engine.troubles import SUBJECTS
+from trotline.engine.wording import held_text
 from trotline.local.steering import without_spiders
 
 _RECENT_RUNS = 14
@@ -59,7 +60,8 @@ class Overview:
         elif run.is_open and (run.halted or run.state == "closing"):
             state = "closing"
         ended = self._memo.get(("ended", run.spider), partial(self._ended, run), version=version_of(run))
-        counted = run if not run.is_open else next(reversed(ended), run)
+        # Read each time, since a correction changes its counts, and leaves no mark on an open run.
+        counted = self._data.last_ended(run) or run if run.is_open else run
         has_code = bool(schedule or run.url or unsure)
         return {
             "name": run.spider,
@@ -70,6 +72,7 @@ class Overview:
             "run": outline(run) | (self._progress(run) if run.is_open else {}) if run.number else None,
             "recent": [{"number": each.number, "state": each.verdict} for each in ended],
             "entities": outline(counted)["entities"],
+            "unpublished": _unpublished(run),
             "hosts": self._paused_hosts(run) if run.is_open else [],
             "schedule": schedule and schedule._asdict(),
             "has_code": has_code,
@@ -123,6 +126,7 @@ def outline(run: Run) -> Record:
     outcomes = {} if run.is_open else run.tally.outcomes
     return {
         "number": run.number,
+        "revision": run.revision,
         "state": state_of(run),
         "open": run.is_open,
         "started": run.started,
@@ -135,6 +139,13 @@ def outline(run: Run) -> Record:
     }
 
 
+def _unpublished(run: Run) -> str | None:
+    """Why the entities and their flags are not what the latest run found, if they are not."""
+    if run.is_open and not run.shows_as_it_goes:
+        return f"Run {run.number} is open. What it finds shows here once it has ended, unless it is suspect."
+    return f"Run {run.number} is suspect. {held_text(run)}" if run.findings and not run.is_open else None
+
+
 def _actions(run: Run, *, idle: bool, has_code: bool) -> list[str]:
     outcomes, working = run.tally.outcomes, run.state != "closing" and not run.halted
     if run.is_open:
@@ -145,8 +156,9 @@ def _actions(run: Run, *, idle: bool, has_code: bool) -> list[str]:
         }
     else:
         flagged = any(census.flagged for census in run.tally.entities.values())
+        lacking = any(map(outcomes.get, ("failed", "unparsed", "missing", "unfetched")))
         offered = {
-            "retry": has_code and any(map(outcomes.get, ("failed", "unparsed", "missing", "unfetched"))),
+            "retry": has_code and (run.resumable or lacking),
             "reparse": has_code and (run.findings or flagged or outcomes.get("unparsed")),
             "accept": run.findings,
             "crawl": has_code,

@@ -10,7 +10,7 @@ from trotline.engine.data import Data, counters, run_key
 from trotline.engine.records import Record
 from trotline.engine.run_rows import Run, Sample
 from trotline.engine.samples import sample_of
-from trotline.engine.wording import ending_lines, finding_lines
+from trotline.engine.wording import ending_lines, finding_lines, held_text
 
 _RUNS_AT_A_TIME = 30
 _CHUNK = 200
@@ -28,6 +28,7 @@ class RunView:
             raise TrotlineError(f"{latest.spider} has no run {number}")
         now = sample_of(run.finished or time.time(), self._data.store.counts(counters(run)))
         samples = [Sample(run.started), *self._samples(run)]
+        notes = [*ending_lines(run), *(line for each in run.findings for line in finding_lines(each))]
         return outline(run) | {
             # A run can end long after its last page, as when it is accepted.
             "samples": samples if not run.is_open and samples[-1].done == now.done else [*samples, now],
@@ -36,7 +37,7 @@ class RunView:
             and {"src": self._link("video", id=run.video.blob, size=run.video.size), "pages": run.video.pages},
             "unchanged": run.tally.unchanged + run.tally.trusted,
             "options": [f"{name} = {value}" for name, value in run.options.items() if name != "headers"],
-            "notes": [*ending_lines(run), *(line for each in run.findings for line in finding_lines(each))],
+            "notes": [*notes, held_text(run)] if run.findings else notes,
         }
 
     def runs(self, latest: Run, up_to: int) -> Record:

@@ -3,12 +3,23 @@
 import json
 from typing import Any
 
+from trotline.authoring.shapes import wanted
 from trotline.engine.entity_rows import Column, EntityRow
 from trotline.engine.merge import values_of
 from trotline.engine.records import Columns, Record
+from trotline.engine.review import can_be_emptied, shape_for
 
 LONGEST = 20_000
 _NAMING = ("title", "name", "subject", "question", "filename")
+_EXAMPLES = {
+    "int": "a whole number",
+    "float": "a number",
+    "Decimal": "a number",
+    "bool": "true or false",
+    "date": "a date, as in 2024-03-01",
+    "datetime": "a time, as in 2024-03-01 18:30; UTC unless it has a zone",
+    "str": "text",
+}
 
 
 def text_of(value: Any, most: int | None = LONGEST) -> str | None:
@@ -21,6 +32,16 @@ def text_of(value: Any, most: int | None = LONGEST) -> str | None:
 
 def can_be_set(column: Column) -> bool:
     return not (column.key or column.file)
+
+
+def expected(column: Column) -> Record:
+    """What a form needs to know to ask for a field's value."""
+    shape = shape_for(column)
+    return {
+        "text": _EXAMPLES.get(shape.kind) or text_of(wanted(shape), 300),
+        "choices": [*map(text_of, shape.choices)],
+        "empty": can_be_emptied(column),
+    }
 
 
 def identity(columns: Columns, row: EntityRow) -> Record:
@@ -39,6 +60,6 @@ def flag_shown(item: Record, columns: Columns, row: EntityRow) -> Record:
         **identity(columns, row),
         "raw": text_of(item["raw"]),
         "kept": text_of(values_of(row).get(item["field"])),
-        "expects": column.type,
+        "expects": expected(column),
         "settable": can_be_set(column),
     }

@@ -4,7 +4,7 @@ import { archivedDialog } from "./archived.js";
 import { correction } from "./correct.js";
 import { h } from "./dom.js";
 import { bytes, moment, number } from "./format.js";
-import { address, dialog, empty, loaded, table } from "./parts.js";
+import { address, dialog, empty, loaded, table, unpublished } from "./parts.js";
 import { go, here, link, route, set, ui, use } from "./state.js";
 
 const isPicture = (file) => file.src && file.type.startsWith("image/");
@@ -22,6 +22,7 @@ export function entitiesTab(spider) {
   );
   ui.known = page.data ?? ui.known; // the choice of types stays while another loads, and beside a key that is refused
   return [
+    unpublished(spider),
     h("div.stack", { "data-key": "bar" }, ui.known?.types.length > 0 && bar(spider, ui.known, type ?? ui.known.type)),
     h("div.stack", { "data-key": "rows" }, loaded(page, rows)),
     route.id &&
@@ -206,7 +207,7 @@ function field(spider, { type, key }, { name, expects, text, files, more, flag, 
         ? correction(
             spider,
             { type, key, field: name },
-            { expects, value: text, focus: true, then: () => set({ editing: null }) },
+            { expects, value: text, corrected, focus: true, then: () => set({ editing: null }) },
           )
         : value,
       corrected && h("span.badge.busy", "Set by hand"),

@@ -89,7 +89,7 @@ const ACTIONS = {
   resume: ["Resume", "Go on with the open run", "goes on"],
   retry: ["Retry", "Fetch again what the run did not get", "is trying those pages again"],
   reparse: ["Reparse", "Run today's steps over the archive, with no request", "is being reparsed"],
-  accept: ["Accept", "Take this run as the site's new normal", "is being accepted"],
+  accept: ["Accept", "Publish this run's held changes, and take it as the site's new normal", "is being accepted"],
   pause: ["Pause", "Make no requests until it is resumed", "is paused"],
   cancel: ["Cancel", "End the run, and keep what it has stored", "is cancelled"],
   crawl: ["Run now", "Start a run", "has started"],
@@ -109,21 +109,25 @@ export function actions(spider, commands = spider.actions) {
       const [label, title] =
         command === "crawl" && spider.part ? ["Run part now", `Crawl only ${spider.part} again`] : ACTIONS[command];
       // The second half of a double click would land on whichever button has taken this one's place.
-      const onclick = (event) => event.detail < 2 && carryOut(spider.name, command);
+      const onclick = (event) => event.detail < 2 && carryOut(spider, command);
       const about = { title, "aria-label": `${label} ${spider.name}`, "aria-disabled": String(busy.has(spider.name)) };
       return h("button", { ...about, class: command === remedy(spider) && "primary", onclick }, label);
     });
   return h("div.actions", buttons);
 }
 
-async function carryOut(spider, command) {
+const acceptance = (spider, run) =>
+  `Accept run ${run.number} of ${spider}? Its held changes are then published: what it added, changed and removed.`;
+
+async function carryOut({ name: spider, run }, command) {
   if (busy.has(spider)) return;
-  if (command === "accept" && !confirm(`Accept this run of ${spider}? What it did not find is then marked gone.`))
-    return;
+  if (command === "accept" && !confirm(acceptance(spider, run))) return;
+  // Another run may have ended while the question was open, and the server then refuses.
+  const which = command === "accept" && { number: run.number, revision: run.revision };
   busy.add(spider);
   redraw();
   try {
-    await ask("command", {}, { spider, command });
+    await ask("command", {}, { spider, command, ...which });
     toast(`${spider} ${ACTIONS[command][2]}.`);
   } catch (error) {
     toast(capital(error.message), true);
@@ -132,6 +136,14 @@ async function carryOut(spider, command) {
   busy.delete(spider);
   redraw();
 }
+
+/** Says so if the entities are not what the latest run found. */
+export const unpublished = (spider) =>
+  h(
+    "div.stack",
+    { "data-key": "unpublished" },
+    spider.unpublished && h("div.notice", { class: spider.run.open ? "busy" : "warn" }, h("p", spider.unpublished)),
+  );
 
 /** Lines as an alert has them: an indented one is an example for the one above. */
 export const lines = (all) =>

@@ -4,11 +4,13 @@ import { archived } from "./archived.js";
 import { correction } from "./correct.js";
 import { h } from "./dom.js";
 import { number } from "./format.js";
-import { empty } from "./parts.js";
+import { empty, unpublished } from "./parts.js";
 import { itemsOf, queue } from "./queue.js";
 import { link, set, ui } from "./state.js";
 
-export function reviewTab(spider, { place }) {
+export const reviewTab = (spider, { place }) => [unpublished(spider), cases(spider, place)];
+
+function cases(spider, place) {
   return queue(spider, place, "review", (groups, isFinal) => {
     if (!groups.length)
       return empty(
