@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from trotline.engine.entity_rows import Claim, Correction, Earlier, EntityRow, Flag
 
 GONE, FLAGS = "_gone", "_flags"
+_UNDONE = "undone"  # in place of a correction's source, so that no page brings it back
 CLAIMS_OF_A_STEP = 4
 """Beyond this many, a row holds only the claims of a step that decide something, and is marked as crowded."""
 
@@ -90,8 +91,9 @@ def correct(row: EntityRow, name: str, value: Any, change: Change) -> EntityRow:
 
 
 def uncorrect(row: EntityRow, name: str, change: Change) -> EntityRow:
-    corrections = {each: correction for each, correction in row.corrections.items() if each != name}
-    return _revised(row, replace(row, corrections=corrections), change)
+    """The correction stays on record for this edition, or its value would pass for one that a page had given."""
+    undone = Correction(None, None, _UNDONE, lapsed=change.edition)
+    return _revised(row, replace(row, corrections=row.corrections | {name: undone}), change)
 
 
 def living(row: EntityRow) -> list[Claim]:
@@ -269,7 +271,7 @@ def _checked(row: EntityRow, change: Change) -> dict[str, Correction]:
             continue
         raw, source = _source_of(row, name)
         # The same page read by a mended step gives another value, though the raw one has not changed.
-        if raw == correction.raw or source == correction.source:
+        if correction.source != _UNDONE and (raw == correction.raw or source == correction.source):
             checked[name] = Correction(correction.value, raw, source)
         elif source or change.removes:
             checked[name] = replace(correction, lapsed=change.edition)

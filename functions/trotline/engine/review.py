@@ -57,7 +57,7 @@ def archived_page(data: Data, spider: str, reference: str) -> tuple[Job, Respons
     pages = data.pages(spider)
     if url := absolute(reference):
         url = canonical_url(url + route_of(reference))
-        found = [page for _, page in pages.items() if page.fetched and canonical_url(page.fetched.url) == url]
+        found = [page for _, page in pages.items() if page.fetched and _is_at(page, url)]
     else:
         found = [page for page in [pages.get(reference[:100] or "-")] if page and page.fetched]
     page = max(found, key=lambda page: page.fetched.checked if page.fetched else 0, default=None)
@@ -67,6 +67,12 @@ def archived_page(data: Data, spider: str, reference: str) -> tuple[Job, Respons
     secrets = {*page.fetched.secrets, *archive.secrets_in(response)}
     response = replace(response, url=canonical_url(page.fetched.url), at=page.fetched.at)
     return page.job, archive.blanked(response, secrets)
+
+
+def _is_at(page: PageRow, url: str) -> bool:
+    """The scheme does not count, since an entity's URL keeps that of the start URL when a site moves to https."""
+    known = (canonical_url(page.fetched.url), page.job.label) if page.fetched else ()
+    return any(each.partition(":")[2] == url.partition(":")[2] for each in known)
 
 
 def correct(data: Data, run: Run, kind: str, key: Sequence[str], name: str, text: str, now: float) -> object:
