@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from trotline.cli.output import duration, note
 from trotline.engine.data import Data, counters
+from trotline.engine.redaction import Redactor
 from trotline.engine.run_rows import Run
 from trotline.engine.waiting import waits
 from trotline.engine.wording import printable
@@ -65,7 +66,7 @@ class Progress:
         soonest = min((wait for run in self._runs for wait in waits(self._data, run)), default=None)
         if soonest is None or (left := soonest.until - time.time()) < 1:
             return []
-        return [printable(f"waiting {duration(left)} for {soonest.host}: {soonest.why}")]
+        return [printable(f"waiting {duration(left)} for {soonest.host}: {Redactor().message(soonest.why)}")]
 
 
 def _bar() -> "rich.progress.Progress":

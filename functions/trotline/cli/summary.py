@@ -8,6 +8,7 @@ from pathlib import Path
 
 from trotline.cli.output import duration, hint, say, say_json
 from trotline.engine.records import Record
+from trotline.engine.redaction import Redactor, redacted
 from trotline.engine.results import Reader, describe, state_of
 from trotline.engine.rows import FAULTS
 from trotline.engine.run_rows import Census, Run
@@ -31,7 +32,7 @@ def report(options: Namespace, reader: Reader, run: Run, *, reparsed: bool = Fal
     if options.json:
         say_json(_described(options, reader, run, state))
     else:
-        say(*lines_about(reader, run, state), *_problems(run, 8))
+        say(*lines_about(reader, run, state), *_problems(reader, run, 8))
         say("", _where(options), *_next_steps(options, reader, run))
     return code
 
@@ -46,7 +47,7 @@ def report_all(options: Namespace, reader: Reader, runs: Sequence[Run], *, repar
             counts = "; ".join(_census_text(*each) for each in run.tally.entities.items()) or "no entities"
             say(
                 *(
-                    [*lines_about(reader, run, state), *_problems(run, 3)]
+                    [*lines_about(reader, run, state), *_problems(reader, run, 3)]
                     if code
                     else [f"{run.spider}: {state}; {counts}"]
                 )
@@ -71,9 +72,9 @@ def _where(options: Namespace) -> str:
     return f"The data is in {f'the stack {options.stack}' if options.stack else Path(options.data).resolve()}"
 
 
-def _problems(run: Run, most: int) -> list[str]:
+def _problems(reader: Reader, run: Run, most: int) -> list[str]:
     worst = sorted(run.tally.problems, key=lambda each: (each.outcome not in FAULTS, -each.count))[:most]
-    return [f"  {line}" for problem in worst for line in problem_lines(problem)]
+    return redacted(reader.data, run, [f"  {line}" for problem in worst for line in problem_lines(problem)])
 
 
 def lines_about(reader: Reader, run: Run, state: str) -> list[str]:
@@ -83,8 +84,8 @@ def lines_about(reader: Reader, run: Run, state: str) -> list[str]:
         status, now = describe(reader.data, run), time.time()
         head = f"{run.spider}: {state} (run {run.number}, started {iso(run.started)})"
         lines = [f"{status['done']:,} done, {status['waiting']:,} to go"]
-        lines += [f"It makes no requests: {run.held.reason}"] if run.held else []
-        lines += [
+        said = [f"It makes no requests: {run.held.reason}"] if run.held else []
+        said += [
             f"Waiting for {wait.host} until {iso(wait.until)} ({duration(wait.until - now)}): {wait.why}"
             for wait in waits(reader.data, run)
             if wait.until > now + 5
@@ -92,10 +93,10 @@ def lines_about(reader: Reader, run: Run, state: str) -> list[str]:
     else:
         head = f"{run.spider}: {state} (run {run.number}, {duration(run.took)}, ended {iso(run.finished)})"
         entities = [_census_text(kind, census) for kind, census in run.tally.entities.items()]
-        lines = [outcomes_text(run), *_savings(run), *(entities or ["no entities"]), *ending_lines(run)]
-        lines += [line for finding in run.findings for line in finding_lines(finding)]
-        lines += [held_text(run)] if run.findings else []
-    return [head, *(f"  {line}" for line in lines)]
+        lines = [outcomes_text(run), *_savings(run), *(entities or ["no entities"])]
+        said = [*ending_lines(run), *(line for finding in run.findings for line in finding_lines(finding))]
+        said += [held_text(run)] if run.findings else []
+    return [head, *(f"  {line}" for line in lines + redacted(reader.data, run, said))]
 
 
 def stored_text(stored: Record) -> str:
@@ -141,7 +142,10 @@ def _next_steps(options: Namespace, reader: Reader, run: Run) -> list[str]:
             )
     if run.is_open:
         goes_on = options.stack and not run.held
-        steps["It goes on by itself. To try at once" if goes_on else "To go on"] = ("crawl", *_flags(run))
+        flags = list(_flags(run))
+        # A hint must show no API key, and `resume` needs none to keep the run's options.
+        command = ("crawl", *flags) if Redactor().message(flags) == flags else ("resume",)
+        steps["It goes on by itself. To try at once" if goes_on else "To go on"] = command
     if any(host.blocked for host in reader.data.hosts.get_many(run.paused).values()):
         steps["After passing the challenge in your browser"] = ("resume", "--cookies", "FILE")
     if any(census.stored for census in entities):

@@ -10,6 +10,7 @@ from trotline.engine import troubles
 from trotline.engine.agenda import lease
 from trotline.engine.context import Alert, Engine
 from trotline.engine.data import counters
+from trotline.engine.redaction import redacted
 from trotline.engine.run_rows import Run, Told, Trouble
 from trotline.engine.skew import is_ahead
 from trotline.engine.waiting import waits
@@ -54,7 +55,11 @@ def review(engine: Engine, agenda: Mapping[str, Run], expected: Mapping[str, Exp
                 # Things may have changed by the time that a crash is made good, and what was sent must be put right.
                 unsure = {name: _unsure(moved[name], found[name]) for name in names}
                 data.told.put(unsure)
-                current = {name: each for name in names if (each := found[name])}
+                current = {
+                    name: replace(each, lines=redacted(data, watched[name], each.lines))
+                    for name in names
+                    if (each := found[name])
+                }
                 engine.delivery.alert(_alert(engine, kind, current) if current else _recovery(engine, unsure))
             data.told.put({name: changed[name] for name in names})
     return True

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from trotline.authoring.entity import Entity
 from trotline.authoring.page import Page
+from trotline.engine.api_keys import ApiKey
 from trotline.engine.context import Crawl
 from trotline.engine.entity_rows import Claim
 from trotline.engine.host_rows import Login
@@ -40,6 +41,8 @@ class Done:
     total: int = 0
     blind: bool = False
     dead_at: float | None = None
+    api_keys: set[ApiKey] = field(default_factory=set)
+    """Those that the step put into its requests."""
 
     @property
     def is_good(self) -> bool:

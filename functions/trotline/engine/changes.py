@@ -9,11 +9,12 @@ from trotline.engine import history
 from trotline.engine.change_index import changed_since, edition_before
 from trotline.engine.columns import Timeline, timelines
 from trotline.engine.data import Data
-from trotline.engine.entity_rows import Columns, EntityRow
+from trotline.engine.entity_rows import Columns, Earlier, EntityRow
 from trotline.engine.keys import key_of
 from trotline.engine.merge import FLAGS, GONE
 from trotline.engine.points import Point, cursor_of, editions_in, moment_in
 from trotline.engine.records import Record, record_of, with_files
+from trotline.engine.redaction import Redactor, redactor_for
 from trotline.engine.run_rows import Run
 
 
@@ -44,8 +45,9 @@ def feed(data: Data, runs: Sequence[tuple[Run, dict[str, Columns]]], since: str 
     def changes() -> Iterator[Record]:
         for run, types in runs:
             start = Point(editions.get(run.spider, 0), moment)
+            redactor = redactor_for(data, run)
             for kind, timeline in timelines(data, run.spider, types).items():
-                yield from _Comparison(data, run, kind, timeline, start).changes()
+                yield from _Comparison(data, run, kind, timeline, start, redactor).changes()
 
     final = editions | {run.spider: run.final_edition for run, _ in runs}
     return Feed(since, ",".join(starmap(cursor_of, sorted(final.items()))), changes())
@@ -54,8 +56,8 @@ def feed(data: Data, runs: Sequence[tuple[Run, dict[str, Columns]]], since: str 
 class _Comparison:
     """The entities of one type as they were exported at a point, and as they are after the last finished edition."""
 
-    def __init__(self, data: Data, run: Run, kind: str, timeline: Timeline, start: Point) -> None:
-        self._data, self._run, self._kind = data, run, kind
+    def __init__(self, data: Data, run: Run, kind: str, timeline: Timeline, start: Point, redactor: Redactor) -> None:
+        self._data, self._run, self._kind, self._redactor = data, run, kind, redactor
         self._start, self._end = start, Point(run.final_edition)
         self._then, self._now = timeline.up_to(self._start), timeline.up_to(self._end)
 
@@ -68,7 +70,9 @@ class _Comparison:
         changes, copies = tee(found)
         # `with_files` completes each entity in place.
         entities = with_files(self._data, self._run.spider, self._now[0], (each["entity"] for each in copies))
-        return (change for change, _ in zip(changes, entities, strict=True))
+        for change, entity in zip(changes, entities, strict=True):
+            self._redactor.record(self._now[0], entity)
+            yield change | {"key": self._redactor.value(change["key"], tagged=True)}
 
     def _found(self) -> Iterator[Record]:
         data, run, start = self._data, self._run, self._start
@@ -98,18 +102,30 @@ class _Comparison:
             return
         names = [name for name in was | entity if name[0] != "_" and was.get(name) != entity.get(name)]
         fields = {name: {"before": was.get(name), "after": entity.get(name)} for name in names}
-        if self._is_touched(row) or (fields and not entity[GONE]):
+        if self._redactor.keys:  # a rotated API key is no change
+            shown = {name: self._redactor.value(both, tagged=self._is_link(name)) for name, both in fields.items()}
+            fields = {name: both for name, both in shown.items() if both["before"] != both["after"]}
+        if self._is_touched(row, after) or (fields and not entity[GONE]):
             what = "gone" if entity[GONE] else "new" if was[GONE] else "changed"
             yield self._change(what, new_key, fields, entity)
 
-    def _is_touched(self, row: EntityRow) -> bool:
+    def _is_touched(self, row: EntityRow, after: history.State) -> bool:
         """Whether a value changed in between, even if it then changed back."""
         return any(
             entry.name != FLAGS
             and entry.edition <= self._end.edition
             and self._start.is_before(entry.edition, entry.until)
+            and not self._is_rotation(entry, after)
             for entry in row.earlier
         )
+
+    def _is_rotation(self, entry: Earlier, after: history.State) -> bool:
+        """Whether an earlier value differs from today's only in its API keys."""
+        shown = self._redactor.value(entry.value, tagged=self._is_link(entry.name))
+        return shown != entry.value and shown == self._redactor.value(after.values.get(entry.name))
+
+    def _is_link(self, name: str) -> bool:
+        return name in self._now[0] and self._now[0][name].refers_to is not None
 
     def _change(self, what: str, key: Record, fields: Record, entity: Record) -> Record:
         about = {"change": what, "spider": self._run.spider, "type": self._kind}

@@ -111,6 +111,10 @@ class Data:
         """By host."""
         return Table(self.store, f"cookies/{spider}", Jar)
 
+    def api_keys(self, spider: str) -> Table[list[str]]:
+        """By the parameter's name: the keys that the spider has put into its requests, oldest first."""
+        return Table(self.store, f"api-keys/{spider}", list[str])
+
     def quotas(self, spider: str) -> Table[Quota]:
         """By run and limit."""
         return Table(self.store, f"quotas/{spider}", Quota)

@@ -11,6 +11,7 @@ from trotline.authoring.notes import LeftOut, Roll
 from trotline.authoring.page import Page
 from trotline.authoring.urls import canonical_url
 from trotline.authoring.values import Odd, Source, plain
+from trotline.engine import api_keys, files
 from trotline.engine.batch import Done
 from trotline.engine.blanking import remover
 from trotline.engine.check import describe
@@ -60,6 +61,8 @@ def extract(setup: Setup, job: Job, page: Page, run: int, secrets: Collection[st
             raise
         result.blind, result.cause = True, result.cause or describe(error).removeprefix("Forbidden: ")
     _flag_disagreements(result, disagreements)
+    if keys := api_keys.in_jobs([*result.jobs, *files.jobs_for(result)]):
+        result.api_keys = api_keys.not_given(keys, job, [page.url, *page.headers.values(), page.source])
     if blank:
         for found in result.jobs:
             if sessionless:

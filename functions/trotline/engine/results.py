@@ -15,6 +15,7 @@ from trotline.engine.data import Data, counters, run_key
 from trotline.engine.leads import is_error, pages_for
 from trotline.engine.points import Point, cursor_of
 from trotline.engine.records import Columns, Record, history_of, record_of, with_files
+from trotline.engine.redaction import Redactor, redacted, redactor_for
 from trotline.engine.rows import PageRow
 from trotline.engine.run_rows import Run
 from trotline.engine.store import Store
@@ -44,7 +45,7 @@ class Reader:
                 return name
         if not names:
             raise TrotlineError("nothing has been crawled into this store yet")
-        problem = "say which spider" if spider is None else f"there is no spider named {spider}"
+        problem = "say which spider" if spider is None else f"there is no spider named {Redactor().message(spider)}"
         raise TrotlineError(f"{problem}; this store has {', '.join(names)}")
 
     def types(self, spider: str | None = None) -> dict[str, list[str]]:
@@ -94,14 +95,15 @@ class Reader:
                     record = record_of(name, kind, columns, row, state)
                     yield record | {"_history": history_of(row, point)} if history else record
 
+        def of_spider(name: str, types: dict[str, Columns]) -> Iterator[Record]:
+            redactor = redactor_for(self.data, self.data.agenda.get_many([name])[name])
+            for kind, columns in types.items():
+                for record in with_files(self.data, name, columns, of_type(name, kind, columns, at[name])):
+                    yield redactor.record(columns, record)
+
         found = self.columns(spider, type, as_of=as_of)
         at = self._points(list(found), as_of)
-        return (
-            each
-            for name, types in found.items()
-            for kind, columns in types.items()
-            for each in with_files(self.data, name, columns, of_type(name, kind, columns, at[name]))
-        )
+        return (each for name, types in found.items() for each in of_spider(name, types))
 
     def changes(self, spider: Spiders = None, since: str | None = None, type: str | None = None) -> Feed:
         """What is new, changed and gone since a cursor, a time or an age. By default, what the latest run changed."""
@@ -130,13 +132,15 @@ class Reader:
     def errors(self, spider: str | None = None) -> Iterator[Record]:
         """The pages and files that the latest run did not get or could not read, so far."""
         run = self.run(spider)
-        return (error_of(run, page) for _, page in pages_for(self.data, run, "errors") if is_error(run, page))
+        pages, redactor = pages_for(self.data, run, "errors"), redactor_for(self.data, run)
+        return (redactor.message(error_of(run, page)) for _, page in pages if is_error(run, page))
 
     def review(self, spider: str | None = None) -> Iterator[Record]:
         """Unparsed pages and flagged fields."""
         from trotline.engine import review  # late, since it brings in the whole crawler
 
-        return review.items(self.data, self.run(spider))
+        run = self.run(spider)
+        return map(redactor_for(self.data, run).review_item, review.items(self.data, run))
 
     def status(self, spider: str | None = None) -> Record:
         """The spider's latest run."""
@@ -182,6 +186,9 @@ def state_of(run: Run) -> str:
 def describe(data: Data, run: Run) -> Record:
     """A run, as `status --json` and the event at its end give it."""
     counts, tally = data.store.counts(counters(run)), run.tally
+    findings = [msgspec.structs.asdict(finding) for finding in run.findings]
+    held = run.held.reason if run.held else None
+    said: Record = redacted(data, run, {"findings": findings, "paused": run.paused, "held": held, "notes": run.notes})
     return {
         "spider": run.spider,
         "run": run.number or None,
@@ -198,13 +205,13 @@ def describe(data: Data, run: Run) -> Record:
         "entities": {}
         if run.is_open
         else {kind: msgspec.structs.asdict(each) for kind, each in tally.entities.items()},
-        "findings": [msgspec.structs.asdict(finding) for finding in run.findings],
+        "findings": said["findings"],
         "claimed": tally.claimed or None,
         "listed": tally.listed if tally.claimed else None,
         "limits": list(run.limits),
-        "paused": run.paused,
-        "held": run.held.reason if run.held else None,
-        "notes": run.notes,
+        "paused": said["paused"],
+        "held": said["held"],
+        "notes": said["notes"],
         "video": run.video and {"seconds": run.video.seconds, "pages": run.video.pages, "size": run.video.size},
         "cursor": cursor_of(run.spider, run.final_edition),
     }

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from trotline.authoring.errors import SpiderError
-from trotline.engine import closing, frontier, pauses, recall, run_limits, samples
+from trotline.engine import api_keys, closing, frontier, pauses, recall, run_limits, samples
 from trotline.engine.agenda import pass_on
 from trotline.engine.context import Crawl, Engine
 from trotline.engine.data import counters
@@ -90,6 +90,9 @@ def advance(engine: Engine, spider: str, *, offer: bool = False, rests: Rests | 
 def _seed(crawl: Crawl) -> None:
     run, intake = crawl.run, Intake(crawl)
     deadline = None if run.offline else crawl.settings.max_time and crawl.now() + crawl.settings.max_time
+    keys = api_keys.in_jobs(crawl.setup.starts) | api_keys.in_jobs([run.only] if run.only else [])
+    api_keys.note(crawl.data, run.spider, api_keys.in_older_rows(crawl.data, run) - keys)
+    api_keys.note(crawl.data, run.spider, keys)
     with crawl.data.store.atomic():
         intake.take(map(Found, [run.only] if run.only else crawl.setup.starts))
         crawl.data.store.add(counters(run), {"commits": 1, "queued": intake.queued})

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from trotline.authoring.entity import Entity
-from trotline.engine import columns, entities, files, frontier, outputs, pages, run_limits
+from trotline.engine import api_keys, columns, entities, files, frontier, outputs, pages, run_limits
 from trotline.engine.batch import Batch, Done, Hop, Later, Refetch, Task
 from trotline.engine.context import Crawl
 from trotline.engine.data import counters
@@ -25,6 +25,8 @@ def update(batch: Batch, *, after_crash: bool = False) -> set[Lane]:
     crawl, data = batch.crawl, batch.crawl.data
     finished = [(task, task.fate) for task in batch.tasks if isinstance(task.fate, Done)]
     current = [(task, result) for task, result in finished if task.entry.replay != "old"]
+    # Before anything that holds them can be read.
+    api_keys.note(data, crawl.name, {key for _, result in finished for key in result.api_keys})
     pages.archive_responses(batch)
     if not (batch.lane.is_archive and "max_items" in crawl.run.options):  # that was for one crawl only
         run_limits.hold_max_items(crawl, [result for _, result in current])

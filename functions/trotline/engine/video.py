@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from trotline.authoring.errors import TrotlineError
-from trotline.engine import archive, browser_needs, webm
+from trotline.engine import api_keys, archive, browser_needs, webm
 from trotline.engine.agenda import pass_on
 from trotline.engine.batch import NotNow
 from trotline.engine.check import describe
@@ -44,6 +44,8 @@ def secrets_of(crawl: Crawl) -> list[str]:
     for name in settings.headers.keys() - public.keys() - {"referer", "origin", "content-type"}:
         values = (part.partition("=")[2] for part in settings.headers[name].split(";"))
         found += [each for each in (*values, *settings.headers[name].split()) if len(each) >= 12]
+    keys = [key.value for key in api_keys.known(crawl.data, crawl.run) if key.is_distinct]
+    found += sorted({*keys, *map(unquote, keys)})
     return list(filter(None, [*found, credentials.password if credentials else ""]))
 
 

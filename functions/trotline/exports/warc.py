@@ -18,6 +18,7 @@ from uuid import uuid4
 from trotline import __version__
 from trotline.authoring.urls import canonical_url, host_of, origin_of
 from trotline.engine import archive
+from trotline.engine.redaction import Redactor
 from trotline.engine.wire import Response
 
 Fields = dict[str, str]
@@ -35,7 +36,9 @@ _PASSWORD_IN_JSON = re.compile(rf'({_PASSWORD_NAME}[\w-]{{0,40}}"\s*:\s*)(?:"(?:
 _REMEMBERED_SECRETS = 1000
 
 
-def write_warc(responses: Iterable[Response], spider: str, out: BinaryIO, *, compressed: bool) -> int:
+def write_warc(
+    responses: Iterable[Response], spider: str, out: BinaryIO, *, compressed: bool, redactor: Redactor | None = None
+) -> int:
     """Write archived responses, oldest first, and give their number. `compressed` gzips each record by itself."""
     info = {"WARC-Type": "warcinfo", "WARC-Record-ID": _new_id(), "WARC-Date": _date(time.time())}
     about = {"software": f"Trotline/{__version__}", "format": "WARC File Format 1.1", "isPartOf": spider}
@@ -48,7 +51,7 @@ def write_warc(responses: Iterable[Response], spider: str, out: BinaryIO, *, com
     write(info | {"Content-Type": "application/warc-fields"}, _lines(about).encode())
     count = 0
     with closing(_Originals()) as originals:
-        for page, response in _without_secrets(responses):
+        for page, response in _without_secrets(responses, redactor or Redactor()):
             url = quote(response.url, safe=string.punctuation)
             both = {"WARC-Target-URI": url, "WARC-Date": _date(response.at), "WARC-Warcinfo-ID": info["WARC-Record-ID"]}
             if response.status == 304:
@@ -92,7 +95,7 @@ class _Originals:
         self._db.close()
 
 
-def _without_secrets(responses: Iterable[Response]) -> Iterator[tuple[str, Response]]:
+def _without_secrets(responses: Iterable[Response], redactor: Redactor) -> Iterator[tuple[str, Response]]:
     """Each with the URL that it had, since pages that differ only in what is hidden are still different pages."""
     recent: dict[str, None] = {}
     for response in responses:
@@ -109,7 +112,7 @@ def _without_secrets(responses: Iterable[Response]) -> Iterator[tuple[str, Respo
             clean.request_body = (
                 _PASSWORD_IN_JSON.sub(r'\1""', body) if _is_json(body) else _PASSWORD_IN_FORM.sub(r"\1", body)
             )
-        yield response.url, clean
+        yield response.url, redactor.response(clean)
 
 
 def _response(response: Response) -> tuple[Fields, bytes]:
