@@ -27,8 +27,11 @@ _CERTAIN = re.compile(
 _LIKELY = re.compile(r"(?:token|secret|signature|credential)$|^(?:auth|sig|jwt|hmac|bearer)$")
 _POSSIBLE = ("key", "appid", "code")
 _PAGING = re.compile(r"pag(?:e|ing|ination)|next|prev|continu|cursor|scroll|sync|resum|skip|delta")
-NAME_ENDINGS = ("key", "ken", "ret", "ord", "swd", "ion", "ure", "ial", "uth", "sig", "jwt", "mac", "rer", "pid", "ode")
-"""The last three letters of every name above, for a quick search of long texts."""
+NAME_ENDINGS = (
+    *("key", "token", "secret", "password", "passwd", "authorization", "signature", "credential"),
+    *("auth", "sig", "jwt", "hmac", "bearer", "appid", "app_id", "app-id", "code"),
+)
+"""Every name above ends in one of these, which allows a quick search of long texts."""
 
 _IN_QUERY = re.compile(r"(?<![^?&;])([^?&;=]{3,60})=([^&;#]+)")
 IN_JSON = re.compile(r'"([\w.-]{3,60})"\s*:\s*("(?:[^"\\]|\\.)+")')

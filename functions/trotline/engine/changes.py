@@ -122,7 +122,7 @@ class _Comparison:
     def _is_rotation(self, entry: Earlier, after: history.State) -> bool:
         """Whether an earlier value differs from today's only in its API keys."""
         shown = self._redactor.value(entry.value, tagged=self._is_link(entry.name))
-        return shown != entry.value and shown == self._redactor.value(after.values.get(entry.name))
+        return bool(shown != entry.value and shown == self._redactor.value(after.values.get(entry.name)))
 
     def _is_link(self, name: str) -> bool:
         return name in self._now[0] and self._now[0][name].refers_to is not None

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 from urllib.parse import unquote, unquote_plus
 
 import msgspec
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick
 from msgspec.structs import replace
 
 from trotline.engine import api_keys, spellings
@@ -21,8 +21,10 @@ from trotline.engine.wire import Response
 T = TypeVar("T")
 
 REDACTED = "REDACTED"
+_NAMED = BytesAhoCorasick([f"{ending}=".encode() for ending in api_keys.NAME_ENDINGS])
+_LAST_LETTERS = "|".join(ending[-3:] for ending in api_keys.NAME_ENDINGS)
 # It starts at the equals sign, since a search for one character is many times quicker than one for a name.
-_VALUE = re.compile(rf"=(?<=(?i:{'|'.join(api_keys.NAME_ENDINGS)})=)((?:[\w%.~+/=:!*$@|,-]|\\/)*[\w=+/~-])", re.ASCII)
+_VALUE = re.compile(rf"=(?<=(?i:{_LAST_LETTERS})=)((?:[\w%.~+/=:!*$@|,-]|\\/)*[\w=+/~-])", re.ASCII)
 _NAME = re.compile(r"(?:[?&;]|\\u0026)([\w%.\[\]$-]+)\Z")
 _LONGEST_NAME = 66
 _TELLING = 12  # characters at the start of a key
@@ -81,15 +83,17 @@ class Redactor:
             text = self._hidden(text, tagged=True, by_name=True)
             return own._hidden(text, tagged=True, by_name=False) if own.keys else text
 
-        body = response.body.decode("latin-1")
-        # A file may hold offsets into itself, so its length must stay.
-        body = self._replaced(body, lambda found: "0" * len(found)) if response.file else hidden(body)
+        body = response.body
+        if response.file:  # it may hold offsets into itself, so its length must stay
+            body = self._replaced(body.decode("latin-1"), lambda found: "0" * len(found)).encode("latin-1")
+        elif self.keys or own.keys or _NAMED.find_matches_as_indexes(body.lower()):
+            body = hidden(body.decode("latin-1")).encode("latin-1")
         return replace(
             response,
             url=hidden(response.url),
             request_body=response.request_body and hidden(f"?{response.request_body}")[1:],
             headers=_in_texts(response.headers, hidden),
-            body=body.encode("latin-1"),
+            body=body,
         )
 
     def _hidden(self, text: str, *, tagged: bool, by_name: bool) -> str:
