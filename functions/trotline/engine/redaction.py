@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 from urllib.parse import unquote, unquote_plus
 
 import msgspec
-from ahocorasick_rs import AhoCorasick, BytesAhoCorasick
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, MatchKind
 from msgspec.structs import replace
 
 from trotline.engine import api_keys, spellings
@@ -21,7 +21,11 @@ from trotline.engine.wire import Response
 T = TypeVar("T")
 
 REDACTED = "REDACTED"
-_NAMED = BytesAhoCorasick([f"{ending}=".encode() for ending in api_keys.NAME_ENDINGS])
+_CASES = {case(ending) for ending in api_keys.NAME_ENDINGS for case in (str.lower, str.title, str.upper)}
+# These few short patterns, in this mode, are searched for with vector instructions.
+_NAMED = BytesAhoCorasick(
+    sorted({f"{ending[-6:]}=".encode() for ending in (*_CASES, "appId", "AppId", "appID")}), MatchKind.LeftmostFirst
+)
 _LAST_LETTERS = "|".join(ending[-3:] for ending in api_keys.NAME_ENDINGS)
 # It starts at the equals sign, since a search for one character is many times quicker than one for a name.
 _VALUE = re.compile(rf"=(?<=(?i:{_LAST_LETTERS})=)((?:[\w%.~+/=:!*$@|,-]|\\/)*[\w=+/~-])", re.ASCII)
@@ -86,7 +90,7 @@ class Redactor:
         body = response.body
         if response.file:  # it may hold offsets into itself, so its length must stay
             body = self._replaced(body.decode("latin-1"), lambda found: "0" * len(found)).encode("latin-1")
-        elif self.keys or own.keys or _NAMED.find_matches_as_indexes(body.lower()):
+        elif self.keys or own.keys or _NAMED.find_matches_as_indexes(body):
             body = hidden(body.decode("latin-1")).encode("latin-1")
         return replace(
             response,
