@@ -9,6 +9,7 @@ from trotline.aws import records
 from trotline.aws.delivery import message_in
 from trotline.aws.runtime import begin, logger, metered
 from trotline.engine.data import counters
+from trotline.engine.redaction import Redactor
 from trotline.engine.runs import advance
 from trotline.engine.work import take_dead_letter
 
@@ -26,7 +27,10 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
                 if take_dead_letter(engine, letter):
                     advance(engine, letter.lane.spider)
             cause = letter.failure.cause if letter.failure else "the queue gave up on it"
-            logger.info("dead letter", extra={"spider": letter.lane.spider, "host": letter.lane.host, "cause": cause})
+            logger.info(
+                "dead letter",
+                extra={"spider": letter.lane.spider, "host": letter.lane.host, "cause": Redactor().message(cause)},
+            )
 
     with metered(context, from_queue=True) as meter:
         return records.process(event, take)

@@ -124,11 +124,13 @@ def _entities(
 
 
 def _warc(reader: Reader, spider: str, path: Path | None, losses: Losses) -> tuple[Record, str]:
+    from trotline.engine.redaction import redactor_for
     from trotline.exports.warc import write_warc
 
     compressed = path is not None and path.suffix.lower() == ".gz"
+    redactor = redactor_for(reader.data, reader.run(spider))
     with _opened(path, binary=True) as out:
-        count = write_warc(losses.responses(spider), spider, out, compressed=compressed)
+        count = write_warc(losses.responses(spider), spider, out, compressed=compressed, redactor=redactor)
     return {"responses": count}, f"Wrote {count:,} {'response' if count == 1 else 'responses'} to {path}"
 
 

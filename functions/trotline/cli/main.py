@@ -26,8 +26,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return code
     except TrotlineError as error:
         from trotline.cli.output import note
+        from trotline.engine.redaction import Redactor
 
-        note(f"trotline: {error}")
+        note(Redactor().message(f"trotline: {error}"))
         return error.exit_code
     except KeyboardInterrupt:
         return 130

@@ -13,6 +13,7 @@ from trotline.engine.cookies import for_host
 from trotline.engine.data import Data
 from trotline.engine.host_rows import Cookie, Jar, Login
 from trotline.engine.jobs import jobs_of
+from trotline.engine.redaction import restored_url
 from trotline.engine.rows import Job
 from trotline.engine.run_rows import CANCELLED, Hold, Requeue, Run, Tally
 from trotline.engine.runs import next_run
@@ -141,7 +142,7 @@ def accept(data: Data, spider: str, number: int | None = None, revision: int | N
 
 def job_for(setup: Setup, data: Data | None, typed: str, *, part: bool = False) -> Job:
     """The job that last fetched a URL, or else the first start job with that URL; see also `Spider.start_at`."""
-    url = absolute(typed)
+    url = absolute(restored_url(data, setup.settings.name, typed) if data else typed)
     if url is None:
         raise TrotlineError(f"{typed} is not an http or https URL")
     if not setup.scope.allows_redirect(url):

@@ -10,7 +10,7 @@ from trotline.authoring.page import Page
 from trotline.authoring.shapes import Shape, shape_named, typed_in
 from trotline.authoring.urls import absolute, canonical_url, route_of
 from trotline.authoring.values import Source
-from trotline.engine import archive, health, merge
+from trotline.engine import api_keys, archive, health, merge
 from trotline.engine.change_index import note_changed
 from trotline.engine.columns import volatile_in
 from trotline.engine.data import Data, run_key
@@ -18,6 +18,7 @@ from trotline.engine.entity_rows import Column, EntityRow
 from trotline.engine.keys import key_of
 from trotline.engine.leads import flagged, in_general, is_unparsed, pages_for, strike
 from trotline.engine.records import Columns, Record, record_of
+from trotline.engine.redaction import REDACTED, redactor_for, restored_key
 from trotline.engine.rows import Job, PageRow
 from trotline.engine.run_rows import Group, Run
 from trotline.engine.wire import Response
@@ -57,7 +58,9 @@ def archived_page(data: Data, spider: str, reference: str) -> tuple[Job, Respons
     pages = data.pages(spider)
     if url := absolute(reference):
         url = canonical_url(url + route_of(reference))
-        found = [page for _, page in pages.items() if page.fetched and _is_at(page, url)]
+        # The URL may be from an export, where an API key is hidden.
+        shown = redactor_for(data, run).message if REDACTED in url and (run := data.agenda.get(spider)) else str
+        found = [page for _, page in pages.items() if page.fetched and _is_at(page, url, shown)]
     else:
         found = [page for page in [pages.get(reference[:100] or "-")] if page and page.fetched]
     page = max(found, key=lambda page: page.fetched.checked if page.fetched else 0, default=None)
@@ -65,14 +68,16 @@ def archived_page(data: Data, spider: str, reference: str) -> tuple[Job, Respons
         raise TrotlineError(f"the archive of {spider} has no page {reference}")
     response = archive.read(data, page.fetched.place)
     secrets = {*page.fetched.secrets, *archive.secrets_in(response)}
+    if latest := data.agenda.get(spider):
+        secrets |= {key.value for key in api_keys.known(data, latest) if key.is_distinct}
     response = replace(response, url=canonical_url(page.fetched.url), at=page.fetched.at)
     return page.job, archive.blanked(response, secrets)
 
 
-def _is_at(page: PageRow, url: str) -> bool:
+def _is_at(page: PageRow, url: str, shown: Callable[[str], str]) -> bool:
     """The scheme does not count, since an entity's URL keeps that of the start URL when a site moves to https."""
     known = (canonical_url(page.fetched.url), page.job.label) if page.fetched else ()
-    return any(each.partition(":")[2] == url.partition(":")[2] for each in known)
+    return any(shown(each).partition(":")[2] == url.partition(":")[2] for each in known)
 
 
 def correct(data: Data, run: Run, kind: str, key: Sequence[str], name: str, text: str, now: float) -> object:
@@ -134,7 +139,7 @@ def _emptied(name: str, column: Column, shape: Shape) -> object:
 def _revise(data: Data, run: Run, kind: str, key: Sequence[str], name: str, now: float, edit: _Edit) -> object:
     """Change one field of an entity by hand, and tell the change feed, the review queue and the flag counts."""
     columns = _settable(data, run, kind, key, name)
-    stored_key = typed_key(columns, key)
+    stored_key = typed_key(columns, restored_key(data, run, kind, key))
     if (before := data.entities(run.spider, kind).get(stored_key)) is None:
         raise TrotlineError(f"{run.spider} has no {kind} {' '.join(key)}")
     # Between runs a correction is an edition of its own, so that the change feed carries it. In an open run it
