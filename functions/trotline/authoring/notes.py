@@ -10,11 +10,13 @@ from trotline.authoring.entity import Entity
 class Roll:
     """The ids that a listing's page shows, and the total that it claims for the whole listing, if it gives one.
 
-    A run whose pages show fewer distinct ids than the highest total is incomplete.
+    A run is incomplete if the pages of a listing show fewer distinct ids than its highest total. Listings are told
+    apart by their requests and totals. Where those cannot tell, `listing` names the one that the page belongs to.
     """
 
     ids: Iterable[object]
     total: int | None = None
+    listing: str | None = None
 
 
 @dataclass(frozen=True)

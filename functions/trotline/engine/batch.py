@@ -39,6 +39,8 @@ class Done:
     """With their types."""
     roll: list[str] = field(default_factory=list)
     total: int = 0
+    listings: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """As in `Listed.rolls`."""
     blind: bool = False
     dead_at: float | None = None
     api_keys: set[ApiKey] = field(default_factory=set)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from trotline.authoring.errors import SpiderError
-from trotline.engine import columns, frontier, health, leads, publishing, tally
+from trotline.engine import columns, comparison, frontier, health, leads, listings, publishing, sampling, tally
 from trotline.engine.agenda import lease, pass_on
 from trotline.engine.context import Engine
 from trotline.engine.data import Data, counters, run_key
@@ -83,8 +83,9 @@ class _Closer:
             case "behind":
                 return _walk(run, self._pages, partial(tally.count_shielded, run, self._shields)) or {"phase": "roll"}
             case "roll":
-                onward = _walk(run, self._data.roll(run.spider), partial(tally.count_roll, run))
-                return onward or _judge(self._engine, run)
+                return self._roll(run) or self._compare(run) or _judge(self._engine, run)
+            case "compare":
+                return self._compare(run) or _judge(self._engine, run)
             case "publish":
                 return self._publish(run) or {"phase": "settle"}
             case "settle":
@@ -119,6 +120,28 @@ class _Closer:
             return onward
         again, run.tally.shields_grew = run.tally.shields_grew, False
         return {"cursor": ""} if again else None
+
+    def _roll(self, run: Run) -> Changes | None:
+        onward = _walk(run, self._data.roll(run.spider), partial(tally.count_roll, run))
+        if not onward and run.tally.claimed and health.is_whole(run) and (short := listings.shortfall(self._data, run)):
+            run.tally.listing, run.tally.claimed, run.tally.listed = short
+        return onward
+
+    def _compare(self, run: Run) -> Changes | None:
+        """Compare the sample of the next step that has changed pages. None once there is no such step."""
+        step = min((step for step, changes in run.tally.changes.items() if changes.changed), default=None)
+        if step is None or run.accepted:
+            run.tally.changes = {}
+            return None
+        changes, shown = run.tally.changes.pop(step), dict(self._data.types(run.spider).items())
+        # A field that the spider has given another type is meant to change in kind.
+        types = {
+            kind: {name: each for name, each in fields.items() if shown.get(kind, {}).get(name, each).type == each.type}
+            for kind, fields in (shown | columns.staged_by(self._data, run)).items()
+        }
+        yields = {kind: total for kind in types if (total := run.tally.profile.yields.get(f"{kind}/{step}"))}
+        run.tally.noticed += comparison.findings(sampling.read(self._data, run.spider, changes), changes, yields, types)
+        return {"phase": "compare", "cursor": step}
 
     def _publish(self, run: Run) -> Changes | None:
         def publish(pages: Mapping[str, PageRow]) -> None:
@@ -190,6 +213,7 @@ def _judge(engine: Engine, run: Run) -> Changes:
     for finding in findings:
         leads = (finding.example, f"{finding.type}.{finding.field}", finding.type or "", "@lost", "@start")
         finding.example = next((examples[lead] for lead in leads if lead in examples), "")
+    findings = health.together(findings, run.tally.noticed)
     if not (findings or run.fault or run.only):
         data.healthy.put({run.spider: health.remembering(healthy, profile)})
     steps = _steps_of(engine, run)
@@ -217,7 +241,7 @@ def _steps_of(engine: Engine, run: Run) -> list[str]:
 
 def _end(engine: Engine, run: Run) -> Changes:
     # Each batch reads the run's row, so what only the judging needed is left out.
-    counted = replace(run.tally, examples={}, still_given=[], profile=replace(run.tally.profile, yields={}))
+    counted = replace(run.tally, examples={}, still_given=[], noticed=[], profile=replace(run.tally.profile, yields={}))
     changes: Changes = {"state": "done", "verdict": health.verdict(run), "finished": engine.clock.now()}
     changes["took"] = run.took or changes["finished"] - run.started
     changes |= {"tally": counted, "paused": {}, "held": None, "halted": False, "offline": False}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from trotline.engine import format1
 from trotline.engine.entity_rows import Column, Doubt, EntityRow, PastColumns, StagedColumns
 from trotline.engine.host_rows import Host, Jar, Login, Robots
-from trotline.engine.rows import Entry, Lane, LaneRow, Latest, Lease, Mark, PageRow, Quota
+from trotline.engine.rows import Entry, Lane, LaneRow, Latest, Lease, Listed, Mark, PageRow, Quota
 from trotline.engine.run_rows import Counted, Group, Profile, Run, Sample, Told
 from trotline.engine.store import Store, damage_to
 from trotline.engine.table import Table
@@ -72,6 +72,10 @@ class Data:
     def roll(self, spider: str) -> Table[int]:
         """By a digest of the id: the traversal that last saw it listed."""
         return Table(self.store, f"roll/{spider}", int)
+
+    def listings(self, spider: str) -> Table[Listed]:
+        """By job."""
+        return Table(self.store, f"listings/{spider}", Listed)
 
     def files(self, spider: str) -> Table[int]:
         """By hash: the size of each file that the spider has ever stored. A blob stays while any spider has its row."""

@@ -52,8 +52,7 @@ def extract(setup: Setup, job: Job, page: Page, run: int, secrets: Collection[st
             elif isinstance(item, LeftOut):
                 result.left_out.append((type_of(type(item.entity)), _filled(item.entity, source, Claim(*rank))))
             elif isinstance(item, Roll):
-                result.roll += [digest(str(id)) for id in item.ids]
-                result.total = max(result.total, int(item.total or 0))
+                _add_roll(result, item)
             else:
                 raise SpiderError(f"{job.step} yielded {type(item).__name__}; a step yields entities and follow(...)")
     except Forbidden as error:
@@ -77,6 +76,14 @@ def extract(setup: Setup, job: Job, page: Page, run: int, secrets: Collection[st
 def _flatten(results: Any) -> Any:
     """A step may also return one result, or nothing."""
     return () if results is None else (results,) if isinstance(results, Entity | Follow | Roll | LeftOut) else results
+
+
+def _add_roll(result: Done, roll: Roll) -> None:
+    name, ids = "" if roll.listing is None else str(roll.listing)[:500], [digest(str(id)) for id in roll.ids]
+    total, earlier = result.listings.get(name, (0, ""))
+    result.listings[name] = max(total, int(roll.total or 0)), earlier + "".join(ids)
+    result.roll += ids
+    result.total = max(result.total, int(roll.total or 0))
 
 
 def _add_entity(

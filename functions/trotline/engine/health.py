@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from trotline.engine.rows import FAULTS
 from trotline.engine.run_rows import CANCELLED, Finding, Profile, Run, Verdict, Yield
 
@@ -12,6 +14,8 @@ _COLLAPSE = 0.6  # of what there was
 _ALWAYS = 0.99
 _ALWAYS_COLLAPSE = 0.8
 _CHANCE = 0.001
+_DECLINE = 0.4  # of the normal
+_KEPT_UP = 3  # runs, for a rise to become the normal
 
 
 def findings(now: Profile, healthy: Sequence[Profile], required: Collection[str] = ()) -> list[Finding]:
@@ -28,12 +32,30 @@ def findings(now: Profile, healthy: Sequence[Profile], required: Collection[str]
         for finding in _fields(now, whole or healthy, required, comparable=bool(whole))
         if finding.type not in collapsed
     }
-    return found + list(by_field.values())
+    found += by_field.values()
+    return together(found, list(_declines(now, whole))) if whole else found
+
+
+def together(found: Sequence[Finding], more: Sequence[Finding]) -> list[Finding]:
+    """Add the findings that say something new: not about the same field again, nor about what has collapsed."""
+    joined = list(found)
+    for finding in more:
+        is_explained = any(
+            (each.type, each.field) in ((finding.type, finding.field), (finding.type, None), (None, None))
+            or finding.type is None
+            for each in joined
+        )
+        if not is_explained:
+            joined.append(finding)
+    return joined
 
 
 def remembering(healthy: Sequence[Profile], now: Profile) -> list[Profile]:
     """The latest whole runs, and the latest other one, so that trial runs do not push the whole ones out."""
     others = [profile for profile in healthy if profile.run != now.run and (profile.whole or now.whole)]
+    if now.whole:
+        now = replace(now, normal=_normal([*(profile for profile in healthy if profile.whole), now]))
+        others = [replace(profile, normal={}) for profile in others]
     return [*others, now][-_REMEMBERED:]
 
 
@@ -81,6 +103,50 @@ def _usual_step(kind: str, healthy: Sequence[Profile]) -> float:
     counts = [profile.yields.get(kind, Yield()).count for profile in healthy]
     squares = [0.4 * counts[-1]] * 2 + [(after - before) ** 2 for before, after in pairwise(counts)]
     return math.sqrt(sum(squares) / len(squares))
+
+
+def _levels(profile: Profile) -> dict[str, tuple[int, int]]:
+    """As in `Profile.normal`, for one run."""
+    types = {kind: total for kind, total in profile.yields.items() if "/" not in kind}
+    return {kind: (total.count, 1) for kind, total in types.items()} | {
+        f"{kind}.{name}": (filled, total.count)
+        for kind, total in types.items()
+        for name, filled in total.filled.items()
+    }
+
+
+def _normal(whole: Sequence[Profile]) -> dict[str, tuple[int, int]]:
+    """Raise the normal to what the latest runs have all reached, so that one busy day does not set it."""
+
+    def height(level: tuple[int, int]) -> float:
+        """A rate that few entities show counts for less."""
+        return (level[0] - math.sqrt(level[0])) / max(level[1], 1)
+
+    normal = next((profile.normal for profile in reversed(whole) if profile.normal), None) or _levels(whole[0])
+    latest = [_levels(profile) for profile in whole[-_KEPT_UP:]]
+    return {
+        name: max(normal.get(name, level), min((each.get(name, (0, 1)) for each in latest), key=height), key=height)
+        for name, level in latest[-1].items()
+    }
+
+
+def _declines(now: Profile, whole: Sequence[Profile]) -> Iterator[Finding]:
+    """What has fallen far below the normal, in steps that were each too small to notice."""
+    levels = _levels(now)
+    for key, (had, sample) in (whole[-1].normal or _levels(whole[0])).items():
+        kind, _, name = key.partition(".")
+        if kind not in now.yields:
+            continue
+        has, count = levels.get(key, (0, now.yields[kind].count))
+        if not name:
+            # A count that also goes up moves by chance, and is given that much room.
+            counts = [profile.yields.get(kind, Yield()).count for profile in (*whole, now)]
+            rise = max(after - before for before, after in pairwise(counts))
+            if has < _DECLINE * had - 4 - min(2 * max(rise, 0), 1.5 * math.sqrt(had)):
+                yield Finding(kind, None, f"normally yielded {had:,} times", f"{has:,}, after a slow decline")
+        elif has < _COLLAPSE * had * min(count / sample, 1) and _chance_of_at_most(has, count, had, sample) < 1e-6:
+            before = f"normally filled in {had:,} of {sample:,}"
+            yield Finding(kind, name, before, f"{has:,} of {count:,}, after a slow decline")
 
 
 def _never_read(now: Profile, required: Collection[str]) -> Iterator[Finding]:

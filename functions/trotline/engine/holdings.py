@@ -17,7 +17,7 @@ def tables(data: Data, spider: str) -> list[Table[Any]]:
     limits = dict.fromkeys(key.partition("/")[2] for key, _ in data.quotas(spider).items())
     plain = (
         *(data.lanes, data.marks, data.pages, data.requests, data.roll, data.changed, data.files),
-        *(data.staged_types, data.past_types, data.api_keys),
+        *(data.staged_types, data.past_types, data.api_keys, data.listings),
         *(data.types, data.counted, data.doubts, data.quotas, data.cookies, data.samples, data.leads, data.runs),
     )
     return [

@@ -208,6 +208,7 @@ def describe(data: Data, run: Run) -> Record:
         "findings": said["findings"],
         "claimed": tally.claimed or None,
         "listed": tally.listed if tally.claimed else None,
+        "listing": tally.listing or None,
         "limits": list(run.limits),
         "paused": said["paused"],
         "held": said["held"],

@@ -250,6 +250,14 @@ class PageRow(Row):
         return self.published is not None and not self.published.digest
 
 
+class Listed(Row, array_like=True):
+    """What a page last showed of listings."""
+
+    traversal: int
+    rolls: dict[str, tuple[int, str]]
+    """By the listing's name, which may be empty: its total, and the digests of the ids one after another."""
+
+
 class Latest(Row, array_like=True):
     """The job that last made a request."""
 

@@ -78,16 +78,36 @@ class Profile(Row):
     """Pages that were dead, forbidden or turned away."""
     alike: int = 0
     """If most pages were one and the same: by about how many they outnumbered the rest."""
+    normal: dict[str, tuple[int, int]] = {}
+    """By `type` and `type.field`: the best that it has kept up since a run was accepted, as so many of so many.
+
+    Only the latest profile of the whole site has it.
+    """
 
 
 class Finding(Row):
-    """Something that collapsed."""
+    """Something that looks wrong in a run."""
 
     type: str | None
     field: str | None
     before: str
     after: str
     example: str = ""
+
+
+class StepChanges(Row):
+    """The parsed pages of one step that had given something before."""
+
+    known: int = 0
+    asked: int = 0
+    """Those that were not taken on trust."""
+    entities: dict[str, int] = {}
+    """By type: how many entities those had given."""
+    changed: int = 0
+    first: list[str] = []
+    """The ids of the first few whose output has changed."""
+    most: list[tuple[float, str]] = []
+    """Of the other changed ones, the few whose output has changed the most in size."""
 
 
 class Tally(Row):
@@ -103,7 +123,13 @@ class Tally(Row):
     """The digest of that content."""
     claimed: int = 0
     listed: int = 0
-    """How long the site says that its listing is, and how many distinct ids its pages showed."""
+    """How long the site says that a listing is, and how many distinct ids its pages showed."""
+    listing: str = ""
+    """The name or the first URL of the listing that fell short. If none did, the two counts are of all listings."""
+    changes: dict[str, StepChanges] = {}
+    """By step, until its sample has been compared."""
+    noticed: list[Finding] = []
+    """What those comparisons found."""
     starts: int = 0
     lost_starts: int = 0
     """Start URLs, and those of them that were dead or failed."""
@@ -186,7 +212,19 @@ class Video(Row):
 
 State = Literal["seeding", "requeueing", "running", "closing", "done"]
 Phase = Literal[
-    "count", "shield", "behind", "roll", "publish", "settle", "audit", "rebuild", "tidy", "census", "film", "end"
+    "count",
+    "shield",
+    "behind",
+    "roll",
+    "compare",
+    "publish",
+    "settle",
+    "audit",
+    "rebuild",
+    "tidy",
+    "census",
+    "film",
+    "end",
 ]
 _PUBLISHING: tuple[Phase, ...] = ("publish", "settle", "audit", "rebuild", "tidy")
 Verdict = Literal["complete", "limited", "suspect", "incomplete", "cancelled"]

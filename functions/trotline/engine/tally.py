@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from trotline.engine import sampling
 from trotline.engine.entity_rows import EntityRow
 from trotline.engine.leads import Leads, is_error
 from trotline.engine.merge import GONE, flags_of
@@ -14,7 +15,7 @@ _MOST_PROBLEMS = 10  # for each outcome; `trotline errors` has them all
 
 def count_pages(run: Run, leads: Leads, pages: Mapping[str, PageRow]) -> None:
     for id, page in pages.items():
-        _count_page(run, page)
+        _count_page(run, id, page)
         leads.note_page(run, id, page)
 
 
@@ -51,7 +52,7 @@ def count_entities(run: Run, leads: Leads, entities: Mapping[str, EntityRow]) ->
             leads.note_entity(run.type, key, entity)
 
 
-def _count_page(run: Run, page: PageRow) -> None:
+def _count_page(run: Run, id: str, page: PageRow) -> None:
     tally = run.tally
     tally.absent += run.misses(page)
     tally.staged += run.has_staged(page)
@@ -71,6 +72,8 @@ def _count_page(run: Run, page: PageRow) -> None:
         _count_problem(tally, page)
     if not page.job.is_file and page.outcome != "redirect":
         _count_yield(tally, page)
+        if page.published and not page.job.optional and (page.outcome == "parsed" or run.has_staged(page)):
+            sampling.note(run, id, page)
 
 
 def _count_entity(census: Census, entity: EntityRow, since: int) -> None:

@@ -12,7 +12,7 @@ from trotline.engine.context import Crawl
 from trotline.engine.data import counters
 from trotline.engine.intake import Found, Intake
 from trotline.engine.merge import Change
-from trotline.engine.rows import FAULTS, Entry, Failure, Lane, Letter, PageRow
+from trotline.engine.rows import FAULTS, Entry, Failure, Lane, Letter, Listed, PageRow
 
 _PARKED_FOR = 15 * 60  # a failed job comes up again by itself if its dead letter is lost
 _MOST_WAITS = 12
@@ -38,6 +38,9 @@ def update(batch: Batch, *, after_crash: bool = False) -> set[Lane]:
         columns.stage(data, crawl.run, sorted(classes - crawl.setup.described, key=lambda each: each.__qualname__))
         effort = _show(crawl, finished, rows, after_crash) if crawl.run.shows_as_it_goes else {}
         data.roll(crawl.name).put({id: crawl.run.traversal for _, result in current for id in result.roll})
+        data.listings(crawl.name).put(
+            {task.page_id: Listed(crawl.run.traversal, result.listings) for task, result in current if result.listings}
+        )
         intake.take(_found(current))
         if any(result.cut for _, result in finished):
             run_limits.meet(crawl, "max_items")

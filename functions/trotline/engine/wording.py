@@ -68,7 +68,10 @@ def ending_lines(run: Run) -> list[str]:
     """Why a run ended before its site did."""
     lines = [f"It was ended because {run.fault}."] if run.fault else []
     if run.tally.falls_short and not (run.limits or run.only or run.fault):
-        lines.append(f"The site says that it lists {run.tally.claimed:,}, and the run found {run.tally.listed:,}.")
+        where = f" The listing is {run.tally.listing}" if run.tally.listing else ""
+        lines.append(
+            f"The site says that it lists {run.tally.claimed:,}, and the run found {run.tally.listed:,}.{where}"
+        )
     if run.tally.has_no_start and run.tally.starts > 1:
         lines.append("Every start URL is dead or failed, so nothing was marked gone.")
     if run.only:
