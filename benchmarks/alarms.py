@@ -4,15 +4,23 @@
 
 A site has about SIZE entities. Before each of 30 runs each entity leaves with a chance of 0, 2, 10 or 25 in 100 (one
 for the history), as many arrive on average, and the site drifts towards being half or twice its size. Entities have
-a required field, and optional ones that 100, 80 and 30 in 100 have. An alarm on such a run is false, and is accepted.
-After each history, each kind of breakage is applied to one more run, wherever it removes anything.
+a required field, and optional ones that 100, 80 and 30 in 100 have. In one run of three their values also change, in
+one of the healthy ways of `changing_values.py`. An alarm on such a run is false, and is accepted.
+After each history, each kind of breakage is applied to one more run, wherever it changes anything. A slow decline
+takes a tenth more in each of 16 runs, which leaves under a fifth, and is missed if none of them is suspect.
 """
 
 import argparse
+import math
 import random
+import sys
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from benchmarks import changing_values
 from trotline.engine import health
 from trotline.engine.run_rows import Profile, Yield
 
@@ -36,6 +44,10 @@ BREAKAGES: dict[str, Callable[[Site], Site]] = {
     "an optional field (80%) lost": without("usual"),
     "an optional field (30%) lost": without("rare"),
 }
+DECLINES: dict[str, Callable[[Site, float], Site]] = {
+    "a slow decline of the entities": lambda site, left: site[: math.ceil(left * len(site))],
+    "a slow decline of a field (80%)": lambda site, left: without("usual", 1 - left)(site),
+}
 
 
 def profile(site: Site, run: int) -> Profile:
@@ -47,11 +59,21 @@ def alarms(now: Profile, healthy: list[Profile]) -> bool:
     return bool(health.findings(now, healthy, {"thing.title"}))
 
 
+def notices_decline(site: Site, decline: Callable[[Site, float], Site], healthy: list[Profile]) -> bool:
+    for step in range(1, 17):
+        now = profile(decline(site, 0.9**step), RUNS + step)
+        if alarms(now, healthy):
+            return True
+        healthy = health.remembering(healthy, now)
+    return False
+
+
 def measure(size: int, histories: int) -> dict[str, float]:
     """The share of healthy runs that alarm, under "false", and of each breakage that does not."""
     wrong, tried = Counter[str](), Counter[str]()
     for seed in range(histories):
         dice = random.Random(f"{size}/{seed}")
+        values = random.Random(f"{size}/{seed}/values")
         churn, goal = dice.choice((0, 0.02, 0.1, 0.25)), size * dice.choice((0.5, 1, 2))
 
         def arrivals(count: int, dice: random.Random = dice) -> Site:
@@ -64,7 +86,8 @@ def measure(size: int, histories: int) -> dict[str, float]:
             site = [entity for entity in site if dice.random() >= churn] + arrivals(coming)
             now = profile(site, run)
             tried["false"] += 1
-            if alarms(now, healthy):
+            change = values.choice([*changing_values.HEALTHY.values()]) if site and run % 3 == 0 else None
+            if alarms(now, healthy) or (change and changing_values.alarms(values, len(site), change)):
                 wrong["false"] += 1
                 healthy = []
             healthy = health.remembering(healthy, now)
@@ -72,6 +95,14 @@ def measure(size: int, histories: int) -> dict[str, float]:
             if damage(site) != site:
                 tried[name] += 1
                 wrong[name] += not alarms(profile(damage(site), RUNS + 1), healthy)
+        for name, decline in DECLINES.items():
+            if decline(site, 0.9**16) != site:
+                tried[name] += 1
+                wrong[name] += not notices_decline(site, decline, healthy)
+        for name, breakage in changing_values.BREAKAGES.items():
+            if breakage[0] * size >= 1:
+                tried[name] += 1
+                wrong[name] += not changing_values.alarms(values, size, breakage)
     return {name: wrong[name] / count for name, count in tried.items()}
 
 
@@ -82,8 +113,8 @@ def main() -> None:
     print("| entities on the site |", " | ".join(f"{size:,}" for size in SIZES), "|")
     print("|---" * (len(SIZES) + 1) + "|")
     print("| false alarms, of healthy runs |", " | ".join(f"{each['false']:.2%}" for each in results), "|")
-    for name in BREAKAGES:
-        print(f"| missed: {name} |", " | ".join(f"{each[name]:.0%}" for each in results), "|")
+    for name in (*BREAKAGES, *DECLINES, *changing_values.BREAKAGES):
+        print(f"| missed: {name} |", " | ".join(f"{each[name]:.0%}" if name in each else "" for each in results), "|")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from benchmarks.alarms import measure
 from tests.site import links
 from tests.spiders import Shop, Walker, shop
 from trotline import Request, follow
-from trotline.engine.health import findings
+from trotline.engine.health import findings, remembering
 from trotline.engine.run_rows import Profile, Yield
 
 
@@ -123,3 +123,36 @@ def test_a_first_run_that_never_reads_a_required_field_is_suspect(fleet, serve):
     routes = {path: route.replace('"date"', '"when"') for path, route in shop(books=6).items() if "cover" not in path}
     (finding,) = fleet.crawl(Shop, url=serve(routes).url + "/books").findings
     assert (finding.field, finding.after) == ("published", "never readable")
+
+
+def first_alarm(profiles):
+    healthy = []
+    for run, now in enumerate(profiles):
+        now.run = run
+        if found := findings(now, healthy):
+            return now.yields["post"].count, found[0].field, found[0].before
+        healthy = remembering(healthy, now)
+    return None
+
+
+def test_a_slow_decline_is_measured_from_the_normal_however_long_it_takes():
+    assert first_alarm(profile(count) for count in range(200, 0, -5)) == (60, None, "normally yielded 200 times")
+    fading = (profile(200, text=filled) for filled in range(200, 0, -5))
+    assert first_alarm(fading) == (200, "text", "normally filled in 200 of 200")
+
+
+def test_the_normal_rises_with_the_site_but_not_with_one_busy_day():
+    assert first_alarm(map(profile, (100, 1000, 1000, 1000, 700, 450, 280)))[2] == "normally yielded 1,000 times"
+    assert first_alarm(map(profile, (100, 100, 400, 280, 200, 140, 100, 100))) is None
+
+
+def test_accepting_a_slow_decline_makes_it_the_normal(fleet, serve):
+    site = serve({"/robots.txt": 404, "*": lambda hit: f"<p>{hit.path}"})
+
+    def verdict(pages):
+        site.routes["/"] = links(*(f"/{n}" for n in range(pages)))
+        return fleet.crawl(Walker, url=site.url).verdict
+
+    assert [*map(verdict, (60, 42, 30, 21, 15, 15))] == ["complete"] * 4 + ["suspect"] * 2
+    fleet.do("accept")
+    assert verdict(12) == "complete"

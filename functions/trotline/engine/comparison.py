@@ -1,7 +1,6 @@
 """Judging a step by how its pages have changed. docs/health.md has the rules in words, and their error rates."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
@@ -13,7 +12,7 @@ from trotline.engine.kinds import Edit
 from trotline.engine.notices import Rewrite
 from trotline.engine.run_rows import Finding, StepChanges, Yield
 
-_MANY = ((5, 0.1), (10, 0.02), (15, 0.005))  # at least this number, and this share
+_MANY = ((5, 0.05), (10, 0.02), (15, 0.005))  # at least this number, and this share
 _MOST = 0.6
 _PROSE = 10  # words
 _NAMES = ("title", "name", "subject", "headline", "heading")
@@ -55,7 +54,9 @@ def findings(
             changed = [edit for edit in changed if edit.old[name] != edit.new[name]]
             if len(changed) >= 3:
                 judge = _Field(kind, name, changed, changes, yields[kind], is_name=name == title or name in _NAMES)
-                if finding := judge.notice() or judge.shift():
+                # Prices and dates all read alike, and are better described by their kind.
+                is_text = kinds.kind_of(changed[0].new[name]) == kinds.TEXT
+                if finding := (judge.notice() or judge.shift()) if is_text else (judge.shift() or judge.notice()):
                     yield finding
 
 
@@ -136,13 +137,12 @@ class _Field:
 
 def _emptied(pages: Sequence[Emptied], changes: StepChanges) -> Iterator[Finding]:
     """A page that still shows any of its own values is no notice: the spider has missed them, or left them out."""
-    phrases = [set(map(_phrase, page.values)) for page in pages]
-    counts = Counter(phrase for own in phrases for phrase in own)
+    rewrites = [Rewrite(page.url, " ".join(page.values), page.text) for page in pages]
+    texts = [f" {' '.join(rewrite.new)} " for rewrite in rewrites]
     weights = {}
-    for page, own in zip(pages, phrases, strict=True):
-        rewrite = Rewrite(page.url, " ".join(page.values), page.text)
-        shown = f" {' '.join(rewrite.new)} "
-        if not any(counts[phrase] < 3 and f" {phrase} " in shown for phrase in own if phrase):
+    for page, rewrite, text in zip(pages, rewrites, texts, strict=True):
+        shown = (phrase for phrase in map(_phrase, page.values) if phrase in text)
+        if not any(sum(phrase in other for other in texts) < 3 for phrase in shown):
             weights[rewrite] = page.weight
     for group in notices.alike(list(weights)):
         seen, estimated = len(group), sum(weights[each] for each in group)
@@ -155,7 +155,7 @@ def _emptied(pages: Sequence[Emptied], changes: StepChanges) -> Iterator[Finding
 def _phrase(value: str) -> str:
     """A few words from the middle of a value, where a frame of menus is least likely to be."""
     tokens = notices.tokens_of(value)
-    return " ".join(tokens[max(len(tokens) // 2 - 6, 0) :][:12])
+    return f" {' '.join(tokens[max(len(tokens) // 2 - 6, 0) :][:12])} "
 
 
 def _share(estimated: float, total: int) -> str:

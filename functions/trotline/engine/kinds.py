@@ -25,7 +25,7 @@ _KINDS = (
     ("a price", 4, re.compile(rf"(?:{_CURRENCY}) ?\d|\d ?(?:{_CURRENCY})")),
     ("a date", 7, re.compile(_DATE)),
     ("a number", 3, re.compile(r"^[-+(#]?\d[\d.,' ]*[kKM%)]?$")),
-    ("a count", 3, re.compile(r"^\(?\d[\d.,]* \D+$")),
+    ("a count", 3, re.compile(r"^\(?\d(?:[\d.,]*\d)? \D+$")),
 )
 # "3 days ago" becomes a date in time, and a site may start to print the currency.
 _RELATED = ({"a count", "a date"}, {"a number", "a price"})

@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
@@ -36,14 +37,22 @@ class _Part:
     """One page's part of a listing."""
 
     id: str
-    url: str
+    job: Job
     depth: int
     parent: str | None
-    request: frozenset[str]
-    """What its request asks for, apart from which page."""
     name: str
     total: int
     packed: str
+
+    @cached_property
+    def request(self) -> frozenset[str]:
+        """What its request asks for, apart from which page."""
+        return _asked(self.job)
+
+    @cached_property
+    def form(self) -> Hashable:
+        url = urlsplit(self.job.url)
+        return self.job.method, url.path.rstrip("/").count("/"), tuple(name for name, _ in parse_qsl(url.query))
 
     @property
     def ids(self) -> set[int]:
@@ -71,12 +80,10 @@ def _read(data: Data, run: Run) -> list[_Part]:
             for name, (total, packed) in chunk[id].rolls.items():
                 ids += len(packed) // _ID
                 total = min(total, _claimed(run, page))  # a mended step may have stopped giving one
-                parts.append(
-                    _Part(id, page.job.label[:500], page.depth, page.parent, _asked(page.job), name, total, packed)
-                )
+                parts.append(_Part(id, page.job, page.depth, page.parent, name, total, packed))
         if ids > _MOST_IDS or len(parts) > _MOST_PAGES:
             return []
-    return sorted(parts, key=lambda part: (part.depth, len(part.url), part.url))
+    return sorted(parts, key=lambda part: (part.depth, len(part.job.url), part.id))
 
 
 def _claimed(run: Run, page: PageRow) -> int:
@@ -85,13 +92,9 @@ def _claimed(run: Run, page: PageRow) -> int:
 
 
 def _unnamed(parts: Sequence[_Part]) -> Shortfall | None:
-    by_page = {part.id: part for part in parts}
-    firsts: dict[str, _Part] = {}
-    for part in parts:  # a parent comes before its children
-        first = firsts.get(part.parent or "")
-        firsts[part.id] = first if first and (not part.total or _is_near(part.total, first.total)) else part
     rest, whole = list(parts), list[list[_Part]]()
-    keys: tuple[Callable[[_Part], Hashable], ...] = (lambda part: part.request, lambda part: firsts[part.id])
+    # A category's sidebar leads to URLs of the same form as its own, and its later pages mostly have another.
+    keys = (lambda part: part.request, _firsts(parts, by_form=True).get, _firsts(parts, by_form=False).get)
     for key in keys:
         whole += [group for group in _grouped(rest, key) if _is_just_whole(group)]
         aside = {part for group in whole for part in group}
@@ -102,9 +105,19 @@ def _unnamed(parts: Sequence[_Part]) -> Shortfall | None:
         if total not in pools:
             pools = {total: _ids(part for part in rest if not part.total or _is_near(part.total, total))}
         ids = pools[total] | _ids(group) if len(pools[total]) < total else pools[total]
-        if len(ids) < total and not (_is_copy(ids, total, whole) or _is_split(group[0], ids, total, by_page.values())):
-            return Shortfall(group[0].url, total, len(ids))
+        if len(ids) < total and not (_is_copy(ids, total, whole) or _is_split(group[0], ids, total, parts)):
+            return Shortfall(group[0].job.label[:500], total, len(ids))
     return None
+
+
+def _firsts(parts: Sequence[_Part], *, by_form: bool) -> dict[_Part, _Part]:
+    """Give the page that each one's listing would start at, if a page that it leads to with the same total goes on."""
+    firsts: dict[str, _Part] = {}
+    for part in parts:  # a parent comes before its children
+        first = firsts.get(part.parent or "", part)
+        is_other = (part.total and not _is_near(part.total, first.total)) or (by_form and part.form == first.form)
+        firsts[part.id] = part if is_other else first
+    return {part: firsts[part.id] for part in parts}
 
 
 def _is_just_whole(group: Sequence[_Part]) -> bool:

@@ -37,8 +37,8 @@ class Rewrite:
         self.said = self.new_words - named
 
     def is_like(self, other: "Rewrite") -> bool:
-        """Whether the new texts differ by a word or two, or by far less than the old ones did."""
-        allowed = max(min(len(self.said & other.said) / 2, 4), len(self.old_words ^ other.old_words) / 4)
+        """Whether the new texts share most words, and differ by a few or by far fewer than the old ones did."""
+        allowed = min(len(self.said & other.said) / 2, max(len(self.old_words ^ other.old_words) / 4, 4))
         return len((self.said - other.new_words) | (other.said - self.new_words)) <= allowed
 
 
@@ -59,7 +59,10 @@ def replaced(group: Sequence[Rewrite]) -> list[Rewrite]:
     some = group[:30]
     counts = Counter(pair for each in some for pair in set(pairwise(["", *each.old, ""])))
     frame = {pair for pair, count in counts.items() if count > len(some) / 2}
-    return [each for each in group if _is_replaced(each, frame)]
+    copies = Counter(each.text for each in group)
+    # Codes and versions have no words to differ by, so with no new word a text must be the very same as others.
+    worded = (each for each in group if each.said - each.old_words or copies[each.text] >= 3)
+    return [each for each in worded if _is_replaced(each, frame)]
 
 
 def excerpt(group: Sequence[Rewrite]) -> str:
@@ -97,4 +100,4 @@ def _triples(tokens: Sequence[str]) -> Iterator[tuple[str, str, str]]:
 
 
 def _shape(triple: tuple[str, str, str]) -> tuple[str, ...]:
-    return tuple("0" if token[:1].isdigit() else token for token in triple)
+    return tuple("0" if "/" not in token and _NO_WORD.search(token) else token for token in triple)

@@ -25,6 +25,7 @@ _FIRST = 100
 _MOST_CHANGED = 40
 _ENTITIES = 600  # of a type
 _IN_MEMORY = 512 * 1024  # bytes of compressed outputs
+_TEXT_IN_MEMORY = 4_000_000  # characters of one field
 _LARGEST_NOTICE = 100 * 1024  # bytes, compressed
 
 
@@ -93,36 +94,38 @@ def _outputs(data: Data, spider: str, ids: Mapping[str, float]) -> Iterator[tupl
         largest = max((_size(old) + _size(new) for _, old, new in pairs.values()), default=1)
         for part in chunks_of(pairs, max(_IN_MEMORY // largest, 1)):
             # Each is cut down before the next is read, since one output can fill much of the memory.
-            old = _read(data, {id: pairs[id][1] for id in part})
-            new = _read(data, {id: pairs[id][2] for id in part})
+            entities = sum(len(keys) for id in part for keys in pairs[id][0].entities.values())
+            longest = min(_TEXT_IN_MEMORY // max(entities, 1) + 100, LONGEST)
+            old = _read(data, {id: pairs[id][1] for id in part}, longest)
+            new = _read(data, {id: pairs[id][2] for id in part}, longest)
             for id in (id for id in part if id in new):
                 page = pairs[id][0]
-                yield id, page, old.get(id) or _from_entities(data, spider, id, page), new[id]
+                yield id, page, old.get(id) or _from_entities(data, spider, id, page, longest), new[id]
 
 
-def _read(data: Data, wanted: Mapping[str, Output]) -> dict[str, Contents]:
+def _read(data: Data, wanted: Mapping[str, Output], longest: int) -> dict[str, Contents]:
     found = outputs.read(data, wanted)
     for claim in (claim for each in found.values() for by_key in each.claims.values() for claim in by_key.values()):
-        claim.values = _clipped(claim)
+        claim.values = _clipped(claim, longest)
     return found
 
 
-def _clipped(claim: Claim) -> dict[str, Any]:
+def _clipped(claim: Claim, longest: int) -> dict[str, Any]:
     """Texts and numbers alone are compared."""
     return {
-        name: value[:LONGEST] if isinstance(value, str) else value
+        name: value[:longest] if isinstance(value, str) else value
         for name, value in claim.values.items()
         if isinstance(value, str | int | float) and not isinstance(value, bool)
     }
 
 
-def _from_entities(data: Data, spider: str, id: str, page: PageRow) -> Contents:
+def _from_entities(data: Data, spider: str, id: str, page: PageRow, longest: int) -> Contents:
     """An output of format 1 was not stored, but the entities have its claims."""
     contents = Contents()
     for kind, keys in page.entities.items():
         for key, row in data.entities(spider, kind).these(list(keys)[:50]):
             if claim := next((claim for claim in row.claims if claim.job == id), None):
-                claim.values = _clipped(claim)
+                claim.values = _clipped(claim, longest)
                 contents.claims.setdefault(kind, {})[key] = claim
     return contents
 
