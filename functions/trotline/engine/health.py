@@ -142,7 +142,7 @@ def _declines(now: Profile, whole: Sequence[Profile]) -> Iterator[Finding]:
             # A count that also goes up moves by chance, and is given that much room.
             counts = [profile.yields.get(kind, Yield()).count for profile in (*whole, now)]
             rise = max(after - before for before, after in pairwise(counts))
-            if has < _DECLINE * had - 2 - min(2 * max(rise, 0), 1.5 * math.sqrt(had)):
+            if has < _DECLINE * had - 3 - min(2 * max(rise, 0), 1.5 * math.sqrt(had)):
                 yield Finding(kind, None, f"normally yielded {had:,} times", f"{has:,}, after a slow decline")
         elif has < _COLLAPSE * had * min(count / sample, 1) and _chance_of_at_most(has, count, had, sample) < 1e-6:
             before = f"normally filled in {had:,} of {sample:,}"

@@ -38,7 +38,8 @@ class Rewrite:
 
     def is_like(self, other: "Rewrite") -> bool:
         """Whether the new texts share most words, and differ by a few or by far fewer than the old ones did."""
-        allowed = min(len(self.said & other.said) / 2, max(len(self.old_words ^ other.old_words) / 4, 4))
+        shared = len(self.said & other.said)
+        allowed = min(max(shared - 1, 0) / 2, max(len(self.old_words ^ other.old_words) / 4, 4))
         return len((self.said - other.new_words) | (other.said - self.new_words)) <= allowed
 
 
