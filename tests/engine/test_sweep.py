@@ -277,13 +277,17 @@ def test_a_sitemap_that_worked_and_now_fails_makes_the_run_incomplete(fleet, ser
 
 
 def test_a_value_that_its_page_withdraws_gives_way_to_another_pages(fleet, serve):
-    site = serve({"/": rows(1, 2, 3) + '<a class="next" href="/sale">', "/sale": "nothing yet"})
+    pages = {"/a": '<li id="1">/a', "/b": '<li id="1">/b'}
+    site = serve(pages | {"/": '<a class="next" href="/a"></a><a class="next" href="/b"></a>'})
+    fleet.crawl(Listing, url=site.url)
+    winner = fleet.entities()[0]["title"]
+    (other,) = pages.keys() - {winner}
     titles = []
-    for sale in ("nothing yet", '<li id="1">On sale', "over"):
-        site.routes["/sale"] = sale
+    for body in ("over", pages[winner]):
+        site.routes[winner] = body
         fleet.crawl(Listing, url=site.url)
         titles.append(fleet.entities()[0]["title"])
-    assert titles == ["Book 1", "On sale", "Book 1"]
+    assert titles == [other, winner]
 
 
 def test_a_cancelled_run_never_becomes_complete_and_can_be_reparsed(fleet, serve):

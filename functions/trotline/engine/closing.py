@@ -77,7 +77,7 @@ class _Closer:
         """Deal with one chunk of rows, and give what that changes in the run besides its tally."""
         match run.phase:
             case "count":
-                return self._count(run) or {"phase": "shield" if run.tally.unseen else "roll"}
+                return self._count(run) or self._after_count(run)
             case "shield":
                 return self._shield(run) or {"phase": "behind"}
             case "behind":
@@ -87,7 +87,7 @@ class _Closer:
             case "compare":
                 return self._compare(run) or _judge(self._engine, run)
             case "publish":
-                return self._publish(run) or {"phase": "settle"}
+                return self._publish(run) or {"phase": "settle" if self._doubts.peek(1) else "audit"}
             case "settle":
                 return _walk(run, self._doubts, self._sweep.settle_doubts) or {"phase": "audit"}
             case "audit":
@@ -107,6 +107,14 @@ class _Closer:
         onward = _walk(run, self._pages, partial(tally.count_pages, run, found))
         leads.keep(self._data, run, found)
         return onward
+
+    def _after_count(self, run: Run) -> Changes:
+        changes: Changes = {"phase": "shield" if run.tally.unseen else "roll"}
+        # A small depth keeps `Website` from the sitemaps, so what only they list is beyond that limit, and not gone.
+        with suppress(SpiderError):
+            if run.tally.missed_sitemaps and self._engine.crawl(run).settings.max_depth is not None:
+                changes["limits"] = {"max_depth": True} | run.limits
+        return changes
 
     def _shield(self, run: Run) -> Changes | None:
         """Go through the pages until that shields no more of them."""
@@ -145,8 +153,9 @@ class _Closer:
 
     def _publish(self, run: Run) -> Changes | None:
         def publish(pages: Mapping[str, PageRow]) -> None:
-            if lost := publishing.publish_pages(self._data, run, self._change, self._shields, pages):
-                tally.count_lost(run.tally, lost)
+            found = leads.Leads()
+            tally.count_lost(run, found, publishing.publish_pages(self._data, run, self._change, self._shields, pages))
+            leads.keep(self._data, run, found)
 
         if not run.cursor:
             columns.publish(self._data, run, self._change, run.tally.still_given)

@@ -60,7 +60,7 @@ def remembering(healthy: Sequence[Profile], now: Profile) -> list[Profile]:
 
 
 def is_whole(run: Run) -> bool:
-    """Whether the run went wherever the site led. A depth given by hand also keeps `Website` from the sitemaps."""
+    """Whether the run went wherever the site led."""
     is_cut_short = run.fault or run.limits or run.only
     return not (is_cut_short or run.tally.outcomes.get("unfetched") or run.tally.has_no_start)
 

@@ -59,7 +59,7 @@ def keep(data: Data, run: Run, leads: Leads) -> None:
             table.delete(old)
     if leads:
         # Just after the last of its keys, so that it is the first row after any of them.
-        table.put({f"{run.type}/{max(map(max, leads.values()))}\x01": list(leads.items())})
+        table.put({f"{run.type}/{max(map(max, leads.values()))}\x01{run.phase}": list(leads.items())})
     if leads.changed:
         note_changed(data, run.spider, run.type, run.edition, leads.changed)
 

@@ -16,22 +16,23 @@ from trotline.engine.run_rows import Run
 from trotline.engine.shields import Shields
 from trotline.engine.table import chunks_of
 
+Pages = Mapping[str, PageRow]
 _IN_MEMORY = 1024 * 1024  # bytes of compressed outputs
 LOST = "what was read from it has been lost from the store"
 
 
-def publish_pages(data: Data, run: Run, change: Change, shields: Shields, pages: Mapping[str, PageRow]) -> int:
+def publish_pages(data: Data, run: Run, change: Change, shields: Shields, pages: Pages) -> Pages:
     """Publish the outputs that the run staged for these pages, and retire those that are no more.
 
-    Gives how many staged outputs could not be read. Their pages count as failed.
+    Gives the pages whose staged outputs could not be read, which have now failed.
     """
     due = {id: page for id, page in pages.items() if run.has_staged(page) or (change.removes and run.misses(page))}
     largest = max((page.staged.place.length for page in due.values() if page.staged and page.staged.place), default=1)
     parts = chunks_of(due.items(), max(_IN_MEMORY // largest, 1))
-    return sum(_publish(data, run, change, shields, dict(part)) for part in parts)
+    return {id: page for part in parts for id, page in _publish(data, run, change, shields, dict(part)).items()}
 
 
-def _publish(data: Data, run: Run, change: Change, shields: Shields, pages: Mapping[str, PageRow]) -> int:
+def _publish(data: Data, run: Run, change: Change, shields: Shields, pages: Pages) -> Pages:
     """The entities are written first, so that a page's row goes on saying what is left to do."""
     staged = {id: page.staged for id, page in pages.items() if page.staged and run.has_staged(page)}
     contents, writer = outputs.read(data, staged), Writer(data, run.spider, change)
@@ -49,7 +50,7 @@ def _publish(data: Data, run: Run, change: Change, shields: Shields, pages: Mapp
             rows[id] = page
     writer.write({kind: columns.volatile_in(each) for kind, each in data.types(run.spider).items()})
     data.pages(run.spider).put(rows)
-    return len(lost)
+    return {id: rows[id] for id in lost}
 
 
 def _published(run: Run, writer: Writer, page: PageRow, claims: outputs.Claims) -> PageRow:

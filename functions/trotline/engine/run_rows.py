@@ -137,6 +137,8 @@ class Tally(Row):
     """Pages and files whose output differs from the published one."""
     absent: int = 0
     """Pages that the run did not come to, or found to be no more, and that are not retired yet."""
+    missed_sitemaps: int = 0
+    """Those of them that a spider asks for in case they list its pages, as `Website` asks for sitemaps."""
     unseen: int = 0
     """Pages that shield what lies behind them."""
     unknown: int = 0

@@ -30,10 +30,14 @@ def count_shielded(run: Run, shields: Shields, pages: Mapping[str, PageRow]) -> 
     run.tally.still_given = sorted(given)
 
 
-def count_lost(tally: Tally, pages: int) -> None:
+def count_lost(run: Run, leads: Leads, pages: Mapping[str, PageRow]) -> None:
     """Count pages as failed after all, since their staged outputs could not be read."""
-    tally.outcomes["parsed"] = max(tally.outcomes.get("parsed", 0) - pages, 0)
-    tally.outcomes["failed"] = tally.outcomes.get("failed", 0) + pages
+    outcomes = run.tally.outcomes
+    for id, page in pages.items():
+        outcomes["parsed"] = max(outcomes.get("parsed", 0) - 1, 0)
+        outcomes["failed"] = outcomes.get("failed", 0) + 1
+        _count_problem(run.tally, page)
+        leads.note_page(run, id, page)
 
 
 def count_roll(run: Run, roll: Mapping[str, int]) -> None:
@@ -55,6 +59,7 @@ def count_entities(run: Run, leads: Leads, entities: Mapping[str, EntityRow]) ->
 def _count_page(run: Run, id: str, page: PageRow) -> None:
     tally = run.tally
     tally.absent += run.misses(page)
+    tally.missed_sitemaps += page.job.first and page.job.optional and not run.reached(page) and run.misses(page)
     tally.staged += run.has_staged(page)
     tally.unknown += page.has_unknown_claims and bool(page.entities)
     tally.unseen += run.reached(page) and page.is_unseen and not page.job.is_file
