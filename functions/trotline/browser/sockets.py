@@ -9,7 +9,8 @@ from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 from trotline.browser.assets import aside
-from trotline.engine.connections import PrivateAddress, addresses_of
+from trotline.engine import connections
+from trotline.engine.connections import PrivateAddress
 
 _TO_CONNECT = 10
 
@@ -58,16 +59,12 @@ class Tunnel:
 
 
 def connect(target: str, proxy: str | None, *, guarded: bool) -> socket.socket:
+    """Connect to `host:port`, directly or through a proxy. Raises `OSError` or `PrivateAddress`."""
     name, _, port = target.rpartition(":")
     if proxy is None:
-        # The name is looked up once, so the address that was judged is the one that is connected to.
-        *others, last = addresses_of(name, int(port), guarded=guarded)
-        for address in others:
-            with suppress(OSError):
-                return socket.create_connection((address, int(port)), _TO_CONNECT)
-        return socket.create_connection((last, int(port)), _TO_CONNECT)
-    with suppress(socket.gaierror):
-        addresses_of(name, None, guarded=guarded)
+        return connections.connect(name, int(port), _TO_CONNECT, guarded=guarded)
+    if guarded:
+        connections.vet_for_proxy(name)
     parts = urlsplit(proxy)
     if parts.scheme != "http":
         raise OSError("only an http proxy carries WebSockets")

@@ -18,7 +18,7 @@ from trotline.browser.window import Window
 from trotline.engine.challenges import challenge
 from trotline.engine.connections import PrivateAddress
 from trotline.engine.orders import BY_ADDRESS, BY_ROBOTS, MOST_NAVIGATIONS, Order
-from trotline.engine.responses import REDIRECTS, is_transient, status_text
+from trotline.engine.responses import REDIRECTS, is_throttled, is_transient, status_text
 from trotline.engine.robots import Rules
 from trotline.engine.rows import Job
 from trotline.engine.scope import Scope, without_port
@@ -192,7 +192,7 @@ class Traffic:
     def _is_final(self, request: Paused, response: Response, is_main: bool) -> bool:
         if not is_main:
             is_home = host_of(response.url) == self._home and request.kind in _CONTENT
-            return is_home and (response.status == 429 or challenge(response) is not None)
+            return is_home and (is_throttled(response.status) or challenge(response) is not None)
         if response.status in (*REDIRECTS, 204):
             return False
         is_page = response.status < 300 and is_html(response.headers.get("content-type", ""), response.body)

@@ -1,15 +1,13 @@
-"""Connections for requests that keep one deadline for a whole exchange, and connect only to vetted addresses."""
+"""The `HTTPAdapter` that sends each request: within one deadline, and only to a vetted address."""
 
-import http.client
 import os
-import re
 import socket
 import ssl
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +17,9 @@ from requests.adapters import HTTPAdapter
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
-from trotline.authoring.urls import host_of, origin_of
+from trotline.authoring.urls import origin_of
 from trotline.engine.addresses import is_public
 from trotline.engine.answer import Answer, NoAnswer
-
-_MOST_POOLS = 128
-_BREAKS_A_LINE = re.compile("[\r\n\0]")
 
 
 class PrivateAddress(Exception):
@@ -34,10 +29,13 @@ class PrivateAddress(Exception):
 class _Exchange(threading.local):
     """The request under way on this thread. Nothing else reaches down through requests to the socket."""
 
+    url: str
     deadline: float
     guarded: bool
+    on_sent: Callable[[], None]
     may_reuse: bool
     is_reused: bool
+    is_sent: bool
 
     def time_left(self) -> float:
         left = self.deadline - time.monotonic()
@@ -49,7 +47,29 @@ class _Exchange(threading.local):
 exchange = _Exchange()
 
 
-def addresses_of(name: str, port: int | None, *, guarded: bool) -> list[str]:
+def connect(name: str, port: int, timeout: float, *, guarded: bool) -> socket.socket:
+    """Connect to a host, and if `guarded` only to a public address of it. Raises `OSError` or `PrivateAddress`.
+
+    The name is looked up once, so the address that was judged is the one that is connected to.
+    """
+    deadline = time.monotonic() + timeout
+    addresses = _addresses_of(name, port, guarded=guarded)
+    while True:
+        share = max(deadline - time.monotonic(), 0.001) / len(addresses)
+        try:
+            return socket.create_connection((addresses.pop(0), port), share)
+        except OSError:
+            if not addresses:
+                raise
+
+
+def vet_for_proxy(name: str) -> None:
+    """Raise `PrivateAddress` for a host that is private as seen from here. What a proxy sees cannot be known."""
+    with suppress(socket.gaierror):
+        _addresses_of(name, None, guarded=True)
+
+
+def _addresses_of(name: str, port: int | None, *, guarded: bool) -> list[str]:
     found = [str(info[4][0]) for info in socket.getaddrinfo(name.strip("[]"), port, type=socket.SOCK_STREAM)]
     allowed = [address for address in dict.fromkeys(found) if not guarded or is_public(address)]
     if not allowed:
@@ -58,23 +78,38 @@ def addresses_of(name: str, port: int | None, *, guarded: bool) -> list[str]:
 
 
 class _Plain(HTTPConnection):
-    # For a proxy's answer to CONNECT.
     response_class = staticmethod(partial(Answer, exchange.time_left))  # type: ignore[assignment]  # it is only called
 
+    def __init__(self, host: str, port: int, **options: Any) -> None:
+        super().__init__(host, port, **options)
+        self._name = host  # `self.host` drops a final dot, which matters to the look-up
+
+    # This is the one private method of urllib3's that is relied on: no public one makes the socket that TLS wraps.
     def _new_conn(self) -> socket.socket:
-        # The name is looked up once, so the address that was judged is the one that is connected to.
-        addresses = addresses_of(self._dns_host, self.port, guarded=exchange.guarded)
-        while True:
-            try:
-                sock = socket.create_connection((addresses[0], self.port), exchange.time_left() / len(addresses))
-            except OSError:
-                del addresses[0]
-                if not addresses:
-                    raise
-            else:
-                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                sock.settimeout(max(exchange.deadline - time.monotonic(), 0.001))
-                return sock
+        exchange.is_reused = False
+        try:
+            sock = connect(self._name, self.port, exchange.time_left(), guarded=exchange.guarded)
+        except OSError as error:  # urllib3 would take a bare reset for a refused body
+            raise urllib3.exceptions.NewConnectionError(self, "") from error
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        sock.settimeout(max(exchange.deadline - time.monotonic(), 0.001))
+        return sock
+
+    @property
+    def is_connected(self) -> bool:
+        """Whether the pool may use this connection again."""
+        return exchange.may_reuse and super().is_connected
+
+    def request(self, method: str, url: str, *rest: Any, **options: Any) -> None:  # type: ignore[override]  # as urllib3's
+        # urllib3 has escaped `url` anew, and otherwise than a browser does.
+        url = exchange.url if self.proxy_is_forwarding else exchange.url.removeprefix(origin_of(exchange.url))
+        self.timeout = exchange.time_left()
+        super().request(method, url, *rest, **options)
+
+    def getresponse(self) -> urllib3.HTTPResponse:  # type: ignore[override]  # as urllib3's
+        exchange.is_sent = True
+        exchange.on_sent()
+        return super().getresponse()
 
 
 class _Secure(_Plain, HTTPSConnection):
@@ -82,85 +117,41 @@ class _Secure(_Plain, HTTPSConnection):
 
 
 class _PlainPool(urllib3.HTTPConnectionPool):
-    ConnectionCls: Any = _Plain
-
-    def ask(self, method: str, message: bytes, on_sent: Callable[[], None]) -> urllib3.HTTPResponse:
-        """In place of `urlopen`, which takes twice as long, and escapes a URL otherwise than a browser does."""
-        connection: Any = self._get_conn()
-        try:
-            exchange.is_reused = exchange.may_reuse and not connection.is_closed
-            if not exchange.is_reused:
-                self._connect(connection)
-            connection.sock.settimeout(exchange.time_left())
-            with suppress(BrokenPipeError, ConnectionResetError):  # a server may refuse a body, and say why
-                connection.sock.sendall(message)
-            on_sent()
-            answer = Answer(exchange.time_left, connection.sock, method)
-            answer.begin()
-        except BaseException:
-            connection.close()
-            self._put_conn(connection)
-            raise
-        if answer.will_close:
-            connection.close()  # the answer keeps the socket until it has been read
-        unread: dict[str, Any] = {"preload_content": False, "decode_content": False, "request_method": method}
-        return urllib3.HTTPResponse(
-            answer, answer.fields, answer.status, original_response=answer, pool=self, connection=connection, **unread
-        )
-
-    def _connect(self, connection: Any) -> None:
-        connection.close()
-        connection.timeout = exchange.time_left()
-        try:
-            if self.proxy:
-                self._prepare_proxy(connection)  # a tunnel, if the site's URL is https
-            if connection.is_closed:
-                connection.connect()
-        except (OSError, http.client.HTTPException) as error:
-            if self.proxy and not connection.has_connected_to_proxy:
-                raise urllib3.exceptions.ProxyError("", error) from error
-            raise
+    ConnectionCls = _Plain
 
 
-class _SecurePool(_PlainPool, urllib3.HTTPSConnectionPool):
+class _SecurePool(urllib3.HTTPSConnectionPool):
     ConnectionCls = _Secure
 
 
 class Adapter(HTTPAdapter):
+    """An adapter whose connections obey `exchange`, which must be filled in before `send`."""
+
     def __init__(self) -> None:
-        super().__init__(pool_connections=_MOST_POOLS, pool_maxsize=64)
+        super().__init__(pool_connections=128, pool_maxsize=64)
         self.poolmanager.pool_classes_by_scheme = {"http": _PlainPool, "https": _SecurePool}
-        self._route = lru_cache(_MOST_POOLS)(self._find_route)
 
-    def open(
-        self,
-        method: str,
-        url: str,
-        headers: dict[str, str],
-        body: bytes | None,
-        proxy: str | None,
-        on_sent: Callable[[], None],
-    ) -> urllib3.HTTPResponse:
-        """The headers' names are in lower case."""
-        origin = origin_of(url)
-        pool, is_whole = self._route(origin, proxy)
-        headers = {"host": host_of(url), **headers, **(pool.proxy_headers if is_whole else {})}
-        if body is not None or method in ("POST", "PUT", "PATCH"):
-            headers["content-length"] = str(len(body or b""))
-        lines = [f"{method} {url if is_whole else url[len(origin) :]} HTTP/1.1", *map(": ".join, headers.items())]
-        if _BREAKS_A_LINE.search("".join(lines)):
-            raise NoAnswer("one of the request's headers holds a line break")
-        return pool.ask(method, "\r\n".join([*lines, "", ""]).encode("latin-1") + (body or b""), on_sent)
-
-    def _find_route(self, origin: str, proxy: str | None) -> tuple[_PlainPool, bool]:
-        """The connections to use, and whether a request on them names its whole URL."""
-        request, proxies = requests.PreparedRequest(), {"all": proxy} if proxy else None
-        request.url = f"{origin}/"
-        if proxy and proxy.lower().startswith("socks"):
+    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        if proxy.lower().startswith("socks"):
             raise NoAnswer("only an HTTP proxy can be used, and the environment names a SOCKS one")
-        pool = self.get_connection_with_tls_context(request, True, proxies)
-        assert isinstance(pool, _PlainPool)
-        return pool, self.request_url(request, proxies) != "/"
+        if proxy.startswith("https:"):
+            options["proxy_ssl_context"] = self._tls
+        manager = super().proxy_manager_for(proxy, **options)
+        manager.pool_classes_by_scheme = self.poolmanager.pool_classes_by_scheme
+        return manager
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
+        return host, {**pool, "ssl_context": self._tls} if host["scheme"] == "https" else pool
+
+    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
+        """Leave the authorities to `_tls`. requests would add its own to the user's, anew for each connection."""
+
+    def build_response(self, req: Any, resp: Any) -> requests.Response:
+        """Wrap urllib3's response. requests would also parse its cookies, without a limit, into a jar nobody reads."""
+        response = requests.Response()
+        response.raw = resp
+        return response
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -172,14 +163,3 @@ class Adapter(HTTPAdapter):
         except OSError:
             raise NoAnswer(f"the certificate authorities in {authorities} cannot be read") from None
         return context
-
-    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
-        if proxy.startswith("https:"):
-            options["proxy_ssl_context"] = self._tls
-        manager = super().proxy_manager_for(proxy, **options)
-        manager.pool_classes_by_scheme = self.poolmanager.pool_classes_by_scheme
-        return manager
-
-    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
-        host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
-        return host, {**pool, "ssl_context": self._tls} if host["scheme"] == "https" else pool

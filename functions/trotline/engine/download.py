@@ -6,7 +6,7 @@ from trotline.authoring.urls import origin_of
 from trotline.engine import challenges, logins, recall, robots, run_limits
 from trotline.engine.batch import Batch, Done, Later, NotNow, Task, refusal
 from trotline.engine.connections import PrivateAddress
-from trotline.engine.responses import is_transient, retry_after, status_text
+from trotline.engine.responses import setback_in
 from trotline.engine.room import Room
 from trotline.engine.rows import Failure
 from trotline.engine.threads import side_by_side
@@ -133,13 +133,13 @@ class _Requests:
             return
         if vendor := challenges.challenge(response):
             self._challenged(task, vendor)
-        elif response.status == 429:
-            visit.pause(f"it answered {status_text(429)}", told=retry_after(response))
-            task.fate = Later(rebuffed=True)
-        elif is_transient(response.status):
-            if told := retry_after(response):
-                visit.pause(f"it answered {status_text(response.status)}", told=told)
-            self._fail(task, status_text(response.status))
+        elif setback := setback_in(response, "page"):
+            if setback.pauses_host:
+                visit.pause(f"it answered {setback.cause}", told=setback.retry_after)
+            if setback.is_throttled:
+                task.fate = Later(rebuffed=True)
+            else:
+                self._fail(task, setback.cause)
         else:
             self._failures_in_a_row, self._up_at = 0, max(self._up_at, begun)
             if response.status == 304 and job.headers != task.entry.request.headers:

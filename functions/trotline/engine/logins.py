@@ -19,8 +19,9 @@ from trotline.engine.connections import PrivateAddress
 from trotline.engine.context import Crawl
 from trotline.engine.cookies import Jars
 from trotline.engine.host_rows import Login
-from trotline.engine.jobs import MOST_HOPS, jobs_of, redirected
-from trotline.engine.responses import REDIRECTS, is_transient, retry_after, status_text
+from trotline.engine.jobs import MOST_HOPS, jobs_of
+from trotline.engine.redirects import BrokenRedirect, follow_redirects
+from trotline.engine.responses import setback_in, status_text
 from trotline.engine.rows import Job
 from trotline.engine.run_rows import Hold
 from trotline.engine.visit import Visit
@@ -166,22 +167,21 @@ class Sender:
 
     def __call__(self, request: Request) -> Page:
         job = next(jobs_of(Follow([request], "login", {}), self._base), None)
-        for _ in range(MOST_HOPS):
-            if job is None:
-                raise SpiderError("a login's request, or its redirect, names no web URL")
-            if not self._crawl.setup.scope.allows_redirect(job.url):
-                raise SpiderError(f"the login leads to {host_of(job.url)}, which is not in `url` or `hosts`")
-            response = self._fetch(job)
-            if response.status not in REDIRECTS or "location" not in response.headers:
-                if response.unfinished and self._before_form:
-                    raise _Stuck(f"its login got stuck in the browser: {response.unfinished}")
-                page = page_of(response)
-                self._base = page.base
-                return page
-            job = redirected(job, response.status, response.headers["location"])
-        raise SpiderError("the login is redirected without end")
+        if job is None:
+            raise SpiderError("a login's request names no web URL")
+        try:
+            response = follow_redirects(job, self._fetch, MOST_HOPS)
+        except BrokenRedirect as error:
+            raise SpiderError(f"the login {error}") from None
+        if response.unfinished and self._before_form:
+            raise _Stuck(f"its login got stuck in the browser: {response.unfinished}")
+        page = page_of(response)
+        self._base = page.base
+        return page
 
     def _fetch(self, job: Job) -> Response:
+        if not self._crawl.setup.scope.allows_redirect(job.url):
+            raise SpiderError(f"the login leads to {host_of(job.url)}, which is not in `url` or `hosts`")
         then = None
         if isinstance(job.render, list):
             from trotline.engine import rendering
@@ -202,11 +202,10 @@ class Sender:
             raise Interrupted(error) from None
         if vendor := challenges.challenge(response):
             raise Blocked(vendor)
-        status = status_text(response.status)
-        if response.status == 429 or response.status >= 500 or is_transient(response.status):
-            self._visit.pause(cause := f"its login answered {status}", told=retry_after(response))
+        if setback := setback_in(response, "login"):
+            self._visit.pause(cause := f"its login answered {setback.cause}", told=setback.retry_after)
             raise _Unavailable(cause)
-        self.last_error = f", after {status}" if response.status >= 400 else ""
+        self.last_error = f", after {status_text(response.status)}" if response.status >= 400 else ""
         return response
 
 

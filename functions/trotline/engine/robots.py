@@ -8,8 +8,8 @@ from protego import Protego
 from trotline.engine.batch import Batch, NotNow
 from trotline.engine.connections import PrivateAddress
 from trotline.engine.host_rows import Robots
-from trotline.engine.jobs import redirected
-from trotline.engine.responses import REDIRECTS, retry_after, status_text
+from trotline.engine.redirects import BrokenRedirect, follow_redirects
+from trotline.engine.responses import setback_in
 from trotline.engine.rows import Job
 from trotline.engine.visit import Visit
 from trotline.engine.wire import NoAnswer, Response
@@ -76,38 +76,28 @@ def current(batch: Batch, visit: Visit, origin: str) -> Robots | None:
 
 
 def _ask(batch: Batch, visit: Visit, origin: str) -> str:
-    try:
-        response = _fetch(batch, visit, origin)
-    except NoAnswer as error:
-        cause, told = str(error), None
-    else:
-        if response is None:
-            return ""
-        if 200 <= response.status < 300:
-            return text_of(response.body)
-        # Someone who ignores robots.txt may do so because it always fails; that is no outage.
-        outage = response.status >= 500 if batch.crawl.settings.robots else response.status in (502, 503, 504)
-        if not outage and response.status != 429:
-            return ""
-        cause, told = f"robots.txt answered {status_text(response.status)}", retry_after(response)
-    visit.pause(f"it is down ({cause})", told=told, down=True)
-    raise NotNow
+    first = Job(origin + "/robots.txt", "")
 
-
-def _fetch(batch: Batch, visit: Visit, origin: str) -> Response | None:
-    """None if redirects lead nowhere, which counts as having no robots.txt."""
-    job: Job | None = Job(origin + "/robots.txt", "")
-    for hops in range(_MOST_HOPS + 1):
-        if job is None:
-            break
+    def fetch(job: Job) -> Response:
         try:
             response = visit.fetch(job, _MOST_BYTES)
         except PrivateAddress:
-            if hops:
-                break
-            raise
+            if job is first:
+                raise
+            raise BrokenRedirect("is redirected to a private address") from None
         batch.asides.append(response)
-        if response.status not in REDIRECTS:
-            return response
-        job = redirected(job, response.status, response.headers.get("location", ""))
-    return None
+        return response
+
+    try:
+        response = follow_redirects(first, fetch, _MOST_HOPS + 1)
+    except BrokenRedirect:
+        return ""  # which counts as having no robots.txt
+    except NoAnswer as error:
+        cause, told = str(error), None
+    else:
+        setback = setback_in(response, "robots" if batch.crawl.settings.robots else "probe")
+        if setback is None:
+            return text_of(response.body) if 200 <= response.status < 300 else ""
+        cause, told = f"robots.txt answered {setback.cause}", setback.retry_after
+    visit.pause(f"it is down ({cause})", told=told, down=True)
+    raise NotNow

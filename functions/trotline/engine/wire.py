@@ -2,6 +2,7 @@
 
 import http.client
 import io
+import re
 import socket
 import ssl
 import time
@@ -22,13 +23,14 @@ from trotline.authoring.page import is_html
 from trotline.authoring.urls import host_of, origin_of
 from trotline.engine import compression
 from trotline.engine.answer import NoAnswer as NoAnswer
-from trotline.engine.connections import Adapter, addresses_of, exchange
+from trotline.engine.connections import Adapter, exchange, vet_for_proxy
 from trotline.engine.rows import Job
 
 _CHUNK = 256 * 1024
 _LARGE = 8 * 1024 * 1024
 _KEPT_OF_TOO_LARGE = 1024 * 1024  # enough for the start of an overlong robots.txt
 _SNIFFED = 1024
+_BREAKS_A_LINE = re.compile("[\r\n\0]")
 
 
 class Response(Struct, omit_defaults=True):
@@ -84,27 +86,25 @@ class Wire:
         self._adapters = {True: Adapter(), False: Adapter()}
 
     def send(self, job: Job, terms: Terms, on_sent: Callable[[], None]) -> Response:
-        """Raises `NoAnswer` or `PrivateAddress`."""
+        """Make one request, and call `on_sent` once it has gone out. Raises `NoAnswer` or `PrivateAddress`."""
         proxy = terms.proxy or proxy_of_environment(origin_of(job.url))
-        body = None if job.body is None else job.body.encode(errors="surrogateescape")  # a script may send any bytes
-        exchange.deadline = time.monotonic() + terms.timeout
+        request = _request(job, terms)
+        exchange.url, exchange.deadline = job.url, time.monotonic() + terms.timeout
         exchange.guarded = terms.guarded and not proxy
-        exchange.may_reuse, exchange.is_reused = not terms.new_connection, False
+        exchange.may_reuse = exchange.is_reused = not terms.new_connection
+        exchange.on_sent, exchange.is_sent = on_sent, False
         raw = None
         try:
             if proxy and terms.guarded:
-                # The proxy connects, so the best that can be judged is what the name means here.
-                with suppress(socket.gaierror):
-                    addresses_of(urllib3.util.parse_url(job.url).host or "", None, guarded=True)
-            adapter = self._adapters[exchange.guarded]
-            headers = _headers(job, terms)
-            raw = adapter.open(job.method, job.url, headers, body, proxy, on_sent)
+                vet_for_proxy(urllib3.util.parse_url(job.url).host or "")
+            adapter, proxies = self._adapters[exchange.guarded], {"all": proxy} if proxy else None
+            raw = adapter.send(request, stream=True, timeout=exchange.time_left(), proxies=proxies).raw
             try:
                 if terms.on_cookies:
                     terms.on_cookies(raw.headers.getlist("set-cookie"))
                 elif "set-cookie" in raw.headers:
-                    _take_cookies(terms.cookies, job, raw)
-                if raw.status == 206 and "range" not in headers:
+                    _take_cookies(terms.cookies, request, raw)
+                if raw.status == 206 and "range" not in request.headers:
                     raise NoAnswer("only a part of it came (HTTP 206), though all of it was asked for")
                 return _read(job, raw, terms)
             finally:
@@ -113,39 +113,43 @@ class Wire:
         except (OSError, ValueError, urllib3.exceptions.HTTPError, http.client.HTTPException) as error:
             is_stale = raw is None and exchange.is_reused and job.method in ("GET", "HEAD") and _is_hang_up(error)
             raise (Stale if is_stale else NoAnswer)(_cause(error, terms.timeout)) from None
+        finally:
+            del exchange.on_sent  # or this thread would keep the caller's batch alive
 
 
-def _headers(job: Job, terms: Terms) -> dict[str, str]:
-    """Their names are in lower case."""
-    headers = terms.headers | job.headers
-    if len(terms.cookies) and (kept := get_cookie_header(terms.cookies, _for_jar(job))):
+def _request(job: Job, terms: Terms) -> requests.PreparedRequest:
+    """Build a job's request. `PreparedRequest.prepare` would escape the URL anew, and refuse some that sites use."""
+    request = requests.PreparedRequest()
+    request.method, request.url, request.headers = job.method, job.url, CaseInsensitiveDict()
+    headers = {"host": host_of(job.url), **terms.headers, **job.headers}
+    if len(terms.cookies) and (kept := get_cookie_header(terms.cookies, request)):
         # What the site has set replaces a cookie of the same name that the user gave. Either may repeat a name.
         names = set(map(_cookie_name, kept.split(";")))
         given = (pair.strip() for pair in headers.get("cookie", "").split(";") if _cookie_name(pair) not in names)
         headers["cookie"] = "; ".join([*filter(None, given), kept])
-    return headers
+    if job.body is not None or job.method in ("POST", "PUT", "PATCH"):
+        request.body = (job.body or "").encode(errors="surrogateescape")  # a script may send any bytes
+        headers["content-length"] = str(len(request.body))
+    if _BREAKS_A_LINE.search("".join([*headers, *headers.values()])):  # http.client lets a folded line through
+        raise NoAnswer("one of the request's headers holds a line break")
+    request.headers.update(headers)
+    return request
 
 
 def _cookie_name(pair: str) -> str:
     return pair.partition("=")[0].strip()
 
 
-def _take_cookies(jar: CookieJar, job: Job, raw: urllib3.BaseHTTPResponse) -> None:
+def _take_cookies(jar: CookieJar, request: requests.PreparedRequest, raw: urllib3.BaseHTTPResponse) -> None:
     """A cookie replaces one of the same name, path and domain. The jar alone would keep both if one says Domain=."""
     with jar._cookies_lock:  # type: ignore[attr-defined]  # iterating does not take it, and other threads are downloading
         before = set(jar)
-        extract_cookies_to_jar(jar, _for_jar(job), raw)
+        extract_cookies_to_jar(jar, request, raw)
         after = set(jar)
         fresh = {(new.name, new.path, new.domain.lstrip(".")) for new in after - before}
         for old in before & after:
             if (old.name, old.path, old.domain.lstrip(".")) in fresh:
                 jar.clear(old.domain, old.path, old.name)
-
-
-def _for_jar(job: Job) -> requests.PreparedRequest:
-    request = requests.PreparedRequest()
-    request.url, request.headers = job.url, CaseInsensitiveDict()
-    return request
 
 
 def _read(job: Job, raw: urllib3.BaseHTTPResponse, terms: Terms) -> Response:
@@ -204,9 +208,10 @@ def _read_body(job: Job, raw: urllib3.BaseHTTPResponse, terms: Terms, response: 
 
 
 def _pieces(raw: urllib3.BaseHTTPResponse, first: int) -> Iterator[bytes]:
-    """The body as it travels. The `first` piece has at most that many bytes."""
+    """Yield the body as it travels. The `first` piece has at most that many bytes."""
     size = first
-    while piece := raw.read(size, decode_content=False):
+    # http.client cannot read a length that a proxy has repeated ("8, 8"), and would wait for more.
+    while piece := raw.read(min(size, raw.length_remaining or size), decode_content=False):
         yield piece
         if raw.length_remaining == 0:
             return
@@ -243,9 +248,11 @@ def _is_hang_up(error: BaseException) -> bool:
 
 
 def _cause(error: BaseException, timeout: float) -> str:
-    """A few words that are the same for every failure of a kind, and quote no URL, proxy or header."""
+    """Name an error's cause in words that are the same for all of its kind, and quote no URL, proxy or header."""
     chain = _chain(error)
-    prefix = "the proxy failed: " if isinstance(error, urllib3.exceptions.ProxyError) else ""
+    # urllib3 also blames the proxy when the site behind it hangs up.
+    is_the_proxys = not exchange.is_sent and any(isinstance(link, urllib3.exceptions.ProxyError) for link in chain)
+    prefix = "the proxy failed: " if is_the_proxys else ""
     for link in reversed(chain):
         match link:
             case TimeoutError():
@@ -258,6 +265,10 @@ def _cause(error: BaseException, timeout: float) -> str:
                 return f"{prefix}TLS failed ({link.reason})"
             case http.client.IncompleteRead():
                 return "the body ended early"
+            case urllib3.exceptions.InvalidHeader():
+                return "the answer has two different lengths"
+            case http.client.LineTooLong():
+                return "a line of the answer is longer than 64 kilobytes"
             case http.client.RemoteDisconnected():
                 return f"{prefix}the connection was closed without an answer"
             case OSError() if link.strerror:
