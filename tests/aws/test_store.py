@@ -1,9 +1,11 @@
 import random
 
+import boto3
 import pytest
 
 from tests.moto_stack import make_store
 from trotline.aws import clients
+from trotline.aws.store import AwsStore
 from trotline.engine.store import FORMAT, StoreError
 
 
@@ -21,7 +23,7 @@ def test_what_dynamodb_leaves_unprocessed_is_sent_again(moto, monkeypatch):
         return dispatch(operation, {"RequestItems": {"table": now}}) | {label: {"table": rest} if rest else {}}
 
     monkeypatch.setattr(store._db, "dispatch", only_the_first)
-    monkeypatch.setattr("trotline.aws.store.time.sleep", lambda _: None)
+    monkeypatch.setattr("trotline.aws.models.time.sleep", lambda _: None)
     rows = {f"{n}": bytes([n, 255]) for n in range(25)}  # as long as some get through, it goes on
     store.put("p", rows)
     assert store.get("p", rows) == rows
@@ -83,3 +85,43 @@ def test_neighbouring_spans_share_a_request_and_each_gets_its_own_bytes(moto):
     spans = [(start, min(70_000, len(blob) - start)) for start in range(0, len(blob), 70_000)]
     assert (b"".join(store.get_blob("archive/pack", span) for span in spans), len(requests)) == (blob, 3)
     assert store.get_blob("archive/pack", (7, 900_000)) == blob[7:900_007]
+
+
+@pytest.mark.parametrize("call", [lambda store: store.get("p", ["k"]), lambda store: store.put("p", {"k": b"1"})])
+def test_a_batch_that_stays_unprocessed_is_given_up_after_growing_waits(moto, monkeypatch, call):
+    store, waits = make_store(), []
+
+    def nothing(_, asked):
+        return {"Responses": {}, "UnprocessedKeys": asked["RequestItems"], "UnprocessedItems": asked["RequestItems"]}
+
+    monkeypatch.setattr(store._db, "dispatch", nothing)
+    monkeypatch.setattr("trotline.aws.models.time.sleep", waits.append)
+    with pytest.raises(StoreError, match="keeps leaving requests unprocessed"):
+        call(store)
+    assert len(waits) == 11 and waits[0] <= 0.05 and 0.5 <= waits[-1] <= 1
+
+
+def test_a_scan_over_several_pages_asks_for_no_more_rows_than_it_lacks(moto):
+    store, limits = make_store(), []
+    store.put("p", {f"{n:02}": bytes(30_000) for n in range(60)})
+    store._db.client.meta.events.register("before-parameter-build", lambda params, **_: limits.append(params["Limit"]))
+    assert [key for key, _ in store.scan("p", "04", 40)] == [f"{n:02}" for n in range(5, 45)]
+    assert len(limits) == 2 and limits[1] < 10
+
+
+def test_stores_of_other_tables_and_regions_keep_apart_in_one_process(moto):
+    stores = [make_store()]
+    for table, region in [("other", None), ("table", "eu-north-1")]:
+        boto3.client("dynamodb", region).create_table(
+            TableName=table,
+            KeySchema=[{"AttributeName": "pk", "KeyType": "HASH"}, {"AttributeName": "sk", "KeyType": "RANGE"}],
+            AttributeDefinitions=[{"AttributeName": name, "AttributeType": "S"} for name in ("pk", "sk")],
+            BillingMode="PAY_PER_REQUEST",
+        )
+        stores.append(AwsStore(table, "bucket", region))
+    for number, store in enumerate(stores):
+        store.put("p", {"k": bytes(number)})
+        store.add("run", {"v": number})
+    assert [(store.get("p", ["k"]), store.counts("run")) for store in stores] == [
+        ({"k": bytes(number)}, {"v": number}) for number in range(3)
+    ]

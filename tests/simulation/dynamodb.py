@@ -75,7 +75,7 @@ class DynamoDB:
         ]
         if partly and items:  # as when a page of results has reached 1 MB
             Limit = min(Limit or len(items), self._random.randint(1, len(items)))
-        reply = {"Items": items[:Limit], "Count": len(items[:Limit])}
+        reply = {"Items": items[:Limit], "Count": len(items[:Limit]), "ScannedCount": len(items[:Limit])}
         if reply["Count"] == Limit:
             reply["LastEvaluatedKey"] = {name: items[Limit - 1][name] for name in ("pk", "sk")}
         return reply

@@ -1,19 +1,18 @@
 """A store on DynamoDB, through PynamoDB, and S3."""
 
 import hashlib
-import random
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pynamodb.connection.base import Connection, MetaTable
-from pynamodb.exceptions import DeleteError, PutError, PynamoDBException
+from pynamodb.exceptions import DeleteError, DoesNotExist, PutError, PynamoDBException
 from pynamodb.expressions.condition import Condition
 from pynamodb.expressions.operand import Path
+from pynamodb.models import BatchWrite
 
 from trotline.aws import clients
+from trotline.aws.models import Counters, MeteredConnection, Row
 from trotline.engine.store import FORMAT, StoreError, check_format
 from trotline.engine.table import chunks_of
 from trotline.engine.threads import side_by_side
@@ -22,32 +21,15 @@ if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 T = TypeVar("T")
-Item = dict[str, dict[str, Any]]
 
 # Each KB of an item is a write unit, and one S3 PUT costs as much as eight. Items end at 400 KB in any case.
 _SPILL_ABOVE = 32 * 1024
-_ATTEMPTS = 10
 _LONGEST_KEY = 1024  # bytes
 _BLOCK = 512 * 1024
 
 
-class _Connection(Connection):
-    """With a client like the others, in place of one from a session of its own."""
-
-    def __init__(self, region: str | None) -> None:
-        super().__init__(region)
-        self._shared = clients.client("dynamodb", region)
-
-    @property
-    def client(self) -> Any:
-        return self._shared
-
-
 class AwsStore:
-    """An item has its partition in `pk` and its key in `sk`; the value in `v`, or else in the blob that `h` names.
-
-    A key that DynamoDB would refuse is in `k`, with a stand-in for it in `sk`.
-    """
+    """A store that keeps its rows and counters in one DynamoDB table, and its blobs and large values in S3."""
 
     width = 8
 
@@ -55,14 +37,8 @@ class AwsStore:
         self._table = table
         self._bucket = bucket
         self._s3: S3Client = clients.client("s3", region)
-        self._db = _Connection(region)
-        keys = {"pk": "HASH", "sk": "RANGE"}
-        description = {
-            "TableName": table,
-            "KeySchema": [{"AttributeName": name, "KeyType": kind} for name, kind in keys.items()],
-            "AttributeDefinitions": [{"AttributeName": name, "AttributeType": "S"} for name in keys],
-        }
-        self._db.add_meta_table(MetaTable(description))
+        self._db = MeteredConnection(table, region)
+        self._rows, self._counters = self._db.bind(Row), self._db.bind(Counters)
         self._is_older = False
         self._recent = lru_cache(maxsize=4)(self._read)
 
@@ -81,52 +57,45 @@ class AwsStore:
     def get(self, partition: str, keys: Collection[str]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}
 
-        def read(chunk: Sequence[Any]) -> Sequence[Any]:
-            reply = self._db.batch_get_item(self._table, chunk, consistent_read=True)
-            found.update(self._row(partition, item) for item in reply["Responses"].get(self._table, []))
-            return list(reply.get("UnprocessedKeys", {}).get(self._table, {}).get("Keys", []))
+        def read(chunk: Sequence[tuple[str, str]]) -> None:
+            found.update(self._unpack(partition, row) for row in self._rows.batch_get(chunk, consistent_read=True))
 
-        self._in_batches(read, [_key(partition, key) for key in set(keys)], 100)
+        self._in_batches(read, [(_fit(partition), _fit(key)) for key in set(keys)], 100)
         return found
 
     def scan(self, partition: str, after: str, limit: int) -> list[tuple[str, bytes]]:
-        rows: list[tuple[str, bytes]] = []
-        pk, after = _fit(partition), after and _fit(after)
-        while len(rows) < limit:
-            condition = Path("sk") > after if after else None
-            reply = self._db.query(self._table, pk, condition, consistent_read=True, limit=limit - len(rows))
-            rows += (self._row(partition, item) for item in reply["Items"])
-            if "LastEvaluatedKey" not in reply:
-                break
-            after = reply["LastEvaluatedKey"]["sk"]["S"]
-        return rows
+        found: list[tuple[str, bytes]] = []
+        rows = self._rows.query(
+            _fit(partition), Row.sk > _fit(after) if after else None, consistent_read=True, limit=limit
+        )
+        for row in rows:
+            found.append(self._unpack(partition, row))
+            rows.page_iter.page_size = limit - len(found)  # or a further page would read, and bill, `limit` rows more
+        return found
 
     def put(self, partition: str, rows: Mapping[str, bytes]) -> None:
-        items = [_key(partition, key) | self._attributes(partition, key, value) for key, value in rows.items()]
-        self._in_batches(self._write, [{"PutRequest": {"Item": item}} for item in items], 25)
+        self._write(BatchWrite.save, [self._pack(partition, key, value) for key, value in rows.items()])
 
     def delete(self, partition: str, keys: Collection[str]) -> None:
-        self._in_batches(self._write, [{"DeleteRequest": {"Key": _key(partition, key)}} for key in set(keys)], 25)
+        self._write(BatchWrite.delete, [self._rows(_fit(partition), _fit(key)) for key in set(keys)])
 
     def erase(self, partition: str, key: str | None = None) -> None:
         if key is not None:
             self.delete(partition, [key])
         else:
-            pk = _fit(partition)
-            while items := self._db.query(self._table, pk, attributes_to_get=["sk"], consistent_read=True)["Items"]:
-                self.delete(partition, [item["sk"]["S"] for item in items])
+            while keys := self._first_keys(partition):
+                self.delete(partition, keys)
         spilled = (name for name, _ in self.blobs(_spill_folder(partition, key)))
         for names in chunks_of(spilled, 1000):
             self.delete_blobs(names)
 
     def swap(self, partition: str, key: str, old: bytes | None, new: bytes | None) -> bool:
         self._check_writable()
-        where = self._table, _fit(partition), _fit(key)
         try:
             if new is None:
-                self._db.delete_item(*where, _holds(old))
+                self._rows(_fit(partition), _fit(key)).delete(_holds(old))
             else:
-                self._db.put_item(*where, self._attributes(partition, key, new), _holds(old))
+                self._pack(partition, key, new).save(_holds(old))
         except (PutError, DeleteError) as error:
             if error.cause_response_code != "ConditionalCheckFailedException":
                 raise
@@ -135,12 +104,15 @@ class AwsStore:
         return True
 
     def add(self, name: str, amounts: Mapping[str, int]) -> dict[str, int]:
-        actions = [Path([counter]).add(amount) for counter, amount in amounts.items()]
-        reply = self._db.update_item(self._table, f"counters/{name}", "-", actions, return_values="ALL_NEW")
-        return _totals(reply["Attributes"])
+        counters = self._counters(f"counters/{name}", "-")
+        counters.update([Path([counter]).add(amount) for counter, amount in amounts.items()])
+        return counters.totals
 
     def counts(self, name: str) -> dict[str, int]:
-        return _totals(self._db.get_item(self._table, f"counters/{name}", "-", consistent_read=True).get("Item", {}))
+        try:
+            return self._counters.get(f"counters/{name}", "-", consistent_read=True).totals
+        except DoesNotExist:
+            return {}
 
     def erase_counts(self, name: str) -> None:
         self.delete(f"counters/{name}", ["-"])
@@ -180,42 +152,40 @@ class AwsStore:
         except (self._s3.exceptions.NoSuchKey, self._s3.exceptions.InvalidObjectState):
             raise StoreError(f"the bucket {self._bucket} has no {name}, or has it only in cold storage") from None
 
-    def _attributes(self, partition: str, key: str, value: bytes) -> Item:
-        attributes: Item = {} if _fit(key) == key else {"k": {"S": key}}
+    def _pack(self, partition: str, key: str, value: bytes) -> Row:
+        """Make the item of a row. A large value is written to a blob first."""
+        row = self._rows(_fit(partition), _fit(key))
+        if row.sk != key:
+            row.long_key = key
         if len(value) <= _SPILL_ABOVE:
-            return attributes | {"v": {"B": value}}
-        self.put_blob(f"{_spill_folder(partition, key)}/{_hash(value)}", value)
-        return attributes | {"h": {"S": _hash(value)}}
+            row.value = value
+        else:
+            row.blob_hash = _hash(value)
+            self.put_blob(f"{_spill_folder(partition, key)}/{row.blob_hash}", value)
+        return row
 
-    def _row(self, partition: str, item: Item) -> tuple[str, bytes]:
-        key = item.get("k", item["sk"])["S"]
-        if "v" in item:
-            return key, item["v"]["B"]
-        return key, self.get_blob(f"{_spill_folder(partition, key)}/{item['h']['S']}")
+    def _unpack(self, partition: str, row: Row) -> tuple[str, bytes]:
+        key = row.sk if row.long_key is None else row.long_key
+        if row.value is not None:
+            return key, row.value
+        return key, self.get_blob(f"{_spill_folder(partition, key)}/{row.blob_hash}")
 
-    def _write(self, requests: Sequence[Any]) -> Sequence[Any]:
-        self._check_writable()
-        puts = [each["PutRequest"]["Item"] for each in requests if "PutRequest" in each]
-        deletes = [each["DeleteRequest"]["Key"] for each in requests if "DeleteRequest" in each]
-        reply = self._db.batch_write_item(self._table, puts or None, deletes or None)
-        return list(reply.get("UnprocessedItems", {}).get(self._table, []))
+    def _first_keys(self, partition: str) -> list[str]:
+        """The keys at the start of a partition, as many as one request gives."""
+        pages = self._rows.query(_fit(partition), attributes_to_get=["sk"], consistent_read=True).page_iter
+        return [Row.from_raw_data(item).sk for item in next(pages)["Items"]]
 
-    def _in_batches(self, call: Callable[[Sequence[T]], Sequence[T]], requests: Sequence[T], size: int) -> None:
-        """`call` gives back what DynamoDB left unprocessed, which it does under HTTP 200."""
+    def _write(self, action: Callable[[BatchWrite[Row], Row], None], rows: Sequence[Row]) -> None:
+        def write(chunk: Sequence[Row]) -> None:
+            self._check_writable()
+            with self._rows.batch_write() as batch:
+                for row in chunk:
+                    action(batch, row)
 
-        def finish(chunk: Sequence[T]) -> None:
-            # As a rule each call gets some done; if it gets none, DynamoDB answers with an error.
-            for attempt in range(len(chunk) + _ATTEMPTS):
-                if not (chunk := call(chunk)):
-                    return
-                time.sleep(random.uniform(0.5, 1) * min(0.05 * 2**attempt, 1))
-            raise StoreError(f"the table {self._table} keeps leaving requests unprocessed; it may be throttled")
+        self._in_batches(write, rows, 25)
 
-        side_by_side(finish, list(chunks_of(requests, size)), self.width)
-
-
-def _key(partition: str, key: str) -> Item:
-    return {"pk": {"S": _fit(partition)}, "sk": {"S": _fit(key)}}
+    def _in_batches(self, call: Callable[[Sequence[T]], None], requests: Sequence[T], size: int) -> None:
+        side_by_side(call, list(chunks_of(requests, size)), self.width)
 
 
 def _fit(key: str) -> str:
@@ -226,8 +196,8 @@ def _fit(key: str) -> str:
 
 def _holds(value: bytes | None) -> Condition:
     if value is None:
-        return Path("pk").does_not_exist()
-    return Path("v") == {"B": value} if len(value) <= _SPILL_ABOVE else Path("h") == _hash(value)
+        return Row.pk.does_not_exist()
+    return Row.value == value if len(value) <= _SPILL_ABOVE else Row.blob_hash == _hash(value)
 
 
 def _was_sent_again(error: PynamoDBException) -> bool:
@@ -243,7 +213,3 @@ def _spill_folder(partition: str, key: str | None) -> str:
 
 def _hash(value: bytes) -> str:
     return hashlib.sha256(value).hexdigest()[:32]
-
-
-def _totals(item: Item) -> dict[str, int]:
-    return {name: int(value["N"]) for name, value in item.items() if "N" in value}
