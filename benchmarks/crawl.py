@@ -74,11 +74,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--scrapy-peer", type=Path, default=material.HERE.parents[1] / "shared/tools/scrapy_peer.py")
     parser.add_argument("--tuned-only", action="store_true", help="leave out the slower peers, and the latency")
     options = parser.parse_args(arguments)
     sites = {str(each): each for each in options.folders} or {name: material.site(name) for name in material.SITES}
-    peers = material.peers(options.scrapy_peer)
+    peers = material.peers(material.HERE / "peers" / "scrapy_peer.py")
     tuned = {name: peers[name] for name in peers.keys() & {TUNED}}
     headings = "site", "crawler", "pages", "same", "CPU ms a page", "ratio", "pages a second", "ratio", "peak MB"
     table("A whole site", *headings)
