@@ -17,7 +17,7 @@ from trotline_cdk.bytecode import compile_folder
 from trotline_cdk.errors import DeployError
 from trotline_cdk.target import Target
 
-COMMAND_LINE_ONLY = {"rich"}
+COMMAND_LINE_ONLY = {"jinja2", "rich"}
 
 
 def installed_dependencies(target: Target, interpreter: Path | None, own: Path | None = None) -> Path:

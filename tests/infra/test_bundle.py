@@ -65,7 +65,7 @@ def test_dependencies_have_the_versions_installed_here(bundle):
 
 
 def test_what_only_a_laptop_needs_is_left_out(bundle):
-    unwanted = {"trotline_cdk", "aws_cdk", "uv", "playwright", "rich", "pygments", "bin"}
+    unwanted = {"trotline_cdk", "aws_cdk", "uv", "playwright", "rich", "pygments", "jinja2", "markupsafe", "bin"}
     assert not unwanted & {path.name for path in bundle.iterdir()}
 
 

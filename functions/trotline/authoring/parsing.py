@@ -5,10 +5,13 @@ nothing short of parsing tells such a page from an ordinary one. selectolax pars
 So the Lexbor library inside it is given the page piece by piece, and its state is read in between.
 """
 
+import logging
 import time
 from ctypes import PyDLL, c_char_p, c_size_t, c_uint, c_void_p
+from functools import cache
 from typing import Any
 
+import selectolax
 from selectolax import lexbor
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
@@ -23,7 +26,8 @@ _SECONDS, _SECONDS_A_BYTE = 0.5, 0.2e-6  # of CPU; a real page takes a fortieth 
 # The events only copy an <option> into <selectedcontent>, and make a long <select> quadratic.
 _OPTIONS = int(LexborDocumentOptions.WO_EVENTS)
 
-# Where Lexbor's structures have the fields that are read here, in words.
+# Where Lexbor's structures have the fields that are read here, in words. pyproject.toml pins this version.
+_SELECTOLAX = "1.0.2"
 _NODES, _TEXTS, _PARSER = 20, 21, 26  # lxb_dom_document_t
 _TOKENIZER, _TREE = 0, 1  # lxb_html_parser_t
 _DOCUMENT, _OPEN, _FORMATTING = 1, 4, 5  # lxb_html_tree_t
@@ -52,7 +56,9 @@ def _address(parsed: LexborHTMLParser) -> int:
 
 
 def _is_as_expected() -> bool:
-    """Not on Windows, where the library does not export its functions."""
+    """Whether the parser's state can be read. It cannot on Windows, where the library does not export its functions."""
+    if selectolax.__version__ != _SELECTOLAX:
+        return False  # the probe follows pointers, so another layout could crash the interpreter
     nodes_of, probe = _function("mraw_noi", c_void_p, c_void_p), LexborHTMLParser(b"<p a b c>")
     document = _fields(address := _address(probe))
     if not (nodes_of and _begin and _feed and _end and nodes_of(address) == document[_NODES]):
@@ -65,10 +71,23 @@ def _is_as_expected() -> bool:
 _CAN_WATCH = _is_as_expected()
 
 
+@cache
+def _warn_once() -> None:
+    if selectolax.__version__ == _SELECTOLAX:
+        cause = "this platform's build of selectolax does not show its parser's state. Crawl only sites that you trust"
+    else:
+        cause = f"selectolax {selectolax.__version__} is installed. Run: pip install selectolax=={_SELECTOLAX}"
+    logging.getLogger(__name__).warning(
+        "The limits on parsing HTML are off, so a hostile page can take minutes or all memory: %s", cause
+    )
+
+
 def parse(source: str) -> LexborHTMLParser:
-    """Raises `TooLarge`."""
+    """Parse HTML into a tree. Raises `TooLarge` if that would take too much time or memory."""
     limits.check_size(len(source), "HTML")
     html = source.encode(errors="ignore")  # as selectolax does with half a surrogate pair
+    if not _CAN_WATCH:
+        _warn_once()
     if len(html) <= _PIECE or not _CAN_WATCH:
         return LexborHTMLParser(html, options=_OPTIONS)
     parsed = LexborHTMLParser(b"<!doctype html>", options=_OPTIONS)  # quirks mode, once entered, would stay

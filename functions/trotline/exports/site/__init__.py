@@ -11,7 +11,7 @@ from trotline.exports.site.boards import write_boards, write_index
 from trotline.exports.site.files import Files
 from trotline.exports.site.folder import replacing
 from trotline.exports.site.forum import Forum
-from trotline.exports.site.layout import Pages
+from trotline.exports.site.pages import Pages
 from trotline.exports.site.people import write_members, write_profiles, write_shoutbox
 from trotline.exports.site.search import Search
 from trotline.exports.site.spool import spool

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import can_ada
 
 from trotline.authoring.urls import shown_url
+from trotline.engine.records import Record
 from trotline.exports.site.addresses import holds_address
 from trotline.exports.site.forum import Forum
 from trotline.sites.forums.places import Place, place_of
@@ -30,6 +31,12 @@ def user_path(forum: Forum, id: int | None) -> str | None:
 
 def has_members(forum: Forum) -> bool:
     return forum.shows_profiles and bool(forum.value("SELECT 1 FROM user WHERE sort_name IS NOT NULL"))
+
+
+def has_page(forum: Forum, board: Record) -> bool:
+    """Whether a board has a page of its own, which one that is only a link to elsewhere does not."""
+    has_threads = forum.value("SELECT 1 FROM thread WHERE board_id = ?", board["id"])
+    return bool(not board["link"] or forum.children[board["id"]] or has_threads)
 
 
 def whole_url(forum: Forum, reference: str | None) -> str | None:

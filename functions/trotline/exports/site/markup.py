@@ -2,6 +2,7 @@
 
 import re
 from html import escape, unescape
+from typing import Protocol
 
 import nh3
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -9,7 +10,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from trotline.authoring.urls import canonical_url
 from trotline.engine.records import Record
 from trotline.exports.site.addresses import hide_addresses
-from trotline.exports.site.layout import Pages
+from trotline.exports.site.files import Files
+from trotline.exports.site.forum import Forum
 from trotline.exports.site.links import own_place, page_path, whole_url
 
 _INLINE = "a|abbr|b|big|code|del|em|i|ins|kbd|mark|s|small|span|strike|strong|sub|sup|tt|u"
@@ -73,10 +75,21 @@ _CLEANER = nh3.Cleaner(
 )
 
 
-class Markup:
-    """One piece of HTML, with the pictures that were stored for it."""
+class Destination(Protocol):
+    """The export that a piece of HTML goes into, as seen from the page that shows it."""
 
-    def __init__(self, pages: Pages, source: str, images: list[Record] | None = None) -> None:
+    @property
+    def forum(self) -> Forum: ...
+    @property
+    def files(self) -> Files: ...
+    @property
+    def root(self) -> str: ...
+
+
+class PostHtml:
+    """The sanitised HTML of a post or a signature, with the pictures that were stored for it."""
+
+    def __init__(self, pages: Destination, source: str, images: list[Record] | None = None) -> None:
         self._pages, self._forum = pages, pages.forum
         self._images = {canonical_url(image["url"]): image for image in images or () if image}
         self.shown = set[int]()
@@ -179,6 +192,6 @@ class Markup:
             node.replace_with(link)
 
 
-def body_of(pages: Pages, post: Record) -> Markup:
-    """Of a post or a shout, which may have only its text."""
-    return Markup(pages, post["html"] or escape(post["text"] or "").replace("\n", "<br>"), post.get("images"))
+def body_of(pages: Destination, post: Record) -> PostHtml:
+    """The HTML of a post or a shout, which may have only its text."""
+    return PostHtml(pages, post["html"] or escape(post["text"] or "").replace("\n", "<br>"), post.get("images"))

@@ -15,7 +15,7 @@ from operator import sub
 import msgspec
 
 from trotline.engine.records import Record
-from trotline.exports.site.layout import Pages, heading
+from trotline.exports.site.pages import Pages
 from trotline.exports.site.spool import moment
 
 SHARD_SIZE = 150_000
@@ -28,12 +28,6 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 _RUN = re.compile(rf"((?:(?=\w)[{_UNSPACED}])+)|([^\W_{_UNSPACED}]+)")
 _WORDS_ONLY = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
 _PIECE = re.compile(r"\d(?:.{0,50000}\d)?(?=,|$)")
-_FORM = """<form class="finder" action="search.html" role="search">
-<input type="search" name="q" aria-label="Words to find" placeholder="Words, titles or names" autofocus>
-<button>Search</button></form>
-<noscript><p class="empty">Search needs JavaScript. The rest of the archive does not.</p></noscript>
-<p id="status" class="label" role="status"></p><div id="results" class="panel"></div>
-<button id="more" hidden>Show more</button>"""
 
 
 def terms(text: str) -> set[str]:
@@ -84,7 +78,7 @@ class Search:
             firsts.append(shard[0][0])
             _script(pages, f"terms-{number}", msgspec.json.encode(shard).decode())
         _script(pages, "index", json.dumps({"firsts": firsts, "postsPerFile": POSTS_PER_FILE}))
-        pages.write("search.html", "Search", heading("Search") + _FORM, script="assets/search.js")
+        pages.write("search.html", "search.html", "Search")
 
     def _shards(self) -> Iterator[list[tuple[str, msgspec.Raw]]]:
         shard, size = [], 0
