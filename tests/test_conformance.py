@@ -7,7 +7,6 @@ import pytest
 from trotline import Page
 from trotline.authoring.urls import absolute, resolver
 from trotline.engine import robots
-from trotline.sites import sitemaps
 
 SITE = "https://site.example"
 
@@ -80,7 +79,7 @@ def test_the_html5lib_encoding_cases(shared):
 
 def test_real_sitemaps_and_format_samples_are_read_whole(shared):
     paths = (shared / "data/sitemaps").glob("*/*")
-    found = {path.name: list(sitemaps.read(Page(SITE, path.read_bytes()))) for path in paths}
+    found = {path.name: list(Page(SITE, path.read_bytes()).sitemap()) for path in paths}
     assert {name: len(listed) for name, listed in found.items()} == {
         "atom.xml": 1,
         "sitemap-images.xml": 1,

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from itertools import repeat
 
-from ahocorasick_rs import AhoCorasick
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from trotline.authoring import parsing
@@ -29,17 +28,14 @@ PASSED_OVER = frozenset(("span", "code", "em", "strong", "b", "i"))
 _PASSED_OVER_IDS = {LexborHTMLParser(f"<{tag}>").tags(tag)[0].tag_id for tag in PASSED_OVER}
 _AS_SPACES = bytes.maketrans(b"\0\t\n\v\f\r\x1c\x1d\x1e\x1f", b" " * 10)
 _WIDE_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
-_IFRAME = AhoCorasick(["<iframe"])
 # A browser never meets these inside <noscript>, where they are common. Here one would swallow the rest of the page.
 _SELF_CLOSED = re.compile(r"(<iframe\s[^<>]*)/>(?!\s*</iframe)")
 
-ByTag = dict[str | None, list[LexborNode]]
+ByTag = dict[str, list[LexborNode]]
 
 
 def parse(source: str) -> LexborNode:
-    if _IFRAME.find_matches_as_strings(source):
-        source = _SELF_CLOSED.sub(r"\1></iframe>", source)
-    root = parsing.parse(source).root
+    root = parsing.parse(_SELF_CLOSED.sub(r"\1></iframe>", source)).root
     assert root is not None  # the parser makes an <html> element for any input
     return root
 
@@ -51,7 +47,8 @@ def by_tag(node: LexborNode) -> ByTag:
     for element in inside:
         if (tag := element.tag_id) not in _PASSED_OVER_IDS:
             groups[tag].append(element)
-    return {elements[0].tag: elements for elements in groups.values()}
+    # SVG has tags such as linearGradient, and a selector ignores the case of ASCII letters, as bytes.lower does.
+    return {(elements[0].tag or "").encode().lower().decode(): elements for elements in groups.values()}
 
 
 def visible_text(node: LexborNode, inside: ByTag | None = None) -> str:

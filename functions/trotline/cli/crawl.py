@@ -5,10 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-# First, while the call stack is shallow. Deep in other imports, Python takes five times as long over their patterns.
-import requests  # noqa: F401
-
-import trotline.sites  # noqa: F401
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.urls import absolute
 from trotline.cli.runs import Refusals, locally, on_stack

@@ -5,16 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from ahocorasick_rs import AhoCorasick
-
 from trotline import Element, Entity, Follow, Page, Request, Results, Spider, canonical_url, field, follow
-from trotline.sites import sitemaps
 
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _AGENT_PREFIX = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)")
 # The lookbehind keeps `max-image-preview: none` from reading as `none`.
 _DIRECTIVE = re.compile(r"(?<![:\w-])(?<!: )(?:noindex|nofollow|none)\b")
-_NOFOLLOW = [AhoCorasick([word]) for word in ("ofollow", "oFollow", "OFOLLOW")]  # a quarter of the selector's time
+_SITEMAP_LINE = re.compile(r"(?<![^\r\n])[ \t]*sitemap[ \t]*:[ \t]*([^\s#]+)", re.IGNORECASE)
 _DEPTH_OF_SITEMAPS = 10  # a `max_depth` this large is a brake, and not a wish for part of the site
 
 
@@ -58,12 +55,12 @@ class Website(Spider):
             page.oddities.append("it has scripts, but no text or links; to run them, use --render or `render = True`")
 
     def robots_txt(self, page: Page, home: str, folder: str) -> Results:
-        urls = filter(None, map(page.resolve, sitemaps.named_in_robots(page)))
+        urls = filter(None, map(page.resolve, _SITEMAP_LINE.findall(page.source)))
         yield follow([Request(_at_home(url, home), first=True) for url in urls], self.sitemap, home=home, folder=folder)
 
     def sitemap(self, page: Page, home: str, folder: str) -> Results:
         inner, pages = [], []
-        for listed in sitemaps.read(page):
+        for listed in page.sitemap():
             url = page.resolve(listed.url)
             if url and listed.is_sitemap:
                 inner.append(Request(_at_home(url, home), first=True))
@@ -82,7 +79,7 @@ class Website(Spider):
         if not directives & {"noindex", "none"}:
             yield from self.record(page, links)
         if not directives & {"nofollow", "none"}:
-            if any(self._wanted(url, home, folder) for url in _not_to_follow(page)):
+            if any(self._wanted(url, home, folder) for url in page.links('[rel~="nofollow" i]')):
                 links = page.links(':is(a, area):not([rel~="nofollow" i])') + routes
             wanted = [self._wanted(url, home, folder) for url in links + _led_to(page, metas)]
             pages = [Request(url, html_only=True) for url in wanted if url and url != home]
@@ -202,11 +199,6 @@ def _directives(page: Page, metas: list[Element]) -> set[str]:
 
 def _metas(elements: list[Element], attribute: str, *values: str) -> list[str]:
     return [each.attr("content") or "" for each in elements if (each.attr(attribute) or "").lower() in values]
-
-
-def _not_to_follow(page: Page) -> list[str]:
-    is_mentioned = any(word.find_matches_as_strings(page.source) for word in _NOFOLLOW)
-    return page.links('[rel~="nofollow" i]') if is_mentioned else []
 
 
 def _led_to(page: Page, metas: list[Element]) -> list[str]:

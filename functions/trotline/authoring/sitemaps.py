@@ -8,8 +8,10 @@ from contextlib import suppress
 from typing import NamedTuple
 from xml.parsers import expat
 
-from trotline import Page, TooLarge
+from w3lib.encoding import html_to_unicode
+
 from trotline.authoring import limits
+from trotline.authoring.errors import TooLarge
 
 _MOST_BYTES = 64 * limits.MB  # the protocol allows 50
 _PIECE = limits.MB
@@ -21,23 +23,20 @@ _ENTRIES = ("url", "sitemap", "item", "entry")
 
 
 class Listed(NamedTuple):
+    """One entry of a sitemap: a page, or another sitemap."""
+
     url: str
     modified: str | None = None
     is_sitemap: bool = False
 
 
-def named_in_robots(page: Page) -> list[str]:
-    return re.findall(r"(?<![^\r\n])[ \t]*sitemap[ \t]*:[ \t]*([^\s#]+)", page.source, re.IGNORECASE)
-
-
-def read(page: Page) -> Iterator[Listed]:
-    """What a sitemap lists. An HTML page lists nothing: many sites answer every unknown URL with one."""
-    body = page.body
+def read(url: str, body: bytes) -> Iterator[Listed]:
+    """Yield the entries of the sitemap that a URL answered with. Raises `TooLarge`."""
     if body.startswith(b"\x1f\x8b"):
         body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(_MOST_BYTES + 1)
     if len(body) > _MOST_BYTES:
         raise TooLarge(f"the sitemap unpacks to more than {_MOST_BYTES // limits.MB} MB")
-    text = Page(page.url, body).source
+    text = html_to_unicode(None, body, url=url)[1]
     del body
     found: Iterator[Listed] = iter(())
     if not text[:65536].lstrip().startswith("<"):
@@ -46,7 +45,7 @@ def read(page: Page) -> Iterator[Listed]:
         # Starting at the root leaves out the DTD, so no entity is ever expanded.
         found = _Reader().read(_pieces(text, root.start()))
     for count, listed in enumerate(found, 1):
-        limits.check_links(count, page.url)
+        limits.check_links(count, url)
         yield listed
 
 

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from trotline import Page, TooLarge
-from trotline.sites import sitemaps
+from trotline.authoring import sitemaps
 
 URL = "https://site.example/a?b=1&c=2"
 ESCAPED = URL.replace("&", "&amp;")
@@ -11,7 +11,7 @@ PLAIN = f"<urlset><url><loc>{ESCAPED}</loc></url></urlset>"
 
 
 def read(body):
-    return list(sitemaps.read(Page("https://site.example/map", body.encode() if isinstance(body, str) else body)))
+    return list(Page("https://site.example/map", body.encode() if isinstance(body, str) else body).sitemap())
 
 
 FORMS = {
