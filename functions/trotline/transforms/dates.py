@@ -46,7 +46,9 @@ def moment(
         return Odd(raw, f"{zone[0]} names several time zones")
     if re.match(r"\d{4}-\d\d-\d\d[-+]", text):
         return Odd(raw, "a day with an offset and no time")
-    settled = _order(text, order)
+    numeric = _NUMERIC.search(text)
+    # Without such numbers, a month's name settles the order.
+    settled = field_order(numeric[1], numeric[3], numeric[4], given=order) if numeric else ""
     if settled is None:
         return Odd(raw, "day, month and year could be in more than one order; give `order`")
     codes = (languages,) if isinstance(languages, str) else tuple(languages or _LANGUAGES)
@@ -63,19 +65,21 @@ def _unix(number: float) -> datetime | None:
     return datetime.fromtimestamp(seconds, UTC) if seconds else None
 
 
-def _order(text: str, given: str | None) -> str | None:
-    """Empty where a month's name settles it."""
-    numeric = _NUMERIC.search(text)
-    if numeric is None:
-        return ""
-    first, _, second, last = numeric.groups()
+def field_order(
+    first: str, second: str, last: str, *, given: str | None = None, year_last: bool = False, day_first: bool = False
+) -> str | None:
+    """The order of the three numbers of a date: "DMY", "MDY" or "YMD", or None if it could be more than one.
+
+    `given` holds unless the date starts with a full year. `year_last` says that a year of two digits cannot come
+    first, and `day_first` that the day comes before the month wherever both would fit.
+    """
     if len(first) == 4:
         return "YMD"
-    if given or len(last) < 4:
+    if given or (len(last) < 4 and not year_last):
         return given
     if int(second) > 12:
         return "MDY"
-    return "DMY" if int(first) > 12 or int(first) == int(second) else None
+    return "DMY" if day_first or int(first) > 12 or int(first) == int(second) else None
 
 
 def _in_words(raw: object, text: str, languages: tuple[str, ...], order: str, now: datetime | None) -> datetime | Odd:

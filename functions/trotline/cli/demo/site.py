@@ -11,7 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from trotline.cli.demo.forum import Forum
 from trotline.cli.demo.pages import Pages
-from trotline.sites.forums.places import Place, place_of
+from trotline.sites.forums.phpbb.urls import place_of
+from trotline.sites.forums.urls import Place
 
 _PORT = 8765
 _FAULTS = {"/viewtopic.php?t=3": [503, 503], "/viewforum.php?f=4": [429]}

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
-from trotline import Element, Follow, Page, Request, Results, canonical_url, follow
-from trotline.sites.forums.places import Place, place_of
+from trotline import Element, Follow, LoggedOut, Page, Request, Results, canonical_url, follow
 from trotline.sites.forums.schema import Site, Smiley, User, guest_id
+from trotline.sites.forums.urls import Place
 from trotline.sites.forums.views import TwoViews, also_as_guest
 from trotline.transforms import html_to_text
 
@@ -21,8 +21,21 @@ class Forum(TwoViews):
     members: bool = True
     """Whether to read the member list and profiles. Without them, a user is only an id and a name."""
 
+    software: ClassVar[str]
+    """The name of the forum's software, for the site's record."""
+
     banner_selectors: tuple[str, ...] = ()
     """The selectors whose background, in the style sheets, is the banner."""
+
+    @staticmethod
+    def place_of(url: str) -> Place | None:
+        """What a URL of this kind of forum points to."""
+        raise NotImplementedError
+
+    def check(self, page: Page) -> None:
+        """Notice a lost login. An expired session gives no error: the page is simply a guest's."""
+        if page.account and page.is_html and not self.shows_login(page) and self.recognises(page):
+            raise LoggedOut
 
     def start(self) -> Iterable[Follow]:
         urls = [self.url] if isinstance(self.url, str) else self.url
@@ -30,7 +43,7 @@ class Forum(TwoViews):
 
     def start_at(self, url: str) -> Follow:
         """Straight to the step that a whole run uses, since what `enter` reads would rank below what that has read."""
-        place = place_of(url)
+        place = self.place_of(url)
         return (place and self.first_page(url, place)) or self._entry(url)
 
     def first_page(self, url: str, place: Place) -> Follow | None:
@@ -41,7 +54,7 @@ class Forum(TwoViews):
         if step == "enter":
             return self._entry(args.get("start", page.url))
         # `crawl --only` starts at a first page. One with a stamp was reached from a listing, as a guest will reach it.
-        place = place_of(page.url) if page.stamp is None else None
+        place = self.place_of(page.url) if page.stamp is None else None
         return place and self.first_page(page.url, place)
 
     def _entry(self, url: str) -> Follow:
@@ -51,6 +64,11 @@ class Forum(TwoViews):
     def enter(self, page: Page, start: str) -> Results:
         """The step for a start URL, of whatever kind."""
         raise NotImplementedError
+
+    def _site_record(self, page: Page, *, url: str | None, name: str | None, **more: Any) -> Results:
+        """The site's own entity, with its theme."""
+        yield Site(id=1, url=url, name=name, software=self.software, **more)
+        yield from self.theme(page)
 
     def theme(self, page: Page) -> Results:
         """The favicon, and the jobs that find the banner and the background."""

@@ -11,7 +11,7 @@ from copy import copy
 from dataclasses import replace
 from functools import wraps
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from trotline import Entity, Follow, Forbidden, Page, Results, Spider
 from trotline.sites.forums.mentions import combined
@@ -30,6 +30,9 @@ class Unreadable(Exception):
 class TwoViews(Spider):
     """A spider whose steps, if they are named in `also_as_guest`, make a public copy of a member's crawl."""
 
+    hides_closed_files: ClassVar[bool] = False
+    """Whether the forum shows a guest only the attachments that a guest may download."""
+
     _in_step = False
     _is_copying = False
     """Set while a step reads a page that was asked for as a guest, for the public copy."""
@@ -39,9 +42,13 @@ class TwoViews(Spider):
         """Whether a page is from this kind of forum."""
         raise NotImplementedError
 
+    def shows_login(self, page: Page) -> bool:
+        """Whether a page, by what is on it, may have been sent to someone who is logged in."""
+        raise NotImplementedError
+
     def is_members_view(self, page: Page) -> bool:
         """Whether a page may show more than a guest is shown."""
-        raise NotImplementedError
+        return self.shows_login(page)
 
     def way_back(self, page: Page, step: str, args: dict[str, Any]) -> Follow | None:
         """The job that leads to a page which the run may have started at, so that a guest can start there too."""
@@ -49,6 +56,33 @@ class TwoViews(Spider):
 
     def _is_public(self, page: Page) -> bool:
         return self._is_copying or not self.is_members_view(page)
+
+    # A step reports what its page showed through these, which decide what that proves about a guest's access.
+    # A member's page proves nothing, so it says "not public", and the public copy's steps may overrule it.
+
+    def _board_shown(self, page: Page, board: int) -> Board:
+        """A board's access, given that the page shows its content."""
+        public = self._is_public(page)
+        if self.hides_closed_files and not self._is_copying:
+            return Board(id=board, public=public, public_files=public)
+        return Board(id=board, public=public)  # `_files_shown` settles its files
+
+    def _board_closed(self, board: int, **more: Any) -> Board:
+        """A board's access, given that its content was not shown. Its stored threads are no longer published."""
+        files = {"public_files": False} if self.hides_closed_files else {}
+        return Board(id=board, public=False, **files, **more)
+
+    def _files_shown(self, page: Page, board: int) -> Results:
+        """The access to a board's files, given that one of its threads shows an attachment."""
+        if not self.hides_closed_files:
+            # Files are fetched with the account's cookies, and a guest may be shown a link that it cannot follow.
+            yield Board(id=board, public_files=not self._is_copying and self._is_public(page))
+        elif self._is_copying:
+            yield Board(id=board, public_files=True)
+
+    def _profiles_shown(self, page: Page) -> Site:
+        """The access to profiles, given that the page shows one, or the member list."""
+        return Site(id=1, public_profiles=self._is_public(page))
 
 
 def also_as_guest(*steps: str) -> Callable[[_Kind], _Kind]:

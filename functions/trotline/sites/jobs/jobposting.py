@@ -39,6 +39,11 @@ class JobPosting(Employer, Website):
         *("baseSalary", "datePosted", "validThrough"),
     )
 
+    @staticmethod
+    def recognises(page: Page) -> bool:
+        """Whether a page describes a job in its structured data."""
+        return any(postings_in(page))
+
     def start(self) -> Iterable[Follow]:
         self._check_settings()
         return super().start()

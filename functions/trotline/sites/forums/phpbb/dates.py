@@ -8,7 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from trotline import Element, Odd, Page
-from trotline.transforms.dates import strict_parser
+from trotline.transforms.dates import field_order, strict_parser
 
 _ZONE = re.compile(r"(?:UTC|GMT)(?: ?([-+\u2212]) ?(\d\d?)(?::(\d\d))?)?([^•|\[]{0,20}\[)?")
 _FOOTERS = "p.datetime, li.rightside, #page-footer li, #nav-footer li, footer li, #page-footer, footer"
@@ -75,21 +75,14 @@ class Dates:
         return None
 
     def _order_of(self, text: str) -> str | None:
-        """Empty where a month's name settles it."""
+        """The order of day, month and year by the board's customs. It is empty where a month's name settles it."""
         numeric = _NUMERIC.search(text)
         if numeric is None:
             return ""
         first, separator, second, last = numeric.groups()
-        if len(first) == 4:
-            return "YMD"
-        if self._order:
-            return self._order
-        if len(last) < 4 and (self._language in _YEAR_FIRST or separator == "-"):
-            return None
-        if int(second) > 12:
-            return "MDY"
-        by_custom = separator == "." or self._language not in ("en", *_YEAR_FIRST)
-        return "DMY" if int(first) > 12 or int(first) == int(second) or by_custom else None
+        year_last = self._language not in _YEAR_FIRST and separator != "-"
+        day_first = separator == "." or self._language not in ("en", *_YEAR_FIRST)
+        return field_order(first, second, last, given=self._order or None, year_last=year_last, day_first=day_first)
 
     def _relative(self, text: str) -> datetime | None:
         """Such as "Today, 3:04 pm" and "5 minutes ago", which count from when the page was fetched."""

@@ -7,7 +7,8 @@ from typing import Literal
 from urllib.parse import urlencode
 
 from trotline import Element, Page
-from trotline.sites.forums.places import Kind, Place, place_of
+from trotline.sites.forums.phpbb.urls import place_of
+from trotline.sites.forums.urls import Kind, Place
 from trotline.sites.forums.views import Unreadable
 
 # phpBB gives these classes to the links that people write, which must not pass for the board's own.
@@ -27,9 +28,9 @@ _OTHER_VIEW = re.compile(r"[?&](?:view|st|sk|sd|first_char)=")
 Section = Literal["index", "board", "thread", "user", "members", "other"]
 
 
-class UnreadableStyle(Unreadable):
-    def __init__(self, what: str) -> None:
-        super().__init__(f"this phpBB style cannot be read: {what}")
+def unreadable(what: str) -> Unreadable:
+    """The error for a page that lacks what its kind must have."""
+    return Unreadable(f"this phpBB style cannot be read: {what}")
 
 
 def number(text: str | None) -> int | None:

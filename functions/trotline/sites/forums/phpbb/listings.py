@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from trotline import Element
-from trotline.sites.forums.phpbb.frame import OWN_LINK, Frame, UnreadableStyle, around, number
-from trotline.sites.forums.places import place_of
+from trotline.sites.forums.phpbb.frame import OWN_LINK, Frame, around, number, unreadable
+from trotline.sites.forums.phpbb.urls import place_of
 from trotline.transforms import html_to_text
 
 _TITLES = "a.forumtitle, a.forumlink"
@@ -63,7 +63,7 @@ def forum_rows(frame: Frame) -> Iterator[ForumRow]:
         row, cell = around(link, "li", "tr") or link, around(link, "dt", "td") or link.parent or link
         is_link = "forum_link" in _marks(row)
         if place is None and not is_link:
-            raise UnreadableStyle(f"the link to the forum {link.text()!r} does not show its id")
+            raise unreadable(f"the link to the forum {link.text()!r} does not show its id")
         if is_link and not link["href"].startswith("./"):
             place = None  # what an administrator typed, which may well be the address of another forum
         about = cell.without(f"{_TITLES}, .responsive-show, .forum-image, .feed-icon-forum")
@@ -83,7 +83,7 @@ def topic_rows(frame: Frame) -> Iterator[TopicRow]:
         row = around(title, "li", "tr") or title.parent or title
         found = next(frame.places(row, "thread", "a.topictitle[href]"), None)
         if found is None:
-            raise UnreadableStyle("the links to its topics do not show their ids")
+            raise unreadable("the links to its topics do not show their ids")
         link, place, url = found
         if "moved" in (marks := _marks(row)) or row.first(_WITHHELD):
             continue

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from trotline import Element
 from trotline.sites.forums.forum import pictures
 from trotline.sites.forums.phpbb.dates import Dates
-from trotline.sites.forums.phpbb.frame import OWN_LINK, Frame, UnreadableStyle, around, number
+from trotline.sites.forums.phpbb.frame import OWN_LINK, Frame, around, number, unreadable
 
 SMILIES = 'img.smilies, img[src*="/smilies/"]'
 # Before 3.1 an avatar has no class: it is the picture beside the name that is neither a rank nor part of the style.
@@ -70,7 +70,7 @@ def in_profile(frame: Frame, dates: Dates) -> dict[str, Any]:
     body = page.first("#viewprofile") or page.first("#pagecontent") or page.first("#page-body") or page
     name = body.text(".profile-details dd > span, dl.details dd > span, td[align=center] > b.gen")
     if not name:
-        raise UnreadableStyle("the profile shows no user name")
+        raise unreadable("the profile shows no user name")
     blank = dict.fromkeys(("age", "gender", "birthday", "email", "location", "website", "messengers", "details"))
     found = blank | _read(_profile_pairs(body), dates)
     found |= {

@@ -7,10 +7,11 @@ from trotline import Follow, Forbidden, LoggedOut, Page, Request, Results, Sessi
 from trotline.sites.forums.forum import Forum
 from trotline.sites.forums.phpbb import boards, listings, people, topics
 from trotline.sites.forums.phpbb.dates import Dates
-from trotline.sites.forums.phpbb.frame import Frame, UnreadableStyle
+from trotline.sites.forums.phpbb.frame import Frame, unreadable
 from trotline.sites.forums.phpbb.login import log_in
-from trotline.sites.forums.places import Place
+from trotline.sites.forums.phpbb.urls import place_of
 from trotline.sites.forums.schema import Board, Site, Thread, User
+from trotline.sites.forums.urls import Place
 from trotline.sites.forums.views import also_as_guest
 
 
@@ -27,14 +28,20 @@ class PhpBB(Forum):
     date_order: Literal["DMY", "MDY", "YMD"] | None = None
     """For a board that shows dates such as 01/02/2015."""
 
+    software = "phpBB"
     banner_selectors = (".site_logo", ".headerbar", "#logodesc")
+    hides_closed_files = True
+    place_of = staticmethod(place_of)
 
     @staticmethod
     def recognises(page: Page) -> bool:
         return Frame(page).is_phpbb
 
+    def shows_login(self, page: Page) -> bool:
+        return Frame(page).is_members_view
+
     def is_members_view(self, page: Page) -> bool:
-        return bool(page.account or self.passwords) or Frame(page).is_members_view
+        return bool(page.account or self.passwords) or self.shows_login(page)
 
     def first_page(self, url: str, place: Place) -> Follow | None:
         if place.kind not in ("thread", "user") or (place.start and ".php" not in url):
@@ -49,17 +56,14 @@ class PhpBB(Forum):
             log_in(session, start, self.passwords, as_member=as_member)
 
     def check(self, page: Page) -> None:
-        """A session that has expired is silent: the page is a guest's."""
-        own = {_host(each.to[0].url) for each in self.start()}
-        if page.account and page.is_html and _host(page.url) in own:
-            frame = Frame(page)
-            if not frame.is_members_view and frame.is_phpbb:
-                raise LoggedOut
+        """Notice a lost login, on the forum's own hosts only: a page of another phpBB is always a guest's."""
+        if page.account and _host(page.url) in {_host(each.to[0].url) for each in self.start()}:
+            super().check(page)
 
     def enter(self, page: Page, start: str) -> Results:
         frame = Frame(page)
         if not frame.is_phpbb and page.status < 400:
-            raise UnreadableStyle("the page is not recognisably phpBB's")
+            raise unreadable("the page is not recognisably phpBB's")
         section = frame.section
         if section in ("index", "other"):
             yield from (
@@ -68,7 +72,7 @@ class PhpBB(Forum):
             return
         category = yield from boards.ancestors(frame)
         if section == "thread" and frame.crumbs and topics.posts_on(frame):
-            yield self._access(page, frame.crumbs[-1][0])
+            yield self._board_shown(page, frame.crumbs[-1][0])
         first = frame.first_page()
         if section == "board":
             yield from [follow(_listing(first), self.board, category=category)] if first else self.board(page, category)
@@ -78,7 +82,7 @@ class PhpBB(Forum):
             yield from [follow(_listing(first), self.member_list)] if first else self.member_list(page)
         else:
             yield from self.profile(page)
-            yield Site(id=1, public_profiles=self._is_public(page))
+            yield self._profiles_shown(page)
         yield from self._site(frame)
 
     def index(self, page: Page) -> Results:
@@ -97,7 +101,7 @@ class PhpBB(Forum):
         """`whole` is set if the whole forum is being archived. `links` are boards whose ids only this page shows."""
         frame = Frame(page)
         if frame.place is None:
-            raise UnreadableStyle("a forum's page does not show its id")
+            raise unreadable("a forum's page does not show its id")
         if unfiltered := frame.unfiltered():
             yield follow(_listing(unfiltered), self.board, category=category, whole=whole, links=links)
             return
@@ -106,24 +110,24 @@ class PhpBB(Forum):
         if not rows and frame.wants_forum_password:
             if self._has_password(id):
                 raise LoggedOut
-            yield Board(id=id, password_protected=True, public=False, public_files=False)
+            yield self._board_closed(id, password_protected=True)
             raise Forbidden("it has a password, which is not in `passwords`")
         if not frame.place.start:
             yield from self._forums(frame, category, None if id == category else id, whole=whole)
         if refusal := listings.refusal(frame):
-            # Its threads stay in the archive, and must not go on being published. A start may be no board at all.
+            # A start may be no board at all.
             if id != category and (whole or category or page.status < 400):
-                yield Board(id=id, public=False, public_files=False)
+                yield self._board_closed(id)
             raise Forbidden(refusal)
         if not listings.is_readable(frame):
-            raise UnreadableStyle("a forum's page has no rows of topics")
+            raise unreadable("a forum's page has no rows of topics")
         for row in rows:
             if whole or row.home is None or row.home[0] == id:
                 yield from self._topic(row, id)
         yield follow(map(_listing, frame.later_pages()), self.board, category=category, whole=whole)
         if not frame.place.start and id != category:
             yield Board(id=id, password_protected=self._has_password(id))
-            yield self._access(page, id)
+            yield self._board_shown(page, id)
 
     def thread(self, page: Page) -> Results:
         frame = Frame(page)
@@ -147,8 +151,8 @@ class PhpBB(Forum):
         named = {"title": title or subject} if title or not place.start else {}
         board = frame.crumbs[-1][0] if frame.crumbs else None
         yield Thread(id=place.id, board_id=board, **named)
-        if self._is_copying and board and any(each.attachments for each in shown):
-            yield Board(id=board, public_files=True)
+        if board and any(each.attachments for each in shown):
+            yield from self._files_shown(page, board)
         if not place.start and (poll := topics.poll_on(frame, place.id)):
             yield from (poll[0], *poll[1])
             if page.first('a[href*="view=viewpoll"]') and all(each.votes is None for each in poll[1]):
@@ -181,7 +185,7 @@ class PhpBB(Forum):
             yield follow(Request(url, stamp=row.text()), self.profile)
         yield follow(map(_listing, frame.later_pages()), self.member_list)
         if frame.place and not frame.place.start:
-            yield Site(id=1, public_profiles=self._is_public(page))
+            yield self._profiles_shown(page)
 
     def profile(self, page: Page) -> Results:
         frame = Frame(page)
@@ -199,8 +203,7 @@ class PhpBB(Forum):
             "name": heading.text("h1") or page.text("title").partition(" • ")[0],
             "description": heading.text("h1 + p, h1 + span"),
         }
-        yield Site(id=1, url=frame.root, software="phpBB", language=page.attr("lang"), **about)
-        yield from self.theme(page)
+        yield from self._site_record(page, url=frame.root, language=page.attr("lang"), **about)
         if logo := page.attr("src", of="#logo img, a.logo img, #logodesc img"):
             yield Site(id=1, banner=logo)
 
@@ -227,12 +230,6 @@ class PhpBB(Forum):
             stamp += " files"  # the paperclip goes when guests may no longer download
         yield follow(Request(row.url, stamp=stamp), self.thread)
 
-    def _access(self, page: Page, board: int) -> Board:
-        """Whether a guest may read a board. A member's view says no, and the public copy's steps may overrule it."""
-        if self._is_copying:
-            return Board(id=board, public=True)  # its files are public once a topic has shown a guest one
-        return Board(id=board, public=self._is_public(page), public_files=self._is_public(page))
-
     def _has_password(self, board: int) -> bool:
         return board in self.passwords and not self._is_copying
 
@@ -244,7 +241,7 @@ def _listing(url: str) -> Request:
 
 def _absence(frame: Frame, what: str) -> Exception:
     """A page without its content is either refused, or in a style that cannot be read. It is never empty."""
-    return Forbidden(frame.refusal) if frame.refusal else UnreadableStyle(what)
+    return Forbidden(frame.refusal) if frame.refusal else unreadable(what)
 
 
 def _host(url: str) -> str:

@@ -9,8 +9,8 @@ from trotline import Element, Entity
 from trotline.sites.forums.forum import author, pictures, smilies
 from trotline.sites.forums.phpbb import people
 from trotline.sites.forums.phpbb.dates import Dates
-from trotline.sites.forums.phpbb.frame import OWN_LINK, Frame, UnreadableStyle, around, number
-from trotline.sites.forums.places import place_of
+from trotline.sites.forums.phpbb.frame import OWN_LINK, Frame, around, number, unreadable
+from trotline.sites.forums.phpbb.urls import place_of
 from trotline.sites.forums.schema import Attachment, Poll, PollOption, Post, Thread, User
 from trotline.transforms import html_to_text
 
@@ -130,7 +130,7 @@ def _in_blocks(post: Element) -> Parts:
         margin and (margin.text(names) or margin.text("dt"))
     )
     if body is None or not name:
-        raise UnreadableStyle(f"a post has no {'author' if body else 'text'}")
+        raise unreadable(f"a post has no {'author' if body else 'text'}")
     byline = byline or margin or post
     date = (
         html_to_text(re.split("</strong>|</a>|»", byline.html())[-1])
@@ -147,7 +147,7 @@ def _in_tables(anchor: Element) -> Parts:
     post = around(anchor, "table")
     bodies = post.all(".postbody") if post else []
     if post is None or not bodies or len(post.all(".postauthor")) != 1:
-        raise UnreadableStyle("its posts are not each in a table with an author and a text")
+        raise unreadable("its posts are not each in a table with an author and a text")
     heads = [each.without("b").text() for each in post.all("td.gensmall > div")[:2]]
     subject, date = heads if len(heads) == 2 else ("", "")
     signed = next((each for each in bodies[1:] if each.text().startswith("_____")), None)

@@ -7,8 +7,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 from trotline import Element, Forbidden, Odd, Page, Retry, Skip
 from trotline.sites.forums.forum import author
-from trotline.sites.forums.places import Kind, place_of
+from trotline.sites.forums.proboards.urls import place_of
 from trotline.sites.forums.schema import User
+from trotline.sites.forums.urls import Kind
 from trotline.sites.forums.views import Unreadable
 
 _CHROME = "head, header, footer, nav, #welcome, #navigation-menu, #nav-tree, .shoutbox-post"
@@ -18,10 +19,6 @@ _DENIED = re.compile(
     re.IGNORECASE,
 )
 _GONE = re.compile(r"(?:no longer|not|n['\u2019]t) (?:be )?(?:exist|found|find)|deleted|removed|no such", re.IGNORECASE)
-
-
-class UnreadableLayout(Unreadable):
-    """A page lacks what its kind must have."""
 
 
 def path_of(kind: Kind, id: int) -> str:
@@ -87,7 +84,7 @@ def explain(page: Page, lacking: str) -> NoReturn:
         raise Skip(message) if _GONE.search(message) else Retry(message or "an error page")
     if page.without(_CHROME).first("input[type=password]"):
         raise Forbidden("it is a login form")
-    raise UnreadableLayout(f"the layout of this ProBoards page cannot be read: it has no {lacking}")
+    raise Unreadable(f"the layout of this ProBoards page cannot be read: it has no {lacking}")
 
 
 def _error_message(page: Page) -> str | None:

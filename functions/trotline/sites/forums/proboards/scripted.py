@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from trotline import Blocked, Click, Element, Entity, Fill, Odd, Page, Refused, Request, Session, SpiderError
 from trotline.sites.forums.forum import author
-from trotline.sites.forums.places import Kind
 from trotline.sites.forums.proboards.pages import expect, is_guest_view, login_link, number_after, path_of
 from trotline.sites.forums.schema import Moderator, Poll, PollOption, PollVoter, User
+from trotline.sites.forums.urls import Kind
 
 _CAPTCHA = '.g-recaptcha, .h-captcha, .cf-turnstile, iframe[src*="captcha"]'
 

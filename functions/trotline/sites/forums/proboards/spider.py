@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from trotline import Entity, Follow, Forbidden, LoggedOut, Page, Request, Results, Session, follow
+from trotline import Entity, Follow, Forbidden, Page, Request, Results, Session, follow
 from trotline.sites.forums.forum import Forum, author, smilies
-from trotline.sites.forums.places import Kind, Place, place_of
 from trotline.sites.forums.proboards import lists, pages, posts, profiles, scripted
 from trotline.sites.forums.proboards.pages import expect, id_in, is_guest_view, next_page, page_number, path_of
+from trotline.sites.forums.proboards.urls import place_of
 from trotline.sites.forums.schema import Attachment, Board, Category, Site, Thread, User
+from trotline.sites.forums.urls import Kind, Place
 from trotline.sites.forums.views import also_as_guest
 
 _A_BOARD = f"div.container.stats, {lists.THREAD_ROWS}"
@@ -25,15 +26,17 @@ class ProBoards(Forum):
     `until`, the number of a page that was the start URL and has been read.
     """
 
+    software = "ProBoards"
     banner_selectors: tuple[str, ...] = ("#banner",)
     hosts = ("login.proboards.com",)
     browser_adds = "polls, voters, moderators and the smiley menu"
+    place_of = staticmethod(place_of)
 
     @staticmethod
     def recognises(page: Page) -> bool:
         return page.first('script[src*="proboards.combined_"]') is not None
 
-    def is_members_view(self, page: Page) -> bool:
+    def shows_login(self, page: Page) -> bool:
         return not is_guest_view(page)
 
     def first_page(self, url: str, place: Place) -> Follow | None:
@@ -46,10 +49,6 @@ class ProBoards(Forum):
     def login(self, session: Session) -> None:
         if session.has_credentials:
             scripted.log_in(session)
-
-    def check(self, page: Page) -> None:
-        if page.account and page.is_html and is_guest_view(page) and self.recognises(page):
-            raise LoggedOut
 
     def enter(self, page: Page, start: str) -> Results:
         place = place_of(start) or place_of(page.url)
@@ -75,7 +74,7 @@ class ProBoards(Forum):
             # No listing will be read, so the thread speaks for its board.
             expect(page, posts.POST_ROWS, "posts")
             if board := self._board_id(page):
-                yield Board(id=board, public=self._is_public(page))
+                yield self._board_shown(page, board)
         elif kind == "board" and not pages.asks_for_board_password(page):
             expect(page, _A_BOARD, "list of threads")
         if not pages.is_plain(page.url, kind, id):
@@ -105,13 +104,12 @@ class ProBoards(Forum):
 
     def board(self, page: Page, id: int, whole: bool = False, until: int = 0) -> Results:
         if pages.asks_for_board_password(page):
-            yield Board(id=id, password_protected=True, public=False)
+            yield self._board_closed(id, password_protected=True)
             raise Forbidden("the board needs a password")
         try:
             expect(page, _A_BOARD, "list of threads")
         except Forbidden:
-            # Its threads stay in the archive, and must not go on being published.
-            yield Board(id=id, public=False)
+            yield self._board_closed(id)
             raise
         rows = page.all(lists.THREAD_ROWS)
         if not rows and page.without(f"{lists.BOARD_ROWS}, .stats, .shoutbox-post, #news").first('a[href*="/thread/"]'):
@@ -149,8 +147,7 @@ class ProBoards(Forum):
             if posts.is_marked(data, "announcement") and (name := lists.names_in(lists.trail(page), Board).get(board)):
                 yield Board(id=board, name=name)
             if any(isinstance(each, Attachment) for each in found):
-                # Files are fetched with the account's cookies, and a guest may be shown a link that it cannot follow.
-                yield Board(id=board, public_files=not self._is_copying and is_guest_view(page))
+                yield from self._files_shown(page, board)
         if whole and self.members:
             for user in found:
                 if isinstance(user, User) and not user.guest:
@@ -195,7 +192,7 @@ class ProBoards(Forum):
     def profile(self, page: Page, id: int) -> Results:
         box = expect(page, _A_PROFILE, "profile")
         yield profiles.user(page, box, id) if self.members else author(box.text("span.big_username"), id)
-        yield Site(id=1, public_profiles=self._is_public(page))
+        yield self._profiles_shown(page)
 
     # The public copy's probes have no stamps, so they notice at once what has closed to guests. They come last, since
     # they have the last word on what is public.
@@ -220,8 +217,7 @@ class ProBoards(Forum):
 
     def _site(self, page: Page) -> Results:
         language = page.attr("lang") or page.attr("xml:lang")
-        yield Site(id=1, url=page.resolve("/"), name=lists.site_name(page), software="ProBoards", language=language)
-        yield from self.theme(page)
+        return self._site_record(page, url=page.resolve("/"), name=lists.site_name(page), language=language)
 
     def _with_boards(self, page: Page, entities: Iterable[Entity], whole: bool) -> Results:
         for each in entities:
@@ -237,12 +233,10 @@ class ProBoards(Forum):
 
     def _board_itself(self, page: Page, id: int, whole: bool) -> Results:
         own = [row for row in page.all(lists.THREAD_ROWS) if not lists.is_announcement(row)] if self._is_copying else []
-        # A guest may be shown the titles and no more.
-        public = self._is_public(page) and not own
         shown = {"name": page.text(".stats .board-name"), "description": page.text(".stats .board-description")}
-        yield Board(
-            id=id, password_protected=False, public=public, **{key: text for key, text in shown.items() if text}
-        )
+        yield Board(id=id, password_protected=False, **{key: text for key, text in shown.items() if text})
+        # A guest may be shown the titles and no more, so the board is closed until the probe has read a thread.
+        yield self._board_closed(id) if own else self._board_shown(page, id)
         if own:
             yield follow(
                 path_of("thread", pages.number_after("thread-", own[-1]["id"]) or 0), self.probe_thread, board=id
