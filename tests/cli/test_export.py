@@ -92,7 +92,7 @@ def test_an_export_that_fails_halfway_leaves_the_last_one(export, monkeypatch, t
         raise OSError(errno.ENOSPC, "No space left on device")
 
     Path("out.jsonl").write_text("last")
-    monkeypatch.setattr("trotline.cli.export.write_jsonl", fill_the_disk)
+    monkeypatch.setattr("trotline.exports.lines.write_jsonl", fill_the_disk)
     assert "out.jsonl cannot be written: No space" in export("-o", "out.jsonl").err
     assert {path.name: path.read_text() for path in tmp_path.glob("*out*")} == {"out.jsonl": "last"}
 
@@ -105,7 +105,7 @@ def test_two_exports_to_one_file_do_not_share_their_unfinished_one(export, monke
         out.write(b"export")
         return 1
 
-    monkeypatch.setattr("trotline.cli.export.write_jsonl", overlapped)
+    monkeypatch.setattr("trotline.exports.lines.write_jsonl", overlapped)
     assert (export("-o", "out.jsonl").code, Path("out.jsonl").read_text()) == (0, "first export")
 
 

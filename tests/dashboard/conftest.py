@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.harness import wait_until
+from trotline.backends.local import LocalBackend
 from trotline.dashboard.laptop import Laptop
 from trotline.dashboard.server import Dashboard
 
@@ -79,4 +80,4 @@ def dashboard_of(tmp_path, monkeypatch):
 
 @pytest.fixture
 def dashboard(dashboard_of, store):
-    return dashboard_of(Laptop(store))
+    return dashboard_of(Laptop(LocalBackend(str(store.folder), store)))

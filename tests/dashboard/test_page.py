@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from tests.site import Reply
 from tests.spiders import Shop, shop, shop_source
+from trotline.backends.local import LocalBackend
 from trotline.dashboard.laptop import Laptop
 
 expect.set_options(timeout=60_000)
@@ -16,7 +17,7 @@ expect.set_options(timeout=60_000)
 
 @pytest.fixture
 def dashboard(dashboard_of, store):
-    return dashboard_of(Laptop(store), pace=0.2)
+    return dashboard_of(Laptop(LocalBackend(str(store.folder), store)), pace=0.2)
 
 
 @pytest.fixture

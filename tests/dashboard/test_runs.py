@@ -6,6 +6,7 @@ import pytest
 
 from tests.harness import wait_until
 from tests.spiders import Shop, shop, shop_source
+from trotline.backends.local import LocalBackend
 from trotline.cli.main import main
 from trotline.dashboard.entities import Entities
 from trotline.dashboard.laptop import Laptop
@@ -15,7 +16,7 @@ from trotline.local.locks import is_crawling
 
 @pytest.fixture
 def dashboard(dashboard_of, store):
-    return dashboard_of(Laptop(store), pace=0)
+    return dashboard_of(Laptop(LocalBackend(str(store.folder), store)), pace=0)
 
 
 @pytest.fixture

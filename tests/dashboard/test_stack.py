@@ -8,6 +8,7 @@ from botocore.exceptions import NoCredentialsError
 from tests.harness import FakeClock
 from tests.spiders import shop
 from trotline.authoring.errors import TrotlineError
+from trotline.backends.stack import StackBackend
 from trotline.dashboard.deployed import Deployed
 
 
@@ -34,7 +35,7 @@ def operator(stack):
 def test_a_failure_is_seen_and_retried(stack, serve, operator, dashboard_of):
     site = serve(shop(books=2) | {"/book/2": 500})
     stack.deploy(url=site.url + "/books", delay=0, retries=0)
-    dashboard = dashboard_of(Deployed(operator), pace=0)
+    dashboard = dashboard_of(Deployed(StackBackend(operator.name, operator)), pace=0)
     dashboard.do("crawl")
     dashboard.do("pause")
     assert dashboard.spider()["state"] == "paused"
@@ -58,7 +59,7 @@ def test_a_failure_is_seen_and_retried(stack, serve, operator, dashboard_of):
 def test_watching_an_idle_stack_costs_one_query_a_beat(stack, serve, operator, dashboard_of, monkeypatch):
     stack.deploy(url=serve(shop(books=1)).url + "/books", delay=0)
     stack.settle()
-    dashboard, calls = dashboard_of(Deployed(operator), pace=0), []
+    dashboard, calls = dashboard_of(Deployed(StackBackend(operator.name, operator)), pace=0), []
     dashboard.spider()
     operator.store._db.client.meta.events.register("before-call", lambda model, **_: calls.append(model.name))
     for _ in range(3):
@@ -77,7 +78,7 @@ def test_accept_is_for_the_run_that_was_shown(stack, serve, operator, dashboard_
     stack.deploy(url=site.url + "/books", delay=0)
     stack.settle()
     site.routes["/books"] = "<p>Back soon</p>"
-    dashboard, shown = dashboard_of(Deployed(operator), pace=0), []
+    dashboard, shown = dashboard_of(Deployed(StackBackend(operator.name, operator)), pace=0), []
     for _ in range(2):
         dashboard.do("crawl")
         stack.settle()

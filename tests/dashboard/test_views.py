@@ -6,6 +6,7 @@ import pytest
 from tests.site import Reply
 from tests.spiders import Shop, shop
 from trotline import Entity, Spider, field, follow
+from trotline.backends.local import LocalBackend
 from trotline.dashboard import queues
 from trotline.dashboard.laptop import Laptop
 from trotline.engine import control
@@ -127,7 +128,7 @@ def test_no_view_reads_more_for_a_larger_store(fleet, serve, store, dashboard_of
 
     for method in ("get", "scan", "counts"):
         monkeypatch.setattr(store, method, partial(counted, getattr(store, method)))
-    dashboard = dashboard_of(Laptop(store), pace=600)
+    dashboard = dashboard_of(Laptop(LocalBackend(str(store.folder), store)), pace=600)
 
     def ask(route, most_rows, **parameters):
         read.clear()

@@ -1,10 +1,15 @@
 """The commands and their options. Each names its handler as `module:function`."""
 
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections import UserList
 from collections.abc import Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from trotline import __version__
+from trotline.exports.formats import FORMATS
+
+if TYPE_CHECKING:
+    from trotline.backends.base import Backend
 
 _EXIT_CODES = """\
 exit codes:
@@ -13,8 +18,30 @@ exit codes:
   2  wrong usage, or a broken spider
   3  incomplete or suspect: pages failed, a default limit was met, or the results collapsed
   4  paused, or nothing is due for five minutes"""
-_KINDS = ["website", "phpbb", "proboards", "greenhouse", "lever", "workday", "ashby", "smartrecruiters", "jobposting"]
 _SINCE = "a cursor that was printed earlier, 0 for everything, a time, or an age such as 1d"
+
+
+class Options(Namespace):
+    """A command's options."""
+
+    backend: "Backend"
+    """The laptop or the stack that `--data` and `--stack` name. `main` sets it."""
+
+
+class _Kinds(UserList[str]):
+    """The names in `sites.KINDS`. They are read only when needed, since that imports every ready spider."""
+
+    def __init__(self) -> None:
+        pass
+
+    @property
+    def data(self) -> list[str]:  # type: ignore[override]
+        from trotline.sites import KINDS
+
+        return list(KINDS)
+
+
+_KINDS = _Kinds()
 
 
 class _Commands:
@@ -64,17 +91,18 @@ def parser() -> ArgumentParser:
     return root
 
 
-def parse(words: Sequence[str]) -> Namespace:
+def parse(words: Sequence[str]) -> Options:
     if not words or words[0] == "help":
         words = [*words[1:2], "--help"]
-    options, unknown = parser().parse_known_args(words)
+    options, unknown = parser().parse_known_args(words, Options())
     if unknown:  # argparse would show the usage of the whole program, which has none of this command's options
         options.command.error(f"unrecognized arguments: {' '.join(unknown)}")
     return options
 
 
 def _add_kind(command: ArgumentParser) -> None:
-    command.add_argument("--kind", choices=_KINDS, help="for a URL (default: detected)")
+    # `add_argument` would read the choices at once.
+    command.add_argument("--kind", help="for a URL (default: detected)").choices = _KINDS
 
 
 def _add_render(command: ArgumentParser) -> None:
@@ -119,8 +147,7 @@ def _reading(commands: _Commands) -> None:
         "export:export", "write out what was crawled", "export shop --type book -o books.csv", spider="several"
     )
     export.add_argument("--type", help="only entities of this type")
-    formats = ["jsonl", "csv", "sqlite", "warc", "site"]
-    export.add_argument("--format", choices=formats, help="default: by the output's extension, or jsonl")
+    export.add_argument("--format", choices=list(FORMATS), help="default: by the output's extension, or jsonl")
     export.add_argument("-o", "--output", metavar="PATH", help="a file, or a site's folder (default: standard output)")
     export.add_argument("--since", help=f"only what is new, changed or gone since {_SINCE}")
     as_of = "the entities as they stood after a run, by its number; or at a cursor, a time, or an age such as 1d"

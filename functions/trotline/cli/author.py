@@ -6,7 +6,6 @@ import mimetypes
 import os
 import re
 import sys
-from argparse import Namespace
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -16,8 +15,9 @@ from msgspec.structs import replace
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.page import Page
 from trotline.authoring.urls import canonical_url
+from trotline.backends.local.runs import announce_target
+from trotline.cli.arguments import Options
 from trotline.cli.output import note, say, say_json, write_file
-from trotline.cli.runs import announce_target
 from trotline.engine import control, loader, review
 from trotline.engine.check import describe, page_of, place_of
 from trotline.engine.context import Setup
@@ -26,9 +26,7 @@ from trotline.engine.rows import Job
 from trotline.engine.wording import counted
 from trotline.local import targets, trial
 from trotline.local.credentials import from_environment
-from trotline.local.store import LocalStore
 from trotline.local.targets import Target
-from trotline.reader import open_store
 from trotline.sites import KINDS, kind_of
 from trotline.testing import run_step
 
@@ -54,7 +52,7 @@ def test_saved_page(case):
 _SAVED_HEADERS = ("content-type", "x-robots-tag", "link")
 
 
-def new(options: Namespace) -> int:
+def new(options: Options) -> int:
     if not targets.is_url(options.url):
         raise TrotlineError(f"give the site's whole URL, as in https://{options.url}")
     target = targets.from_url(options.url.strip(), targets.known_in(options.data))
@@ -75,16 +73,12 @@ def new(options: Namespace) -> int:
     return 0
 
 
-def try_(options: Namespace) -> int:
-    data = (
-        open_store(options.data, stack=options.stack).data
-        if options.stack or LocalStore.exists(Path(options.data))
-        else None
-    )
+def try_(options: Options) -> int:
+    data = options.backend.reader.data if options.backend.exists() else None
     with redirect_stdout(sys.stderr):
         target = targets.resolve(options.target, dict(data.agenda.items()) if data else {})
         target.check_kind(options.kind)
-        announce_target(target, target.options)
+        announce_target(target, target.options, note)
         target.spider = loader.configure(target.spider, target.options | ({"render": True} if options.render else {}))
         if target.url:
             _choose_kind(options, target, data)
@@ -112,7 +106,7 @@ def _first_look(target: Target, data: Data | None = None) -> Page:
         raise trial.NotFetched(f"{error}. To do without a look at the site, name its --kind") from None
 
 
-def _choose_kind(options: Namespace, target: Target, data: Data | None) -> None:
+def _choose_kind(options: Options, target: Target, data: Data | None) -> None:
     """A saved page shows its kind without a request."""
     saved = options.page and not options.archived and not targets.is_url(options.page)
     if not (kind := options.kind or target.kind):
@@ -128,7 +122,7 @@ def _saved(path: str, url: str) -> Page:
     return Page(url, body, headers={"content-type": mimetypes.guess_type(path)[0] or ""})
 
 
-def _page(options: Namespace, target: Target, data: Data | None) -> tuple[Job, Page]:
+def _page(options: Options, target: Target, data: Data | None) -> tuple[Job, Page]:
     setup, text = Setup(target.spider), options.page
     if options.archived:
         if data is None:
@@ -139,12 +133,12 @@ def _page(options: Namespace, target: Target, data: Data | None) -> tuple[Job, P
     job = _as_asked(options, target, control.job_for(setup, data, url) if url else setup.starts[0])
     if text is None or targets.is_url(text):
         if data is None and setup.logs_in and from_environment(target.name):
-            data = Data(LocalStore(Path(options.data)))  # to remember a refusal in
+            data = options.backend.create().data  # to remember a refusal in
         return job, page_of(trial.fetch(target, job, data))
     return job, _saved(text, job.url)
 
 
-def _as_asked(options: Namespace, target: Target, job: Job) -> Job:
+def _as_asked(options: Options, target: Target, job: Job) -> Job:
     if options.step not in (None, job.step):
         job = replace(job, step=options.step, args={})
     for argument in options.arg:

@@ -1,18 +1,17 @@
 """`changes`."""
 
 import json
-from argparse import Namespace
 from collections import Counter
 from typing import Any
 
-from trotline.cli.output import hint, note, say
-from trotline.reader import open_store
+from trotline.cli.arguments import Options
+from trotline.cli.output import note, say
 
 _SHOWN = 70
 
 
-def changes(options: Namespace) -> int:
-    reader = open_store(options.data, stack=options.stack)
+def changes(options: Options) -> int:
+    reader = options.backend.reader
     runs = reader.data.agenda.get_many(reader.select(options.spiders))
     several, suspect = len(runs) > 1, [run for _, run in sorted(runs.items()) if run.verdict == "suspect"]
     if options.held:
@@ -20,7 +19,7 @@ def changes(options: Namespace) -> int:
     else:
         feed = reader.changes(options.spiders, options.since, options.type)
         for run in (run for run in suspect if run.edition > 1):
-            held = hint(options, "changes", run.spider, "--held")
+            held = options.backend.hint("changes", run.spider, "--held")
             note(f"Run {run.number} of {run.spider} is suspect, so its changes are held. To see them: {held}")
     if options.json:
         # One JSON document, written as it comes.
@@ -38,11 +37,11 @@ def changes(options: Namespace) -> int:
             say(f"          {name}: {' -> '.join(_difference(both['before'], both['after']))}")
     say(", ".join(f"{counts[what]:,} {what}" for what in ("new", "changed", "gone")) if counts else "No changes.")
     if not options.held:
-        note(f"For what comes after these: {hint(options, 'changes', *options.spiders, '--since', feed.cursor)}")
+        note(f"For what comes after these: {options.backend.hint('changes', *options.spiders, '--since', feed.cursor)}")
     elif not suspect:
         note("Nothing is held, since no latest run is suspect.")
     for run in suspect if options.held else ():
-        note(f"To publish these: {hint(options, 'accept', run.spider, '--run', str(run.number))}")
+        note(f"To publish these: {options.backend.hint('accept', run.spider, '--run', str(run.number))}")
     return 0
 
 

@@ -1,12 +1,12 @@
 """`cost`: what the latest runs cost on a stack, and what a month of their schedules will."""
 
-from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import Settings, settings_of
 from trotline.aws import estimate
+from trotline.cli.arguments import Options
 from trotline.cli.output import duration, note, say, say_json
 from trotline.engine import loader
 from trotline.engine.data import Data, counters
@@ -16,16 +16,15 @@ from trotline.engine.results import state_of
 from trotline.engine.run_rows import Run
 from trotline.engine.wording import counted
 from trotline.local import targets
-from trotline.reader import open_store
 
 _SCHEDULE = ("every", "timezone", "min_interval")
 
 
-def cost(options: Namespace) -> int:
-    reader = open_store(options.data, stack=options.stack)
+def cost(options: Options) -> int:
+    reader = options.backend.reader
     agenda = dict(reader.data.agenda.items())
     names = [reader.choose(options.spider)] if options.spider else list(agenda)
-    deployed = _deployed(options.stack) if options.stack else None
+    deployed = options.backend.deployed()
     spiders = [_spider(reader.data, agenda[name], _settings(options, name, agenda, deployed)) for name in names]
     idle = _bill(estimate.of_idle_stack(len(agenda)))
     month = idle["dollars"] + sum(each["dollars_a_month"] for each in spiders)
@@ -37,14 +36,7 @@ def cost(options: Namespace) -> int:
     return 0
 
 
-def _deployed(stack: str) -> Mapping[str, Record]:
-    from trotline.aws.stack import stack_named
-
-    listing: Mapping[str, Record] = stack_named(stack).command("list", "")["spiders"]
-    return listing
-
-
-def _settings(options: Namespace, name: str, agenda: dict[str, Run], deployed: Mapping[str, Record] | None) -> Settings:
+def _settings(options: Options, name: str, agenda: dict[str, Run], deployed: Mapping[str, Record] | None) -> Settings:
     """The spider's own, which its scheduled runs have, and not those that the command line gave one crawl."""
     spider = loader.for_url("https://example.com/", name)  # for the defaults
     if deployed is None:

@@ -1,21 +1,16 @@
 """`dashboard`."""
 
 import sys
-from argparse import Namespace
 from contextlib import closing, redirect_stdout, suppress
-from pathlib import Path
 
+from trotline.cli.arguments import Options
 from trotline.cli.output import note, say, say_json
-from trotline.dashboard.places import Place
+from trotline.dashboard.choice import place_for
 from trotline.dashboard.server import Dashboard
-from trotline.engine.loader import spider_files
-from trotline.local import targets
-from trotline.local.store import LocalStore
-from trotline.reader import DEFAULT_DATA
 
 
-def dashboard(options: Namespace) -> int:
-    with closing(_place(options)) as place, Dashboard(place, options.port) as server:
+def dashboard(options: Options) -> int:
+    with closing(place_for(options.backend)) as place, Dashboard(place, options.port) as server:
         if options.json:
             say_json({"url": server.url})
         else:
@@ -26,15 +21,3 @@ def dashboard(options: Namespace) -> int:
         with redirect_stdout(sys.stderr), suppress(KeyboardInterrupt):
             server.serve_forever()
     return 0
-
-
-def _place(options: Namespace) -> Place:
-    if options.stack:
-        from trotline.aws.stack import stack_named
-        from trotline.dashboard.deployed import Deployed
-
-        return Deployed(stack_named(options.stack))
-    from trotline.dashboard.laptop import Laptop
-
-    is_new_project = options.data == DEFAULT_DATA and bool(spider_files(targets.FOLDER))
-    return Laptop(LocalStore(Path(options.data), create=is_new_project))

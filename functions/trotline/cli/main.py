@@ -1,16 +1,18 @@
 """Finds the command that was asked for, and turns errors into messages and exit codes."""
 
-import argparse
 import errno
 import importlib
 import io
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
 
 from trotline.authoring.errors import TrotlineError
-from trotline.cli.arguments import parse
+from trotline.cli.arguments import Options, parse
+
+if TYPE_CHECKING:
+    from trotline.backends.base import Backend
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -20,7 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parse(sys.argv[1:] if arguments is None else arguments)
     module, _, function = options.handler.partition(":")
     try:
-        with _explained(options):
+        options.backend = _backend(options)
+        with options.backend.explained():
             code: int = getattr(importlib.import_module(f"trotline.cli.{module}"), function)(options)
         sys.stdout.flush()
         return code
@@ -48,9 +51,9 @@ def _drop_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _explained(options: argparse.Namespace) -> AbstractContextManager[None]:
-    if options.stack is None:
-        return nullcontext()
-    from trotline.aws.stack import explained
+def _backend(options: Options) -> "Backend":
+    # Imported here, so that `--help` does not wait for the engine.
+    from trotline.backends import backend_for
+    from trotline.backends.base import DEFAULT_DATA
 
-    return explained(options.stack)
+    return backend_for(getattr(options, "data", DEFAULT_DATA), options.stack)

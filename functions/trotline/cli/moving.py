@@ -2,29 +2,25 @@
 
 import sys
 import time
-from argparse import Namespace
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
+from contextlib import contextmanager
 
 from trotline.authoring.errors import TrotlineError
-from trotline.cli.output import hint, note, say, say_json
+from trotline.backends import backend_for
+from trotline.cli.arguments import Options
+from trotline.cli.output import note, say, say_json
 from trotline.cli.summary import stored_text
 from trotline.engine import copying, dropping, holdings
-from trotline.engine.data import Data
 from trotline.engine.wording import counted, size_text
-from trotline.local.locks import Taken, held, spider_lock
-from trotline.local.store import LocalStore
-from trotline.reader import open_store
 
 _PROGRESS_EVERY = 5.0
 
 
-def copy(options: Namespace) -> int:
-    there = Namespace(data=options.to, stack=options.to_stack)
-    if _name_of(options) == _name_of(there):
-        raise TrotlineError(f"{_name_of(there)} is where the data is already")
-    reader, shown = open_store(options.data, stack=options.stack), time.monotonic()
+def copy(options: Options) -> int:
+    here, there = options.backend, backend_for(options.to, options.to_stack)
+    if here.title == there.title:
+        raise TrotlineError(f"{there.title} is where the data is already")
+    reader, shown = options.backend.reader, time.monotonic()
     spider = reader.choose(options.spider)
 
     def show(counts: Mapping[str, int]) -> None:
@@ -33,26 +29,28 @@ def copy(options: Namespace) -> int:
             shown = time.monotonic()
             note(f"{_amounts(counts)} so far")
 
-    with _destination(there) as target, _alone(there, target, spider), _resumable():
-        counts = copying.copy(reader.data, target, spider, time.time(), overwrite=options.replace, on_progress=show)
+    with there.explained():
+        target = there.create().data
+        with there.alone(spider), _resumable():
+            counts = copying.copy(reader.data, target, spider, time.time(), overwrite=options.replace, on_progress=show)
     if lost := counts["missing_bytes"]:
-        note(f"{size_text(lost)} of the archive and files are missing from {_name_of(options)}, and so from the copy.")
+        note(f"{size_text(lost)} of the archive and files are missing from {here.title}, and so from the copy.")
     if options.json:
-        say_json({"spider": spider, "to": there.stack or str(Path(there.data).resolve()), **counts})
+        say_json({"spider": spider, "to": there.location, **counts})
         return 0
-    say(f"Copied {spider} to {_name_of(there)}: wrote {_amounts(counts)}.")
+    say(f"Copied {spider} to {there.title}: wrote {_amounts(counts)}.")
     if reader.data.logins.get(spider):
-        secret = f"; to set its login: {hint(there, 'secret', spider)}" if there.stack else "."
+        secret = f"; to set its login: {there.hint('secret', spider)}" if there.is_stack else "."
         say(f"Its session and cookies stay here, so it logs in again there{secret}")
-    say(f"To go on there: {hint(there, 'crawl', spider)}")
+    say(f"To go on there: {there.hint('crawl', spider)}")
     return 0
 
 
-def drop(options: Namespace) -> int:
-    reader = open_store(options.data, stack=options.stack)
-    data, where = reader.data, _name_of(options)
+def drop(options: Options) -> int:
+    reader = options.backend.reader
+    data, where = reader.data, options.backend.title
     spider = options.spider if data.agenda.get(options.spider or "-") else reader.choose(options.spider)
-    with _alone(options, data, spider):
+    with options.backend.alone(spider):
         run = data.agenda.get(spider)
         if run is None:
             raise TrotlineError(f"{spider} has just been dropped")
@@ -65,14 +63,10 @@ def drop(options: Namespace) -> int:
         say_json({"spider": spider, "stored": stored, "shared_files": shared})
         return 0
     say(f"Dropped {spider} from {where}." + f" Kept {counted(shared, 'file')} that other spiders have." * bool(shared))
-    if options.stack:
+    if options.backend.is_stack:
         say("The table's backups and the bucket's old versions expire in 35 days.")
         say("If the spider is still deployed with a schedule, it starts over.")
     return 0
-
-
-def _name_of(place: Namespace) -> str:
-    return f"the stack {place.stack}" if place.stack else str(Path(place.data).resolve())
 
 
 def _amounts(counts: Mapping[str, int]) -> str:
@@ -86,36 +80,6 @@ def _ask(spider: str, warning: str) -> None:
     print("Type the spider's name to go on: ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip() != spider:
         raise TrotlineError("that is not its name, so nothing was deleted")
-
-
-@contextmanager
-def _destination(place: Namespace) -> Iterator[Data]:
-    if not place.stack:
-        yield Data(LocalStore(Path(place.data)))
-        return
-    from trotline.aws.stack import explained, stack_named
-
-    with explained(place.stack):
-        store = stack_named(place.stack).store
-        store.check_format(claim=True)
-        yield Data(store)
-
-
-@contextmanager
-def _alone(place: Namespace, data: Data, spider: str) -> Iterator[None]:
-    """Make sure that nothing is at work on the spider. Locally, a run whose process has ended is no obstacle."""
-    if place.stack and (run := data.agenda.get(spider)) and run.is_open:
-        raise TrotlineError(
-            f"run {run.number} of {spider} is open on {_name_of(place)}. First end it: {hint(place, 'cancel', spider)}"
-        )
-    lock: AbstractContextManager[None] = (
-        nullcontext() if place.stack else held(Path(place.data), spider_lock(spider), wait=0.2)
-    )
-    try:
-        with lock:
-            yield
-    except Taken:
-        raise TrotlineError(f"another process is at work on {spider} in {_name_of(place)}; stop it first") from None
 
 
 @contextmanager

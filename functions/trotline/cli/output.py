@@ -1,14 +1,11 @@
 """Printing. Results go to stdout and progress to stderr; whatever came from a site stays plain text."""
 
 import json
-import shlex
 import sys
-from argparse import Namespace
 from pathlib import Path
 
 from trotline.authoring.errors import TrotlineError
 from trotline.engine.wording import printable
-from trotline.reader import DEFAULT_DATA
 
 
 def say(*lines: str) -> None:
@@ -30,15 +27,6 @@ def write_file(path: Path, content: bytes) -> None:
         path.write_bytes(content)
     except OSError as error:
         raise TrotlineError(f"{path} cannot be written: {error.strerror}") from None
-
-
-def hint(options: Namespace, *words: str) -> str:
-    """A command that acts on the same store as this one."""
-    if options.stack:
-        words += ("--stack", options.stack)
-    elif options.data != DEFAULT_DATA:
-        words += ("--data", options.data)
-    return shlex.join(("trotline", *words))
 
 
 def duration(seconds: float) -> str:

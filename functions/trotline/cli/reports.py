@@ -1,9 +1,8 @@
 """`status` and `errors`."""
 
-from argparse import Namespace
 from collections import defaultdict
-from pathlib import Path
 
+from trotline.cli.arguments import Options
 from trotline.cli.output import say, say_json
 from trotline.cli.summary import lines_about, stored_text
 from trotline.engine import holdings
@@ -11,17 +10,15 @@ from trotline.engine.records import Record
 from trotline.engine.results import describe, state_of
 from trotline.engine.rows import FAULTS
 from trotline.engine.wording import outcome_text
-from trotline.local.locks import is_crawling
-from trotline.reader import open_store
 
 
-def status(options: Namespace) -> int:
-    reader = open_store(options.data, stack=options.stack)
+def status(options: Options) -> int:
+    reader = options.backend.reader
     agenda = dict(reader.data.agenda.items())
     runs = [agenda.get(options.spider) or reader.run(options.spider)] if options.spider else list(agenda.values())
     states, stored = [state_of(run) for run in runs], [holdings.stored(reader.data, run) for run in runs]
     for position, run in enumerate(runs):
-        if states[position] == "running" and not options.stack and not is_crawling(Path(options.data), run.spider):
+        if states[position] == "running" and options.backend.is_interrupted(run.spider):
             states[position] = "interrupted"
     if options.json:
         say_json(
@@ -42,8 +39,8 @@ def status(options: Namespace) -> int:
     return 0
 
 
-def errors(options: Namespace) -> int:
-    reader = open_store(options.data, stack=options.stack)
+def errors(options: Options) -> int:
+    reader = options.backend.reader
     found = list(reader.errors(options.spider))
     if options.json:
         say_json(found)

@@ -3,23 +3,23 @@
 import json
 import sys
 import time
-from argparse import Namespace
 from collections import Counter, defaultdict
 
-from trotline.cli.output import hint, say, say_json
+from trotline.cli.arguments import Options
+from trotline.cli.output import say, say_json
 from trotline.engine import review as reviewing
 from trotline.engine.check import page_of
 from trotline.engine.leads import in_general
 from trotline.engine.records import Record
 from trotline.engine.wording import counted, iso
-from trotline.reader import Reader, open_store
+from trotline.reader import Reader
 
 _SHOWN = 5
 _Groups = dict[tuple[str, str], list[Record]]
 
 
-def review(options: Namespace) -> int:
-    reader = open_store(options.data, stack=options.stack)
+def review(options: Options) -> int:
+    reader = options.backend.reader
     spiders = (not options.spider and reader.spiders()) or [reader.choose(options.spider)]
     found = {spider: _grouped(options, reader, spider) for spider in spiders}
     if options.json:
@@ -38,13 +38,13 @@ def review(options: Namespace) -> int:
         say(f"Nothing to review in {spiders[0] if len(spiders) == 1 else 'any spider'}.")
         return 0
     spider = troubled[0] if len(troubled) == 1 else "SPIDER"
-    say("", f"To see a page: {hint(options, 'archived', spider, 'ID')}")
-    say(f"After mending the spider: {hint(options, 'reparse', spider)}")
-    say(f"To set a value by hand: {hint(options, 'correct', spider, 'TYPE.FIELD', 'KEY', 'VALUE')}")
+    say("", f"To see a page: {options.backend.hint('archived', spider, 'ID')}")
+    say(f"After mending the spider: {options.backend.hint('reparse', spider)}")
+    say(f"To set a value by hand: {options.backend.hint('correct', spider, 'TYPE.FIELD', 'KEY', 'VALUE')}")
     return 0
 
 
-def _grouped(options: Namespace, reader: Reader, spider: str) -> tuple[_Groups, Counter[tuple[str, str]]]:
+def _grouped(options: Options, reader: Reader, spider: str) -> tuple[_Groups, Counter[tuple[str, str]]]:
     groups: _Groups = defaultdict(list)
     counts = Counter[tuple[str, str]]()
     for item in reader.review(spider):
@@ -68,13 +68,13 @@ def _show(groups: _Groups, counts: Counter[tuple[str, str]], prefix: str) -> Non
             say(f"  and {count - _SHOWN:,} more; --all lists them")
 
 
-def correct(options: Namespace) -> int:
+def correct(options: Options) -> int:
     key, text = options.key, "" if options.empty else options.value
     if options.undo or options.empty:  # without a value, the parser may have taken the key's last part for one
         key = key if options.value is None else [*key, options.value]
     elif text is None:
         options.command.error("give a VALUE after the KEY, or else --empty or --undo")
-    reader = open_store(options.data, stack=options.stack)
+    reader = options.backend.reader
     kind, _, name = options.field.partition(".")
     run, now = reader.run(options.spider), time.time()
     if options.undo:
@@ -91,8 +91,8 @@ def correct(options: Namespace) -> int:
     return 0
 
 
-def archived(options: Namespace) -> int:
-    reader = open_store(options.data, stack=options.stack)
+def archived(options: Options) -> int:
+    reader = options.backend.reader
     _, response = reviewing.archived_page(reader.data, reader.choose(options.spider), options.page)
     text = page_of(response).source
     if options.json:

@@ -1,12 +1,11 @@
 """How a run went, for the end of a crawl and for `status`."""
 
 import time
-from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from trotline.cli.output import duration, hint, say, say_json
+from trotline.cli.arguments import Options
+from trotline.cli.output import duration, say, say_json
 from trotline.engine.records import Record
 from trotline.engine.redaction import Redactor, redacted
 from trotline.engine.results import Reader, describe, state_of
@@ -26,7 +25,7 @@ from trotline.engine.wording import (
 from trotline.local.credentials import prefix_for
 
 
-def report(options: Namespace, reader: Reader, run: Run, *, reparsed: bool = False) -> int:
+def report(options: Options, reader: Reader, run: Run, *, reparsed: bool = False) -> int:
     """Print the closing summary, and give the exit code."""
     state, code = _ending(run, reparsed)
     if options.json:
@@ -37,7 +36,7 @@ def report(options: Namespace, reader: Reader, run: Run, *, reparsed: bool = Fal
     return code
 
 
-def report_all(options: Namespace, reader: Reader, runs: Sequence[Run], *, reparsed: bool = False) -> int:
+def report_all(options: Options, reader: Reader, runs: Sequence[Run], *, reparsed: bool = False) -> int:
     """A line for each run that went well, and more for the others, which come last. Gives the worst exit code."""
     endings = sorted(((*_ending(run, reparsed), run) for run in runs), key=lambda each: (each[1], each[2].spider))
     if options.json:
@@ -53,7 +52,12 @@ def report_all(options: Namespace, reader: Reader, runs: Sequence[Run], *, repar
                 )
             )
         tally = ", ".join(f"{count} {state}" for state, count in Counter(state for state, _, _ in endings).items())
-        say("", f"{counted(len(runs), 'spider')}: {tally}", _where(options), f"To export it: {hint(options, 'export')}")
+        say(
+            "",
+            f"{counted(len(runs), 'spider')}: {tally}",
+            _where(options),
+            f"To export it: {options.backend.hint('export')}",
+        )
     return max((code for _, code, _ in endings), default=0)
 
 
@@ -64,12 +68,12 @@ def _ending(run: Run, reparsed: bool) -> tuple[str, int]:
     return state_of(run), 0 if run.verdict in ("complete", "limited") or (reparsed and _is_only_cancelled(run)) else 3
 
 
-def _described(options: Namespace, reader: Reader, run: Run, state: str) -> dict[str, object]:
-    return describe(reader.data, run) | {"state": state, "data": options.stack or str(Path(options.data).resolve())}
+def _described(options: Options, reader: Reader, run: Run, state: str) -> dict[str, object]:
+    return describe(reader.data, run) | {"state": state, "data": options.backend.location}
 
 
-def _where(options: Namespace) -> str:
-    return f"The data is in {f'the stack {options.stack}' if options.stack else Path(options.data).resolve()}"
+def _where(options: Options) -> str:
+    return f"The data is in {options.backend.title}"
 
 
 def _problems(reader: Reader, run: Run, most: int) -> list[str]:
@@ -129,19 +133,19 @@ def _census_text(kind: str, census: Census) -> str:
     return f"{kind}: {census.stored:,} stored ({details}{f', {census.flagged:,} flagged' if census.flagged else ''})"
 
 
-def _next_steps(options: Namespace, reader: Reader, run: Run) -> list[str]:
+def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
     steps: dict[str, tuple[str, ...]] = {}
     outcomes, entities = run.tally.outcomes, run.tally.entities.values()
     lines = []
     if run.held and run.held.by == "login":
-        if options.stack:
+        if options.backend.is_stack:
             steps["To set its login"] = ("secret",)
         else:
             lines.append(
                 f"Its login is read from {prefix_for(run.spider)}_USERNAME and {prefix_for(run.spider)}_PASSWORD"
             )
     if run.is_open:
-        goes_on = options.stack and not run.held
+        goes_on = options.backend.is_stack and not run.held
         flags = list(_flags(run))
         # A hint must show no API key, and `resume` needs none to keep the run's options.
         command = ("crawl", *flags) if Redactor().message(flags) == flags else ("resume",)
@@ -166,7 +170,9 @@ def _next_steps(options: Namespace, reader: Reader, run: Run) -> list[str]:
         steps["After mending the spider"] = ("reparse",)
     if run.findings:
         steps["If this is the site's new normal"] = ("accept", "--run", str(run.number))
-    return lines + [f"{purpose}: {hint(options, words[0], run.spider, *words[1:])}" for purpose, words in steps.items()]
+    return lines + [
+        f"{purpose}: {options.backend.hint(words[0], run.spider, *words[1:])}" for purpose, words in steps.items()
+    ]
 
 
 def _flags(run: Run) -> Iterator[str]:

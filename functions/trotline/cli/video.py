@@ -1,17 +1,16 @@
 """`video`."""
 
-from argparse import Namespace
 from pathlib import Path
 
 from trotline.authoring.errors import TrotlineError
-from trotline.cli.output import hint, say, say_json
+from trotline.cli.arguments import Options
+from trotline.cli.output import say, say_json
 from trotline.engine import video as videos
 from trotline.engine.data import run_key
-from trotline.reader import open_store
 
 
-def video(options: Namespace) -> int:
-    reader = open_store(options.data, stack=options.stack)
+def video(options: Options) -> int:
+    reader = options.backend.reader
     run = reader.run(options.spider)
     name = run.spider
     if options.run not in (None, run.number):
@@ -28,7 +27,7 @@ def video(options: Namespace) -> int:
     else:
         earlier = [each.number for _, each in reader.data.runs(name).items() if each.video]
         remedy = f"Run {earlier[-1]} has one: give --run {earlier[-1]}" if earlier else ""
-        remedy = remedy or f"To record one: {hint(options, 'crawl', name, '--capture')}"
+        remedy = remedy or f"To record one: {options.backend.hint('crawl', name, '--capture')}"
         raise TrotlineError(" ".join([f"run {run.number} of {name} has no video.", *run.notes, remedy]))
     path = Path(options.output or f"{name}-{run.number}.webm")
     if path.is_dir():

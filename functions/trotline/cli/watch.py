@@ -3,14 +3,14 @@
 import json
 import sys
 import time
-from argparse import Namespace
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
-from trotline.cli.output import hint, note
-from trotline.cli.runs import announce_target
+from trotline.backends.local.runs import announce_target
+from trotline.cli.arguments import Options
+from trotline.cli.output import note
 from trotline.engine import browser_needs, loader
 from trotline.engine.context import Alert
 from trotline.engine.wording import iso, printable
@@ -20,7 +20,7 @@ from trotline.local.runner import Runner
 from trotline.local.store import LocalStore
 
 
-def watch(options: Namespace) -> int:
+def watch(options: Options) -> int:
     known = targets.known_in(options.data)
     chosen = [targets.resolve(text, known) for text in options.targets] or targets.in_folder()
     given = {"every": options.every} if options.every else {}
@@ -35,7 +35,10 @@ def watch(options: Namespace) -> int:
     chosen = [target for target in chosen if target.name not in idle]
     runner, out = Runner(LocalStore(Path(options.data)), Spiders(chosen, note, given)), sys.stdout
     engine = runner.engine
-    engine.title, engine.where = f"Store {Path(options.data).resolve()}", hint(options).removeprefix("trotline").strip()
+    engine.title, engine.where = (
+        f"Store {options.backend.title}",
+        options.backend.hint().removeprefix("trotline").strip(),
+    )
 
     def show(record: dict[str, Any], text: str) -> None:
         print(json.dumps(record) if options.json else f"{iso(time.time())} {text}", file=out, flush=True)
@@ -55,7 +58,7 @@ def watch(options: Namespace) -> int:
             browser_needs.require(engine, loader.configure(target.spider, target.options))
         for target in chosen:
             passwords.keep(engine.data, target.name, target.userinfo)
-            announce_target(target, target.options)
+            announce_target(target, target.options, note)
         note(
             f"Watching {', '.join(f'{target.name} (every {target.spider.every})' for target in chosen)}. Ctrl-C stops."
         )

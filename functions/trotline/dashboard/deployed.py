@@ -5,11 +5,10 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
-from trotline.aws.stack import Stack, explained
+from trotline.backends.stack import StackBackend
 from trotline.dashboard.memo import Memo
 from trotline.dashboard.places import Listing, Schedule
 from trotline.engine import control
-from trotline.engine.data import Data
 from trotline.engine.run_rows import Run
 
 _UNTIL_A_DEPLOY_SHOWS = 60
@@ -20,11 +19,11 @@ class Deployed:
     pace = 5.0
     batch = 120.0
 
-    def __init__(self, stack: Stack) -> None:
-        self._stack = stack
+    def __init__(self, backend: StackBackend) -> None:
+        self._backend = backend
         self._memo = Memo()
-        self.data = Data(stack.store)
-        self.name = stack.name
+        self.data = backend.reader.data
+        self.name = backend.location
 
     def listing(self, agenda: Mapping[str, Run]) -> Listing:
         version = [(run.number, run.finished) for run in agenda.values()]
@@ -37,10 +36,10 @@ class Deployed:
         if command == "pause":  # which must work while the functions do not
             control.pause(self.data, spider)
         else:
-            self._stack.command(command, spider, **arguments)
+            self._backend.stack.command(command, spider, **arguments)
 
     def explained(self) -> AbstractContextManager[object]:
-        return explained(self.name)
+        return self._backend.explained()
 
     def close(self) -> None:
         pass
@@ -48,7 +47,7 @@ class Deployed:
     def _list(self) -> Listing:
         try:
             with self.explained():
-                listed = self._stack.command("list", "")["spiders"]
+                listed = self._backend.deployed()
         except TrotlineError as error:  # someone who may only read the table still sees the rest
             return Listing({}, [str(error)])
         return Listing({name: Schedule(it["every"], it["timezone"], it["next_run"]) for name, it in listed.items()}, [])

@@ -3,13 +3,14 @@
 import threading
 import time
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import Settings, settings_of
+from trotline.backends.local import LocalBackend
 from trotline.dashboard.memo import Memo
 from trotline.dashboard.places import Listing, Schedule
 from trotline.dashboard.worker import Worker
@@ -21,7 +22,6 @@ from trotline.engine.schedule import next_start
 from trotline.local import targets
 from trotline.local.locks import is_crawling
 from trotline.local.steering import hand_over, without_spiders
-from trotline.local.store import LocalStore
 
 
 class Laptop:
@@ -29,7 +29,10 @@ class Laptop:
     pace = 1.0
     batch = 6.0
 
-    def __init__(self, store: LocalStore) -> None:
+    def __init__(self, backend: LocalBackend) -> None:
+        is_new_project = backend.is_default and bool(loader.spider_files(targets.FOLDER))
+        store = backend.open(create=is_new_project)
+        self._backend = backend
         self._folder = store.folder
         self._memo = Memo()
         self._turn = threading.Lock()
@@ -54,7 +57,7 @@ class Laptop:
         return found
 
     def neglect(self, run: Run) -> str | None:
-        if self._is_at_work(run.spider) or is_crawling(self._folder, run.spider):
+        if self._is_at_work(run.spider) or not self._backend.is_interrupted(run.spider):
             return None
         last = next((worker for worker in reversed(self._workers) if worker.spider == run.spider), None)
         return (last and last.fault()) or "No process is at work on it, so it waits to be resumed. Nothing is lost."
@@ -73,7 +76,7 @@ class Laptop:
                 self._workers = [*others, Worker(self._folder, spider, crawls)]
 
     def explained(self) -> AbstractContextManager[object]:
-        return nullcontext()
+        return self._backend.explained()
 
     def close(self) -> None:
         Worker.stop(self._workers)

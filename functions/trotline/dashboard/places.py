@@ -1,4 +1,4 @@
-"""Where the spiders run: what the dashboard needs of a laptop's store or a stack, beyond its rows."""
+"""What the dashboard adds to a `Backend`: a live list of its spiders, and commands that do not wait for their work."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager

@@ -1,1 +1,1 @@
-"""What people read: entities as JSON lines and CSV."""
+"""What people read: a store's entities and pages, in each format that `formats.FORMATS` lists."""

@@ -17,12 +17,21 @@ import msgspec
 from trotline.authoring.errors import TrotlineError
 from trotline.engine.entity_rows import Column
 from trotline.engine.records import ADDED, Columns, Record
+from trotline.exports.export import Export, Written
+from trotline.exports.files import database_file
 
 _DECLARED = {int: "INTEGER", float: "REAL", str: "TEXT"}
 _STORED_AS = {"int": int, "bool": int, "float": float} | dict.fromkeys(("str", "Decimal", "date", "datetime"), str)
 _JSON = ("list", "dict", "File", "Image")
 _FILES = "_files"
 _FTS_TABLES = ("", "_data", "_idx", "_content", "_docsize", "_config")
+
+
+def export_database(export: Export) -> Written:
+    (records, types), several = export.entities(), len(export.spiders) > 1
+    with database_file(export.path) as file:
+        total = write_database(records, types, export.losses.file, file, history=export.history, several=several)
+    return export.wrote_entities(total)
 
 
 def write_database(

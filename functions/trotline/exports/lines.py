@@ -8,8 +8,11 @@ from typing import BinaryIO
 
 import msgspec
 
-from trotline.engine.records import Record
+from trotline.authoring.errors import TrotlineError
+from trotline.engine.records import ADDED, Record
 from trotline.engine.wording import printable
+from trotline.exports.export import Export, Written
+from trotline.exports.files import opened
 
 # Spreadsheets take the wide forms too, and may drop invisible characters before they look.
 _SIGN = "[-=+@＝＋－＠]"  # noqa: RUF001
@@ -25,6 +28,21 @@ _PROSE = re.compile(rf". ++[-+]\d[\d.]*+ °?{_WORDS}|[\r\n] *+(?:[-+] {_WORDS}|-
 _REST_OF_A_FORMULA = re.compile(r"""[\d\s.eE%]*+[-+*/^&<>=].*[("'!|\[{]""", re.DOTALL)
 # Legal in JSON, but a terminal obeys controls and marks of direction, and many readers end a line at U+2028 or U+2029.
 _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xd8\x9c|\xe2\x80[\x8e\x8f\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
+
+
+def export_jsonl(export: Export) -> Written:
+    records, _ = export.entities()
+    with opened(export.path) as out:
+        return export.wrote_entities(write_jsonl(records, out))
+
+
+def export_csv(export: Export) -> Written:
+    records, types = export.entities()
+    if len(types) > 1:
+        raise TrotlineError(f"a CSV file holds one type; choose one with --type: {', '.join(types)}")
+    columns = [*next(iter(types.values()), {}), *ADDED, *["_history"] * export.history]
+    with opened(export.path) as out:
+        return export.wrote_entities(write_csv(records, columns, out))
 
 
 def write_jsonl(records: Iterable[Record], out: BinaryIO) -> int:

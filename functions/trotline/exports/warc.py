@@ -18,8 +18,10 @@ from uuid import uuid4
 from trotline import __version__
 from trotline.authoring.urls import canonical_url, host_of, origin_of
 from trotline.engine import archive
-from trotline.engine.redaction import Redactor
+from trotline.engine.redaction import Redactor, redactor_for
 from trotline.engine.wire import Response
+from trotline.exports.export import Export, Written
+from trotline.exports.files import opened
 
 Fields = dict[str, str]
 
@@ -34,6 +36,15 @@ _PASSWORD_NAME = r"(?:password|passwd|passphrase|(?<![a-z])(?:pass|pwd?)(?![a-z]
 _PASSWORD_IN_FORM = re.compile(rf"({_PASSWORD_NAME}[\w%\[\]-]{{0,40}}=)[^&]*", re.IGNORECASE)
 _PASSWORD_IN_JSON = re.compile(rf'({_PASSWORD_NAME}[\w-]{{0,40}}"\s*:\s*)(?:"(?:[^"\\]|\\.)*"|\d+)', re.IGNORECASE)
 _REMEMBERED_SECRETS = 1000
+
+
+def export_warc(export: Export) -> Written:
+    reader, spider, path = export.reader, export.spiders[0], export.path
+    compressed = path is not None and path.suffix.lower() == ".gz"
+    redactor = redactor_for(reader.data, reader.run(spider))
+    with opened(path, binary=True) as out:
+        count = write_warc(export.losses.responses(spider), spider, out, compressed=compressed, redactor=redactor)
+    return Written({"responses": count}, f"Wrote {count:,} {'response' if count == 1 else 'responses'} to {path}")
 
 
 def write_warc(

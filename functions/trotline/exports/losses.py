@@ -2,13 +2,12 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
-from trotline.cli.output import note
 from trotline.engine import archive
 from trotline.engine.results import Reader
 from trotline.engine.rows import UNREADABLE, PageRow
@@ -30,7 +29,8 @@ class Losses:
     lists what it lacks, so that later exports know that it has nothing to save.
     """
 
-    def __init__(self, reader: Reader, spiders: list[str], path: Path | None) -> None:
+    def __init__(self, reader: Reader, spiders: list[str], path: Path | None, note: Callable[[str], None]) -> None:
+        self._note = note
         self._reader = reader
         self._spiders = spiders
         self._path = path
@@ -71,15 +71,17 @@ class Losses:
                     _list_of(self._path).unlink(missing_ok=True)
         is_needed, parts = any(self._lacks.values()), counted(len(self._lacks), "part")
         if is_needed:
-            note(f"The export lacks what could not be read: {parts} of the archive and files.")
-            note(f"{_REMEDY}.")
+            self._note(f"The export lacks what could not be read: {parts} of the archive and files.")
+            self._note(f"{_REMEDY}.")
         elif self._lacks:
-            note(f"The export lacks {parts} of the archive and files that no living page needs, and no crawl restores.")
+            self._note(
+                f"The export lacks {parts} of the archive and files that no living page needs, and no crawl restores."
+            )
         return is_needed
 
     def _add(self, error: StoreError, what: str, *, is_needed: bool) -> None:
         if what not in self._lacks and len(self._lacks) < _MOST_NAMED:
-            note(f"trotline: {error}")
+            self._note(f"trotline: {error}")
         self._lacks[what] = is_needed
         if self._earlier is None or what in self._lacked_before:
             return
@@ -90,7 +92,7 @@ class Losses:
             )
         if self._kept is None:
             self._kept = _keep(self._earlier)
-            note(f"The earlier export may hold what is lost, so it is kept as {self._kept}.")
+            self._note(f"The earlier export may hold what is lost, so it is kept as {self._kept}.")
 
     def _rescue(self, error: StoreError, pack: str, *, is_needed: bool) -> Iterator[Response]:
         """The living pages of a damaged pack, since reading it from its start stops at the damage."""

@@ -1,0 +1,96 @@
+"""What the commands and the dashboard need of a laptop or a stack."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Protocol
+
+from trotline.authoring.errors import TrotlineError
+from trotline.authoring.session import Credentials
+from trotline.engine.data import Data
+from trotline.engine.records import Record
+from trotline.engine.results import Reader
+from trotline.engine.run_rows import Run
+
+DEFAULT_DATA = "trotline-data"
+
+
+class HandedOver(Exception):
+    """A command was recorded, and its work is left to the process that has the spider."""
+
+    def __init__(self, run: Run, outcome: str) -> None:
+        self.run = run
+        self.outcome = outcome
+        """The rest of a sentence whose subject is the run."""
+
+
+class Observer(Protocol):
+    """Whoever gave a command, and is told how it goes."""
+
+    def note(self, line: str) -> None:
+        """Show a line that is no part of the result."""
+
+    def refused(self, error: TrotlineError) -> None:
+        """Take the error of a spider that cannot start. The others go on, unless this raises."""
+
+    def started(self, command: str, run: Run, before: Run | None) -> None:
+        """Show that a command has taken effect. `before` was the spider's latest run until then."""
+
+    def progress(self, data: Data, runs: Sequence[Run]) -> AbstractContextManager[Callable[[], None]]:
+        """A function that shows how far the runs are, to be called while they go on."""
+
+
+class Backend(Protocol):
+    """A store, and the means to run spiders on it."""
+
+    is_stack: bool
+
+    @property
+    def location(self) -> str:
+        """The stack's name, or the folder's whole path."""
+
+    @property
+    def title(self) -> str:
+        """What a sentence calls this backend."""
+
+    @property
+    def reader(self) -> Reader:
+        """The store, which must exist. It is opened on first use."""
+
+    def exists(self) -> bool:
+        """Whether there is a store to read. A stack that was named is taken to exist."""
+
+    def create(self) -> Reader:
+        """The store, which is made ready for its first data if it has none."""
+
+    def close(self) -> None:
+        """Close the store. It is opened again if it is used again."""
+
+    def is_stored_in(self, path: Path) -> bool:
+        """Whether a file is the store's own database."""
+
+    def hint(self, *words: str) -> str:
+        """The `trotline` command of these words that acts on this backend."""
+
+    def explained(self) -> AbstractContextManager[object]:
+        """Turn the failures of this kind of backend into `TrotlineError`."""
+
+    def crawl(self, targets: Sequence[str], arguments: Mapping[str, Any], observer: Observer) -> list[Run]:
+        """Crawl URLs, spiders or files, or with no target every spider, until the runs end or have to wait."""
+
+    def command(
+        self, command: str, spiders: Sequence[str], arguments: Mapping[str, Any], observer: Observer
+    ) -> list[Run]:
+        """Give the latest runs of spiders a command, and see its work through. It may raise `HandedOver`."""
+
+    def is_interrupted(self, spider: str) -> bool:
+        """Whether nothing is at work on a spider's open run."""
+
+    def alone(self, spider: str) -> AbstractContextManager[object]:
+        """Make sure that nothing is at work on a spider, for a block that copies over it or drops it."""
+
+    def deployed(self) -> Mapping[str, Record] | None:
+        """The schedule of each deployed spider; or None, where spiders are read from this machine's files."""
+
+    def set_login(self, spider: str, ask: Callable[[], Credentials]) -> str:
+        """Store the login that `ask` gives, and give the name under which it is kept."""

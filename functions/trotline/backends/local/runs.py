@@ -1,0 +1,117 @@
+"""Giving runs a command and seeing them through, side by side, in this process."""
+
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from trotline.authoring.errors import TrotlineError
+from trotline.backends.base import HandedOver, Observer
+from trotline.engine import loader
+from trotline.engine.commands import carry_out
+from trotline.engine.data import Data
+from trotline.engine.options import FLAGS, of_open_run
+from trotline.engine.results import Reader
+from trotline.engine.run_rows import Run
+from trotline.local import passwords, targets
+from trotline.local.locks import Taken, is_crawling
+from trotline.local.reloading import Spiders
+from trotline.local.runner import Runner
+from trotline.local.steering import finish, hand_over, without_spiders
+from trotline.local.store import LocalStore
+from trotline.local.targets import Target
+
+
+def to_crawl(folder: Path, texts: Sequence[str], arguments: Mapping[str, Any], observer: Observer) -> list[Target]:
+    """The spiders that the targets of `crawl` stand for. With no target, they are those in ./spiders."""
+    known, chosen = targets.known_in(str(folder)), dict[str, Target]()
+    sources: Sequence[Path | str] = texts or loader.spider_files(targets.FOLDER)
+    for source in sources:
+        try:
+            for target in targets.all_in(source) if isinstance(source, Path) else [targets.resolve(source, known)]:
+                target.check_kind(arguments["kind"])
+                loader.configure(target.spider, arguments["options"])  # a mistake should leave no empty store behind
+                if (other := chosen.setdefault(target.name, target)).path != target.path or other.url != target.url:
+                    raise TrotlineError(
+                        f"{other.path or other.url} and {source} both make a spider named {target.name}"
+                    )
+        except TrotlineError as error:
+            observer.refused(error)
+    if not chosen:
+        raise TrotlineError(f"there is no spider to crawl{'' if texts else f' in ./{targets.FOLDER}'}")
+    return list(chosen.values())
+
+
+def on_latest(
+    store: LocalStore, command: str, spiders: Sequence[str], arguments: Mapping[str, Any], observer: Observer
+) -> list[Run]:
+    """Give a command to the latest run of each spider."""
+    if command in ("cancel", "accept"):
+        return [_close(store, command, name, arguments, observer) for name in spiders]
+    data, chosen = Data(store), []
+    known = dict(data.agenda.items())
+    for name in spiders:
+        try:
+            chosen.append(target := targets.from_store(name, known))
+        except TrotlineError as error:
+            observer.refused(error)
+            continue
+        if command == "resume" and is_crawling(store.folder, name):
+            run = hand_over(data, target.spider, command, name, **arguments)
+            raise HandedOver(run, "goes on in the process that has it.")
+    return see_through(store, command, chosen, arguments, observer)
+
+
+def see_through(
+    store: LocalStore, command: str, chosen: Sequence[Target], arguments: Mapping[str, Any], observer: Observer
+) -> list[Run]:
+    """Give each spider a command, and work until the runs end or have to wait."""
+    runner, data = Runner(store, Spiders(chosen, observer.note)), Data(store)
+    runner.engine.on_filming = lambda run: observer.note(f"Making the video of run {run.number} of {run.spider}")
+    # What a spider prints is no part of the result, which another program may be reading.
+    with runner, redirect_stdout(sys.stderr):
+        runs = []
+        for target in chosen:
+            # A run says where its spider is, for later commands and for a reparse's other processes.
+            origin = {"url": target.url, "path": target.path} if command in ("crawl", "reparse") else {}
+            try:
+                runner.hold(target.name)
+                before = data.agenda.get(target.name)
+                own = {**arguments, **origin}
+                if command == "crawl":
+                    kept = target.options | of_open_run(before)
+                    own["options"] = kept | arguments["options"]
+                    announce_target(target, kept.keys() - arguments["options"].keys(), observer.note)
+                runs.append(carry_out(runner.engine, command, target.name, **own))
+                passwords.keep(runner.engine.data, target.name, target.userinfo)
+                observer.started(command, runs[-1], before)
+            except TrotlineError as error:
+                observer.refused(error)
+        try:
+            with observer.progress(data, runs) as show:
+                return runner.drain([run.spider for run in runs], show, archive_only=command == "reparse")
+        except KeyboardInterrupt:
+            observer.note("Stopped. Nothing is lost: the same command resumes the run.")
+            raise
+
+
+def announce_target(target: Target, kept: Collection[str], note: Callable[[str], None]) -> None:
+    """Say what the command line does not show: the file that stands in for a URL, and the options that are `kept`."""
+    if target.typed and target.path:
+        note(f"Using {target.path}, which is the spider for this URL")
+    if kept:
+        note(f"{target.name} keeps {', '.join(sorted(FLAGS[name] for name in kept))} from before")
+
+
+def _close(store: LocalStore, command: str, name: str, arguments: Mapping[str, Any], observer: Observer) -> Run:
+    """Cancel or accept a run without its spider's code, which may be what is broken."""
+    reader = Reader(store)
+    run = carry_out(without_spiders(reader.data), command, name, **arguments)
+    if command == "accept":
+        observer.started(command, run, None)
+    try:
+        finish(reader.data, store.folder, name, wait=0)
+    except Taken:
+        raise HandedOver(run, "is being ended by the process that has it.") from None
+    return reader.run(name)

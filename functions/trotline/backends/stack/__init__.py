@@ -1,0 +1,84 @@
+"""The backend on AWS: a deployed stack, reached with the operator's own credentials."""
+
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from trotline.authoring.errors import TrotlineError
+from trotline.authoring.session import Credentials
+from trotline.aws import stack as aws
+from trotline.backends.base import Observer
+from trotline.engine.records import Record
+from trotline.engine.results import Reader
+from trotline.engine.run_rows import Run
+
+
+class StackBackend:
+    is_stack = True
+
+    def __init__(self, name: str, stack: aws.Stack | None = None) -> None:
+        """`stack` is the stack of that name, if it has been looked up already."""
+        self.location = name
+        self.title = f"the stack {name}"
+        self._stack = stack
+
+    @property
+    def stack(self) -> aws.Stack:
+        return self._stack or aws.stack_named(self.location)
+
+    @property
+    def reader(self) -> Reader:
+        return Reader(self.stack.store)
+
+    def exists(self) -> bool:
+        return True
+
+    def create(self) -> Reader:
+        self.stack.store.check_format(claim=True)
+        return self.reader
+
+    def close(self) -> None:
+        pass
+
+    def is_stored_in(self, path: Path) -> bool:
+        return False
+
+    def hint(self, *words: str) -> str:
+        return shlex.join(("trotline", *words, "--stack", self.location))
+
+    def explained(self) -> AbstractContextManager[object]:
+        return aws.explained(self.location)
+
+    def crawl(self, targets: Sequence[str], arguments: Mapping[str, Any], observer: Observer) -> list[Run]:
+        from trotline.backends.stack import runs  # a command that only reads does not import the spiders
+
+        chosen = runs.to_crawl(self.stack, targets or list(self.deployed()), arguments)
+        return runs.see_through(self.stack, "crawl", chosen, observer, self.hint("status"))
+
+    def command(
+        self, command: str, spiders: Sequence[str], arguments: Mapping[str, Any], observer: Observer
+    ) -> list[Run]:
+        from trotline.backends.stack import runs
+
+        return runs.see_through(self.stack, command, dict.fromkeys(spiders, arguments), observer, self.hint("status"))
+
+    def is_interrupted(self, spider: str) -> bool:
+        return False
+
+    @contextmanager
+    def alone(self, spider: str) -> Iterator[None]:
+        """Refuse a spider that has an open run, since the stack's functions may take that up at any time."""
+        if (run := self.reader.data.agenda.get(spider)) and run.is_open:
+            raise TrotlineError(
+                f"run {run.number} of {spider} is open on {self.title}. First end it: {self.hint('cancel', spider)}"
+            )
+        yield
+
+    def deployed(self) -> Mapping[str, Record]:
+        listing: Mapping[str, Record] = self.stack.command("list", "")["spiders"]
+        return listing
+
+    def set_login(self, spider: str, ask: Callable[[], Credentials]) -> str:
+        return self.stack.set_secret(spider, ask())
