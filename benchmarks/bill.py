@@ -31,8 +31,8 @@ from tests.deployed.emulator import _ministack
 from tests.moto_stack import MotoStack
 from tests.site import Hit, Site
 from trotline.aws import estimate, meter, runtime
-from trotline.engine.context import Clock
 from trotline.engine.data import counters
+from trotline.engine.ports import Clock
 from trotline.engine.prices import PRICES, Usage, dollars, metered
 
 SHARE_OF_A_CORE = 256 / 1769
@@ -102,7 +102,6 @@ class Bench:
     def deploy(self, name: str, source: str) -> None:
         (self.stack.folder / f"{name}.py").write_text(source.format(url=self.site.url + "/"))
         runtime.load.cache_clear()
-        runtime.load().engine.clock = self.stack.clock
 
     def crawl(self, name: str) -> Result:
         """Ticks come each minute, as they would."""
@@ -116,8 +115,8 @@ class Bench:
                 # It is another function, so the time that it takes here must not pass for the spider's wait.
                 stack.tick()
                 stack.clock.turn_back(ticked := now)
-        assert run.verdict == "complete", run.trouble
-        data, seconds = stack.reader.data, run.finished - run.started
+        assert run.result.verdict == "complete", run.trouble
+        data, seconds = stack.reader.data, run.result.finished - run.started
         usage, (modelled, _) = metered(data.store.counts(counters(run))), estimate.of_run(data, run, 1)
         return Result(
             usage, modelled, estimate.of_storage(data, run), len(self.site.log), self.site.sent - sent, seconds

@@ -26,12 +26,12 @@ from trotline.engine.context import Crawl, Engine
 from trotline.engine.data import Data
 from trotline.engine.entity_rows import Claim, EntityRow, Flag
 from trotline.engine.keys import key_of
-from trotline.engine.loader import for_url
 from trotline.engine.merge import Change, merge
 from trotline.engine.rows import Fetched, Job, Output, PageRow
-from trotline.engine.run_rows import Run
+from trotline.engine.run_rows import Run, RunSpec
 from trotline.engine.wire import Response
-from trotline.local.delivery import InProcess
+from trotline.loading.loader import READY_KINDS, for_url
+from trotline.local.queue import InProcess
 from trotline.local.store import LocalStore
 from trotline.sites.forums import schema
 
@@ -68,7 +68,7 @@ def report(entities: int = 1_000_000, keep: Path | None = None, only: Collection
 
 def generate(folder: Path, entities: int) -> None:
     store, spider = LocalStore(folder), for_url(_URL, _NAME)
-    engine = Engine(Data(store), InProcess(), lambda _: spider)
+    engine = Engine(Data(store), InProcess(), lambda _: spider, READY_KINDS)
     run = Run(
         _NAME,
         2,
@@ -79,8 +79,7 @@ def generate(folder: Path, entities: int) -> None:
         traversal=2,
         edition=2,
         counts_from=2,
-        url=_URL,
-        kind="website",
+        spec=RunSpec(_URL, kind="website"),
     )
     kinds = schema.Site, schema.Board, schema.Thread, schema.Post, schema.User
     engine.data.types(_NAME).put({type_of(kind): columns_of(kind) for kind in kinds})

@@ -3,15 +3,19 @@
 import threading
 import time
 from collections import deque
+from dataclasses import replace
 from functools import partial
 
 from trotline.engine import alerts, control, frontier, runs
 from trotline.engine.commands import carry_out
-from trotline.engine.context import Clock, Engine
+from trotline.engine.context import Engine, Invocation
+from trotline.engine.coordination import FileLocks, StoredLeases
 from trotline.engine.data import Data
-from trotline.engine.loader import configure
+from trotline.engine.ports import Clock, Notifier
 from trotline.engine.results import Reader
+from trotline.engine.setup import configure
 from trotline.engine.work import take_dead_letter, work
+from trotline.loading.loader import READY_KINDS
 
 
 class FakeClock(Clock):
@@ -57,10 +61,11 @@ class Faulty:
         return call
 
 
-class Fleet:
+class Fleet(Notifier):
     """Plays queue, scheduler and workers, one batch at a time."""
 
     def __init__(self, store, clock):
+        super().__init__("Stack Test", "--stack Test")
         self.store = store
         self.clock = clock
         self.reader = Reader(getattr(store, "_store", store))
@@ -78,8 +83,24 @@ class Fleet:
 
     def restart(self):
         """A new process: it has learned nothing."""
-        self.engine = Engine(Data(self.store), self, lambda run: self.spiders[run.spider], "--stack Test", self.clock)
-        self.engine.credentials, self.engine.title = lambda _: self.credentials, "Stack Test"
+        self.engine = Engine(
+            Data(self.store),
+            self,
+            lambda run: self.spiders[run.spider],
+            READY_KINDS,
+            coordinator=FileLocks(),
+            notifier=self,
+            clock=self.clock,
+            credentials=lambda _: self.credentials,
+        )
+
+    def use(self, **ports):
+        """Replace some of the engine's ports, until the next restart."""
+        self.engine = replace(self.engine, **ports)
+
+    def as_on_a_stack(self, seconds=100):
+        """Store leases, and have that long to work."""
+        self.use(coordinator=StoredLeases(), invocation=Invocation(self.clock.now() + seconds))
 
     def offer(self, crawl, lane):
         pass

@@ -58,13 +58,13 @@ class MotoStack:
         }
         for name, value in (variables | {"JOBS_QUEUE": self.jobs, "DEAD_LETTER_QUEUE": self.dead}).items():
             monkeypatch.setenv(f"TROTLINE_{name}", value)
+        monkeypatch.setattr(runtime, "Clock", lambda: self.clock)
 
     def deploy(self, name="shop", base="Shop", **settings):
         """Add a spider that derives from one in tests/spiders.py, and start cold."""
         lines = "".join(f"    {setting} = {value!r}\n" for setting, value in settings.items())
         (self.folder / f"{name}.py").write_text(f"from tests import spiders\n\nclass It(spiders.{base}):\n{lines}")
         runtime.load.cache_clear()
-        runtime.load().engine.clock = self.clock
 
     def tick(self, **event):
         return scheduler.handler(event, context())

@@ -15,14 +15,14 @@ from typing import Any
 from trotline.authoring.errors import Forbidden, Skip, SpiderError
 from trotline.authoring.page import Page
 from trotline.authoring.spider import Spider
-from trotline.engine import loader
 from trotline.engine.check import describe
 from trotline.engine.columns import columns_of
-from trotline.engine.context import Setup
 from trotline.engine.entity_rows import EntityRow
 from trotline.engine.extract import extract
 from trotline.engine.records import record_of, with_files
 from trotline.engine.rows import Job
+from trotline.engine.setup import Setup, configure
+from trotline.loading import loader
 
 __all__ = ["Case", "cases", "load_spiders", "run_step"]
 
@@ -40,7 +40,7 @@ def run_step(spider: Spider | type[Spider], step: str, page: Page, /, **args: An
     Entities are as exported, first seen when the page was fetched, and with their files not yet downloaded.
     """
     spider = spider() if isinstance(spider, type) else spider
-    setup = Setup(loader.configure(spider, {"name": spider.name or type(spider).__name__.lower()}))
+    setup = Setup(configure(spider, {"name": spider.name or type(spider).__name__.lower()}))
     if not callable(getattr(spider, step, None)):
         raise SpiderError(f"{setup.settings.name} has no step named {step}")
     try:

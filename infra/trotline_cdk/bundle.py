@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import trotline
-from trotline.engine.loader import load_folder
+from trotline.loading.loader import load_folder
 from trotline_cdk.bytecode import compile_folder
 from trotline_cdk.dependencies import installed_dependencies
 from trotline_cdk.errors import DeployError

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from trotline.engine.loader import unreadable
+from trotline.loading.loader import unreadable
 from trotline_cdk.errors import DeployError
 from trotline_cdk.target import Target
 

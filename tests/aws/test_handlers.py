@@ -6,8 +6,8 @@ from tests.moto_stack import context
 from tests.site import links
 from tests.spiders import Shop, shop
 from trotline.aws import runtime, worker
-from trotline.aws.delivery import Message, group_of, message_in
-from trotline.engine.context import Alert
+from trotline.aws.queues import Message, group_of, message_in
+from trotline.engine.ports import Alert
 from trotline.engine.rows import Failure, Lane, Letter
 
 
@@ -136,7 +136,7 @@ def test_limits_and_a_url_can_be_given_with_a_command(stack, serve):
 def test_group_ids_and_subjects_fit_awss_limits(stack, serve):
     assert len(group_of(Message(Lane("a", 1, "x" * 250 + ".test:8080"), "k"))) <= 128
     stack.deploy(url=serve().url)
-    runtime.load().queues.alert(Alert("café\n" + "x" * 200, "text"))
+    runtime.load().engine.notifier.alert(Alert("café\n" + "x" * 200, "text"))
     subject = stack.alerts()[0]["Subject"]
     assert (subject[:12], len(subject)) == ("[Test] caf??", 99)
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.harness import Fleet
 from trotline.browser import Chromium
-from trotline.engine.context import Clock
+from trotline.engine.ports import Clock
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +22,7 @@ class BrowsingFleet(Fleet):
 
     def restart(self):
         super().restart()
-        self.engine.browser = self.browser
+        self.use(browser=self.browser)
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ def test_a_member_gets_polls_voters_moderators_and_smilies_and_keeps_them_withou
     for browser in (fleet.browser, None):
         fleet.browser = browser
         run = forum.crawl()
-        assert (run.verdict, bool(run.notes)) == ("complete", browser is None)
+        assert (run.result.verdict, bool(run.notes)) == ("complete", browser is None)
         assert values(fleet, "poll") == [(13, "Which float?")]
         assert values(fleet, "poll_option") == [(13, 41, "Cork", 2), (13, 42, "Quill & wire", 1)]
         assert values(fleet, "poll_voter") == [(13, 0, 2), (13, 0, 3), (13, 0, 7)]

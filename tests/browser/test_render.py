@@ -16,7 +16,7 @@ def test_a_page_is_read_once_its_requests_and_timers_are_over(fleet, serve):
     page = app(f"{shadow}; {script}", "<noscript><p>Turn it on</p></noscript><x-y>a slot</x-y><p>Caf\xe9</p>")
     routes = {"/": Reply(page.encode("cp1252"), type="text/html; charset=windows-1252")}
     site = serve(routes | {"/a": as_json("één"), "/b": as_json("twee")})
-    assert fleet.crawl(Reading, url=site.url).verdict == "complete"
+    assert fleet.crawl(Reading, url=site.url).result.verdict == "complete"
     assert seen(fleet) == {"/": ["in a slot", "Café", "één", "twee"]}
     assert len(site.hits("/")) == 1
 
@@ -45,7 +45,7 @@ def test_a_recrawl_sees_new_data_behind_an_unchanged_shell_and_a_reparse_asks_fo
     site.log.clear()
     fleet.browser = None
     fleet.add(Louder, url=site.url)
-    assert fleet.do("reparse").verdict == "complete"
+    assert fleet.do("reparse").result.verdict == "complete"
     assert (seen(fleet), site.log) == ({"/": ["NEW"]}, [])
 
 
@@ -80,7 +80,7 @@ def test_one_request_carries_its_own_waits_and_clicks(fleet, serve):
             actions += [Fill("#q", "oar", enter=True), Wait("p"), Wait("#absent", gone=True), Scroll()]
             yield follow([self.url, Request("/app", render=actions)], self.parse)
 
-    assert fleet.crawl(Mixed, url=site.url).verdict == "complete"
+    assert fleet.crawl(Mixed, url=site.url).result.verdict == "complete"
     assert seen(fleet) == {"/": [], "/app": ["click 1", "click 2", "oarXL", "screen 1", "screen 2"]}
 
 
@@ -106,10 +106,10 @@ def test_what_is_not_a_good_html_page_never_reaches_the_browser(fleet, serve):
 
 def test_a_page_whose_data_failed_is_tried_again_and_not_stored_empty(fleet, serve):
     site = serve({"/": app("get('/data').then(say)"), "/data": [503, as_json("here")]})
-    assert fleet.crawl(Reading, url=site.url).verdict == "incomplete"
+    assert fleet.crawl(Reading, url=site.url).result.verdict == "incomplete"
     assert fleet.errors() == {"/": ("failed", "a request of the page's failed: HTTP 503 Service Unavailable")}
     assert seen(fleet) == {}
-    assert (fleet.do("retry").verdict, seen(fleet)) == ("complete", {"/": ["here"]})
+    assert (fleet.do("retry").result.verdict, seen(fleet)) == ("complete", {"/": ["here"]})
 
 
 def test_a_page_whose_data_never_comes_fails_but_one_that_polls_does_not(fleet, serve, monkeypatch):
@@ -128,7 +128,7 @@ def test_a_page_whose_data_never_comes_fails_but_one_that_polls_does_not(fleet, 
 
 def test_a_wait_says_that_a_page_is_whole_despite_a_broken_request(fleet, serve):
     site = serve({"/": app("fetch('/counter').then(() => say('all'))"), "/counter": 500})
-    assert fleet.crawl(Reading, url=site.url, render=Wait("p")).verdict == "complete"
+    assert fleet.crawl(Reading, url=site.url, render=Wait("p")).result.verdict == "complete"
 
 
 def test_a_429_for_a_pages_data_pauses_the_host(fleet, serve):

@@ -172,6 +172,6 @@ def test_a_login_keeps_its_token_in_local_storage_and_is_made_again_when_that_ex
 
     fleet.credentials = Credentials("me", "pässword")
     for valid in ("one", "two"):
-        assert fleet.crawl(Member, url=site.url).verdict == "complete"
+        assert fleet.crawl(Member, url=site.url).result.verdict == "complete"
         assert seen(fleet) == {"/": [f"for {valid}"]}
     assert len(site.hits("/token")) == 2

@@ -83,9 +83,9 @@ def test_a_plain_spiders_video_is_made_from_the_archive_without_a_request(fleet,
         }
     )
     run = fleet.crawl(Styled, url=site.url, concurrency=1)
-    assert colours(watch(store.get_blob(run.video.blob))) == ["r", "b", "-", "-"]
+    assert colours(watch(store.get_blob(run.result.video.blob))) == ["r", "b", "-", "-"]
     assert site.paths() == ["/robots.txt", "/", "/2", "/css", "/json"]
-    assert list(store.blobs("videos/test")) == [(run.video.blob, run.video.size)]
+    assert list(store.blobs("videos/test")) == [(run.result.video.blob, run.result.video.size)]
 
 
 def test_no_password_or_session_id_shows(fleet, serve, store, watch):
@@ -110,7 +110,7 @@ def test_no_password_or_session_id_shows(fleet, serve, store, watch):
             session.browse("/login", Fill("#pw", session.password), Click("#go"))
 
     fleet.credentials = Credentials("me", PASSWORD)
-    frames = watch(store.get_blob(fleet.crawl(Member, url=site.url).video.blob))
+    frames = watch(store.get_blob(fleet.crawl(Member, url=site.url).result.video.blob))
     assert [(red, blue > 0) for red, _, blue in frames] == [(0, True)] * 4
 
 
@@ -137,7 +137,7 @@ def test_a_long_run_has_a_short_video(fleet, serve, monkeypatch):
             yield follow(page.links(), self.parse)
 
     run = fleet.crawl(Wide, url=site.url, render=False, capture=True)
-    assert (run.tally.outcomes, run.video.pages, run.video.seconds) == ({"parsed": 31}, 3, 3)
+    assert (run.result.tally.outcomes, run.result.video.pages, run.result.video.seconds) == ({"parsed": 31}, 3, 3)
 
 
 @pytest.mark.parametrize("error", [RuntimeError("no ink"), Crash()])
@@ -160,5 +160,5 @@ def test_a_video_that_cannot_be_made_fails_no_run(fleet, serve, error):
             break
         except Crash:
             fleet.restart()
-    assert (run.verdict, run.video) == ("complete", None)
+    assert (run.result.verdict, run.result.video) == ("complete", None)
     assert run.notes[0].startswith("There is no video: ")

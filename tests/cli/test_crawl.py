@@ -84,10 +84,10 @@ def test_a_paused_run_exits_4_and_its_hint_resumes_it_with_the_same_options(cli,
     result = cli("crawl", "shop.py", *options)
     assert result.code == 4
     assert f"Waiting for {site.host} until" in result.out
-    before = open_store().run().options
+    before = open_store().run().spec.options
     again = cli(*shlex.split(result.out.partition("To go on: trotline ")[2].splitlines()[0]), "--json")
     assert (again.code, again.json()["state"], again.err) == (4, "paused", "Resuming run 1 of shop\n")
-    assert open_store().run().options == before
+    assert open_store().run().spec.options == before
 
 
 def test_what_a_step_prints_stays_out_of_the_result(cli, site):

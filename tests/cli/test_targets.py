@@ -7,7 +7,7 @@ import pytest
 
 from tests.site import links
 from trotline.engine import control
-from trotline.engine.loader import name_for
+from trotline.loading.loader import name_for
 from trotline.local.runner import Runner
 from trotline.reader import open_store
 
@@ -133,4 +133,4 @@ def test_a_urls_run_goes_on_with_the_file_that_was_written_since(cli, serve, pau
     site = serve({"/": "<p>home"})
     paused(site.url, "--kind", "website") if command == "resume" else cli("crawl", site.url, "--delay", "0")
     cli("new", site.url)
-    assert (cli(command).code, open_store().run().verdict) == (0, "complete")
+    assert (cli(command).code, open_store().run().result.verdict) == (0, "complete")

@@ -9,8 +9,8 @@ from tests.harness import wait_until
 from tests.site import links
 from trotline.cli.main import main
 from trotline.engine.data import Data
-from trotline.engine.loader import name_for
 from trotline.engine.results import Reader
+from trotline.loading.loader import name_for
 
 SPIDER = """\
 from _selectors import TEXT
@@ -93,7 +93,7 @@ def test_watch_says_once_that_a_file_does_not_load_and_keeps_the_schedule(store,
     read_until(process, "_selectors.py, line 1")
     for _ in range(6):
         let_an_hour_pass(store)
-    wait_until(lambda: (Reader(store).run("shop").number, Reader(store).run("shop").verdict) == (2, "complete"))
+    wait_until(lambda: (Reader(store).run("shop").number, Reader(store).run("shop").result.verdict) == (2, "complete"))
     save("_selectors", "TEXT = 'i'")
     assert read_until(process, "shop is now loaded") == ""
     Path("spiders/shop.py").unlink()

@@ -61,7 +61,7 @@ def test_a_run_that_nobody_watched_has_samples(fleet, serve, dashboard):
     run = crawl(fleet, serve(shop(books=20)), delay=30)
     times, done, *_ = zip(*dashboard.get("run", spider="shop", number=1)["samples"], strict=True)
     assert (times[0], done[0], done[-1]) == (run.started, 0, 50)
-    assert times[-1] == pytest.approx(run.finished, abs=0.1)
+    assert times[-1] == pytest.approx(run.result.finished, abs=0.1)
     assert list(done) == sorted(done)
     assert len(set(done)) > 10
 

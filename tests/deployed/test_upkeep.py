@@ -12,7 +12,7 @@ from tests.phpbb_truth import assert_true_to
 from tests.site import Site, folder_routes, links
 from tests.sites import job_boards
 from tests.spiders import shop, shop_source
-from trotline.engine.loader import name_for
+from trotline.loading.loader import name_for
 
 MEMBER = """\
 from trotline import Entity, LoggedOut, Refused, Spider, field, follow

@@ -11,8 +11,8 @@ from tests.cli.conftest import cli  # noqa: F401
 from tests.docs import reference
 from tests.site import Reply
 from trotline.cli.arguments import parser
-from trotline.engine.loader import load_file
 from trotline.engine.troubles import SUBJECTS
+from trotline.loading.loader import load_file
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "spiders/README.md", *sorted(ROOT.glob("docs/*.md"))]

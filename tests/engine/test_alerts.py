@@ -80,7 +80,7 @@ def test_an_alert_that_had_to_wait_for_a_dead_workers_lease_goes_at_the_next_tic
     fleet.data.leases.put({"alerts": Lease("dead", fleet.clock.now() + 30)})
     attention, sent = Attention(), []
     for _ in range(2):
-        fleet.engine.deadline = fleet.clock.now() + 100
+        fleet.as_on_a_stack()
         tick(fleet.engine, {"test": settings_of(fleet.spiders["test"])}, attention=attention)
         sent.append(len(fleet.alerts))
         fleet.clock.sleep(60)

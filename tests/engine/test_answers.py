@@ -81,14 +81,14 @@ def test_an_answer_that_cannot_be_used_fails_its_page_with_the_cause(fleet, serv
 
 def test_a_control_character_in_a_cookie_or_an_etag_spoils_no_later_request(fleet, serve):
     site = serve({"/": raw(b'HTTP/1.1 200 OK\r\nSet-Cookie: a=1\r2\0003\r\nETag: "x\ry"\r\n' + LENGTH)})
-    assert [fleet.crawl(Walker, url=site.url).verdict for _ in range(2)] == ["complete"] * 2
+    assert [fleet.crawl(Walker, url=site.url).result.verdict for _ in range(2)] == ["complete"] * 2
     assert [site.log[-1].headers[name] for name in ("cookie", "if-none-match")] == ["a=1 2 3", '"x y"']
 
 
 def test_a_broken_body_does_not_undo_a_redirect_or_a_dead_link(fleet, serve):
     broken = {"Content-Encoding": "gzip", "Location": "/there"}
     site = serve({"/": links("/a", "/b"), "/a": Reply(BODY, 301, broken), "/b": Reply(BODY, 404, broken), "*": "ok"})
-    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url).result.verdict == "complete"
     assert (seen(fleet), list(fleet.errors())) == (["/", "/there"], ["/b"])
 
 
@@ -114,7 +114,7 @@ def test_a_kept_connection_that_the_server_closes_costs_no_try_and_keeps_the_del
         return links("/a", "/b") if is_first else None
 
     site = serve({"*": once_a_connection})
-    assert fleet.crawl(Walker, url=site.url, retries=0, concurrency=1).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url, retries=0, concurrency=1).result.verdict == "complete"
     assert (seen(fleet), fleet.dead) == (["/", "/a", "/b"], [])
     assert min(site.gaps()) >= 0.99
 

@@ -165,7 +165,7 @@ class Sources(Spider):
 def test_a_rotated_key_is_no_change_and_the_old_one_stays_hidden(fleet, serve):
     site = serve({"*": lambda hit: api(hit) if "photo" in hit.path else f"<b>{count}</b>"})
     for key, count, changes in ((KEY, 1, [("new", "one")]), (OTHER, 1, []), (KEY, 2, [("changed", "one")])):  # noqa: B007
-        assert fleet.crawl(Sources, url=f"{site.url}/?token={key}").verdict == "complete"
+        assert fleet.crawl(Sources, url=f"{site.url}/?token={key}").result.verdict == "complete"
         assert fleet.changes() == changes
         assert leaks(fleet, KEY, OTHER) == []
     assert [each["fields"] for each in fleet.reader.changes()] == [{"count": {"before": 1, "after": 2}}]
@@ -194,7 +194,7 @@ def test_a_suspect_run_names_no_key(fleet, serve):
     site = serve({"*": ["".join(f"<b>{n}</b>" for n in range(40)), "<p>nothing"]})
     fleet.crawl(Listing, url=f"{site.url}/?token={KEY}")
     run = fleet.crawl(Listing, url=f"{site.url}/?token={KEY}")
-    assert run.verdict == "suspect" and KEY in run.findings[0].example
+    assert run.result.verdict == "suspect" and KEY in run.result.findings[0].example
     assert leaks(fleet, KEY) == []
 
 

@@ -97,7 +97,7 @@ def test_new_entities_are_not_read_first_and_a_few_old_ones_among_them_are_still
     fleet.store.calls.clear()
     run = fleet.crawl(Many, url=site.url)
     assert sum(len(call[2]) for call in entity_calls(fleet, "get")) == 5 + 2
-    assert (run.tally.entities["seen"].new, run.tally.entities["seen"].changed) == (98, 2)
+    assert (run.result.tally.entities["seen"].new, run.result.tally.entities["seen"].changed) == (98, 2)
 
 
 def test_a_type_is_counted_again_only_once_it_has_been_written(fleet, serve):
@@ -106,7 +106,7 @@ def test_a_type_is_counted_again_only_once_it_has_been_written(fleet, serve):
         site.routes["/"] = "<p>ok</p>" + links(*map(str, range(count)))
         fleet.store.calls.clear()
         run = fleet.crawl(Many, url=site.url)
-        census = run.tally.entities["seen"]
-        found.append((len(entity_calls(fleet, "scan")), census.stored, census.gone, round(run.row_bytes, -4)))
+        census = run.result.tally.entities["seen"]
+        found.append((len(entity_calls(fleet, "scan")), census.stored, census.gone, round(run.result.row_bytes, -4)))
     size = found[0][-1]
     assert found == [(2, 300, 0, size), (0, 300, 0, size), (2, 299, 1, size), (2, 301, 0, size), (0, 301, 0, size)]

@@ -66,7 +66,7 @@ def shop(fleet, serve):
     def start(size, page=product, spider=Products, **settings):
         pages = {f"/p/{n}": page(n) for n in range(size)}
         site = serve({"/": links(*pages), "/robots.txt": 404} | pages)
-        assert fleet.crawl(spider, url=site.url, delay=0, **settings).verdict == "complete"
+        assert fleet.crawl(spider, url=site.url, delay=0, **settings).result.verdict == "complete"
 
         def again(change, which=range(size), **more):
             site.routes |= {f"/p/{n}": change(n) for n in which}
@@ -96,28 +96,28 @@ def test_a_notice_on_a_tenth_of_the_pages_is_held_for_as_long_as_it_stays(fleet,
     before = fleet.entities()
     for _ in range(2):
         run = again(NOTICES[notice], range(10))
-        assert (run.verdict, fleet.entities()) == ("suspect", before)
-        assert "nearly the same text" in run.findings[0].after
-        assert run.findings[0].example in {f"{again.site.url}/p/{n}" for n in range(10)}
-    assert (again(page).verdict, fleet.changes()) == ("complete", [])
+        assert (run.result.verdict, fleet.entities()) == ("suspect", before)
+        assert "nearly the same text" in run.result.findings[0].after
+        assert run.result.findings[0].example in {f"{again.site.url}/p/{n}" for n in range(10)}
+    assert (again(page).result.verdict, fleet.changes()) == ("complete", [])
 
 
 def test_a_few_notices_are_found_when_a_new_footer_changes_every_page(shop):
     again = shop(600, spider=Website)
     run = again(lambda n: NOTICES["request id"](n) if n < 15 else product(n, footer="Our new terms"))
-    assert "'Down for maintenance We will be back soon." in run.findings[0].after
-    assert run.tally.changes == {}
+    assert "'Down for maintenance We will be back soon." in run.result.findings[0].after
+    assert run.result.tally.changes == {}
 
 
 @pytest.mark.parametrize("notice", ["request id", "nothing to extract"])
 def test_notices_are_found_when_stamps_leave_only_a_few_pages_to_download(shop, notice):
     again = shop(100, stamps=lambda n: "old")
     run = again(NOTICES[notice], stamps=lambda n: "new" if n < 4 else "old")
-    assert (run.verdict, run.tally.trusted) == ("suspect", 96)
+    assert (run.result.verdict, run.result.tally.trusted) == ("suspect", 96)
 
 
 def test_a_limited_run_is_judged_by_the_pages_that_it_saw(shop):
-    assert shop(50, templated)(NOTICES["request id"], max_pages=8).verdict == "suspect"
+    assert shop(50, templated)(NOTICES["request id"], max_pages=8).result.verdict == "suspect"
 
 
 def test_listing_pages_that_turn_into_a_notice_are_found(fleet, serve):
@@ -132,7 +132,7 @@ def test_listing_pages_that_turn_into_a_notice_are_found(fleet, serve):
     site = serve({f"/c/{n}": links(f"/p/{n}") for n in range(30)} | {f"/p/{n}": product(n) for n in range(30)})
     fleet.crawl(Categories, url=site.url, delay=0)
     site.routes |= {f"/c/{n}": NOTICES["request id"](n) for n in range(6)}
-    assert fleet.crawl(Categories, url=site.url, delay=0).verdict == "suspect"
+    assert fleet.crawl(Categories, url=site.url, delay=0).result.verdict == "suspect"
 
 
 def test_a_page_whose_published_output_was_not_stored_is_compared_with_its_entities(fleet, shop):
@@ -142,7 +142,7 @@ def test_a_page_whose_published_output_was_not_stored_is_compared_with_its_entit
     for row in rows.values():
         row.published.place, row.published.digest, row.published.run = None, "", 0
     pages.put(rows)
-    assert again(NOTICES["request id"], range(6)).verdict == "suspect"
+    assert again(NOTICES["request id"], range(6)).result.verdict == "suspect"
 
 
 HEALTHY = {
@@ -162,7 +162,7 @@ HEALTHY = {
 @pytest.mark.parametrize("change", HEALTHY)
 @pytest.mark.parametrize("spider", [Products, Website])
 def test_an_ordinary_change_of_many_pages_is_healthy(shop, change, spider):
-    assert shop(40, spider=spider)(HEALTHY[change]).findings == []
+    assert shop(40, spider=spider)(HEALTHY[change]).result.findings == []
 
 
 @pytest.mark.parametrize("spider", [Products, Website])
@@ -172,27 +172,30 @@ def test_pages_that_were_always_nearly_the_same_may_all_change(shop, spider):
         lambda n: templated(n, views=f"Seen {n * 5 + 1} times", ad=words(n, 12), footer=words(1, 15)),
         lambda n: templated(n, title=f"Red Mug {n}", ad=words(n, 12), footer=words(2, 15)),
     ):
-        assert again(change).findings == []
+        assert again(change).result.findings == []
 
 
 def test_many_posts_may_be_marked_as_deleted(shop):
-    assert shop(40)(lambda n: product(n, text="[deleted]"), range(15)).findings == []
+    assert shop(40)(lambda n: product(n, text="[deleted]"), range(15)).result.findings == []
 
 
 def test_codes_may_all_change(shop):
     again = shop(20, lambda n: product(n, title=f"X{n}"))
-    assert again(lambda n: product(n, title=f"Y{n * 7}")).findings == []
+    assert again(lambda n: product(n, title=f"Y{n * 7}")).result.findings == []
 
 
 def test_a_volatile_field_may_become_anything(shop):
     again = shop(20, lambda n: product(n, ad=words(n, 12)))
-    assert again(lambda n: product(n, ad="Advertise here")).findings == []
+    assert again(lambda n: product(n, ad="Advertise here")).result.findings == []
 
 
 def test_new_pages_from_a_template_are_healthy(shop):
     again = shop(20)
     again.site.routes["/"] = links(*(f"/p/{n}" for n in range(35)))
-    assert again(lambda n: product(n, title="Coming soon", text=f"More on {n} shortly"), range(20, 35)).findings == []
+    assert (
+        again(lambda n: product(n, title="Coming soon", text=f"More on {n} shortly"), range(20, 35)).result.findings
+        == []
+    )
 
 
 @pytest.mark.parametrize(
@@ -211,10 +214,10 @@ def test_new_pages_from_a_template_are_healthy(shop):
     ],
 )
 def test_a_field_that_changes_in_kind_on_most_entities_is_suspect(fleet, shop, name, value, said):
-    (finding,) = shop(40)(lambda n: product(n, **{name: value(n)})).findings
+    (finding,) = shop(40)(lambda n: product(n, **{name: value(n)})).result.findings
     assert (finding.type, finding.field) == ("product", name)
     assert finding.after.startswith(said)
-    assert (fleet.do("reparse").verdict, fleet.do("accept").verdict) == ("suspect", "complete")
+    assert (fleet.do("reparse").result.verdict, fleet.do("accept").result.verdict) == ("suspect", "complete")
 
 
 @pytest.mark.parametrize(
@@ -223,9 +226,9 @@ def test_a_field_that_changes_in_kind_on_most_entities_is_suspect(fleet, shop, n
 def test_a_spider_may_be_edited_to_give_other_text(fleet, shop, style):
     again = shop(20)
     fleet.add(Products, url=again.site.url, style=style)
-    assert (fleet.do("reparse").verdict, len(fleet.changes())) == ("complete", 20)
+    assert (fleet.do("reparse").result.verdict, len(fleet.changes())) == ("complete", 20)
 
 
 def test_nothing_is_compared_in_a_first_crawl_or_an_unchanged_one(shop, monkeypatch):
     monkeypatch.delattr(sampling, "read")
-    assert shop(10)(product).verdict == "complete"
+    assert shop(10)(product).result.verdict == "complete"

@@ -28,20 +28,25 @@ def test_a_look_at_part_of_the_site_clears_no_trouble_of_the_whole(fleet, serve)
 
 def test_a_retry_goes_on_counting_what_its_run_stored(fleet, serve):
     fleet.crawl(Walker, url=serve(pages(39) | {"/1": [500, "ok"]}).url, retries=0)
-    assert (fleet.do("retry").tally.entities["seen"].new, len(fleet.changes())) == (40, 40)
+    assert (fleet.do("retry").result.tally.entities["seen"].new, len(fleet.changes())) == (40, 40)
 
 
 @pytest.mark.parametrize("then", ["retry", "reparse"])
 def test_a_cancelled_retry_can_be_completed_and_loses_no_link_that_it_had_found(fleet, serve, then):
     site = serve(pages(5) | {"/1": [500, links("/behind")], "/behind": [SLOW, "ok"]})
     fleet.crawl(Walker, url=site.url, retries=0)
-    assert (fleet.do("retry").is_open, fleet.do("cancel").verdict) == (True, "cancelled")
+    assert (fleet.do("retry").is_open, fleet.do("cancel").result.verdict) == (True, "cancelled")
     fleet.clock.sleep(1000)
     site.log.clear()
     if then == "reparse":
-        assert fleet.do("reparse").verdict == "limited"
+        assert fleet.do("reparse").result.verdict == "limited"
     run = fleet.do("retry")
-    assert (run.verdict, run.trouble, "/behind" in seen(fleet), site.paths()) == ("complete", None, True, ["/behind"])
+    assert (run.result.verdict, run.trouble, "/behind" in seen(fleet), site.paths()) == (
+        "complete",
+        None,
+        True,
+        ["/behind"],
+    )
 
 
 def test_a_reparse_drops_the_pages_that_the_spider_no_longer_follows(fleet, serve):
@@ -55,6 +60,6 @@ def test_a_reparse_drops_the_pages_that_the_spider_no_longer_follows(fleet, serv
     fleet.crawl(Walker, url=site.url)
     fleet.add(Choosy, url=site.url)
     site.log.clear()
-    assert (fleet.do("reparse").verdict, fleet.changes(), site.log) == ("complete", [("gone", "/3")], [])
+    assert (fleet.do("reparse").result.verdict, fleet.changes(), site.log) == ("complete", [("gone", "/3")], [])
     fleet.add(Walker, url=site.url)
-    assert (fleet.do("reparse").verdict, fleet.changes(), site.log) == ("complete", [("new", "/3")], [])
+    assert (fleet.do("reparse").result.verdict, fleet.changes(), site.log) == ("complete", [("new", "/3")], [])

@@ -72,7 +72,7 @@ def lived_in(fleet, serve, monkeypatch):
         routes["/books"] = Reply(shop(3, 3)["/books"].replace("Book 1", f"Title {number}"), 200, {"Set-Cookie": "a=b"})
         routes["/cover/1"] = Reply(PNG + os.urandom(8), type="image/png")
         control.crawl(fleet.engine_with(Shop, url=f"{site.url}/books"), "test", full=True)
-        fleet.engine.deadline = 2e9  # as on a stack, so that leases are stored
+        fleet.as_on_a_stack(10**8)
         fleet.drain()
     review.correct(fleet.data, fleet.reader.run(), "book", ["3"], "published", "2003-03-03", 1)
     fleet.do("reparse")
@@ -148,7 +148,7 @@ def test_a_stacks_schedule_goes_on_from_a_copy_and_starts_over_after_a_drop(flee
     books.sent = 0
     stack.clock.sleep(3 * 86400)
     stack.settle()
-    assert (stack.reader.run().number, stack.reader.run().verdict, books.sent) == (2, "complete", 0)
+    assert (stack.reader.run().number, stack.reader.run().result.verdict, books.sent) == (2, "complete", 0)
     assert stack.alerts() == []
     dropped(data)
     stack.clock.sleep(SURVEY_EVERY)
@@ -163,7 +163,7 @@ def test_a_session_stays_behind_and_the_account_is_remembered(fleet, other, serv
     assert (other.data.cookies("test").first(1), other.data.logins.get("test").password) == ({}, None)
     assert other.crawl(Member, url=club.site.url).held.by == "login"
     other.credentials = GOOD
-    assert (other.do("crawl").verdict, club.logins) == ("complete", 2)
+    assert (other.do("crawl").result.verdict, club.logins) == ("complete", 2)
     assert other.data.logins.get("test").since == fleet.data.logins.get("test").since
 
 

@@ -172,7 +172,7 @@ def test_a_correction_is_untouched_by_a_suspect_run_and_outlasts_accept_unless_i
     for id in (1, 2):
         stall.correct(id, "price", "7")
         assert stall.value(id, "price") == 7
-    assert fleet.drain()["test"].verdict == "suspect"
+    assert fleet.drain()["test"].result.verdict == "suspect"
     assert [each["price"] for each in fleet.entities()] == [7, 7] + [1] * 38
     assert fleet.changes() == [("changed", 1), ("changed", 2)]
     fleet.do("accept")
@@ -189,7 +189,7 @@ def test_a_correction_during_the_census_is_counted_once_and_brings_no_removed_va
 
     def interrupted(data, run, **changes):
         step(data, run, **changes)
-        if run.phase == "census" and run.type and not run.cursor:
+        if run.closing.phase == "census" and run.closing.type and not run.closing.cursor:
             stall.undo(id, "price")
 
     monkeypatch.setattr(closing, "_CHUNK", 7)

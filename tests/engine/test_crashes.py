@@ -45,8 +45,8 @@ def test_a_crash_before_any_store_call_loses_nothing(tmp_path, serve, limits):
         assert min(site.gaps()) >= 1, crash_at
         alerts = {alert.text for alert in fleet.alerts}
         # A page that was cut short by `max_items` is not counted if the crash comes just after that.
-        counts = (run.tally, alerts) if "max_items" not in limits else None
-        return fleet, (fleet.entities(), fleet.errors(), run.verdict, run.limits, counts)
+        counts = (run.result.tally, alerts) if "max_items" not in limits else None
+        return fleet, (fleet.entities(), fleet.errors(), run.result.verdict, run.limits, counts)
 
     fleet, undisturbed = attempt(None)
     calls = len(fleet.store.calls)
@@ -119,4 +119,4 @@ def test_a_command_whose_write_is_sent_twice_takes_effect_once(fleet, serve, com
 
 def test_a_lost_dead_letter_only_delays_its_page(fleet, serve, monkeypatch):
     monkeypatch.setattr(fleet, "dead_letters", lambda crawl, letters: None)
-    assert fleet.crawl(Walker, url=serve({"/": [500, "ok"]}).url, patience=1000).verdict == "complete"
+    assert fleet.crawl(Walker, url=serve({"/": [500, "ok"]}).url, patience=1000).result.verdict == "complete"

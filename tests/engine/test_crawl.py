@@ -11,7 +11,7 @@ def test_the_example_spider_fills_each_book_from_two_pages(fleet, serve):
     site = serve(shop(books=3))
     run = fleet.crawl(Shop, url=site.url + "/books")
     cover = PNG + b"2"
-    assert run.verdict == "complete"
+    assert run.result.verdict == "complete"
     assert [book["id"] for book in fleet.entities()] == [1, 2, 3]
     assert fleet.entities()[1] == {
         "id": 2,
@@ -54,7 +54,7 @@ def test_a_step_that_raises_costs_only_its_page(fleet, serve):
     outcome, cause = fleet.errors()["/a"]
     assert outcome == "unparsed"
     assert cause.startswith("KeyError: 'price' (test_crawl.py, line ")
-    assert (run.verdict, len(site.hits("/a"))) == ("incomplete", 1)
+    assert (run.result.verdict, len(site.hits("/a"))) == ("incomplete", 1)
 
 
 def test_a_row_without_a_usable_key_is_reported_and_its_neighbours_are_kept(fleet, serve):
@@ -63,7 +63,7 @@ def test_a_row_without_a_usable_key_is_reported_and_its_neighbours_are_kept(flee
     run = fleet.crawl(Shop, url=serve(routes).url + "/books")
     assert [book["id"] for book in fleet.entities()] == [2, 3]
     assert fleet.errors()["/books"] == ("unparsed", "book.id is a key, and 'n/a' is not a whole number")
-    assert run.verdict == "incomplete"
+    assert run.result.verdict == "incomplete"
 
 
 def test_an_odd_value_is_flagged_and_the_good_one_from_before_is_kept(fleet, serve):
@@ -108,7 +108,7 @@ def test_posts_to_one_url_are_told_apart_by_their_bodies(fleet, serve):
         return Reply(json.dumps(json.loads(hit.body) | {"type": hit.headers["content-type"]}), type="application/json")
 
     site = serve({"/jobs": echo, "/form": "ok"})
-    assert fleet.crawl(Api, url=site.url).verdict == "complete"
+    assert fleet.crawl(Api, url=site.url).result.verdict == "complete"
     assert [(book["id"], book["title"]) for book in fleet.entities()] == [(n, "application/json") for n in range(3)]
     assert [(hit.method, hit.body) for hit in site.hits("/form")] == [("POST", b"q=a+b&n=1&n=2")]
 
@@ -137,7 +137,7 @@ def test_a_blocked_page_pauses_the_run_and_is_fetched_again_later(fleet, serve):
     run = fleet.crawl(Careful, url=site.url, retries=0)
     assert run.paused == {site.host: "it blocks the crawl (a CAPTCHA)"}
     assert (seen(fleet), len(fleet.alerts)) == (["/"], 1)
-    assert fleet.crawl(Careful, url=site.url, retries=0).verdict == "complete"
+    assert fleet.crawl(Careful, url=site.url, retries=0).result.verdict == "complete"
     assert fleet.entities()[1]["text"] == "fine"
 
 
@@ -158,7 +158,7 @@ def test_files_are_stored_once_with_their_real_type(fleet, serve, store):
     assert page["images"][1]["url"] == site.url + "/moved"
     assert page["_flags"]["images"]["cause"] == "not an image but text/html"
     assert {path.read_bytes() for path in store.folder.glob("files/*/*")} == {PNG, b"<html>Oops"}
-    assert (run.verdict, set(fleet.errors())) == ("complete", {"/error.png", "/dead.png"})
+    assert (run.result.verdict, set(fleet.errors())) == ("complete", {"/error.png", "/dead.png"})
 
 
 def test_a_login_page_in_place_of_a_document_is_flagged_and_replaces_no_stored_file(fleet, serve):
@@ -194,14 +194,14 @@ def test_a_job_whose_step_is_gone_fails_with_that_cause(fleet, serve):
 
 def test_retry_fetches_only_what_failed_and_follows_on_from_it(fleet, serve):
     site = serve({"/": links("/a", "/b", "/gone") + '<img src="/i">', "/a": 500, "/b": "ok", "/c": "ok", "/i": 500})
-    assert fleet.crawl(Walker, url=site.url, retries=0).verdict == "incomplete"
+    assert fleet.crawl(Walker, url=site.url, retries=0).result.verdict == "incomplete"
     site.routes |= {"/a": links("/b", "/c"), "/i": Reply(PNG)}
     site.log.clear()
     control.retry(fleet.engine, "test")
     run = fleet.drain()["test"]
-    assert (run.number, run.verdict) == (1, "complete")
+    assert (run.number, run.result.verdict) == (1, "complete")
     assert sorted(site.paths()) == ["/a", "/c", "/i"]
-    assert run.tally.outcomes == {"parsed": 4, "stored": 1, "dead": 1}
+    assert run.result.tally.outcomes == {"parsed": 4, "stored": 1, "dead": 1}
 
 
 def test_a_link_that_is_queued_hides_no_other_request_for_its_url(fleet, serve):

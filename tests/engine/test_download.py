@@ -121,7 +121,7 @@ def test_no_link_image_or_redirect_reaches_a_private_host_that_was_not_named(fle
     by_name = inner.url.replace("127.0.0.1", "localhost")
     home = links(inner.url + "/page", "/out") + f'<img src="{inner.url}/a"><img src="{by_name}/b"><img src="/c">'
     site = serve({"/": home, "/robots.txt": redirect(inner.url + "/r"), "*": redirect(inner.url + "/landing")})
-    assert fleet.crawl(Walker, url=site.url, hosts=["*"]).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url, hosts=["*"]).result.verdict == "complete"
     assert inner.log == []
     assert {path for path, (_, cause) in fleet.errors().items() if "private" in cause} == {
         "/page",
@@ -135,7 +135,7 @@ def test_no_link_image_or_redirect_reaches_a_private_host_that_was_not_named(fle
 def test_pages_of_other_hosts_are_left_alone(fleet, serve):
     other = serve({"*": "ok"})
     site = serve({"/": links(other.url + "/page", "/out"), "/out": redirect(other.url)})
-    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url).result.verdict == "complete"
     assert fleet.errors() == {"/out": ("forbidden", f"it redirects to {other.host}, which is not in `url` or `hosts`")}
     assert other.log == []
 
@@ -166,7 +166,7 @@ def test_a_proxy_carries_every_request_and_a_start_may_move_to_www(fleet, serve)
         }
     )
     run = fleet.crawl(Walker, url="http://shop.test/", proxy=f"http://ann:pw@{proxy.host}")
-    assert (run.verdict, seen(fleet)) == ("complete", ["/", "/a"])
+    assert (run.result.verdict, seen(fleet)) == ("complete", ["/", "/a"])
     assert {hit.headers["proxy-authorization"] for hit in proxy.log} == {"Basic " + b64encode(b"ann:pw").decode()}
     assert not [path for path in proxy.paths() if "127.0.0.1" in path]
 
@@ -178,7 +178,7 @@ def test_tls_is_verified(fleet, serve, tmp_path, monkeypatch):
     assert "the certificate is not valid" in fleet.crawl(Walker, url=site.url).paused[site.host]
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
-    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url).result.verdict == "complete"
     wrong_name = site.url.replace("127.0.0.1", "localhost")
     assert "mismatch" in str(fleet.crawl(Walker, url=wrong_name).paused)
 

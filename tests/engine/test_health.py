@@ -41,7 +41,7 @@ def test_a_site_that_starts_to_forbid_many_pages_is_suspect(fleet, serve):
     site = serve({"/": links(*(f"/{n}" for n in range(19))), "/robots.txt": 404, "*": "ok"})
     fleet.crawl(Walker, url=site.url)
     site.routes |= {f"/{n}": 403 for n in range(7)}
-    (finding,) = fleet.crawl(Walker, url=site.url).findings
+    (finding,) = fleet.crawl(Walker, url=site.url).result.findings
     assert (finding.before, finding.after) == ("0 of 20 pages dead or forbidden", "7 of 20")
 
 
@@ -49,7 +49,9 @@ def test_a_site_whose_pages_have_all_become_one_notice_is_suspect(fleet, serve):
     site = serve({"/": links(*(f"/{n}" for n in range(10))), "/robots.txt": 404, "*": lambda hit: f"<p>{hit.path}"})
     fleet.crawl(Walker, url=site.url)
     site.routes["*"] = "<p>Down for maintenance"
-    assert [each.after for each in fleet.crawl(Walker, url=site.url).findings] == ["mostly one and the same page"]
+    assert [each.after for each in fleet.crawl(Walker, url=site.url).result.findings] == [
+        "mostly one and the same page"
+    ]
 
 
 NOTICE = "Wartungsarbeiten, bitte später wiederkommen"
@@ -68,7 +70,7 @@ def under_maintenance(fleet, serve):
     site = serve({"/robots.txt": 404, "*": lambda hit: f"<p>The story of {hit.path}"})
     fleet.crawl(Stamped, url=site.url)
     well, site.routes["*"] = site.routes["*"], f"<p>{NOTICE}"
-    assert fleet.crawl(Stamped, url=site.url, stamp="new").verdict == "suspect"
+    assert fleet.crawl(Stamped, url=site.url, stamp="new").result.verdict == "suspect"
     site.routes["*"] = well
     return site
 
@@ -80,7 +82,7 @@ def texts(fleet):
 def test_a_maintenance_notice_overwrites_nothing(fleet, serve):
     site, stories = under_maintenance(fleet, serve), [f"The story of /{n}" for n in range(10)]
     assert (texts(fleet), fleet.changes()) == (stories, [])
-    assert fleet.crawl(Stamped, url=site.url, stamp="new").verdict == "complete"
+    assert fleet.crawl(Stamped, url=site.url, stamp="new").result.verdict == "complete"
     assert (texts(fleet), fleet.changes()) == (stories, [])
 
 
@@ -99,7 +101,7 @@ def test_new_text_that_a_sweep_found_pending_is_taken_in_when_its_page_is_next_r
     notice = f"<p>{NOTICE}"
     for third, others in ((story, story), (notice, notice), (403, story), (notice, story)):
         site.routes |= {"/3": third, "*": others}
-        verdicts.append(fleet.crawl(Walker, url=site.url).verdict)
+        verdicts.append(fleet.crawl(Walker, url=site.url).result.verdict)
     assert verdicts == ["complete", "suspect", "complete", "complete"]
     assert fleet.changes() == [("changed", "/3")]
 
@@ -121,7 +123,7 @@ def test_a_rewritten_page_is_stored_by_any_run_that_is_not_suspect(fleet, serve,
 
 def test_a_first_run_that_never_reads_a_required_field_is_suspect(fleet, serve):
     routes = {path: route.replace('"date"', '"when"') for path, route in shop(books=6).items() if "cover" not in path}
-    (finding,) = fleet.crawl(Shop, url=serve(routes).url + "/books").findings
+    (finding,) = fleet.crawl(Shop, url=serve(routes).url + "/books").result.findings
     assert (finding.field, finding.after) == ("published", "never readable")
 
 
@@ -151,7 +153,7 @@ def test_accepting_a_slow_decline_makes_it_the_normal(fleet, serve):
 
     def verdict(pages):
         site.routes["/"] = links(*(f"/{n}" for n in range(pages)))
-        return fleet.crawl(Walker, url=site.url).verdict
+        return fleet.crawl(Walker, url=site.url).result.verdict
 
     assert [*map(verdict, (60, 42, 30, 21, 15, 15))] == ["complete"] * 4 + ["suspect"] * 2
     fleet.do("accept")

@@ -77,9 +77,9 @@ def test_each_listing_is_held_to_its_own_total(fleet, crawl, paging, found_by, s
         return pages
 
     starts = {"starts": firsts, "index": ["/"], "sidebars": ["/a"]}[found_by]
-    assert crawl(site(0), starts).verdict == "complete"
+    assert crawl(site(0), starts).result.verdict == "complete"
     run, status = crawl(site(12), starts), fleet.reader.status()
-    assert (run.verdict, len(fleet.entities())) == ("incomplete", sum(sizes))
+    assert (run.result.verdict, len(fleet.entities())) == ("incomplete", sum(sizes))
     assert (status["listing"], status["claimed"], status["listed"]) == (crawl.url + "/a", sizes[0], sizes[0] - 12)
     assert ending_lines(run)[0].endswith(crawl.url + "/a")
 
@@ -125,12 +125,12 @@ WHOLE = {
 
 @pytest.mark.parametrize("site", WHOLE)
 def test_a_whole_listing_is_not_taken_for_several_short_ones(crawl, site):
-    assert crawl(WHOLE[site]).verdict == "complete"
+    assert crawl(WHOLE[site]).result.verdict == "complete"
 
 
 def test_a_page_that_repeats_ids_does_not_make_up_the_total(crawl):
     pages = listing("a", ids("a", 10) + ids("a", 9, 19), 20) | listing("b", ids("b", 50), 50)
-    assert crawl(pages, ["/a", "/b"]).tally.listed == 19
+    assert crawl(pages, ["/a", "/b"]).result.tally.listed == 19
 
 
 def test_a_name_tells_apart_listings_that_are_both_short_of_one_total(fleet, crawl):

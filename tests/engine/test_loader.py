@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from trotline import Page, SpiderError
-from trotline.engine.loader import configure, for_url, load_file, load_folder, name_for, version_of
+from trotline.loading.loader import configure, for_url, load_file, load_folder, name_for, version_of
 
 SHOP = """\
 from trotline import Entity, Spider, field

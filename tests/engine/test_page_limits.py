@@ -57,7 +57,7 @@ HOSTILE = {
 def test_a_page_past_a_limit_costs_only_itself(fleet, serve, small, name):
     body, cause = HOSTILE[name]
     site = serve({"/": links("/a", "/b"), "/a": body, "/b": "ok"})
-    assert fleet.crawl(Walker, url=site.url).verdict == "incomplete"
+    assert fleet.crawl(Walker, url=site.url).result.verdict == "incomplete"
     assert (seen(fleet), fleet.errors(), len(site.hits("/a"))) == (["/", "/b"], {"/a": ("unparsed", cause)}, 1)
 
 
@@ -186,7 +186,7 @@ def test_a_refused_page_is_read_from_the_archive_once_there_is_room(fleet, serve
     site = serve({"/": links("/a"), "/a": "<p>x" * 50_000})
     with monkeypatch.context() as patch:
         patch.setattr(limits, "TREE", limits.MB)
-        assert fleet.crawl(Walker, url=site.url).verdict == "incomplete"
+        assert fleet.crawl(Walker, url=site.url).result.verdict == "incomplete"
     fleet.do("reparse", faults_only=True)
     assert (seen(fleet), fleet.errors(), len(site.hits("/a"))) == (["/", "/a"], {}, 1)
 

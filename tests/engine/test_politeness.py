@@ -46,7 +46,7 @@ def test_a_spider_whose_run_is_over_no_longer_slows_a_host(fleet, serve):
 @pytest.mark.parametrize(("asked", "own", "kept"), [(2.5, 0, 2.5), (0.5, 2, 2), (200, 1, 200)])
 def test_crawl_delay_raises_the_delay_and_never_lowers_it(fleet, serve, asked, own, kept):
     site = serve(many(5) | {"/robots.txt": f"User-agent: *\nCrawl-delay: {asked}"})
-    assert fleet.crawl(Walker, url=site.url, delay=own, concurrency=1).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url, delay=own, concurrency=1).result.verdict == "complete"
     assert kept <= min(site.gaps()) <= max(site.gaps()) < kept + 0.1
 
 
@@ -77,14 +77,14 @@ def test_a_login_at_another_host_waits_until_the_worker_there_has_left(fleet, se
     other, site = serve({"*": "ok"}), serve({"*": "ok"})
     leaves = fleet.clock.now() + 40
     fleet.data.hosts.put({other.host: Host(busy=True, taken_until=leaves)})
-    assert fleet.crawl(Member, url=site.url, hosts=[other.host]).verdict == "complete"
+    assert fleet.crawl(Member, url=site.url, hosts=[other.host]).result.verdict == "complete"
     assert [hit.at >= leaves + 1 for hit in other.log] == [True]
 
 
 def test_a_write_that_fails_does_not_take_a_host_from_the_worker_that_has_it(fleet, serve, monkeypatch):
     run = fleet.crawl(Walker, url=serve({"/": "ok"}).url)
-    crawl = fleet.engine.crawl(run)
-    fleet.engine.deadline = until = fleet.clock.now() + 100
+    fleet.as_on_a_stack()
+    crawl, until = fleet.engine.crawl(run), fleet.engine.invocation.deadline
     first, second = Seat(crawl, "a.test"), Seat(crawl, "a.test")
     assert first.take(until)
     with monkeypatch.context() as patch, pytest.raises(StoreError):
@@ -97,7 +97,7 @@ def test_a_host_is_not_held_up_by_a_clock_that_was_a_year_ahead(fleet, serve, cl
     site = serve({"*": "ok"})
     fleet.crawl(Walker, url=site.url)
     clock._now -= 365 * 86400
-    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url).result.verdict == "complete"
     assert site.paths() == ["/robots.txt", "/"] * 2
 
 
@@ -138,15 +138,15 @@ def test_requests_overlap_up_to_concurrency(fleet, serve):
 )
 def test_robots_txt_is_obeyed(fleet, serve, answer, allowed):
     site = serve({"/robots.txt": answer, "/moved.txt": "User-agent: *\nDisallow: /a", "/": links("/a"), "/a": "ok"})
-    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url).result.verdict == "complete"
     assert ("/a" in site.paths()) == allowed
     assert fleet.errors() == ({} if allowed else {"/a": ("forbidden", "robots.txt forbids it")})
 
 
 def test_robots_txt_covers_images_and_fails_a_forbidden_start(fleet, serve):
     site = serve({"/robots.txt": "User-agent: *\nDisallow: /i", "/": '<img src="/i">', "/i": Reply(PNG)})
-    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
-    assert fleet.crawl(Walker, url=site.url + "/i").verdict == "incomplete"
+    assert fleet.crawl(Walker, url=site.url).result.verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url + "/i").result.verdict == "incomplete"
     assert not site.hits("/i")
 
 

@@ -50,7 +50,7 @@ def suspect(fleet, serve):
     fleet.crawl(Items, url=site.url)
     review.correct(fleet.data, fleet.reader.run(), "item", ["3"], "price", "333", fleet.clock.now())
     before, site.routes["/"] = everything(fleet), rows([1, 2, 3, 50], n1=99)
-    assert fleet.crawl(Items, url=site.url).verdict == "suspect"
+    assert fleet.crawl(Items, url=site.url).result.verdict == "suspect"
     return site, before
 
 
@@ -68,7 +68,7 @@ def test_a_suspect_run_changes_nothing_and_held_is_what_accept_publishes(fleet, 
 def test_a_healthy_run_discards_what_was_held(fleet, suspect):
     site, before = suspect
     site.routes["/"] = rows(range(40))
-    assert (fleet.crawl(Items, url=site.url).verdict, everything(fleet)) == ("complete", before)
+    assert (fleet.crawl(Items, url=site.url).result.verdict, everything(fleet)) == ("complete", before)
 
 
 def test_accept_is_refused_for_a_run_that_another_has_followed(fleet, suspect):
@@ -86,7 +86,7 @@ def test_a_suspect_run_changes_no_file(fleet, serve):
     before = everything(fleet)
     site.routes |= {f"/cover/{n}": "<html>Back soon" for n in range(1, 7)}
     site.routes |= {f"/book/{n}": f'<img class="cover" src="/cover/{n}">' for n in range(1, 7)}
-    assert (fleet.do("crawl", full=True).verdict, everything(fleet)) == ("suspect", before)
+    assert (fleet.do("crawl", full=True).result.verdict, everything(fleet)) == ("suspect", before)
 
 
 def test_an_answer_that_was_held_is_not_asked_about_by_its_validator(fleet, serve):
@@ -98,7 +98,7 @@ def test_an_answer_that_was_held_is_not_asked_about_by_its_validator(fleet, serv
     site, is_down = serve({"/": answer}), False
     verdicts = []
     for is_down in (False, True, True, False, False):  # noqa: B007
-        verdicts.append(fleet.crawl(Items, url=site.url).verdict)
+        verdicts.append(fleet.crawl(Items, url=site.url).result.verdict)
     assert verdicts == ["complete", "suspect", "suspect", "complete", "complete"]
     assert ["if-none-match" in hit.headers for hit in site.hits("/")] == [False, True, False, False, True]
 
@@ -151,7 +151,7 @@ def test_a_dropped_field_leaves_living_entities_and_stays_in_history_and_in_gone
     site = serve({"/": rows(range(9))})
     fleet.crawl(Items, url=site.url)
     site.routes["/"] = rows(range(1, 9))
-    assert fleet.crawl(Edited, url=site.url).verdict == "suspect"
+    assert fleet.crawl(Edited, url=site.url).result.verdict == "suspect"
     assert fleet.reader.types() == {"item": ["id", "price"]}
     fleet.do("accept")
     gone, first, *_ = fleet.reader.entities(gone=True, history=True)
@@ -191,6 +191,6 @@ def test_a_staged_output_that_is_lost_fails_its_page_and_the_next_run_mends_it(f
     routes["/"], site.routes["/a"] = "<p>new</p>" + links("/a"), [SLOW, "ok"]
     fleet.crawl(Walker, url=site.url)
     fleet.store.delete_blobs([name for name, _ in fleet.store.blobs("claims")])
-    assert (fleet.drain(patience=1000)["test"].verdict, fleet.entities()[0]["text"]) == ("incomplete", "old")
+    assert (fleet.drain(patience=1000)["test"].result.verdict, fleet.entities()[0]["text"]) == ("incomplete", "old")
     assert fleet.errors() == {"/": ("failed", "what was read from it has been lost from the store")}
-    assert (fleet.do("retry").verdict, fleet.entities()[0]["text"]) == ("complete", "new")
+    assert (fleet.do("retry").result.verdict, fleet.entities()[0]["text"]) == ("complete", "new")

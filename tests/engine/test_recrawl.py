@@ -19,7 +19,12 @@ def test_an_unchanged_site_sends_no_body_and_writes_no_entity(store, clock, serv
     first, site.sent = fleet.entities(), 0
     fleet.store.calls.clear()
     run = fleet.crawl(Shop, url=site.url + "/books")
-    assert (run.verdict, site.sent, run.tally.unchanged, run.tally.trusted) == ("complete", 0, 9, 6)
+    assert (run.result.verdict, site.sent, run.result.tally.unchanged, run.result.tally.trusted) == (
+        "complete",
+        0,
+        9,
+        6,
+    )
     assert (fleet.entities(), fleet.changes()) == (first, [])
     assert not [call for call in fleet.store.calls if call[0] in ("put", "swap") and call[1].startswith("entities")]
 
@@ -46,15 +51,15 @@ def test_last_modified_is_used_unless_it_is_the_second_of_the_fetch(fleet, serve
 def test_a_redirected_page_is_asked_for_conditionally_where_it_ends(fleet, serve):
     site = serve(with_etags({"/": links("/old"), "/old": redirect("/new"), "/new": "<p>text"}))
     fleet.crawl(Walker, url=site.url)
-    assert (fleet.crawl(Walker, url=site.url).tally.unchanged, seen(fleet)) == (2, ["/", "/new"])
+    assert (fleet.crawl(Walker, url=site.url).result.tally.unchanged, seen(fleet)) == (2, ["/", "/new"])
 
 
 def test_a_lost_archive_is_fetched_anew(fleet, serve, store):
     site = serve(with_etags({"/": links("/a"), "/a": "<p>text"}))
     fleet.crawl(Walker, url=site.url)
     shutil.rmtree(store.folder / "archive")
-    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
-    assert fleet.crawl(Walker, url=site.url).tally.unchanged == 2
+    assert fleet.crawl(Walker, url=site.url).result.verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url).result.tally.unchanged == 2
 
 
 class Thread(Entity):
@@ -90,8 +95,8 @@ def test_only_a_changed_stamp_is_fetched_and_full_finds_a_silent_edit(fleet, ser
     clock.sleep(DAY)
     site.routes, _ = board(t3=2) | {"/t/3": "a reply", "/t/4": "edited"}, threads_asked_for(site)
     run = fleet.crawl(Board, url=site.url)
-    assert (threads_asked_for(site), fleet.changes(), run.tally.trusted) == (["/t/3"], [("changed", 3)], 39)
-    assert clock.now() - run.tally.oldest_trusted == pytest.approx(DAY, abs=60)
+    assert (threads_asked_for(site), fleet.changes(), run.result.tally.trusted) == (["/t/3"], [("changed", 3)], 39)
+    assert clock.now() - run.result.tally.oldest_trusted == pytest.approx(DAY, abs=60)
     fleet.do("crawl", full=True)
     assert (len(threads_asked_for(site)), fleet.changes()) == (40, [("changed", 4)])
     (earlier,) = list(fleet.reader.entities(history=True))[4]["_history"]
@@ -114,7 +119,7 @@ def test_a_page_that_was_dead_is_not_taken_on_trust(fleet, serve):
     fleet.crawl(Board, url=site.url)
     site.routes["/t/1"] = 404
     fleet.do("crawl", full=True)
-    assert fleet.crawl(Board, url=site.url).tally.outcomes["dead"] == 1
+    assert fleet.crawl(Board, url=site.url).result.tally.outcomes["dead"] == 1
 
 
 def test_a_volatile_field_is_updated_and_makes_no_change(fleet, serve):
@@ -123,7 +128,7 @@ def test_a_volatile_field_is_updated_and_makes_no_change(fleet, serve):
     site.routes = board(3, views=7)
     run = fleet.crawl(Board, url=site.url)
     assert [(each["views"], each["_history"]) for each in fleet.reader.entities(history=True)] == [(7, [])] * 3
-    assert (fleet.changes(), run.tally.entities["thread"].changed) == ([], 0)
+    assert (fleet.changes(), run.result.tally.entities["thread"].changed) == ([], 0)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +141,7 @@ def test_a_sitemaps_lastmod_is_a_stamp_also_for_pages_that_links_find_first(flee
     site.routes["/pages.xml"] = f"<urlset>{entries}</urlset>"
     fleet.crawl(Website, url=site.url)
     site.log.clear()
-    assert fleet.crawl(Website, url=site.url).tally.entities["page"].stored == 3
+    assert fleet.crawl(Website, url=site.url).result.tally.entities["page"].stored == 3
     assert sorted(path for path in site.paths() if path in ("/a", "/b")) == asked
 
 
@@ -156,8 +161,12 @@ def test_only_covers_one_part_with_the_step_that_it_had(fleet, serve):
     site.routes["/book/3"] = site.routes["/book/3"].replace("2003", "1999")
     site.log.clear()
     run = fleet.do("crawl", only=site.url + "/book/3")
-    assert (run.verdict, site.paths(), fleet.changes()) == ("limited", ["/robots.txt", "/book/3"], [("changed", 3)])
-    assert (fleet.do("crawl").verdict, fleet.changes()) == ("complete", [])
+    assert (run.result.verdict, site.paths(), fleet.changes()) == (
+        "limited",
+        ["/robots.txt", "/book/3"],
+        [("changed", 3)],
+    )
+    assert (fleet.do("crawl").result.verdict, fleet.changes()) == ("complete", [])
 
 
 def test_only_with_a_website_takes_that_page_and_what_is_under_it(fleet, serve):

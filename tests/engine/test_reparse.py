@@ -41,8 +41,8 @@ def test_a_renamed_class_is_suspect_and_a_reparse_makes_it_right(fleet, serve, o
     )
     for _ in range(2):
         run = fleet.crawl(Shop, url=site.url + "/books")
-        (found,) = run.findings
-        assert (run.verdict, found.type, found.field, found.before, found.after) == ("suspect", *finding[:4])
+        (found,) = run.result.findings
+        assert (run.result.verdict, found.type, found.field, found.before, found.after) == ("suspect", *finding[:4])
         assert found.example.startswith(site.url + finding[4])
         assert (fleet.entities(), fleet.changes()) == (before, [])
     (alert,) = fleet.alerts
@@ -52,7 +52,7 @@ def test_a_renamed_class_is_suspect_and_a_reparse_makes_it_right(fleet, serve, o
     )
     site.log.clear()
     fleet.add(MendedShop, url=site.url + "/books")
-    assert (fleet.do("reparse").verdict, site.log, list(fleet.reader.review())) == ("complete", [], [])
+    assert (fleet.do("reparse").result.verdict, site.log, list(fleet.reader.review())) == ("complete", [], [])
     assert fleet.changes() == ([("changed", 2)] if old == '"book"' else [])
     assert fleet.alerts[-1].subject == "test: recovered"
 
@@ -61,24 +61,24 @@ def test_accepting_a_collapse_sweeps_and_makes_it_the_new_normal(fleet, serve):
     site = serve(shop(books=30, per_page=10))
     fleet.crawl(Shop, url=site.url + "/books")
     site.routes = shop(books=4)
-    assert (fleet.crawl(Shop, url=site.url + "/books").verdict, len(fleet.entities())) == ("suspect", 30)
-    assert (fleet.do("accept").verdict, len(fleet.entities()), len(fleet.changes())) == ("complete", 4, 26)
-    assert fleet.crawl(Shop, url=site.url + "/books").verdict == "complete"
+    assert (fleet.crawl(Shop, url=site.url + "/books").result.verdict, len(fleet.entities())) == ("suspect", 30)
+    assert (fleet.do("accept").result.verdict, len(fleet.entities()), len(fleet.changes())) == ("complete", 4, 26)
+    assert fleet.crawl(Shop, url=site.url + "/books").result.verdict == "complete"
     with pytest.raises(TrotlineError, match="nothing to accept"):
         fleet.do("accept")
 
 
 def test_a_first_run_that_yields_nothing_is_suspect_and_a_reparse_names_the_links_to_crawl(fleet, serve):
     site = serve(renamed(shop(books=2), '"book"', '"item"'))
-    assert fleet.crawl(Shop, url=site.url + "/books").verdict == "suspect"
+    assert fleet.crawl(Shop, url=site.url + "/books").result.verdict == "suspect"
     fleet.add(MendedShop, url=site.url + "/books")
     site.log.clear()
-    assert (fleet.do("reparse").verdict, site.log, len(fleet.entities())) == ("limited", [], 2)
+    assert (fleet.do("reparse").result.verdict, site.log, len(fleet.entities())) == ("limited", [], 2)
     assert {path: outcome for path, (outcome, _) in fleet.errors().items()} == {
         "/book/1": "unfetched",
         "/book/2": "unfetched",
     }
-    assert (fleet.do("retry").verdict, fleet.entities()[1]["published"]) == ("complete", "2002-01-02")
+    assert (fleet.do("retry").result.verdict, fleet.entities()[1]["published"]) == ("complete", "2002-01-02")
 
 
 def test_a_reparse_with_a_broken_spider_is_suspect_and_takes_nothing_away(fleet, serve):
@@ -92,7 +92,7 @@ def test_a_reparse_with_a_broken_spider_is_suspect_and_takes_nothing_away(fleet,
     site = serve(shop())
     fleet.crawl(Shop, url=site.url + "/books")
     fleet.add(Broken, url=site.url + "/books")
-    assert (fleet.do("reparse").verdict, len(fleet.entities())) == ("suspect", 4)
+    assert (fleet.do("reparse").result.verdict, len(fleet.entities())) == ("suspect", 4)
 
 
 class Post(Entity):
@@ -143,9 +143,9 @@ def test_a_reparse_can_take_only_the_unparsed_pages_or_one_step(fleet, serve):
     assert [item["url"] for item in fleet.reader.review()] == [site.url + "/book/2"]
     fleet.add(Noting, url=site.url + "/books", broken=False)
     calls.clear()
-    assert (fleet.do("reparse", faults_only=True).verdict, calls) == ("complete", ["2"])
+    assert (fleet.do("reparse", faults_only=True).result.verdict, calls) == ("complete", ["2"])
     calls.clear()
-    assert (fleet.do("reparse", step="book").verdict, sorted(calls)) == ("complete", ["1", "2", "3"])
+    assert (fleet.do("reparse", step="book").result.verdict, sorted(calls)) == ("complete", ["1", "2", "3"])
 
 
 def test_a_run_that_is_still_open_can_be_reparsed(fleet, serve):
@@ -157,7 +157,7 @@ def test_a_run_that_is_still_open_can_be_reparsed(fleet, serve):
     fleet.crawl(Walker, url=site.url)
     fleet.add(Loud, url=site.url)
     assert (fleet.do("reparse").is_open, fleet.entities()[0]["text"]) == (True, "HOME")
-    assert (fleet.drain(patience=1000)["test"].verdict, seen(fleet)) == ("complete", ["/", "/a"])
+    assert (fleet.drain(patience=1000)["test"].result.verdict, seen(fleet)) == ("complete", ["/", "/a"])
 
 
 def test_a_correction_stays_until_the_raw_value_changes(fleet, serve, clock):
@@ -210,7 +210,7 @@ def test_a_renamed_step_with_other_arguments_still_finds_its_pages_in_the_archiv
     fleet.crawl(Shop, url=site.url + "/books")
     fleet.add(Renamed, url=site.url + "/books")
     site.log.clear()
-    assert (fleet.do("reparse").verdict, site.log) == ("complete", [])
+    assert (fleet.do("reparse").result.verdict, site.log) == ("complete", [])
     assert [book["published"] for book in fleet.entities()] == ["1999-01-01", "2999-01-01"]
 
 
@@ -223,10 +223,10 @@ def test_a_reparse_after_a_partial_run_reports_what_it_cannot_parse(fleet, serve
     fleet.crawl(Shop, url=site.url + "/books")
     fleet.do("crawl", only=site.url + "/book/1")
     fleet.add(Fragile, url=site.url + "/books")
-    assert (fleet.do("reparse").tally.outcomes["unparsed"], len(list(fleet.reader.review()))) == (3, 3)
+    assert (fleet.do("reparse").result.tally.outcomes["unparsed"], len(list(fleet.reader.review()))) == (3, 3)
 
 
 def test_a_reparse_does_not_make_its_run_last_for_weeks(fleet, serve, clock):
-    took = fleet.crawl(Walker, url=serve({"/": links("/a"), "/a": "ok"}).url).took
+    took = fleet.crawl(Walker, url=serve({"/": links("/a"), "/a": "ok"}).url).result.took
     clock.sleep(30 * 86400)
-    assert 2 < fleet.do("reparse").took == took < 10
+    assert 2 < fleet.do("reparse").result.took == took < 10

@@ -13,11 +13,13 @@ def test_max_pages_is_exact(fleet, serve, most):
     site = serve(WIDE)
     run = fleet.crawl(Walker, url=site.url, max_pages=most)
     assert len(seen(fleet)) == len(site.log) - 1 == most
-    assert (run.verdict, run.limits, fleet.alerts) == ("limited", {"max_pages": True}, [])
+    assert (run.result.verdict, run.limits, fleet.alerts) == ("limited", {"max_pages": True}, [])
 
 
 def test_a_limit_that_the_site_just_fits_is_not_met(fleet, serve):
-    assert fleet.crawl(Walker, url=serve(WIDE).url, max_pages=51, max_items=51, max_depth=1).verdict == "complete"
+    assert (
+        fleet.crawl(Walker, url=serve(WIDE).url, max_pages=51, max_items=51, max_depth=1).result.verdict == "complete"
+    )
 
 
 def test_pages_within_max_pages_still_get_their_retries_and_files(fleet, serve):
@@ -36,13 +38,13 @@ def test_max_items_counts_each_entity_once(fleet, serve, limit):
 
 
 def test_max_items_of_one_type_leaves_the_others_alone(fleet, serve):
-    assert fleet.crawl(Walker, url=serve(WIDE).url, max_items={"book": 1}).verdict == "complete"
+    assert fleet.crawl(Walker, url=serve(WIDE).url, max_items={"book": 1}).result.verdict == "complete"
 
 
 def test_max_time_ends_a_run(fleet, serve):
     site = serve(ENDLESS)
     run = fleet.crawl(Walker, url=site.url, max_time="20s")
-    assert (run.verdict, run.limits) == ("limited", {"max_time": True})
+    assert (run.result.verdict, run.limits) == ("limited", {"max_time": True})
     assert 18 < site.log[-1].at - site.log[0].at <= 20
 
 
@@ -56,17 +58,17 @@ def test_max_depth_counts_the_shortest_way_even_if_that_is_found_last(fleet, ser
     site = serve(routes | {"/longer": links("/x"), "/x": links("/y"), "/y": links("/z")})
     run = fleet.crawl(Walker, url=site.url, max_depth=3, retry_after=60)
     assert seen(fleet) == ["/", "/long", "/longer", "/short", "/x", "/y"]
-    assert run.verdict == "limited"
+    assert run.result.verdict == "limited"
 
 
 def test_a_chain_of_1500_pages_meets_no_default(fleet, serve):
     run = fleet.crawl(Walker, url=serve(ENDLESS | {"/1500": "the end"}).url, delay=0)
-    assert (run.verdict, run.tally.entities["seen"].stored) == ("complete", 1501)
+    assert (run.result.verdict, run.result.tally.entities["seen"].stored) == ("complete", 1501)
 
 
 @pytest.mark.parametrize("limit", ["max_depth", "max_pages"])
 def test_an_endless_site_ends_at_a_default_limit_with_an_alert_that_names_it(fleet, serve, monkeypatch, limit):
     monkeypatch.setitem(RUNAWAY, limit, 30)
     run = fleet.crawl(Walker, url=serve(ENDLESS).url)
-    assert (run.verdict, run.limits) == ("incomplete", {limit: False})
+    assert (run.result.verdict, run.limits) == ("incomplete", {limit: False})
     assert f"set a higher {limit}" in fleet.alerts[0].text

@@ -6,9 +6,9 @@ from tests.site import Reply
 from tests.spiders import Walker
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.settings import settings_of
-from trotline.engine.loader import configure
 from trotline.engine.run_rows import Run
 from trotline.engine.schedule import next_start, tick
+from trotline.engine.setup import configure
 
 
 def minutes(fleet, count):
@@ -84,6 +84,6 @@ def test_the_run_of_a_removed_spider_is_ended(fleet, serve):
     fleet.add(Walker, url=serve({"/": Reply(status=429, headers={"Retry-After": "100"})}).url, every="1m")
     minutes(fleet, 1)
     fleet.restart()
-    fleet.engine.find_spider = nowhere
+    fleet.use(find_spider=nowhere)
     tick(fleet.engine, {})
     assert fleet.reader.status()["state"] == "incomplete"

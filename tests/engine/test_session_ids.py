@@ -33,7 +33,7 @@ def test_stories_whose_ids_look_like_sessions_are_all_kept(fleet, serve, name, s
         headers = {"Set-Cookie": cookie and f"{cookie}={id}; HttpOnly"}
         site.routes[own[0]] = Reply(f"<title>{id}</title>" + links(*own[1:], *menu), headers=headers)
         site.routes |= dict.fromkeys(own[1:], f"<title>{id}</title>" + links(own[0], *menu))
-    assert fleet.crawl(Website, url=site.url).verdict == "complete"
+    assert fleet.crawl(Website, url=site.url).result.verdict == "complete"
     titles = {path: page["title"] for path, page in stored(fleet, site).items()}
     assert titles == {path: path.partition("=")[2] or None for path in site.routes}
 
@@ -109,9 +109,9 @@ def test_a_site_with_sessions_in_its_links_is_stored_once_and_stays_the_same(fle
     for _ in range(2):
         board.sessions.clear()
         board.site.log.clear()
-        assert fleet.crawl(spider, url=board.site.url, max_pages=50).verdict == "complete"
+        assert fleet.crawl(spider, url=board.site.url, max_pages=50).result.verdict == "complete"
         assert len([path for path in board.site.paths() if path.startswith("/topic")]) == 2
-    assert (fleet.changes(), fleet.do("reparse").verdict, fleet.changes()) == ([], "complete", [])
+    assert (fleet.changes(), fleet.do("reparse").result.verdict, fleet.changes()) == ([], "complete", [])
     if spider is Walker:
         assert seen(fleet) == sorted(Board.PAGES)
     else:

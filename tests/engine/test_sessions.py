@@ -27,9 +27,9 @@ class Member(Walker):
 
 def test_one_login_serves_every_batch_and_the_next_run(fleet, serve):
     club, fleet.credentials = Club(serve, pages=30), GOOD
-    assert fleet.crawl(Member, url=club.site.url, concurrency=1).verdict == "complete"
+    assert fleet.crawl(Member, url=club.site.url, concurrency=1).result.verdict == "complete"
     fleet.credentials = None
-    assert fleet.crawl(Member, url=club.site.url, concurrency=1).verdict == "complete"
+    assert fleet.crawl(Member, url=club.site.url, concurrency=1).result.verdict == "complete"
     assert (club.logins, min(club.site.gaps()) >= 1) == (1, True)
 
 
@@ -44,13 +44,15 @@ def test_a_store_that_fails_during_a_login_does_not_hold_the_run(fleet, serve, m
     monkeypatch.setattr(fleet.store, "put", put)
     with pytest.raises(StoreError):
         fleet.crawl(Member, url=club.site.url)
-    assert (fleet.drain()["test"].verdict, club.logins) == ("complete", 1)
+    assert (fleet.drain()["test"].result.verdict, club.logins) == ("complete", 1)
 
 
 @pytest.mark.parametrize("concurrency", [1, 4])
 def test_a_session_that_keeps_expiring_gives_the_same_entities(fleet, serve, concurrency):
     club, fleet.credentials = Club(serve, pages=40, lasts=7), GOOD
-    assert fleet.crawl(Member, url=club.site.url, delay=0, retries=0, concurrency=concurrency).verdict == "complete"
+    assert (
+        fleet.crawl(Member, url=club.site.url, delay=0, retries=0, concurrency=concurrency).result.verdict == "complete"
+    )
     assert [each["text"] for each in fleet.entities()] == ["member "] * 41
     assert (club.logins, fleet.dead) == (7, [])
 
@@ -64,7 +66,7 @@ def test_a_404_that_came_with_a_lost_session_is_asked_for_again(fleet, serve, hi
         return 404 if page == "<p>guest" and hit.path[-1] in hidden else page
 
     club.site.routes["*"] = shy
-    assert fleet.crawl(Member, url=club.site.url, delay=0, concurrency=1).verdict == "complete"
+    assert fleet.crawl(Member, url=club.site.url, delay=0, concurrency=1).result.verdict == "complete"
     assert len(fleet.entities()) == 31
 
 
@@ -107,7 +109,7 @@ def test_a_spider_waits_for_its_secret_and_never_crawls_as_a_guest(fleet, serve)
     assert fleet.drain()["test"].held
     fleet.credentials = GOOD
     tick(fleet.engine, {})
-    assert fleet.drain()["test"].verdict == "complete"
+    assert fleet.drain()["test"].result.verdict == "complete"
 
 
 class Trusting(Member):
@@ -126,7 +128,7 @@ def test_a_refused_password_is_never_tried_twice(fleet, serve, spider):
     fleet.do("resume", retry_password=True)
     assert club.logins == 2
     fleet.credentials = GOOD
-    assert fleet.do("resume").verdict == "complete"
+    assert fleet.do("resume").result.verdict == "complete"
 
 
 def test_a_page_that_always_looks_logged_out_costs_only_itself(fleet, serve):
@@ -143,14 +145,14 @@ def test_a_redirect_to_a_login_form_is_noticed_without_a_check(fleet, serve):
 
     form = '<title>Log in</title><form><input type="password"></form>'
     site = serve({"/": links("/a", "/login"), "/a": [redirect("/login"), "<p>inside"], "/login": form, "/enter": "ok"})
-    assert fleet.crawl(Plain, url=site.url).verdict == "complete"
+    assert fleet.crawl(Plain, url=site.url).result.verdict == "complete"
     assert (seen(fleet), len(site.hits("/enter"))) == (["/", "/a"], 2)
 
 
 def test_a_login_that_meets_an_outage_is_made_again_later(fleet, serve):
     club, fleet.credentials = Club(serve), GOOD
     club.site.routes["/login"] = [503, lambda hit: None, club.login]
-    assert fleet.crawl(Member, url=club.site.url).verdict == "complete"
+    assert fleet.crawl(Member, url=club.site.url).result.verdict == "complete"
 
 
 def test_a_guests_archived_pages_are_not_trusted_once_there_is_an_account(fleet, serve):
@@ -198,7 +200,7 @@ def test_a_challenge_pauses_the_host_until_the_operator_brings_cookies(fleet, se
     assert (fleet.drain()["test"].is_open, seen(fleet), len(site.log)) == (True, ["/"], 4)
     assert [alert.subject for alert in fleet.alerts] == ["test: blocked"]
     cookies = [Cookie("clearance", "1", "127.0.0.1", "/"), Cookie("bank", "secret", ".bank.example", "/")]
-    assert fleet.do("resume", cookies=cookies).verdict == "complete"
+    assert fleet.do("resume", cookies=cookies).result.verdict == "complete"
     assert [each["text"] for each in fleet.entities()[1:]] == ["real"] * 3
 
 
@@ -213,7 +215,7 @@ def test_a_challenge_pauses_the_host_until_the_operator_brings_cookies(fleet, se
     ],
 )
 def test_an_ordinary_page_is_not_taken_for_a_challenge_or_a_login(fleet, serve, page):
-    assert fleet.crawl(Walker, url=serve({"/": page}).url).verdict == "complete"
+    assert fleet.crawl(Walker, url=serve({"/": page}).url).result.verdict == "complete"
 
 
 def test_pause_stops_requests_until_resume(fleet, serve):
@@ -223,7 +225,7 @@ def test_pause_stops_requests_until_resume(fleet, serve):
 
     site = serve({"/": links("/a"), "/a": pause_on_the_way, "/b": "ok"})
     assert (fleet.crawl(Walker, url=site.url, patience=10**6).is_open, site.hits("/b"), fleet.alerts) == (True, [], [])
-    assert (fleet.do("resume").verdict, len(seen(fleet))) == ("complete", 3)
+    assert (fleet.do("resume").result.verdict, len(seen(fleet))) == ("complete", 3)
 
 
 def test_a_session_that_ends_between_unchanged_runs_is_just_renewed(fleet, serve):
@@ -241,7 +243,7 @@ def test_a_session_that_ends_between_unchanged_runs_is_just_renewed(fleet, serve
 
     club.site.routes["*"] = page
     for _ in range(8):
-        assert fleet.crawl(Member, url=club.site.url).verdict == "complete"
+        assert fleet.crawl(Member, url=club.site.url).result.verdict == "complete"
         club.sessions |= dict.fromkeys(club.sessions, 0)
 
 
@@ -276,5 +278,5 @@ def test_a_session_id_in_a_url_is_not_shown_and_an_ordinary_cookie_is_content(fl
         headers={"Set-Cookie": cookies},
     )
     run = fleet.crawl(Walker, url=serve({"/": home, "/a?token=k3Jq8ZpL20xWv7Ta": links("/c")}).url)
-    shown = repr([list(fleet.reader.entities()), list(fleet.reader.errors()), run.tally.problems])
+    shown = repr([list(fleet.reader.entities()), list(fleet.reader.errors()), run.result.tally.problems])
     assert ("k3Jq8" in shown, "ursula-le-guin" in shown) == (False, True)

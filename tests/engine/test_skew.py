@@ -56,7 +56,7 @@ def test_a_batch_ends_when_the_clock_is_set_back_under_it(store, serve):
     fleet.crawl(Walker, url=site.url, delay=0.1, concurrency=1)
     assert clock.now() < time.time() + 3600
     with Runner(store, Spiders([Target(fleet.spiders["test"])])) as runner:
-        assert runner.drain(["test"])[0].verdict == "complete"
+        assert runner.drain(["test"])[0].result.verdict == "complete"
 
 
 def test_a_small_step_back_starts_no_run(fleet, serve, clock):
@@ -91,5 +91,5 @@ def test_a_run_that_was_left_open_in_the_future_goes_on(store, serve, answer):
     assert fleet.crawl(Walker, url=site.url, **settings).is_open
     with Runner(store, Spiders([Target(fleet.spiders["test"])])) as runner:
         (run,) = runner.drain(["test"])
-    assert (run.verdict, len(site.hits("/a"))) == ("complete", 2)
-    assert run.started < run.finished < run.deadline < time.time() + 7200
+    assert (run.result.verdict, len(site.hits("/a"))) == ("complete", 2)
+    assert run.started < run.result.finished < run.deadline < time.time() + 7200

@@ -21,7 +21,11 @@ def test_a_removed_page_is_gone_and_comes_back(fleet, serve, how):
     fleet.crawl(Walker, url=site.url)
     routes |= {"/": routes["/"].replace('href="/3"', "")} if how == "unlinked" else {"/3": how}
     run = fleet.crawl(Walker, url=site.url)
-    assert (fleet.changes(), run.tally.entities["seen"].gone, "/3" in seen(fleet)) == ([("gone", "/3")], 1, False)
+    assert (fleet.changes(), run.result.tally.entities["seen"].gone, "/3" in seen(fleet)) == (
+        [("gone", "/3")],
+        1,
+        False,
+    )
     (gone,) = [each for each in fleet.reader.entities(gone=True) if each["_gone"]]
     assert gone["text"] == "page 3"
     fleet.crawl(Walker, url=site.url)
@@ -54,7 +58,10 @@ def test_a_page_that_fails_shields_only_what_lies_behind_it(fleet, serve, answer
     fleet.crawl(Fragile, url=site.url, retries=0)
     site.routes |= {"/3": answer, "/4": 404}
     for expected in ([("gone", "/4")], []):
-        assert (fleet.crawl(Fragile, url=site.url, retries=0).verdict, fleet.changes()) == ("incomplete", expected)
+        assert (fleet.crawl(Fragile, url=site.url, retries=0).result.verdict, fleet.changes()) == (
+            "incomplete",
+            expected,
+        )
     assert {"/3", "/behind"} <= set(seen(fleet))
 
 
@@ -63,7 +70,7 @@ def test_a_failed_page_shields_a_page_that_another_had_led_to_first(fleet, serve
     site = serve(pages() | routes | {"/deep": "ok"})
     fleet.crawl(Walker, url=site.url, retries=0)
     site.routes |= {"/1": "no link", "/2": 500}
-    assert (fleet.crawl(Walker, url=site.url, retries=0).verdict, fleet.changes()) == ("incomplete", [])
+    assert (fleet.crawl(Walker, url=site.url, retries=0).result.verdict, fleet.changes()) == ("incomplete", [])
     site.routes["/2"] = "no link"
     fleet.crawl(Walker, url=site.url)
     assert fleet.changes() == [("gone", "/deep"), ("gone", "/late"), ("gone", "/shared")]
@@ -74,7 +81,7 @@ def test_a_failed_listing_is_no_collapse_however_much_lies_behind_it(fleet, serv
     site = serve(pages() | {"/3": links(*behind), "*": "ok"})
     fleet.crawl(Walker, url=site.url, retries=0)
     site.routes |= {"/3": 500, "/4": "<p>edited"}
-    assert (fleet.crawl(Walker, url=site.url, retries=0).verdict, fleet.changes()) == (
+    assert (fleet.crawl(Walker, url=site.url, retries=0).result.verdict, fleet.changes()) == (
         "incomplete",
         [("changed", "/4")],
     )
@@ -85,9 +92,9 @@ def test_one_dead_start_url_of_several_is_an_ordinary_dead_page_and_all_of_them_
     urls = [f"{site.url}/{n}" for n in range(10)]
     fleet.crawl(Walker, url=urls)
     site.routes["/7"] = 404
-    assert (fleet.crawl(Walker, url=urls).verdict, fleet.changes()) == ("complete", [("gone", "/7")])
+    assert (fleet.crawl(Walker, url=urls).result.verdict, fleet.changes()) == ("complete", [("gone", "/7")])
     site.routes = {}
-    assert (fleet.crawl(Walker, url=urls).verdict, fleet.changes()) == ("incomplete", [])
+    assert (fleet.crawl(Walker, url=urls).result.verdict, fleet.changes()) == ("incomplete", [])
     assert "Every start URL is dead" in fleet.alerts[-1].text
 
 
@@ -98,7 +105,7 @@ def test_a_dead_start_host_stops_no_other_from_being_recrawled(fleet, serve):
     dying.routes = {"*": 503}
     for n in (1, 2):
         living.routes[f"/{n}"] = 404
-        assert (fleet.crawl(Walker, url=urls).verdict, fleet.changes()) == ("incomplete", [("gone", f"/{n}")])
+        assert (fleet.crawl(Walker, url=urls).result.verdict, fleet.changes()) == ("incomplete", [("gone", f"/{n}")])
     living.routes = {"*": 503}
     assert fleet.crawl(Walker, url=urls).is_open
     assert "/a" in seen(fleet)
@@ -109,7 +116,7 @@ def test_a_lasting_failure_does_not_hide_a_suspect_run(fleet, serve):
     fleet.crawl(Walker, url=site.url, retries=0)
     fleet.clock.sleep(8 * 86400)
     site.routes["/"] = links("/3")
-    assert (fleet.crawl(Walker, url=site.url, retries=0).verdict, len(seen(fleet))) == ("suspect", 10)
+    assert (fleet.crawl(Walker, url=site.url, retries=0).result.verdict, len(seen(fleet))) == ("suspect", 10)
 
 
 class Listing(Spider):
@@ -158,7 +165,7 @@ def test_a_field_that_is_now_empty_is_blanked_only_by_a_run_of_the_whole_site(fl
     site = serve(pages())
     fleet.crawl(Walker, url=site.url)
     site.routes["/3"] = "no paragraph"
-    assert fleet.do("crawl", only=site.url + "/3").verdict == "limited"
+    assert fleet.do("crawl", only=site.url + "/3").result.verdict == "limited"
     assert fleet.entities()[4]["text"] == "page 3"
     fleet.crawl(Walker, url=site.url)
     assert [each["fields"] for each in fleet.reader.changes()] == [{"text": {"before": "page 3", "after": None}}]
@@ -173,7 +180,7 @@ def test_what_lies_behind_a_forbidden_page_is_not_gone(fleet, serve, refusal):
     fleet.crawl(Walker, url=site.url)
     site.routes |= {"/robots.txt": "User-agent: *\nDisallow: /3"} if refusal == "robots" else {"/3": refusal}
     site.routes["/5"] = 404
-    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url).result.verdict == "complete"
     assert fleet.changes() == [("gone", "/5")]
 
 
@@ -187,7 +194,7 @@ def test_a_run_that_did_not_check_everything_marks_nothing_gone(fleet, serve, en
     run = fleet.do("crawl", **({"only": site.url + "/1"} if ending == "only" else arguments.get(ending, {})))
     if ending == "cancel":
         run = fleet.do("cancel")
-    assert run.verdict in ("limited", "cancelled")
+    assert run.result.verdict in ("limited", "cancelled")
     assert (fleet.changes(), len(seen(fleet))) == ([], 11)
 
 
@@ -273,7 +280,7 @@ def test_a_sitemap_that_worked_and_now_fails_makes_the_run_incomplete(fleet, ser
     site.routes["/sitemap.xml"] = f"<urlset><url><loc>{site.url}/a</loc></url></urlset>"
     fleet.crawl(Website, url=site.url)
     site.routes["/sitemap.xml"] = 503
-    assert (fleet.crawl(Website, url=site.url).verdict, fleet.changes()) == ("incomplete", [])
+    assert (fleet.crawl(Website, url=site.url).result.verdict, fleet.changes()) == ("incomplete", [])
 
 
 def test_a_value_that_its_page_withdraws_gives_way_to_another_pages(fleet, serve):
@@ -297,7 +304,7 @@ def test_a_cancelled_run_never_becomes_complete_and_can_be_reparsed(fleet, serve
     fleet.crawl(Walker, url=site.url, concurrency=1)
     fleet.do("cancel")
     site.log.clear()
-    assert [fleet.do(command).verdict for command in ("reparse", "retry")] == ["cancelled"] * 2
+    assert [fleet.do(command).result.verdict for command in ("reparse", "retry")] == ["cancelled"] * 2
     assert (len(seen(fleet)), site.hits("/9")) == (11, [])
 
 

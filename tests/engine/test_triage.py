@@ -17,7 +17,7 @@ def closed_port():
 
 def test_a_passing_failure_goes_through_the_dead_letters_with_growing_waits(fleet, serve):
     site = serve({"/": links("/a"), "/a": [503, 503, 503, "ok"]})
-    assert fleet.crawl(Walker, url=site.url, delay=0, retry_after=5).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url, delay=0, retry_after=5).result.verdict == "complete"
     assert [round(b.at - a.at) for a, b in pairwise(site.hits("/a"))] == [5, 20, 80]
     assert [letter.failure.cause for letter in fleet.dead] == ["HTTP 503 Service Unavailable"] * 3
 
@@ -26,7 +26,7 @@ def test_pages_out_of_tries_make_one_alert_between_them(fleet, serve):
     site = serve({"/": links("/a", "/b", "/c", "/d", "/ok"), "/a": 500, "/b": 500, "/c": 500, "/d": 400, "/ok": "ok"})
     run = fleet.crawl(Walker, url=site.url, retries=2)
     assert [len(site.hits(path)) for path in ("/a", "/b", "/c", "/d")] == [3, 3, 3, 1]
-    assert (run.verdict, seen(fleet)) == ("incomplete", ["/", "/ok"])
+    assert (run.result.verdict, seen(fleet)) == ("incomplete", ["/", "/ok"])
     (alert,) = fleet.alerts
     assert "3 pages failed: HTTP 500" in alert.text
     assert site.url + "/d" in alert.text
@@ -36,9 +36,9 @@ def test_pages_out_of_tries_make_one_alert_between_them(fleet, serve):
 @pytest.mark.parametrize(("status", "outcome"), [(404, "dead"), (410, "dead"), (401, "forbidden"), (403, "forbidden")])
 def test_a_page_that_cannot_be_had_fails_nothing_unless_it_is_the_start(fleet, serve, status, outcome):
     site = serve({"/": links("/a"), "/a": status})
-    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url).result.verdict == "complete"
     assert fleet.errors()["/a"][0] == outcome
-    assert fleet.crawl(Walker, url=site.url + "/a").verdict == "incomplete"
+    assert fleet.crawl(Walker, url=site.url + "/a").result.verdict == "incomplete"
     assert len(site.hits("/a")) == 2
 
 
@@ -55,7 +55,7 @@ def test_an_outage_spends_no_try_and_is_probed_at_growing_intervals(fleet, serve
         return links(*pages)
 
     site = serve({"*": answer})
-    assert fleet.crawl(Walker, url=site.url, retries=0, delay=0.1).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url, retries=0, delay=0.1).result.verdict == "complete"
     assert (len(seen(fleet)), fleet.dead, fleet.alerts) == (9, [], [])
     assert [round(b.at - a.at) for a, b in pairwise(site.hits("/robots.txt")[1:])] == [1, 2, 4, 8, 16, 32, 64]
 
@@ -66,7 +66,7 @@ def test_a_host_that_stays_down_pauses_the_run_with_one_alert_and_it_goes_on_lat
     run = fleet.crawl(Walker, url=site.url, retries=0)
     assert run.paused == {site.host: "it is down (robots.txt answered HTTP 502 Bad Gateway)"}
     assert set(site.paths()) == {"/robots.txt"}
-    assert fleet.drain(patience=4000)["test"].verdict == "complete"
+    assert fleet.drain(patience=4000)["test"].result.verdict == "complete"
     assert [alert.subject for alert in fleet.alerts] == ["test: paused", "test: recovered"]
 
 
@@ -74,7 +74,11 @@ def test_a_dead_image_host_is_given_up(fleet, serve):
     dead = closed_port()
     site = serve({"/": "".join(f'<img src="http://{dead}/{n}.png">' for n in range(25))})
     run = fleet.crawl(Walker, url=site.url, hosts=[dead])
-    assert (run.verdict, run.tally.outcomes, fleet.alerts) == ("complete", {"parsed": 1, "missing": 25}, [])
+    assert (run.result.verdict, run.result.tally.outcomes, fleet.alerts) == (
+        "complete",
+        {"parsed": 1, "missing": 25},
+        [],
+    )
     assert fleet.errors()["/7.png"] == ("missing", "its host was given up: it is down (connection refused)")
 
 
@@ -87,7 +91,7 @@ def test_a_named_host_of_pages_is_waited_for(fleet, serve):
 def test_a_busy_image_host_is_waited_for(fleet, serve):
     images = serve({"/i": [Reply(status=429, headers={"Retry-After": "900"}), Reply(PNG)]})
     site = serve({"/": f'<img src="{images.url}/i">'})
-    assert fleet.crawl(Walker, url=site.url, hosts=[images.host], patience=1000).tally.outcomes["stored"] == 1
+    assert fleet.crawl(Walker, url=site.url, hosts=[images.host], patience=1000).result.tally.outcomes["stored"] == 1
 
 
 @pytest.mark.parametrize(
@@ -106,7 +110,7 @@ def test_retry_after_pauses_the_whole_host(fleet, serve, status, header, least, 
     run = fleet.crawl(Walker, url=site.url, delay=0, concurrency=1, retries=int(status == 503))
     refused = site.paths().index("/a")
     assert least <= site.log[refused + 1].at - site.log[refused].at < most
-    assert (run.verdict, len(seen(fleet))) == ("complete", 3)
+    assert (run.result.verdict, len(seen(fleet))) == ("complete", 3)
 
 
 def test_an_absurd_retry_after_is_capped_and_the_operator_is_told(fleet, serve, clock):
@@ -120,7 +124,7 @@ def test_an_absurd_retry_after_is_capped_and_the_operator_is_told(fleet, serve, 
 
 def test_a_rate_limit_that_lets_some_through_never_pauses_the_run(fleet, serve):
     site = serve({"*": lambda hit: 429 if len(site.log) % 3 == 0 else links(*(f"/{n}" for n in range(40)))})
-    assert fleet.crawl(Walker, url=site.url, retries=0).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url, retries=0).result.verdict == "complete"
     assert (len(seen(fleet)), fleet.alerts) == (41, [])
 
 
@@ -133,11 +137,11 @@ def test_pages_that_arrive_just_after_a_429_count_as_served(fleet, serve):
         time.sleep(0.03)  # a refusal is quicker than a page
         return links(*(f"/{n}" for n in range(60)))
 
-    assert fleet.crawl(Walker, url=serve({"*": limited}).url, retries=0, delay=0).verdict == "complete"
+    assert fleet.crawl(Walker, url=serve({"*": limited}).url, retries=0, delay=0).result.verdict == "complete"
     assert (len(seen(fleet)), fleet.alerts) == (61, [])
 
 
 def test_one_page_that_is_always_turned_away_costs_only_itself(fleet, serve):
     site = serve({"/": links("/a", "/b"), "/a": 429, "/b": "ok"})
-    assert fleet.crawl(Walker, url=site.url, patience=4000).verdict == "incomplete"
+    assert fleet.crawl(Walker, url=site.url, patience=4000).result.verdict == "incomplete"
     assert (seen(fleet), list(fleet.errors())) == (["/", "/b"], ["/a"])

@@ -68,7 +68,7 @@ def test_a_cut_body_is_tried_again_and_debris_after_a_whole_one_is_passed_over(f
     coding, pack = PACKERS[name]
     debris = b"" if coding == "br" else b"\n<!-- 0.1 s -->"
     site = serve({"/": [framed(framing, body, coding) for body in (pack(BODY)[:-20], pack(BODY) + debris)]})
-    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url).result.verdict == "complete"
     assert ([each["text"] for each in fleet.entities()], len(site.hits("/"))) == ([TEXT], 2)
 
 
@@ -89,7 +89,7 @@ def test_each_of_two_compressions_must_reach_its_end(fleet, serve, packed):
 @pytest.mark.parametrize(("framing", "status"), [("length", 200), ("chunks", 200), ("none", 403)])
 def test_an_empty_body_may_name_a_compression(fleet, serve, framing, status):
     site = serve({"/robots.txt": framed(framing, b"", "gzip", status), "/": "ok"})
-    assert (fleet.crawl(Walker, url=site.url).verdict, len(site.hits("/robots.txt"))) == ("complete", 1)
+    assert (fleet.crawl(Walker, url=site.url).result.verdict, len(site.hits("/robots.txt"))) == ("complete", 1)
 
 
 def cut(body):
@@ -108,7 +108,7 @@ def test_robots_txt_pages_and_files_are_asked_for_until_they_are_whole(fleet, se
         "/i": PNG,
     }
     site = serve({path: [spoil(body), Reply(body)] for path, body in bodies.items()})
-    assert fleet.crawl(Walker, url=site.url).verdict == "complete"
+    assert fleet.crawl(Walker, url=site.url).result.verdict == "complete"
     assert (fleet.entities()[0]["images"][0]["size"], site.hits("/private")) == (len(PNG), [])
 
 
@@ -117,7 +117,7 @@ def test_a_sitemap_is_asked_for_until_it_is_whole(fleet, serve, spoil):
     site = serve({"/robots.txt": "Sitemap: /map.gz", "/": "<p>home", "/last": "<p>last"})
     listed = f"{site.url}/\n{site.url}/last\n".encode()
     site.routes["/map.gz"] = [spoil(listed), Reply(gzip.compress(listed), type="application/gzip")]
-    assert (fleet.crawl(Website, url=site.url).verdict, len(site.hits("/last"))) == ("complete", 1)
+    assert (fleet.crawl(Website, url=site.url).result.verdict, len(site.hits("/last"))) == ("complete", 1)
 
 
 def test_a_part_that_was_asked_for_is_a_page(fleet, serve):

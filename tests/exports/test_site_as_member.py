@@ -14,7 +14,7 @@ from trotline.authoring.errors import TrotlineError
 from trotline.authoring.session import Credentials
 from trotline.cli.demo.forum import riverbank
 from trotline.cli.demo.pages import Pages
-from trotline.engine.context import Clock
+from trotline.engine.ports import Clock
 from trotline.engine.review import correct
 from trotline.exports.site import write_site
 from trotline.sites import PhpBB, ProBoards
@@ -75,7 +75,9 @@ class Riverbank:
 @pytest.fixture
 def river(club):
     club.routes["*"] = (river := Riverbank())
-    river.crawl = lambda path="/", **settings: club.fleet.crawl(PhpBB, url=club.url + path, **MEMBER | settings).verdict
+    river.crawl = lambda path="/", **settings: (
+        club.fleet.crawl(PhpBB, url=club.url + path, **MEMBER | settings).result.verdict
+    )
     return river
 
 
@@ -88,7 +90,7 @@ def slack(club, serve):
         return hide_tags(reply, "cookie" in hit.headers) if isinstance(reply, str) else reply
 
     club.routes["*"] = answer
-    forum.crawl = lambda **settings: club.fleet.crawl(ProBoards, url=club.url, **MEMBER | settings).verdict
+    forum.crawl = lambda **settings: club.fleet.crawl(ProBoards, url=club.url, **MEMBER | settings).result.verdict
     return forum
 
 
@@ -100,7 +102,7 @@ def published(club, word, **options):
 def as_a_guests_crawl(club, kind, url):
     """The files of the export of a guest's own crawl."""
     club.fleet.credentials = None
-    assert club.fleet.crawl(kind, "guest", url=url, delay=0).verdict == "complete"
+    assert club.fleet.crawl(kind, "guest", url=url, delay=0).result.verdict == "complete"
     write_site(club.fleet.reader, "guest", club.folder)
     return club.files()
 
@@ -110,7 +112,7 @@ def test_the_recorded_board_is_published_as_a_guests_crawl_of_it_is(store, serve
     for moment in ("initial", "later"):
         phpbb.load(shared / "data/phpbb-a" / moment)
         club.fleet.credentials = Credentials(**phpbb.truth["board"]["member_login"])
-        assert club.fleet.crawl(PhpBB, url=phpbb.url, delay=0, max_age=0).verdict == "complete"
+        assert club.fleet.crawl(PhpBB, url=phpbb.url, delay=0, max_age=0).result.verdict == "complete"
         counts, true = club.export(), phpbb.truth["counts"]
         assert (counts["posts"], counts["posts left out"]) == (
             true["guest"]["posts"],

@@ -49,7 +49,7 @@ class Library(Fleet):
 
     def restart(self):
         super().restart()
-        self.engine.wire = self
+        self.use(wire=self)
 
     def send(self, job, terms, on_sent):
         on_sent()

@@ -62,17 +62,17 @@ def test_it_is_read_reparsed_resumed_and_crawled_again(kept):
     assert listings == [pages(day)["/"] for day in range(1, 6)]
 
     library.add(Shelf, "shelf")
-    assert (library.do("reparse", "shelf").tally.outcomes, library.sent) == ({"parsed": 4, "stored": 2}, [])
+    assert (library.do("reparse", "shelf").result.tally.outcomes, library.sent) == ({"parsed": 4, "stored": 2}, [])
     assert readings(library.reader)["entities"] == expected["entities"]
 
-    assert (library.crawl(Shelf, "shelf").verdict, library.sent) == ("complete", ["/"])
+    assert (library.crawl(Shelf, "shelf").result.verdict, library.sent) == ("complete", ["/"])
     assert [each["fields"] for each in library.reader.changes("shelf", expected["cursor"])] == [
         {"title": {"before": "Édition 5", "after": "Édition 6"}}
     ]
 
     library.sent.clear()
     resumed = library.crawl(Shelf, "halfway")
-    assert (resumed.number, resumed.verdict, len(library.entities(name="halfway"))) == (1, "complete", 3)
+    assert (resumed.number, resumed.result.verdict, len(library.entities(name="halfway"))) == (1, "complete", 3)
     assert sorted(library.sent) == ["/0.png", "/1", "/1.png", "/2", "/3"]
 
 

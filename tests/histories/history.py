@@ -42,7 +42,7 @@ class Crawler(Fleet):
 
     def restart(self):
         super().restart()
-        self.engine.wire = self
+        self.use(wire=self)
 
     def send(self, job, terms, on_sent):
         on_sent()
@@ -108,19 +108,21 @@ class History:
         runs = [self._run("crawl") for _ in range(self._chance.randint(1, 2))]
         self.shop.notice = False
         self.seen["notice"] += 1
-        if any(run.verdict != "suspect" for run in runs):  # too few pages showed it, and their stamps would keep it
+        if any(
+            run.result.verdict != "suspect" for run in runs
+        ):  # too few pages showed it, and their stamps would keep it
             self.seen["missed notice"] += 1
             self._see_to(self._run("crawl", full=True), must_accept=True)
 
     def _see_to(self, run, *, must_accept=False):
-        if run.verdict == "suspect" and (must_accept or self._chance.random() < 0.7):
+        if run.result.verdict == "suspect" and (must_accept or self._chance.random() < 0.7):
             held, cursor = _timeless(self.fleet.reader.held()), self._cursor
             self._run("accept")
             _expect("held", held, _timeless(self.fleet.reader.changes(since=cursor)))
 
     def _correct(self):
         wares = [each for each in self._export().values() if each["_type"] == "ware" and each["price"] is not None]
-        if self._published is None or self.fleet.reader.run().verdict != "complete" or not wares:
+        if self._published is None or self.fleet.reader.run().result.verdict != "complete" or not wares:
             return
         key = self._chance.choice(wares)[self.edit.key]
         item = self.shop.items.get(int(str(key).removeprefix("s")))
@@ -149,23 +151,25 @@ class History:
         except Crash:
             self.seen["crash"] += 1
         fleet.store.crash_at = None
-        if fleet.reader.run().phase not in ("census", "end") and fleet.reader.run().is_open and not is_first:
+        if fleet.reader.run().closing.phase not in ("census", "end") and fleet.reader.run().is_open and not is_first:
             _expect("open", _own(self._export()), _own({_name(each): each for each in before[0] if not each["_gone"]}))
         fleet.restart()
         run = fleet.drain(patience=10**5, review=False)["test"]
-        self._log(command, arguments, self.shop.failing, "notice" * self.shop.notice, run.verdict, run.findings)
-        self.seen[f"{command} {run.verdict}"] += 1
+        self._log(
+            command, arguments, self.shop.failing, "notice" * self.shop.notice, run.result.verdict, run.result.findings
+        )
+        self.seen[f"{command} {run.result.verdict}"] += 1
         self._check(command, run, before)
         return run
 
     def _check(self, command, run, before):
         views, failing = views_of(self.shop, self.edit)
-        is_whole = not (run.limits or run.only or self.shop.notice or run.tally.outcomes.get("unfetched"))
+        is_whole = not (run.limits or run.spec.only or self.shop.notice or run.result.tally.outcomes.get("unfetched"))
         if command == "crawl":
             self._archived = views.keys() if is_whole else None
         elif command == "retry" and self._archived is not None:
             self._archived = {*self._archived, *views}
-        if run.verdict == "suspect" and before:
+        if run.result.verdict == "suspect" and before:
             _expect("suspect", self._everything(), before)
         elif not is_whole:
             self._published = None
@@ -177,7 +181,7 @@ class History:
         elif failing:
             self._check_shielded(views, failing)
         else:
-            _expect("verdict", run.verdict in ("complete", "suspect"), True)
+            _expect("verdict", run.result.verdict in ("complete", "suspect"), True)
             self._check_against(entities_in(views, self.edit))
             self._published = views
         for id in [id for id in self._corrections if not any(_prices(view, id) for view in views.values())]:

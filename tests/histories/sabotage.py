@@ -12,7 +12,7 @@ def suspect_runs_published():
 
 
 def held_answers_trusted():
-    return patch.object(recall, "_may_recall", lambda batch, task: not (batch.crawl.run.full or task.entry.waits))
+    return patch.object(recall, "_may_recall", lambda batch, task: not (batch.crawl.run.spec.full or task.entry.waits))
 
 
 def crowded_entities_not_rebuilt():

@@ -30,4 +30,4 @@ def test_a_reparse_ends_though_its_file_stops_loading(serve, store, tmp_path, mo
         runner.drain(["shop"])
         path.write_text(source)
         control.reparse(runner.engine, "shop")
-        assert (runner.drain(["shop"])[0].verdict, len(said)) == ("complete", 1)
+        assert (runner.drain(["shop"])[0].result.verdict, len(said)) == ("complete", 1)

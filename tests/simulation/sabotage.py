@@ -6,7 +6,7 @@ from unittest.mock import patch
 from msgspec.structs import replace
 
 from tests.simulation.trial import SEEDS_FOR_A_SITE, try_seed, undisturbed
-from trotline.aws.delivery import Queues
+from trotline.aws.topics import Topics
 from trotline.engine import alerts, frontier, intake, work
 from trotline.engine.rows import Mark
 from trotline.engine.table import Table
@@ -44,14 +44,14 @@ def last_request_not_shared():
 
 
 def alerts_recorded_before_they_are_sent():
-    review, send = alerts.review, Queues.alert
+    review, send = alerts.review, Topics.alert
 
     def record_first(engine, *arguments):
         unsent = []
-        engine.delivery.alert = unsent.append
+        engine.notifier.alert = unsent.append
         review(engine, *arguments)
         for alert in unsent:
-            send(engine.delivery, alert)
+            send(engine.notifier, alert)
 
     return patch.object(alerts, "review", record_first)
 

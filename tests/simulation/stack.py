@@ -18,10 +18,10 @@ from tests.simulation.dynamodb import S3, DynamoDB
 from tests.simulation.sqs import SNS, SQS
 from tests.simulation.world import Killed, Lock, Process
 from trotline.aws import runtime, scheduler, triage, worker
-from trotline.engine import loader
-from trotline.engine.context import Clock
+from trotline.engine.ports import Clock
 from trotline.engine.rows import Lane
 from trotline.engine.wire import Wire
+from trotline.loading import loader
 
 # As infra/trotline_cdk sets them.
 _TIMEOUT = 120

@@ -52,7 +52,7 @@ def test_a_capped_workday_gives_all_2500_jobs_and_fetches_each_once(fleet, serve
         return family | {"timeType": ["full" if n % 25 else "part"], "locations": [f"a{n % 3}", "b"][: 1 + n % 2]}
 
     site = serve(boards.workday(many(2500, facets)))
-    assert crawl(fleet, Workday, site).verdict == "complete"
+    assert crawl(fleet, Workday, site).result.verdict == "complete"
     assert len(fleet.entities()) == len(details(site)) == 2500
 
 
@@ -77,19 +77,19 @@ def test_a_capped_workday_gives_all_2500_jobs_and_fetches_each_once(fleet, serve
 )
 def test_workday_lists_every_job(fleet, serve, count, facets, options):
     run = crawl(fleet, Rows, serve(boards.workday(many(count, facets), **options)))
-    assert (run.tally.listed, causes(fleet), run.tally.falls_short) == (count, "", False)
+    assert (run.result.tally.listed, causes(fleet), run.result.tally.falls_short) == (count, "", False)
 
 
 @pytest.mark.parametrize("facets", [{}, {"timeType": ["full"]}])
 def test_a_capped_workday_that_cannot_be_split_is_incomplete(fleet, serve, facets):
-    assert crawl(fleet, Rows, serve(boards.workday(many(2100, lambda _: facets)))).verdict == "incomplete"
+    assert crawl(fleet, Rows, serve(boards.workday(many(2100, lambda _: facets)))).result.verdict == "incomplete"
     assert "no facet to split it by" in causes(fleet)
 
 
 @pytest.mark.parametrize(("kind", "options"), [(Lever, {}), (Lever, {"most": 40}), (SmartRecruiters, {})])
 def test_paging_goes_past_100(fleet, serve, kind, options):
     routes, job = BOARDS[kind]
-    assert crawl(fleet, kind, serve(routes([job(n) for n in range(1, 206)], **options))).verdict == "complete"
+    assert crawl(fleet, kind, serve(routes([job(n) for n in range(1, 206)], **options))).result.verdict == "complete"
     assert len(fleet.entities()) == 205
 
 
@@ -103,11 +103,11 @@ def test_a_second_day_reports_and_fetches_only_what_opened_changed_or_closed(fle
     for each in jobs:
         each.update(postedOn="Posted Yesterday", updated_at="2026-08-01T00:00:00Z")
     site.log.clear()
-    assert (crawl(fleet, kind, site).verdict, fleet.changes(), details(site)) == ("complete", [], [])
+    assert (crawl(fleet, kind, site).result.verdict, fleet.changes(), details(site)) == ("complete", [], [])
 
     clock.sleep(86400)
     jobs[:2] = job(9), job(2, "Senior Engineer")
-    assert crawl(fleet, kind, site).verdict == "complete"
+    assert crawl(fleet, kind, site).result.verdict == "complete"
     assert sorted((change, id[-1]) for change, id in fleet.changes()) == [("changed", "2"), ("gone", "1"), ("new", "9")]
     assert details(site) == (["2", "9"] if kind in (Workday, SmartRecruiters) else [])
 
@@ -117,15 +117,15 @@ def test_a_board_that_lists_fewer_than_it_claims_closes_nothing(fleet, serve, ki
     routes, job = BOARDS[kind]
     jobs = [job(n) for n in range(1, 9)]
     site = serve(routes(jobs, total=8))
-    assert crawl(fleet, kind, site).verdict == "complete"
+    assert crawl(fleet, kind, site).result.verdict == "complete"
     jobs.pop()
-    assert (crawl(fleet, kind, site).verdict, fleet.changes()) == ("incomplete", [])
+    assert (crawl(fleet, kind, site).result.verdict, fleet.changes()) == ("incomplete", [])
 
 
 @pytest.mark.parametrize("kind", BOARDS)
 def test_an_unknown_company_is_an_error(fleet, serve, kind):
     routes, job = BOARDS[kind]
-    assert crawl(fleet, kind, serve(routes([job(1)], "other"))).verdict == "incomplete"
+    assert crawl(fleet, kind, serve(routes([job(1)], "other"))).result.verdict == "incomplete"
     assert "unknown company" in causes(fleet)
 
 
@@ -135,7 +135,7 @@ def test_a_smartrecruiters_board_may_be_declared_empty(fleet, serve):
 
 
 def test_a_maintenance_page_is_not_an_empty_board(fleet, serve):
-    assert crawl(fleet, Lever, serve({"/robots.txt": 404, "*": "Back soon"})).verdict == "incomplete"
+    assert crawl(fleet, Lever, serve({"/robots.txt": 404, "*": "Back soon"})).result.verdict == "incomplete"
     assert "no list of jobs, but with: Back soon" in causes(fleet)
 
 
@@ -143,14 +143,14 @@ def test_an_api_that_robots_txt_forbids_is_reported_with_the_setting(fleet, serv
     site = serve(
         boards.smartrecruiters([boards.smartrecruiters_job(1)]) | {"/robots.txt": "User-agent: *\nDisallow: /"}
     )
-    assert (crawl(fleet, SmartRecruiters, site).verdict, site.paths()) == ("incomplete", ["/robots.txt"])
+    assert (crawl(fleet, SmartRecruiters, site).result.verdict, site.paths()) == ("incomplete", ["/robots.txt"])
     assert "robots = False" in causes(fleet)
-    assert crawl(fleet, SmartRecruiters, site, robots=False).verdict == "complete"
+    assert crawl(fleet, SmartRecruiters, site, robots=False).result.verdict == "complete"
 
 
 def test_a_job_without_an_id_is_listed_and_costs_only_itself(fleet, serve):
     site = serve(boards.greenhouse([None, boards.greenhouse_job(None), boards.greenhouse_job(1)]))
-    assert (crawl(fleet, Greenhouse, site).verdict, fleet.changes()) == ("complete", [("new", "1")])
+    assert (crawl(fleet, Greenhouse, site).result.verdict, fleet.changes()) == ("complete", [("new", "1")])
     assert "a job has no id" in causes(fleet)
 
 
@@ -162,7 +162,7 @@ def test_reparse_applies_a_changed_filter_both_ways_with_no_request(fleet, serve
     site.log.clear()
     for words, count in [(["cook"], 3), ([], 30), (["nothing"], 0), (["baker"], 27)]:
         fleet.add(kind, require=words, **settings(kind, site))
-        assert (fleet.do("reparse").verdict, len(fleet.entities())) == ("complete", count)
+        assert (fleet.do("reparse").result.verdict, len(fleet.entities())) == ("complete", count)
     assert site.log == []
 
 
@@ -186,7 +186,7 @@ def test_a_job_whose_json_ld_breaks_is_reported_and_stays_open(fleet, serve):
     site = serve({"/jobs/": links("/jobs/1", "/jobs/2"), "/jobs/1": block % "Baker", "/jobs/2": block % "Cook"})
     fleet.crawl(JobPosting, url=f"{site.url}/jobs/")
     site.routes["/jobs/2"] = block % 'Cook, 12" pizzas'
-    assert fleet.crawl(JobPosting, url=f"{site.url}/jobs/").verdict == "incomplete"
+    assert fleet.crawl(JobPosting, url=f"{site.url}/jobs/").result.verdict == "incomplete"
     assert (fleet.changes(), "its JobPosting cannot be read" in causes(fleet)) == ([], True)
 
 

@@ -130,7 +130,7 @@ def test_an_employers_own_hosts_do_not_shut_out_the_api():
 
 def test_a_page_without_the_board_is_an_error(fleet, serve):
     site = serve({"/": "<p>Nothing here</p>"})
-    assert fleet.crawl(Greenhouse, url=site.url, api=site.url).verdict == "incomplete"
+    assert fleet.crawl(Greenhouse, url=site.url, api=site.url).result.verdict == "incomplete"
     assert "no Greenhouse board" in fleet.errors()["/"][1]
 
 

@@ -22,7 +22,7 @@ def ids(fleet, serve):
 
     def crawl(pages, start="/jobs/"):
         site = serve({start: links(*pages), **pages})
-        assert fleet.crawl(JobPosting, url=site.url + start).verdict == "complete"
+        assert fleet.crawl(JobPosting, url=site.url + start).result.verdict == "complete"
         return sorted(each["id"].removeprefix(site.url) for each in fleet.entities())
 
     return crawl
@@ -90,7 +90,7 @@ def test_a_site_that_moves_to_https_keeps_its_keys(fleet, moving, spider):
     moving.routes["*"] = page
     fleet.crawl(spider, url=moving.url)
     before, origin = fleet.entities(), f"https://{moving.host}"
-    assert fleet.crawl(spider, url=moving.url).verdict == "complete"
+    assert fleet.crawl(spider, url=moving.url).result.verdict == "complete"
     assert redirected == ["/robots.txt", "/"]
     if spider is Website:
         assert (len(before), fleet.changes()) == (7, [])

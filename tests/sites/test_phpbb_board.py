@@ -7,7 +7,7 @@ import pytest
 from tests.harness import Fleet
 from tests.phpbb_truth import assert_true_to
 from trotline.authoring.session import Credentials
-from trotline.engine.context import Clock
+from trotline.engine.ports import Clock
 from trotline.sites import PhpBB
 
 
@@ -26,7 +26,7 @@ def crawl(fleet, board, view="guest", path="", **settings):
     fleet.credentials = Credentials(**board.truth["board"]["member_login"]) if view == "member" else None
     board.log.clear()
     run = fleet.crawl(PhpBB, url=board.url + path, delay=0, **settings)
-    assert run.verdict == "complete", fleet.errors()
+    assert run.result.verdict == "complete", fleet.errors()
     return run
 
 
@@ -158,7 +158,7 @@ def test_members_can_be_left_out(fleet, board):
 
 
 def test_a_hidden_start_says_that_it_needs_a_login(fleet, board):
-    assert fleet.crawl(PhpBB, url=board.url + "viewtopic.php?t=21", delay=0).verdict == "incomplete"
+    assert fleet.crawl(PhpBB, url=board.url + "viewtopic.php?t=21", delay=0).result.verdict == "incomplete"
     assert list(fleet.errors().values()) == [("failed", "the board asks for a login")]
 
 

@@ -211,7 +211,7 @@ def test_a_style_that_cannot_be_read_is_reported_as_that(fleet, board, old, new)
     board.routes = {
         path: route.replace(old, new) if isinstance(route, str) else route for path, route in board.routes.items()
     }
-    assert fleet.crawl(PhpBB, url=board.url).verdict in ("suspect", "incomplete")
+    assert fleet.crawl(PhpBB, url=board.url).result.verdict in ("suspect", "incomplete")
     assert any("this phpBB style cannot be read" in cause for _, cause in fleet.errors().values())
 
 
@@ -230,9 +230,9 @@ def test_a_forums_password_opens_it_and_it_is_never_public(fleet, board):
         return boats["password_protected"], boats["public"], len(fleet.entities("thread"))
 
     board.routes["/viewforum.php?f=4"] = door
-    assert (fleet.crawl(PhpBB, url=board.url).verdict, state()) == ("complete", (True, False, 4))
+    assert (fleet.crawl(PhpBB, url=board.url).result.verdict, state()) == ("complete", (True, False, 4))
     assert "does not take the password" in fleet.crawl(PhpBB, url=board.url, passwords={4: "barley"}).held.reason
-    assert (fleet.crawl(PhpBB, url=board.url, passwords={4: "sesame"}).verdict, state()) == (
+    assert (fleet.crawl(PhpBB, url=board.url, passwords={4: "sesame"}).result.verdict, state()) == (
         "complete",
         (True, False, 6),
     )

@@ -71,7 +71,7 @@ def assert_posts(stored, forum, threads):
 
 
 def test_the_index_gives_every_post_that_a_guest_can_read(crawl, stored, forum, fleet):
-    assert crawl().verdict == "complete"
+    assert crawl().result.verdict == "complete"
     assert_posts(stored, forum, range(10, 16))
     has(stored("thread")[10], announcement=True, locked=True, sticky=False, views=1235)
     has(stored("thread")[12], announcement=False, locked=False, sticky=True)
@@ -157,7 +157,7 @@ def test_a_profile_gives_every_field(crawl, stored, site, forum):
 )
 def test_a_board_or_thread_gives_just_that(crawl, stored, forum, site, path, threads):
     site.routes["/post/114"] = redirect("/thread/11/slug?page=2")
-    assert crawl(path).verdict == "complete"
+    assert crawl(path).result.verdict == "complete"
     assert_posts(stored, forum, threads)
     assert max(Counter(asked(site, "/")).values()) == 1
     assert asked(site, "/user", "/members") == []
@@ -186,7 +186,7 @@ def test_an_unchanged_forum_costs_its_lists_and_reports_no_change(crawl, forum, 
     forum.open_member_list = open_member_list
     crawl()
     assert stored("user")[6]["username"] == "user6"
-    assert crawl().verdict == "complete"
+    assert crawl().result.verdict == "complete"
     assert fleet.changes() == []
     # Oskar is in the shoutbox, which gives no stamp.
     assert set(asked(site, "/thread", "/user", "/img")) <= {"/user/2"}
@@ -198,7 +198,7 @@ def test_a_recrawl_asks_for_what_changed(crawl, forum, site, fleet, stored):
     forum.locations[7] = "At sea"
     forum.threads[13].board = 1
     del forum.threads[14]
-    assert crawl().verdict == "complete"
+    assert crawl().result.verdict == "complete"
     assert asked(site, "/thread") == ["/thread/11", "/thread/11?page=2", "/thread/11?page=3", "/thread/13"]
     assert set(fleet.changes()) == {("new", 117), ("changed", 7), ("changed", 13), ("gone", 14), ("gone", 140)}
 
@@ -230,7 +230,7 @@ def test_a_row_without_its_last_post_gives_no_stamp(crawl, forum, stored):
 )
 def test_other_markup_gives_the_same_posts(crawl, forum, stored, pattern, replacement):
     forum.rewrite = lambda html: re.sub(pattern, replacement, html)
-    assert crawl().verdict == "complete"
+    assert crawl().result.verdict == "complete"
     assert_posts(stored, forum, range(10, 16))
     assert stored("thread")[12]["sticky"] is (None if "proboards.data" in pattern else True)
     assert {id for id, board in stored("board").items() if board["public"]} == {1, 3, 7, 8}
@@ -261,7 +261,7 @@ def test_a_time_that_cannot_be_read_is_flagged(crawl, forum, stored, fleet):
 )
 def test_an_error_page_is_judged_by_its_message(crawl, forum, site, message, outcome, tries):
     site.routes["/thread/13"] = forum.frame(*forum.oops(message))
-    assert crawl("/board/3").tally.outcomes[outcome] == 1
+    assert crawl("/board/3").result.tally.outcomes[outcome] == 1
     assert len(site.hits("/thread/13")) == tries
 
 
@@ -269,7 +269,7 @@ def test_an_error_page_is_judged_by_its_message(crawl, forum, site, message, out
 @pytest.mark.parametrize("path", ["/", "/board/3", "/members"])
 def test_a_refused_start_fails_the_run_and_says_why(crawl, site, fleet, path, reply):
     site.routes[path] = reply
-    assert crawl(path).verdict == "incomplete"
+    assert crawl(path).result.verdict == "incomplete"
     assert ("403" if reply == 403 else "login form") in fleet.errors()[path][1]
 
 
@@ -279,7 +279,7 @@ def test_a_refused_start_fails_the_run_and_says_why(crawl, site, fleet, path, re
 )
 def test_an_unknown_layout_is_an_error_and_not_an_empty_forum(crawl, forum, fleet, path, mark):
     forum.rewrite = lambda html: html.replace(mark, "custom").replace("/threads/recent/", "/thread/")
-    assert crawl(path).verdict != "complete"
+    assert crawl(path).result.verdict != "complete"
     outcome, cause = fleet.errors()[path]
     assert outcome == "unparsed"
     assert "layout of this ProBoards page cannot be read" in cause
@@ -292,7 +292,7 @@ def test_a_challenge_pauses_the_run_and_member_cookies_make_nothing_public(crawl
     assert crawl().is_open
     assert len(fleet.alerts) == 1
     assert stored("board") == {}
-    assert fleet.do("resume", cookies=[Cookie("session", "member", "127.0.0.1", "/")]).verdict == "complete"
+    assert fleet.do("resume", cookies=[Cookie("session", "member", "127.0.0.1", "/")]).result.verdict == "complete"
     assert_posts(stored, forum, range(10, 17))
     assert {id for id, board in stored("board").items() if board["public"]} == {1, 3, 7}
     assert not stored("board")[3]["public_files"]

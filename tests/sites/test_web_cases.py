@@ -17,7 +17,7 @@ def crawl(fleet, serve):
 
     def crawl(routes, start="/", verdict="complete"):
         crawl.site = site = serve(routes)
-        assert fleet.crawl(Website, url=site.url + start, max_pages=30).verdict == verdict
+        assert fleet.crawl(Website, url=site.url + start, max_pages=30).result.verdict == verdict
         return {page["url"].removeprefix(site.url): page.get("text") for page in fleet.entities()}
 
     return crawl

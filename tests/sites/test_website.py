@@ -13,7 +13,7 @@ def crawl(fleet):
     """Crawls a site, checks the verdict, and gives the paths of the stored pages."""
 
     def crawl(site, start="/", verdict="complete", **settings):
-        assert fleet.crawl(Website, url=site.url + start, **settings).verdict == verdict
+        assert fleet.crawl(Website, url=site.url + start, **settings).result.verdict == verdict
         return sorted(page["url"].removeprefix(site.url) for page in fleet.entities())
 
     return crawl

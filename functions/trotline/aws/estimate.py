@@ -29,7 +29,7 @@ _OPENING_AND_CLOSING = {"writes": 25, "reads": 50, "sqs": 1, "sns": 1}
 
 def of_run(data: Data, run: Run, delay: float) -> tuple[Usage, float]:
     """What an ended run would use on a stack with default settings, and its seconds. Hosts are taken one at a time."""
-    tally, counts = run.tally, data.store.counts(counters(run))
+    tally, counts = run.result.tally, data.store.counts(counters(run))
     jobs, written = sum(tally.outcomes.values()), counts.get("written", 0)
     requests, pages = max(jobs - tally.trusted, 0), data.pages(run.spider)
     files = [page.how == "fetched" for page in pages.peek(_SAMPLE).values() if page.job.is_file]
@@ -47,7 +47,9 @@ def of_run(data: Data, run: Run, delay: float) -> tuple[Usage, float]:
         # A job is put into the frontier, marked as queued and deleted, and has a page row.
         "writes": jobs * (3 + _mean_units(data, pages)) + written * entity_units / max(sum(stored.values()), 1),
         # Its mark and page row, the entities that it may change, and closing's pass over the rows.
-        "reads": 2.25 * jobs + max(counts.get("merged", 0) - new, 0) + (read_units(run.row_bytes) if written else 0),
+        "reads": 2.25 * jobs
+        + max(counts.get("merged", 0) - new, 0)
+        + (read_units(run.result.row_bytes) if written else 0),
         "puts": min(rounds, requests) + (rounds if counts.get("merged") or tally.staged else 0) + new_files,
         "gets": min(3 * rounds, tally.trusted + tally.unchanged),
     }
@@ -59,7 +61,7 @@ def of_storage(data: Data, run: Run) -> Usage:
     """For a month, as much as the spider holds now."""
     held = holdings.stored(data, run)
     sizes = dict(held["bytes"])
-    rows = sizes.pop("rows") + _ITEM_OVERHEAD * (held["entities"] + 2 * sum(run.tally.outcomes.values()))
+    rows = sizes.pop("rows") + _ITEM_OVERHEAD * (held["entities"] + 2 * sum(run.result.tally.outcomes.values()))
     return {"table": rows, "recovery": rows, "bucket": sum(sizes.values())}
 
 
@@ -70,7 +72,7 @@ def runs_a_month(settings: Settings, run: Run, seconds: float) -> float:
         if (due := next_start(settings, run)) is None:
             return 0
         starts.append(60 * math.ceil(max(due, run.anchor + max(seconds, 60)) / 60))
-        run = replace(run, anchor=starts[-1], finished=starts[-1] + seconds)
+        run = replace(run, anchor=starts[-1], result=replace(run.result, finished=starts[-1] + seconds))
     return (len(starts) - 1) * MONTH / (starts[-1] - starts[0])
 
 

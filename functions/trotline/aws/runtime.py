@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import cache, cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -19,15 +19,18 @@ from trotline.authoring.settings import Settings, settings_of
 from trotline.authoring.spider import Spider
 from trotline.aws import clients, secrets, smoke
 from trotline.aws.browser import BrowserFunction
-from trotline.aws.delivery import Queues
 from trotline.aws.meter import Meter
+from trotline.aws.queues import Queues
 from trotline.aws.store import AwsStore
-from trotline.engine import loader
+from trotline.aws.topics import Topics
 from trotline.engine.attention import Attention
-from trotline.engine.context import Engine
+from trotline.engine.context import Engine, Invocation
+from trotline.engine.coordination import StoredLeases
 from trotline.engine.data import Data
+from trotline.engine.ports import Clock
 from trotline.engine.room import Room
 from trotline.engine.run_rows import Run
+from trotline.loading import loader
 
 logger = Logger()
 
@@ -40,11 +43,8 @@ class Runtime:
     engine: Engine
     queues: Queues
     spiders: dict[str, Spider]
+    settings: dict[str, Settings]
     attention: Attention = field(default_factory=Attention)
-
-    @cached_property
-    def settings(self) -> dict[str, Settings]:
-        return {name: settings_of(spider) for name, spider in self.spiders.items()}
 
     def engine_for(self, spider: str) -> Engine:
         return smoke.engine_beside(self.engine) if spider == smoke.NAME else self.engine
@@ -59,29 +59,37 @@ def load() -> Runtime:
     stack = env["TROTLINE_STACK"]
     store = AwsStore(env["TROTLINE_TABLE"], env["TROTLINE_BUCKET"])
     store.check_format(upgrade=True)
-    places = ("JOBS_QUEUE", "DEAD_LETTER_QUEUE", "ALERTS_TOPIC", "EVENTS_TOPIC")
-    queues = Queues(stack, *(env[f"TROTLINE_{place}"] for place in places))
+    queues = Queues(env["TROTLINE_JOBS_QUEUE"], env["TROTLINE_DEAD_LETTER_QUEUE"])
     spiders = loader.load_folder(Path(env.get("TROTLINE_SPIDERS") or Path(trotline.__file__).parents[1] / "spiders"))
 
     def find_spider(run: Run) -> Spider:
-        if run.url:
-            return loader.for_url(run.url, run.spider)
+        if run.spec.url:
+            return loader.for_url(run.spec.url, run.spider)
         if run.spider not in spiders:
             raise SpiderError(f"the stack has no spider named {run.spider}; it has {', '.join(spiders) or 'none'}")
         return spiders[run.spider]
 
-    engine = Engine(Data(store), queues, find_spider, f"--stack {stack}", longest_request=_LONGEST_REQUEST)
-    engine.browser = BrowserFunction(env.get("TROTLINE_BROWSER"), env["TROTLINE_BUCKET"])
-    engine.title, engine.credentials = f"Stack {stack}", partial(secrets.read, stack)
-    return Runtime(engine, queues, spiders)
+    engine = Engine(
+        Data(store),
+        queues,
+        find_spider,
+        loader.READY_KINDS,
+        coordinator=StoredLeases(),
+        notifier=Topics(stack, env["TROTLINE_ALERTS_TOPIC"], env["TROTLINE_EVENTS_TOPIC"]),
+        clock=Clock(),
+        browser=BrowserFunction(env.get("TROTLINE_BROWSER"), env["TROTLINE_BUCKET"]),
+        credentials=partial(secrets.read, stack),
+    )
+    return Runtime(engine, queues, spiders, {name: settings_of(spider) for name, spider in spiders.items()})
 
 
-def begin(context: LambdaContext) -> Runtime:
-    """The runtime, set for one invocation."""
+def begin(context: LambdaContext, *, films: bool = True) -> Runtime:
+    """Return the runtime with the limits of one invocation."""
     runtime = load()
-    runtime.engine.deadline = runtime.engine.clock.now() + context.get_remaining_time_in_millis() / 1000 - _TO_COMMIT
-    runtime.engine.room, runtime.queues.salt = Room(), ""
-    return runtime
+    runtime.queues.salt = ""
+    deadline = runtime.engine.clock.now() + context.get_remaining_time_in_millis() / 1000 - _TO_COMMIT
+    invocation = Invocation(deadline, _LONGEST_REQUEST, Room(), films)
+    return replace(runtime, engine=replace(runtime.engine, invocation=invocation))
 
 
 @contextmanager

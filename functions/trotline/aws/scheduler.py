@@ -11,10 +11,10 @@ from trotline.aws.meter import Meter
 from trotline.aws.runtime import Runtime, begin, count, logger, metered
 from trotline.engine import attention, options, runs
 from trotline.engine.commands import carry_out
-from trotline.engine.context import Setup
 from trotline.engine.data import counters
 from trotline.engine.run_rows import Run
 from trotline.engine.schedule import next_start, tick
+from trotline.engine.setup import Setup
 from trotline.engine.table import digest
 
 
@@ -48,7 +48,7 @@ def _command(runtime: Runtime, meter: Meter, command: str, spider: str, **argume
     if command == "crawl" and (latest := engine.data.agenda.get(spider)):
         kept = {} if "url" in arguments else options.of_url(latest)
         arguments["options"] = kept | options.of_open_run(latest) | (arguments.get("options") or {})
-        arguments.setdefault("url", latest.url)
+        arguments.setdefault("url", latest.spec.url)
     attention.call_for(engine)
     run = carry_out(engine, command, spider, **arguments)
     with meter.charging(counters(run)):

@@ -6,7 +6,7 @@ from aws_lambda_powertools.utilities.batch.types import PartialItemFailureRespon
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from trotline.aws import records
-from trotline.aws.delivery import message_in
+from trotline.aws.queues import message_in
 from trotline.aws.runtime import begin, logger, metered
 from trotline.engine.data import counters
 from trotline.engine.redaction import Redactor
@@ -16,8 +16,7 @@ from trotline.engine.work import take_dead_letter
 
 @logger.inject_lambda_context
 def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
-    runtime = begin(context)
-    runtime.engine.films = False  # its role may neither call the browser function nor read a password to hide
+    runtime = begin(context, films=False)  # its role may neither call the browser function nor read a password to hide
 
     def take(group: records.Group) -> None:
         for record in group:
@@ -25,7 +24,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
             engine = runtime.engine_for(letter.lane.spider)
             with meter.charging(counters(letter.lane)):
                 if take_dead_letter(engine, letter):
-                    advance(engine, letter.lane.spider)
+                    advance(engine, letter.lane.spider, sample=False)
             cause = letter.failure.cause if letter.failure else "the queue gave up on it"
             logger.info(
                 "dead letter",

@@ -34,7 +34,7 @@ def due(crawl: Crawl, lane: Lane) -> list[Turn]:
     outlook = frontier.outlook(crawl, lane, most * groups)
     if outlook is None or outlook.at > min(crawl.now() + _LEAD, crawl.run.deadline or math.inf):
         return []
-    delay, named = max(outlook.delay, outlook.host.gap), BATCH
+    delay, named = outlook.host.spacing(outlook.delay), BATCH
     if delay or not outlook.host.answered:
         groups = 1
     if delay:

@@ -8,7 +8,7 @@ from aws_lambda_powertools.utilities.batch.types import PartialItemFailureRespon
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from trotline.aws import records, turns
-from trotline.aws.delivery import Message, message_in
+from trotline.aws.queues import Message, message_in
 from trotline.aws.runtime import begin, logger, metered
 from trotline.engine.data import counters
 from trotline.engine.rows import Lane
@@ -30,7 +30,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
             share, again = messages[0].share, records.is_redelivered(group)
             with meter.charging(counters(lane)):
                 if work(engine, lane, keys, share=share, redelivered=again, further=partial(turns.rows, lane, share)):
-                    advance(engine, lane.spider)
+                    advance(engine, lane.spider, sample=False)
             logger.info("worked", extra={"spider": lane.spider, "run": lane.run, "host": lane.host})
 
     def release(group: records.Group) -> None:

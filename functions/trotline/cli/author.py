@@ -18,12 +18,13 @@ from trotline.authoring.urls import canonical_url
 from trotline.backends.local.runs import announce_target
 from trotline.cli.arguments import Options
 from trotline.cli.output import note, say, say_json, write_file
-from trotline.engine import control, loader, review
+from trotline.engine import control, review
 from trotline.engine.check import describe, page_of, place_of
-from trotline.engine.context import Setup
 from trotline.engine.data import Data
 from trotline.engine.rows import Job
+from trotline.engine.setup import Setup, configure
 from trotline.engine.wording import counted
+from trotline.loading import loader
 from trotline.local import targets, trial
 from trotline.local.credentials import from_environment
 from trotline.local.targets import Target
@@ -79,7 +80,7 @@ def try_(options: Options) -> int:
         target = targets.resolve(options.target, dict(data.agenda.items()) if data else {})
         target.check_kind(options.kind)
         announce_target(target, target.options, note)
-        target.spider = loader.configure(target.spider, target.options | ({"render": True} if options.render else {}))
+        target.spider = configure(target.spider, target.options | ({"render": True} if options.render else {}))
         if target.url:
             _choose_kind(options, target, data)
         job, page = _page(options, target, data)

@@ -13,7 +13,7 @@ _SHOWN = 70
 def changes(options: Options) -> int:
     reader = options.backend.reader
     runs = reader.data.agenda.get_many(reader.select(options.spiders))
-    several, suspect = len(runs) > 1, [run for _, run in sorted(runs.items()) if run.verdict == "suspect"]
+    several, suspect = len(runs) > 1, [run for _, run in sorted(runs.items()) if run.result.verdict == "suspect"]
     if options.held:
         feed = reader.held(options.spiders, options.type)
     else:

@@ -8,13 +8,14 @@ from trotline.authoring.settings import Settings, settings_of
 from trotline.aws import estimate
 from trotline.cli.arguments import Options
 from trotline.cli.output import duration, note, say, say_json
-from trotline.engine import loader
 from trotline.engine.data import Data, counters
 from trotline.engine.prices import PRICE_LIST, PRICES, Usage, dollars, metered
 from trotline.engine.records import Record
 from trotline.engine.results import state_of
 from trotline.engine.run_rows import Run
+from trotline.engine.setup import configure
 from trotline.engine.wording import counted
+from trotline.loading import loader
 from trotline.local import targets
 
 _SCHEDULE = ("every", "timezone", "min_interval")
@@ -45,8 +46,8 @@ def _settings(options: Options, name: str, agenda: dict[str, Run], deployed: Map
         except TrotlineError as error:
             note(f"Default settings are assumed, since {error}")
     elif name in deployed:
-        spider = loader.configure(spider, {setting: deployed[name][setting] for setting in _SCHEDULE})
-    return settings_of(loader.configure(spider, {"every": options.every} if options.every else {}))
+        spider = configure(spider, {setting: deployed[name][setting] for setting in _SCHEDULE})
+    return settings_of(configure(spider, {"every": options.every} if options.every else {}))
 
 
 def _spider(data: Data, latest: Run, settings: Settings) -> Record:
@@ -55,7 +56,7 @@ def _spider(data: Data, latest: Run, settings: Settings) -> Record:
     run = ended or latest
     counts = data.store.counts(counters(run))
     usage: Usage = metered(counts)
-    how, seconds, runs = "metered" if usage else None, run.took, None
+    how, seconds, runs = "metered" if usage else None, run.result.took, None
     if ended and not usage:
         how, (usage, seconds) = "modelled", estimate.of_run(data, run, settings.delay)
     if ended:

@@ -43,7 +43,7 @@ def report_all(options: Options, reader: Reader, runs: Sequence[Run], *, reparse
         say_json([_described(options, reader, run, state) for state, _, run in endings])
     else:
         for state, code, run in endings:
-            counts = "; ".join(_census_text(*each) for each in run.tally.entities.items()) or "no entities"
+            counts = "; ".join(_census_text(*each) for each in run.result.tally.entities.items()) or "no entities"
             say(
                 *(
                     [*lines_about(reader, run, state), *_problems(reader, run, 3)]
@@ -65,7 +65,9 @@ def _ending(run: Run, reparsed: bool) -> tuple[str, int]:
     """The run's state in a word, and the exit code."""
     if run.is_open:
         return ("reparsed, and still open", 0) if reparsed and not run.offline else ("paused", 4)
-    return state_of(run), 0 if run.verdict in ("complete", "limited") or (reparsed and _is_only_cancelled(run)) else 3
+    return state_of(run), 0 if run.result.verdict in ("complete", "limited") or (
+        reparsed and _is_only_cancelled(run)
+    ) else 3
 
 
 def _described(options: Options, reader: Reader, run: Run, state: str) -> dict[str, object]:
@@ -77,14 +79,14 @@ def _where(options: Options) -> str:
 
 
 def _problems(reader: Reader, run: Run, most: int) -> list[str]:
-    worst = sorted(run.tally.problems, key=lambda each: (each.outcome not in FAULTS, -each.count))[:most]
+    worst = sorted(run.result.tally.problems, key=lambda each: (each.outcome not in FAULTS, -each.count))[:most]
     return redacted(reader.data, run, [f"  {line}" for problem in worst for line in problem_lines(problem)])
 
 
 def lines_about(reader: Reader, run: Run, state: str) -> list[str]:
     if not run.number:
         return [f"{run.spider}: {state}"]
-    if run.finished is None:
+    if run.result.finished is None:
         status, now = describe(reader.data, run), time.time()
         head = f"{run.spider}: {state} (run {run.number}, started {iso(run.started)})"
         lines = [f"{status['done']:,} done, {status['waiting']:,} to go"]
@@ -95,11 +97,13 @@ def lines_about(reader: Reader, run: Run, state: str) -> list[str]:
             if wait.until > now + 5
         ][:8]
     else:
-        head = f"{run.spider}: {state} (run {run.number}, {duration(run.took)}, ended {iso(run.finished)})"
-        entities = [_census_text(kind, census) for kind, census in run.tally.entities.items()]
+        head = (
+            f"{run.spider}: {state} (run {run.number}, {duration(run.result.took)}, ended {iso(run.result.finished)})"
+        )
+        entities = [_census_text(kind, census) for kind, census in run.result.tally.entities.items()]
         lines = [outcomes_text(run), *_savings(run), *(entities or ["no entities"])]
-        said = [*ending_lines(run), *(line for finding in run.findings for line in finding_lines(finding))]
-        said += [held_text(run)] if run.findings else []
+        said = [*ending_lines(run), *(line for finding in run.result.findings for line in finding_lines(finding))]
+        said += [held_text(run)] if run.result.findings else []
     return [head, *(f"  {line}" for line in lines + redacted(reader.data, run, said))]
 
 
@@ -114,15 +118,15 @@ def stored_text(stored: Record) -> str:
 
 
 def _is_only_cancelled(run: Run) -> bool:
-    return run.verdict == "cancelled" and not run.tally.outcomes.get("unparsed")
+    return run.result.verdict == "cancelled" and not run.result.tally.outcomes.get("unparsed")
 
 
 def _savings(run: Run) -> list[str]:
-    tally, parts = run.tally, []
+    tally, parts = run.result.tally, []
     if tally.unchanged:
         parts.append(f"{tally.unchanged:,} unchanged, by the site's word")
-    if tally.oldest_trusted and run.finished:
-        age = duration(run.finished - tally.oldest_trusted)
+    if tally.oldest_trusted and run.result.finished:
+        age = duration(run.result.finished - tally.oldest_trusted)
         parts.append(f"{tally.trusted:,} taken on trust, the oldest last checked {age} before")
     return ["; ".join(parts)] if parts else []
 
@@ -135,7 +139,7 @@ def _census_text(kind: str, census: Census) -> str:
 
 def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
     steps: dict[str, tuple[str, ...]] = {}
-    outcomes, entities = run.tally.outcomes, run.tally.entities.values()
+    outcomes, entities = run.result.tally.outcomes, run.result.tally.entities.values()
     lines = []
     if run.held and run.held.by == "login":
         if options.backend.is_stack:
@@ -154,21 +158,21 @@ def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
         steps["After passing the challenge in your browser"] = ("resume", "--cookies", "FILE")
     if any(census.stored for census in entities):
         steps["To export it"] = ("export",)
-    if run.video:
+    if run.result.video:
         steps["To save its video"] = ("video",)
     if run.counts_from > 1 and any(census.new or census.changed or census.gone for census in entities):
         steps["To see what changed"] = ("changes",)
     if outcomes.get("unparsed") or any(census.flagged for census in entities):
         steps["To see what could not be read"] = ("review",)
-    if run.tally.problems:
+    if run.result.tally.problems:
         steps["To list the problems"] = ("errors",)
     if outcomes.get("failed") or outcomes.get("unfetched"):
         steps["To try those pages again" if outcomes.get("failed") else "To fetch the new links"] = ("retry",)
-    if run.findings and run.edition > 1:
+    if run.result.findings and run.edition > 1:
         steps["To see what is held"] = ("changes", "--held")
-    if run.findings or outcomes.get("unparsed"):
+    if run.result.findings or outcomes.get("unparsed"):
         steps["After mending the spider"] = ("reparse",)
-    if run.findings:
+    if run.result.findings:
         steps["If this is the site's new normal"] = ("accept", "--run", str(run.number))
     return lines + [
         f"{purpose}: {options.backend.hint(words[0], run.spider, *words[1:])}" for purpose, words in steps.items()
@@ -177,8 +181,8 @@ def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
 
 def _flags(run: Run) -> Iterator[str]:
     """The run's options as they were typed. `crawl` replaces them, so a hint without them would lift its limits."""
-    yield from ["--full"] * run.full + ([f"--only={run.only.url}"] if run.only else [])
-    for name, value in run.options.items():
+    yield from ["--full"] * run.spec.full + ([f"--only={run.spec.only.url}"] if run.spec.only else [])
+    for name, value in run.spec.options.items():
         if name == "robots":
             yield "--ignore-robots"
         elif value is True:

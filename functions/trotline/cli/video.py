@@ -18,14 +18,14 @@ def video(options: Options) -> int:
         if ended is None:
             raise TrotlineError(f"{name} has no run {options.run}; its latest is {run.number}")
         run = ended
-    if run.video:
-        content = reader.data.store.get_blob(run.video.blob)
+    if run.result.video:
+        content = reader.data.store.get_blob(run.result.video.blob)
     elif so_far := videos.joined(reader.data, run):
         content = so_far[0]
     elif run.is_open:
         raise TrotlineError(f"run {run.number} of {name} is still open, and has no video so far")
     else:
-        earlier = [each.number for _, each in reader.data.runs(name).items() if each.video]
+        earlier = [each.number for _, each in reader.data.runs(name).items() if each.result.video]
         remedy = f"Run {earlier[-1]} has one: give --run {earlier[-1]}" if earlier else ""
         remedy = remedy or f"To record one: {options.backend.hint('crawl', name, '--capture')}"
         raise TrotlineError(" ".join([f"run {run.number} of {name} has no video.", *run.notes, remedy]))
@@ -41,5 +41,5 @@ def video(options: Options) -> int:
     if options.json:
         say_json({"spider": name, "run": run.number, "path": str(path), "size": len(content)})
     else:
-        say(f"Wrote {path}" + ("" if run.video else ", which has the run's rendered pages so far"))
+        say(f"Wrote {path}" + ("" if run.result.video else ", which has the run's rendered pages so far"))
     return 0

@@ -11,8 +11,9 @@ from trotline.authoring.errors import TrotlineError
 from trotline.backends.local.runs import announce_target
 from trotline.cli.arguments import Options
 from trotline.cli.output import note
-from trotline.engine import browser_needs, loader
-from trotline.engine.context import Alert
+from trotline.engine import browser_needs
+from trotline.engine.ports import Alert, Notifier
+from trotline.engine.setup import configure
 from trotline.engine.wording import iso, printable
 from trotline.local import passwords, targets
 from trotline.local.reloading import Spiders
@@ -25,7 +26,7 @@ def watch(options: Options) -> int:
     chosen = [targets.resolve(text, known) for text in options.targets] or targets.in_folder()
     given = {"every": options.every} if options.every else {}
     for target in chosen:
-        target.spider = loader.configure(target.spider, given)
+        target.spider = configure(target.spider, given)
     idle = [target.name for target in chosen if target.spider.every is None]
     if len(idle) == len(chosen) or (idle and options.targets):
         what = (
@@ -33,29 +34,12 @@ def watch(options: Options) -> int:
         )
         raise TrotlineError(f"nothing to watch: {what}")
     chosen = [target for target in chosen if target.name not in idle]
-    runner, out = Runner(LocalStore(Path(options.data)), Spiders(chosen, note, given)), sys.stdout
+    runner = Runner(LocalStore(Path(options.data)), Spiders(chosen, note, given), _Printer(options))
     engine = runner.engine
-    engine.title, engine.where = (
-        f"Store {options.backend.title}",
-        options.backend.hint().removeprefix("trotline").strip(),
-    )
-
-    def show(record: dict[str, Any], text: str) -> None:
-        print(json.dumps(record) if options.json else f"{iso(time.time())} {text}", file=out, flush=True)
-
-    def on_alert(alert: Alert) -> None:
-        show({"alert": alert.subject, "text": alert.text}, f"ALERT {alert.subject}\n{alert.text}\n")
-
-    def on_event(run: dict[str, Any]) -> None:
-        counts = {what: sum(each[what] for each in run["entities"].values()) for what in ("new", "changed", "gone")}
-        changes = ", ".join(f"{count:,} {what}" for what, count in counts.items())
-        show(run, printable(f"{run['spider']}: run {run['run']} is {run['state']}; {changes}"))
-
-    runner.delivery.on_alert, runner.delivery.on_event = on_alert, on_event
     with runner, redirect_stdout(sys.stderr):
         for target in chosen:
             runner.hold(target.name)
-            browser_needs.require(engine, loader.configure(target.spider, target.options))
+            browser_needs.require(engine, configure(target.spider, target.options))
         for target in chosen:
             passwords.keep(engine.data, target.name, target.userinfo)
             announce_target(target, target.options, note)
@@ -63,3 +47,22 @@ def watch(options: Options) -> int:
             f"Watching {', '.join(f'{target.name} (every {target.spider.every})' for target in chosen)}. Ctrl-C stops."
         )
         runner.watch()
+
+
+class _Printer(Notifier):
+    """Prints alerts and the ends of runs."""
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(f"Store {options.backend.title}", options.backend.hint().removeprefix("trotline").strip())
+        self._as_json, self._out = options.json, sys.stdout
+
+    def alert(self, alert: Alert) -> None:
+        self._show({"alert": alert.subject, "text": alert.text}, f"ALERT {alert.subject}\n{alert.text}\n")
+
+    def publish(self, event: dict[str, Any]) -> None:
+        counts = {what: sum(each[what] for each in event["entities"].values()) for what in ("new", "changed", "gone")}
+        changes = ", ".join(f"{count:,} {what}" for what, count in counts.items())
+        self._show(event, printable(f"{event['spider']}: run {event['run']} is {event['state']}; {changes}"))
+
+    def _show(self, record: dict[str, Any], text: str) -> None:
+        print(json.dumps(record) if self._as_json else f"{iso(time.time())} {text}", file=self._out, flush=True)

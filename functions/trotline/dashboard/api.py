@@ -129,7 +129,7 @@ class Api:
             if part := spider["part"]:
                 arguments["only"] = part
             if part or not (spider["schedule"] and spider["schedule"]["every"]):
-                arguments["options"] = latest.options
+                arguments["options"] = latest.spec.options
         try:
             self._place.command(asked.command, asked.spider, **arguments)
         finally:

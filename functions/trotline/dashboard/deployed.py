@@ -26,7 +26,7 @@ class Deployed:
         self.name = backend.location
 
     def listing(self, agenda: Mapping[str, Run]) -> Listing:
-        version = [(run.number, run.finished) for run in agenda.values()]
+        version = [(run.number, run.result.finished) for run in agenda.values()]
         return self._memo.get("list", self._list, version=version, seconds=_UNTIL_A_DEPLOY_SHOWS)
 
     def neglect(self, run: Run) -> None:

@@ -14,11 +14,11 @@ from trotline.backends.local import LocalBackend
 from trotline.dashboard.memo import Memo
 from trotline.dashboard.places import Listing, Schedule
 from trotline.dashboard.worker import Worker
-from trotline.engine import loader
 from trotline.engine.commands import carry_out
 from trotline.engine.data import Data
 from trotline.engine.run_rows import Run
 from trotline.engine.schedule import next_start
+from trotline.loading import loader
 from trotline.local import targets
 from trotline.local.locks import is_crawling
 from trotline.local.steering import hand_over, without_spiders
@@ -41,7 +41,9 @@ class Laptop:
         self.name = store.folder.resolve().name
 
     def listing(self, agenda: Mapping[str, Run]) -> Listing:
-        elsewhere = [Path(run.path) for run in agenda.values() if run.path and Path(run.path).is_absolute()]
+        elsewhere = [
+            Path(run.spec.path) for run in agenda.values() if run.spec.path and Path(run.spec.path).is_absolute()
+        ]
         files = {path.resolve(): path for path in [*elsewhere, *loader.spider_files(targets.FOLDER)] if path.is_file()}
         found, now = Listing({}, []), time.time()
         for path in files.values():

@@ -62,21 +62,23 @@ class Overview:
         ended = self._memo.get(("ended", run.spider), partial(self._ended, run), version=version_of(run))
         # Read each time, since a correction changes its counts, and leaves no mark on an open run.
         counted = self._data.last_ended(run) or run if run.is_open else run
-        has_code = bool(schedule or run.url or unsure)
+        has_code = bool(schedule or run.spec.url or unsure)
         return {
             "name": run.spider,
-            "url": run.url,
+            "url": run.spec.url,
             "state": state,
             "trouble": trouble
             and {"kind": trouble.kind, "subject": SUBJECTS.get(trouble.kind, trouble.kind), "lines": trouble.lines},
             "run": outline(run) | (self._progress(run) if run.is_open else {}) if run.number else None,
-            "recent": [{"number": each.number, "state": each.verdict} for each in ended],
+            "recent": [{"number": each.number, "state": each.result.verdict} for each in ended],
             "entities": outline(counted)["entities"],
             "unpublished": _unpublished(run),
             "hosts": self._paused_hosts(run) if run.is_open else [],
             "schedule": schedule and schedule._asdict(),
             "has_code": has_code,
-            "part": run.only.url + run.only.route if run.only and not (trouble and trouble.kind == "late") else None,
+            "part": run.spec.only.url + run.spec.only.route
+            if run.spec.only and not (trouble and trouble.kind == "late")
+            else None,
             "actions": [] if run.unfinished else _actions(run, idle=bool(neglect), has_code=has_code),
             "version": repr(version_of(run)),
         }
@@ -119,20 +121,20 @@ class Overview:
 
 def version_of(run: Run) -> tuple[object, ...]:
     """It changes when a run opens or ends, and with a correction."""
-    return run.number, run.started, run.revision, run.edition, run.finished
+    return run.number, run.started, run.revision, run.edition, run.result.finished
 
 
 def outline(run: Run) -> Record:
-    outcomes = {} if run.is_open else run.tally.outcomes
+    outcomes = {} if run.is_open else run.result.tally.outcomes
     return {
         "number": run.number,
         "revision": run.revision,
         "state": state_of(run),
         "open": run.is_open,
         "started": run.started,
-        "finished": run.finished,
+        "finished": run.result.finished,
         "outcomes": outcomes,
-        "entities": {} if run.is_open else {kind: asdict(census) for kind, census in run.tally.entities.items()},
+        "entities": {} if run.is_open else {kind: asdict(census) for kind, census in run.result.tally.entities.items()},
         "done": sum(outcomes.values()),
         "failed": outcomes.get("failed", 0) + outcomes.get("unparsed", 0),
         "held": run.held and run.held.reason,
@@ -143,11 +145,11 @@ def _unpublished(run: Run) -> str | None:
     """Why the entities and their flags are not what the latest run found, if they are not."""
     if run.is_open and not run.shows_as_it_goes:
         return f"Run {run.number} is open. What it finds shows here once it has ended, unless it is suspect."
-    return f"Run {run.number} is suspect. {held_text(run)}" if run.findings and not run.is_open else None
+    return f"Run {run.number} is suspect. {held_text(run)}" if run.result.findings and not run.is_open else None
 
 
 def _actions(run: Run, *, idle: bool, has_code: bool) -> list[str]:
-    outcomes, working = run.tally.outcomes, run.state != "closing" and not run.halted
+    outcomes, working = run.result.tally.outcomes, run.state != "closing" and not run.halted
     if run.is_open:
         offered: dict[str, object] = {
             "resume": has_code and (idle or (working and (run.held or run.paused))),
@@ -155,12 +157,12 @@ def _actions(run: Run, *, idle: bool, has_code: bool) -> list[str]:
             "cancel": working or (idle and run.state != "closing"),
         }
     else:
-        flagged = any(census.flagged for census in run.tally.entities.values())
+        flagged = any(census.flagged for census in run.result.tally.entities.values())
         lacking = any(map(outcomes.get, ("failed", "unparsed", "missing", "unfetched")))
         offered = {
             "retry": has_code and (run.resumable or lacking),
-            "reparse": has_code and (run.findings or flagged or outcomes.get("unparsed")),
-            "accept": run.findings,
+            "reparse": has_code and (run.result.findings or flagged or outcomes.get("unparsed")),
+            "accept": run.result.findings,
             "crawl": has_code,
         }
     return [action for action, is_offered in offered.items() if is_offered]

@@ -26,18 +26,21 @@ class RunView:
         run = latest if number == latest.number else self._data.runs(latest.spider).get(run_key(number))
         if run is None or not number:
             raise TrotlineError(f"{latest.spider} has no run {number}")
-        now = sample_of(run.finished or time.time(), self._data.store.counts(counters(run)))
+        now = sample_of(run.result.finished or time.time(), self._data.store.counts(counters(run)))
         samples = [Sample(run.started), *self._samples(run)]
-        notes = [*ending_lines(run), *(line for each in run.findings for line in finding_lines(each))]
+        notes = [*ending_lines(run), *(line for each in run.result.findings for line in finding_lines(each))]
         return outline(run) | {
             # A run can end long after its last page, as when it is accepted.
             "samples": samples if not run.is_open and samples[-1].done == now.done else [*samples, now],
             "bytes": now.bytes,
-            "video": run.video
-            and {"src": self._link("video", id=run.video.blob, size=run.video.size), "pages": run.video.pages},
-            "unchanged": run.tally.unchanged + run.tally.trusted,
-            "options": [f"{name} = {value}" for name, value in run.options.items() if name != "headers"],
-            "notes": [*notes, held_text(run)] if run.findings else notes,
+            "video": run.result.video
+            and {
+                "src": self._link("video", id=run.result.video.blob, size=run.result.video.size),
+                "pages": run.result.video.pages,
+            },
+            "unchanged": run.result.tally.unchanged + run.result.tally.trusted,
+            "options": [f"{name} = {value}" for name, value in run.spec.options.items() if name != "headers"],
+            "notes": [*notes, held_text(run)] if run.result.findings else notes,
         }
 
     def runs(self, latest: Run, up_to: int) -> Record:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from trotline.engine import troubles
-from trotline.engine.agenda import lease
-from trotline.engine.context import Alert, Engine
+from trotline.engine.context import Engine
 from trotline.engine.data import counters
+from trotline.engine.ports import Alert
 from trotline.engine.redaction import redacted
 from trotline.engine.run_rows import Run, Told, Trouble
 from trotline.engine.skew import is_ahead
@@ -37,14 +37,14 @@ def review(engine: Engine, agenda: Mapping[str, Run], expected: Mapping[str, Exp
     """
     data = engine.data
     told = data.told.get_many(agenda)
-    watched = {name: run for name, run in agenda.items() if name in expected or run.url}
+    watched = {name: run for name, run in agenda.items() if name in expected or run.spec.url}
     moved = {name: _with_progress(engine, run, _past(engine, told.get(name, Told()))) for name, run in watched.items()}
     found = {name: trouble_of(engine, run, moved[name], expected.get(name)) for name, run in watched.items()}
     news = {name: _news(engine, watched[name], moved[name], trouble) for name, trouble in found.items()}
     changed = {name: row for name, (row, _) in news.items() if row != told.get(name, Told())}
     if not changed:
         return True
-    with lease(engine, "alerts") as mine:
+    with engine.lease("alerts") as mine:
         if not mine or data.told.get_many(agenda) != told:
             return False
         groups = defaultdict(list)
@@ -60,7 +60,7 @@ def review(engine: Engine, agenda: Mapping[str, Run], expected: Mapping[str, Exp
                     for name in names
                     if (each := found[name])
                 }
-                engine.delivery.alert(_alert(engine, kind, current) if current else _recovery(engine, unsure))
+                engine.notifier.alert(_alert(engine, kind, current) if current else _recovery(engine, unsure))
             data.told.put({name: changed[name] for name in names})
     return True
 
@@ -82,7 +82,7 @@ def _with_progress(engine: Engine, run: Run, told: Told) -> Told:
     if not run.is_open or now - told.progress_at < _PATIENCE / 3:
         return told
     done = engine.data.store.counts(counters(run)).get("done", 0)
-    progress = f"{run.revision} {run.state} {run.phase} {run.type} {run.cursor} {done} {bool(run.held)}"
+    progress = f"{run.revision} {run.state} {run.closing.phase} {run.closing.type} {run.closing.cursor} {done} {bool(run.held)}"
     return told if progress == told.progress else replace(told, progress=progress, progress_at=now)
 
 
@@ -115,7 +115,7 @@ def _news(engine: Engine, run: Run, told: Told, trouble: Trouble | None) -> tupl
         due = told.kind is not None and now - last >= _DAY
     else:
         # What the last run showed is not repeated while the next is finding out whether it still holds.
-        is_old = trouble is run.trouble and kind == told.kind and (run.finished or 0) <= last
+        is_old = trouble is run.trouble and kind == told.kind and (run.result.finished or 0) <= last
         still_so = not is_old or kind == "suspect"
         due = told.kind is None or (now - last >= _DAY and still_so)
     if not (due or told.unsure):
@@ -124,13 +124,13 @@ def _news(engine: Engine, run: Run, told: Told, trouble: Trouble | None) -> tupl
 
 
 def _alert(engine: Engine, kind: str, found: Mapping[str, Trouble]) -> Alert:
-    lines = [engine.title]
+    lines = [engine.notifier.title]
     for name, trouble in list(found.items())[:_MOST_IN_FULL]:
         said = "\n".join(f"  {printable(line)}" for line in trouble.lines[:30])
         lines += ["", name, *said.encode()[:_BYTES_OF_EACH].decode(errors="ignore").splitlines()]
-        lines += [_command_line(command, name, engine.where) for command in trouble.commands]
+        lines += [_command_line(command, name, engine.notifier.where) for command in trouble.commands]
     if rest := list(found)[_MOST_IN_FULL:]:
-        lines += ["", f"The same goes for {', '.join(rest[:500])}.", f"  trotline status {engine.where}"]
+        lines += ["", f"The same goes for {', '.join(rest[:500])}.", f"  trotline status {engine.notifier.where}"]
     return _message(troubles.SUBJECTS[kind], list(found), lines)
 
 
@@ -143,7 +143,9 @@ def _recovery(engine: Engine, told: Mapping[str, Told]) -> Alert:
     lines = [
         f"{name} has recovered from: {troubles.SUBJECTS[row.unsure or '']}." for name, row in list(told.items())[:500]
     ]
-    return _message(_RECOVERED, list(told), [engine.title, "", *lines, f"  trotline status {engine.where}"])
+    return _message(
+        _RECOVERED, list(told), [engine.notifier.title, "", *lines, f"  trotline status {engine.notifier.where}"]
+    )
 
 
 def _message(subject: str, spiders: list[str], lines: list[str]) -> Alert:

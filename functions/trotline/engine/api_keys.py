@@ -142,7 +142,7 @@ def in_older_rows(data: Data, run: Run) -> set[ApiKey]:
     """Work out the keys of a spider that format 1 has crawled, since it noted none. Rows are in a random order."""
     if not run.needs_audit:
         return set()
-    found = {key for url in (run.url, run.tally.examples.get("@start")) if url for key in in_request(url)}
+    found = {key for url in (run.spec.url, run.result.tally.examples.get("@start")) if url for key in in_request(url)}
     pages = [page for _, page in islice(data.pages(run.spider).items(500), _SAMPLED_PAGES)]
     found |= in_jobs(page.job for page in pages if page.depth == 0)
     uses, first_use = Counter[ApiKey](), dict[ApiKey, PageRow]()

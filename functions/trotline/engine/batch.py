@@ -8,6 +8,7 @@ from trotline.engine.api_keys import ApiKey
 from trotline.engine.context import Crawl
 from trotline.engine.entity_rows import Claim
 from trotline.engine.host_rows import Login
+from trotline.engine.room import Room
 from trotline.engine.rows import Entry, Failure, Fetched, How, Job, Lane, Outcome, PageRow, StoredFile
 from trotline.engine.wire import Response
 
@@ -131,6 +132,7 @@ class Batch:
     share: Share = field(default_factory=Share)
     login: Login = field(default_factory=Login)
     """The session that its requests are made in."""
+    room: Room = field(default_factory=Room)
     asides: list[Response] = field(default_factory=list)
     """Responses that are no job's page: robots.txt, and "not modified"."""
     session_ids: set[str] = field(default_factory=set)

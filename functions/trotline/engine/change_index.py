@@ -38,7 +38,7 @@ def edition_before(data: Data, run: Run, moment: float) -> int:
 
     def is_later(number: int) -> bool:
         ended = runs.get(run_key(number))
-        return not (ended and ended.finished and ended.finished < moment - _CLOCKS_DIFFER_BY)
+        return not (ended and ended.result.finished and ended.result.finished < moment - _CLOCKS_DIFFER_BY)
 
     ended = runs.get(run_key(bisect_left(range(1, run.number + 1), True, key=is_later)))
     return ended.edition if ended else 0

@@ -1,4 +1,4 @@
-"""Stage 3: decide whether a response is the page that was asked for."""
+"""The check stage: decide whether a response is the page that was asked for."""
 
 import re
 import traceback
@@ -14,10 +14,11 @@ from trotline.authoring.page import Page, is_html
 from trotline.authoring.urls import host_of
 from trotline.engine import challenges
 from trotline.engine.batch import Done, Fate, Hop, Later, Task, refusal
-from trotline.engine.context import Crawl, Setup
+from trotline.engine.context import Crawl
 from trotline.engine.jobs import MOST_HOPS, redirected
 from trotline.engine.responses import REDIRECTS, status_text
 from trotline.engine.rows import Failure
+from trotline.engine.setup import Setup
 from trotline.engine.wire import Response
 
 _TROTLINE = Path(trotline.__file__).parent

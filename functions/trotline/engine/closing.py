@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from trotline.authoring.errors import SpiderError
 from trotline.engine import columns, comparison, frontier, health, leads, listings, publishing, sampling, tally
-from trotline.engine.agenda import lease, pass_on
+from trotline.engine.agenda import pass_on
 from trotline.engine.context import Engine
 from trotline.engine.data import Data, counters, run_key
 from trotline.engine.merge import Change
 from trotline.engine.results import describe
 from trotline.engine.rows import PageRow
-from trotline.engine.run_rows import Census, Counted, Run
+from trotline.engine.run_rows import Census, ClosingState, Counted, Phase, Run
 from trotline.engine.shields import Shields
 from trotline.engine.sweep import Sweep
 from trotline.engine.table import Table
@@ -32,31 +32,31 @@ _CHUNK = 250
 
 def close(engine: Engine, spider: str) -> bool:
     """False if another worker is at it."""
-    with lease(engine, f"close/{spider}") as mine:
+    with engine.lease(f"close/{spider}") as mine:
         closer = None
         while mine and engine.has_time() and (run := engine.data.agenda.get(spider)) and run.state == "closing":
-            if run.phase == "film":
+            if run.closing.phase == "film":
                 from trotline.engine import video
 
                 if not video.make(engine, run):
                     return False
                 continue
-            if closer is None or closer.phase != run.phase:
+            if closer is None or closer.phase != run.closing.phase:
                 closer = _Closer(engine, run)
             with engine.data.store.atomic():
                 changes = closer.step(run)
-                pass_on(engine.data, run, **{"tally": run.tally, "row_bytes": run.row_bytes, **changes})
+                pass_on(engine.data, run, **{"result": run.result, **changes})
         return mine
 
 
 def send_events(engine: Engine, spider: str) -> None:
     """An event is stored with the end of its run, and struck off once sent: a crash can repeat it but not lose it."""
-    with lease(engine, f"events/{spider}") as mine:
+    with engine.lease(f"events/{spider}") as mine:
         run = engine.data.agenda.get(spider) if mine else None
         if run is None:
             return
         for event in run.events:
-            engine.delivery.publish(event)
+            engine.notifier.publish(event)
         engine.data.agenda.update(
             spider, lambda now: now and replace(now, events=[each for each in now.events if each not in run.events])
         )
@@ -66,38 +66,38 @@ class _Closer:
     """Takes the steps of one phase of closing, and remembers what they look up."""
 
     def __init__(self, engine: Engine, run: Run) -> None:
-        self.phase = run.phase
+        self.phase = run.closing.phase
         self._engine, self._data = engine, engine.data
         self._pages, self._doubts = engine.data.pages(run.spider), engine.data.doubts(run.spider)
         ranks = {step: rank for rank, step in enumerate(run.steps)}
-        self._change = Change(int(run.judged), run.edition, (), ranks, removes=health.may_remove(run))
+        self._change = Change(int(run.result.judged), run.edition, (), ranks, removes=health.may_remove(run))
         self._shields, self._sweep = Shields(engine.data, run), Sweep(engine.data, run, self._change)
 
     def step(self, run: Run) -> Changes:
-        """Deal with one chunk of rows, and give what that changes in the run besides its tally."""
-        match run.phase:
+        """Deal with one chunk of rows, and give what that changes in the run besides its result."""
+        match run.closing.phase:
             case "count":
                 return self._count(run) or self._after_count(run)
             case "shield":
-                return self._shield(run) or {"phase": "behind"}
+                return self._shield(run) or _to("behind")
             case "behind":
-                return _walk(run, self._pages, partial(tally.count_shielded, run, self._shields)) or {"phase": "roll"}
+                return _walk(run, self._pages, partial(tally.count_shielded, run, self._shields)) or _to("roll")
             case "roll":
                 return self._roll(run) or self._compare(run) or _judge(self._engine, run)
             case "compare":
                 return self._compare(run) or _judge(self._engine, run)
             case "publish":
-                return self._publish(run) or {"phase": "settle" if self._doubts.peek(1) else "audit"}
+                return self._publish(run) or _to("settle" if self._doubts.peek(1) else "audit")
             case "settle":
-                return _walk(run, self._doubts, self._sweep.settle_doubts) or {"phase": "audit"}
+                return _walk(run, self._doubts, self._sweep.settle_doubts) or _to("audit")
             case "audit":
                 return self._audit(run)
             case "rebuild" if self._sweep.has_rebuilds:
-                return _walk(run, self._pages, self._sweep.rebuild) or {"phase": "tidy"}
+                return _walk(run, self._pages, self._sweep.rebuild) or _to("tidy")
             case "rebuild":
-                return {"phase": "census"}
+                return _to("census")
             case "tidy":
-                return _walk(run, self._doubts, self._sweep.end_rebuilds) or {"phase": "census"}
+                return _walk(run, self._doubts, self._sweep.end_rebuilds) or _to("census")
             case "census":
                 return self._census(run)
         return _end(self._engine, run)
@@ -109,10 +109,10 @@ class _Closer:
         return onward
 
     def _after_count(self, run: Run) -> Changes:
-        changes: Changes = {"phase": "shield" if run.tally.unseen else "roll"}
+        changes = _to("shield" if run.result.tally.unseen else "roll")
         # A small depth keeps `Website` from the sitemaps, so what only they list is beyond that limit, and not gone.
         with suppress(SpiderError):
-            if run.tally.missed_sitemaps and self._engine.crawl(run).settings.max_depth is not None:
+            if run.result.tally.missed_sitemaps and self._engine.crawl(run).settings.max_depth is not None:
                 changes["limits"] = {"max_depth": True} | run.limits
         return changes
 
@@ -120,36 +120,43 @@ class _Closer:
         """Go through the pages until that shields no more of them."""
 
         def extend(pages: Mapping[str, PageRow]) -> None:
-            run.tally.shields_grew |= self._shields.extend(pages)
+            run.result.tally.shields_grew |= self._shields.extend(pages)
 
-        if not (run.tally.absent and health.is_whole(run)):
+        if not (run.result.tally.absent and health.is_whole(run)):
             return None
         if onward := _walk(run, self._pages, extend):
             return onward
-        again, run.tally.shields_grew = run.tally.shields_grew, False
-        return {"cursor": ""} if again else None
+        again, run.result.tally.shields_grew = run.result.tally.shields_grew, False
+        return _to("shield") if again else None
 
     def _roll(self, run: Run) -> Changes | None:
         onward = _walk(run, self._data.roll(run.spider), partial(tally.count_roll, run))
-        if not onward and run.tally.claimed and health.is_whole(run) and (short := listings.shortfall(self._data, run)):
-            run.tally.listing, run.tally.claimed, run.tally.listed = short
+        if (
+            not onward
+            and run.result.tally.claimed
+            and health.is_whole(run)
+            and (short := listings.shortfall(self._data, run))
+        ):
+            run.result.tally.listing, run.result.tally.claimed, run.result.tally.listed = short
         return onward
 
     def _compare(self, run: Run) -> Changes | None:
         """Compare the sample of the next step that has changed pages. None once there is no such step."""
-        step = min((step for step, changes in run.tally.changes.items() if changes.changed), default=None)
-        if step is None or run.accepted:
-            run.tally.changes = {}
+        step = min((step for step, changes in run.result.tally.changes.items() if changes.changed), default=None)
+        if step is None or run.result.accepted:
+            run.result.tally.changes = {}
             return None
-        changes, shown = run.tally.changes.pop(step), dict(self._data.types(run.spider).items())
+        changes, shown = run.result.tally.changes.pop(step), dict(self._data.types(run.spider).items())
         # A field that the spider has given another type is meant to change in kind.
         types = {
             kind: {name: each for name, each in fields.items() if shown.get(kind, {}).get(name, each).type == each.type}
             for kind, fields in (shown | columns.staged_by(self._data, run)).items()
         }
-        yields = {kind: total for kind in types if (total := run.tally.profile.yields.get(f"{kind}/{step}"))}
-        run.tally.noticed += comparison.findings(sampling.read(self._data, run.spider, changes), changes, yields, types)
-        return {"phase": "compare", "cursor": step}
+        yields = {kind: total for kind in types if (total := run.result.tally.profile.yields.get(f"{kind}/{step}"))}
+        run.result.tally.noticed += comparison.findings(
+            sampling.read(self._data, run.spider, changes), changes, yields, types
+        )
+        return {"closing": ClosingState("compare", cursor=step)}
 
     def _publish(self, run: Run) -> Changes | None:
         def publish(pages: Mapping[str, PageRow]) -> None:
@@ -157,82 +164,95 @@ class _Closer:
             tally.count_lost(run, found, publishing.publish_pages(self._data, run, self._change, self._shields, pages))
             leads.keep(self._data, run, found)
 
-        if not run.cursor:
-            columns.publish(self._data, run, self._change, run.tally.still_given)
-        has_work = run.tally.staged or (run.tally.absent and self._change.removes)
+        if not run.closing.cursor:
+            columns.publish(self._data, run, self._change, run.result.tally.still_given)
+        has_work = run.result.tally.staged or (run.result.tally.absent and self._change.removes)
         return _walk(run, self._pages, publish) if has_work else None
 
     def _audit(self, run: Run) -> Changes:
         if not (run.needs_audit and self._change.removes):
-            return {"phase": "rebuild"}
-        entities = self._data.entities(run.spider, run.type)
-        if run.type and (onward := _walk(run, entities, partial(self._sweep.settle, run.type))):
+            return _to("rebuild")
+        entities = self._data.entities(run.spider, run.closing.type)
+        if run.closing.type and (onward := _walk(run, entities, partial(self._sweep.settle, run.closing.type))):
             return onward
-        return self._next_type(run) or {"phase": "rebuild", "type": "", "needs_audit": False}
+        return self._next_type(run) or _to("rebuild") | {"needs_audit": False}
 
     def _census(self, run: Run) -> Changes:
-        if run.type and (onward := _take_census(self._data, run)):
+        if run.closing.type and (onward := _take_census(self._data, run)):
             return onward
         if onward := self._next_type(run):
-            return onward | {"bytes_before_type": run.row_bytes}
-        return {"phase": "film"} if _is_to_be_filmed(self._engine, run) else _end(self._engine, run)
+            return onward
+        return _to("film") if _is_to_be_filmed(self._engine, run) else _end(self._engine, run)
 
     def _next_type(self, run: Run) -> Changes | None:
-        return next(({"type": kind} for kind in self._data.types(run.spider).first(1, run.type)), None)
+        kind = next(iter(self._data.types(run.spider).first(1, run.closing.type)), None)
+        return (
+            {"closing": ClosingState(run.closing.phase, kind, bytes_before_type=run.result.row_bytes)} if kind else None
+        )
+
+
+def _to(phase: Phase) -> Changes:
+    return {"closing": ClosingState(phase)}
 
 
 def _take_census(data: Data, run: Run) -> Changes | None:
     """None once the type is counted. One that no run has written since its last census is not read again."""
     counted, found = data.counted(run.spider), leads.Leads()
-    if not run.cursor and (known := counted.get(run.type)) and known.edition < run.counts_from:
-        run.tally.entities[run.type] = Census(known.stored)
-        run.row_bytes += known.size
+    if not run.closing.cursor and (known := counted.get(run.closing.type)) and known.edition < run.counts_from:
+        run.result.tally.entities[run.closing.type] = Census(known.stored)
+        run.result.row_bytes += known.size
         return None
-    onward = _walk(run, data.entities(run.spider, run.type), partial(tally.count_entities, run, found))
+    onward = _walk(run, data.entities(run.spider, run.closing.type), partial(tally.count_entities, run, found))
     leads.keep(data, run, found)
-    if run.cursor and not onward and not (census := run.tally.entities[run.type]).flagged:
-        counted.put({run.type: Counted(run.edition, census.stored, run.row_bytes - run.bytes_before_type)})
+    if run.closing.cursor and not onward and not (census := run.result.tally.entities[run.closing.type]).flagged:
+        counted.put(
+            {
+                run.closing.type: Counted(
+                    run.edition, census.stored, run.result.row_bytes - run.closing.bytes_before_type
+                )
+            }
+        )
     return onward
 
 
 def _is_to_be_filmed(engine: Engine, run: Run) -> bool:
     try:
-        return not (run.video or run.offline) and engine.crawl(run).settings.capture
+        return not (run.result.video or run.offline) and engine.crawl(run).settings.capture
     except SpiderError:
         return False
 
 
 def _walk(run: Run, table: Table[T], take: Callable[[Mapping[str, T]], object]) -> Changes | None:
     """Hand the next chunk to `take`. None if it was the last."""
-    rows = table.peek(_CHUNK, run.cursor)
+    rows = table.peek(_CHUNK, run.closing.cursor)
     take(rows)
-    if run.phase in ("count", "publish", "census"):
-        size = (table.peek(_CHUNK, run.cursor) if run.phase == "publish" else rows).size()
-        run.row_bytes = size + (run.row_bytes if run.cursor or run.phase == "census" else 0)
-    return {"cursor": list(rows)[-1]} if len(rows) == _CHUNK else None
+    if run.closing.phase in ("count", "publish", "census"):
+        size = (table.peek(_CHUNK, run.closing.cursor) if run.closing.phase == "publish" else rows).size()
+        run.result.row_bytes = size + (
+            run.result.row_bytes if run.closing.cursor or run.closing.phase == "census" else 0
+        )
+    return {"closing": replace(run.closing, cursor=list(rows)[-1])} if len(rows) == _CHUNK else None
 
 
 def _judge(engine: Engine, run: Run) -> Changes:
-    data, profile, examples = engine.data, run.tally.profile, run.tally.examples
+    data, profile, examples = engine.data, run.result.tally.profile, run.result.tally.examples
     profile.run, profile.whole = run.number, health.is_whole(run)
-    healthy = [] if run.accepted else data.healthy.get(run.spider) or []
+    healthy = [] if run.result.accepted else data.healthy.get(run.spider) or []
     types = (dict(data.types(run.spider).items()) | columns.staged_by(data, run)).items()
     required = {f"{kind}.{name}" for kind, fields in types for name, column in fields.items() if column.required}
-    findings = [] if run.accepted else health.findings(profile, healthy, required)
+    findings = [] if run.result.accepted else health.findings(profile, healthy, required)
     for finding in findings:
         leads = (finding.example, f"{finding.type}.{finding.field}", finding.type or "", "@lost", "@start")
         finding.example = next((examples[lead] for lead in leads if lead in examples), "")
-    findings = health.together(findings, run.tally.noticed)
-    if not (findings or run.fault or run.only):
+    findings = health.together(findings, run.result.tally.noticed)
+    if not (findings or run.fault or run.spec.only):
         data.healthy.put({run.spider: health.remembering(healthy, profile)})
     steps = _steps_of(engine, run)
     is_reordered = [step for step in steps if step in run.steps] != [step for step in run.steps if step in steps]
     # An attempt that crashed may have stored an entity that its page then did not list.
     has_crashed = run.shows_as_it_goes and bool(data.store.counts(counters(run)).get("after_crash"))
-    return {
-        "findings": findings,
-        "phase": "census" if findings else "publish",
-        "judged": engine.clock.now(),
+    run.result.findings, run.result.judged = findings, engine.clock.now()
+    return _to("census" if findings else "publish") | {
         "steps": steps,
         "needs_audit": run.needs_audit or is_reordered or has_crashed,
     }
@@ -241,7 +261,7 @@ def _judge(engine: Engine, run: Run) -> Changes:
 def _steps_of(engine: Engine, run: Run) -> list[str]:
     """A run is accepted, and one whose spider has been removed is closed, without the spider's code."""
     with suppress(SpiderError):
-        if not run.accepted:
+        if not run.result.accepted:
             setup = engine.crawl(run).setup
             methods = (name for name in setup.step_ranks if inspect.isfunction(getattr(type(setup.spider), name)))
             return [name for name in methods if not name.startswith("__")]
@@ -250,11 +270,14 @@ def _steps_of(engine: Engine, run: Run) -> list[str]:
 
 def _end(engine: Engine, run: Run) -> Changes:
     # Each batch reads the run's row, so what only the judging needed is left out.
-    counted = replace(run.tally, examples={}, still_given=[], noticed=[], profile=replace(run.tally.profile, yields={}))
-    changes: Changes = {"state": "done", "verdict": health.verdict(run), "finished": engine.clock.now()}
-    changes["took"] = run.took or changes["finished"] - run.started
-    changes |= {"tally": counted, "paused": {}, "held": None, "halted": False, "offline": False}
+    counted = replace(
+        run.result.tally, examples={}, still_given=[], noticed=[], profile=replace(run.result.tally.profile, yields={})
+    )
+    now = engine.clock.now()
+    whole = replace(run.result, verdict=health.verdict(run), finished=now, took=run.result.took or now - run.started)
+    changes: Changes = {"state": "done", "closing": ClosingState("end"), "result": replace(whole, tally=counted)}
+    changes |= {"paused": {}, "held": None, "halted": False, "offline": False}
     ended = replace(run, **changes, events=[])
     frontier.forget(engine.data, run.spider, up_to=run.number if run.fault else run.number - 1)
     engine.data.runs(run.spider).put({run_key(run.number): ended})
-    return changes | {"trouble": after_run(replace(ended, tally=run.tally)), "events": [describe(engine.data, ended)]}
+    return changes | {"trouble": after_run(replace(ended, result=whole)), "events": [describe(engine.data, ended)]}

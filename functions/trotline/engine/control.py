@@ -8,16 +8,17 @@ from msgspec.structs import replace
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.urls import absolute, canonical_url, host_of, route_of
 from trotline.engine import browser_needs, pauses
-from trotline.engine.context import Engine, Setup
+from trotline.engine.context import Engine
 from trotline.engine.cookies import for_host
 from trotline.engine.data import Data
 from trotline.engine.host_rows import Cookie, Jar, Login
 from trotline.engine.jobs import jobs_of
 from trotline.engine.redaction import restored_url
 from trotline.engine.rows import Job
-from trotline.engine.run_rows import CANCELLED, Hold, Requeue, Run, Tally
+from trotline.engine.run_rows import CANCELLED, ClosingState, Hold, Requeue, Run, RunResult, RunSpec
 from trotline.engine.runs import next_run
 from trotline.engine.scope import without_port
+from trotline.engine.setup import Setup
 
 _CLOSING = "is being counted; try again when it has ended"
 
@@ -34,21 +35,23 @@ def crawl(
     kind: str | None = None,
 ) -> Run:
     """Start a run, or take up the open one with these options in place of its own."""
-    given: dict[str, Any] = {"options": options or {}, "url": url, "path": path, "full": full}
+    given = RunSpec(url, path, kind, options or {}, full)
 
     def begin(latest: Run | None) -> Run:
-        run = next_run(latest, spider, engine.clock.now(), **given | {"kind": kind})
-        given["kind"] = run.kind
+        run = next_run(engine, latest, spider, given, engine.clock.now())
         setup = engine.crawl(run).setup  # wrong options are refused before anything is written
         browser_needs.require(engine, setup.spider)
         part = job_for(setup, engine.data, only, part=True) if only else None
+        spec = replace(run.spec, only=part)
         if latest is None or not latest.is_open:
-            return next_run(latest, spider, run.started, only=part, **given)
+            return next_run(engine, latest, spider, spec, run.started)
         if latest.offline:
             raise TrotlineError(f"a reparse of {spider} is under way; let it finish, or cancel it")
-        if (part and part != latest.only) or (latest.kind and run.kind and run.kind != latest.kind):
+        if (part and part != latest.spec.only) or (
+            latest.spec.kind and run.spec.kind and run.spec.kind != latest.spec.kind
+        ):
             raise TrotlineError(f"run {latest.number} of {spider} is still open; let it finish, or cancel it")
-        return replace(_taken_up(latest), only=part, **given) if latest.state != "closing" else latest
+        return replace(_taken_up(latest), spec=spec) if latest.state != "closing" else latest
 
     return _waking(engine, engine.data.agenda.update(spider, _once(begin)) or _latest(engine.data, spider))
 
@@ -66,7 +69,8 @@ def resume(
     def go_on(run: Run) -> Run:
         if not run.is_open:
             raise TrotlineError(f"{spider} has no open run; start one with `trotline crawl`")
-        run = replace(_taken_up(run), options=run.options | ({"headers": {"user-agent": agent}} if agent else {}))
+        options = run.spec.options | ({"headers": {"user-agent": agent}} if agent else {})
+        run = replace(_taken_up(run), spec=replace(run.spec, options=options))
         setup = engine.crawl(run).setup
         browser_needs.require(engine, setup.spider)
         if cookies:
@@ -93,7 +97,7 @@ def reparse(engine: Engine, spider: str, *, faults_only: bool = False, step: str
     """Run today's steps over the archive. `origin` is the spider's `url` or `path`, if that has changed."""
 
     def begin(run: Run) -> Run:
-        run = replace(run, **origin)
+        run = replace(run, spec=replace(run.spec, **origin))
         if step and not callable(getattr(engine.crawl(run).setup.spider, step, None)):
             raise TrotlineError(f"{spider} has no step named {step}")
         offline, is_retracing = run.offline or not run.is_open, run.is_open and run.requeue.retrace
@@ -113,7 +117,7 @@ def cancel(data: Data, spider: str) -> Run:
     """End a run. It is judged and published as far as it came, and nothing is marked gone."""
 
     def end(run: Run) -> Run:
-        resumable = bool(_open(run).took) and (run.fault is None or run.resumable)
+        resumable = bool(_open(run).result.took) and (run.fault is None or run.resumable)
         return replace(run, fault=CANCELLED, resumable=resumable, halted=True, held=None, offline=False)
 
     return _change(data, spider, end)
@@ -131,11 +135,11 @@ def accept(data: Data, spider: str, number: int | None = None, revision: int | N
                 f"the latest run of {spider} is run {run.number}, not run {number}, so nothing was accepted. "
                 "Only the latest run can be"
             )
-        if run.is_open or not run.findings:
+        if run.is_open or not run.result.findings:
             raise TrotlineError(f"the latest run of {spider} is not suspect, so there is nothing to accept")
         if revision not in (None, run.revision):
             raise TrotlineError(f"run {run.number} of {spider} has been reparsed or retried since. Look at it again")
-        return replace(_reopened(run), state="closing", accepted=True)
+        return replace(_reopened(run, accepted=True), state="closing")
 
     return _change(data, spider, reopen)
 
@@ -194,11 +198,12 @@ def _taken_up(run: Run) -> Run:
     return replace(run, state="seeding" if run.state == "running" else run.state, deadline=None, held=None)
 
 
-def _reopened(run: Run) -> Run:
-    fresh: dict[str, Any] = {"phase": "count", "type": "", "cursor": "", "tally": Tally(), "findings": []}
-    if run.finished and run.edition not in dict(run.between):
-        fresh["between"] = run.with_edition(run.edition, run.finished)
-    return replace(run, edition=run.edition + (not run.is_open), verdict=None, finished=None, accepted=False, **fresh)
+def _reopened(run: Run, *, accepted: bool = False) -> Run:
+    old = run.result
+    if old.finished and run.edition not in dict(run.between):
+        run = replace(run, between=run.with_edition(run.edition, old.finished))
+    result = RunResult(row_bytes=old.row_bytes, judged=old.judged, accepted=accepted, took=old.took, video=old.video)
+    return replace(run, edition=run.edition + (not run.is_open), closing=ClosingState(), result=result)
 
 
 def _requeued(engine: Engine, run: Run, requeue: Requeue) -> Run:
@@ -213,7 +218,7 @@ def _requeued(engine: Engine, run: Run, requeue: Requeue) -> Run:
 
 def _can_retrace(run: Run) -> bool:
     """Whether the run has gone wherever the site led, so that its links show which pages the spider still reaches."""
-    return not (run.limits or run.only) and (run.fault is None or run.resumable)
+    return not (run.limits or run.spec.only) and (run.fault is None or run.resumable)
 
 
 def _waking(engine: Engine, run: Run) -> Run:

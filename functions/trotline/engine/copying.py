@@ -61,13 +61,13 @@ def _is_earlier_state(seen: Run, run: Run, source: Data) -> bool:
     then = source.runs(run.spider).get(run_key(seen.number))
     if then is None or then.started != seen.started:
         return False
-    made = dict(seen.between).get(seen.edition, seen.finished)
+    made = dict(seen.between).get(seen.edition, seen.result.finished)
     return _version(then) == _version(seen) or (seen.edition, made) in run.between
 
 
 def _version(run: Run) -> object:
     """Whatever changes a spider's data starts a run or an edition."""
-    return run.number, run.started, run.edition, run.finished
+    return run.number, run.started, run.edition, run.result.finished
 
 
 class _Copier:

@@ -1,4 +1,4 @@
-"""Stage 4: run a page's step, and turn what it yields into claims and jobs."""
+"""The extract stage: run a page's step, and turn what it yields into claims and jobs."""
 
 from collections.abc import Callable, Collection
 from typing import Any
@@ -15,11 +15,11 @@ from trotline.engine import api_keys, files
 from trotline.engine.batch import Done
 from trotline.engine.blanking import remover
 from trotline.engine.check import describe
-from trotline.engine.context import Setup
 from trotline.engine.entity_rows import Claim, Flag
 from trotline.engine.jobs import jobs_of, without_queued
 from trotline.engine.keys import key_of
 from trotline.engine.rows import Job
+from trotline.engine.setup import Setup
 from trotline.engine.table import digest
 from trotline.engine.url_sessions import Sessionless, certain_ids, ids_on_links
 

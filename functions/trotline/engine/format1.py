@@ -90,4 +90,7 @@ def run(stored: bytes) -> Run:
     new["counts_from"] = old.get("edition", 0)
     if old.get("state") == "closing" and old.get("phase") not in ("film", "end"):
         new |= {"phase": "count", "type": "", "cursor": "", "tally": {}, "findings": []}
-    return msgspec.convert(new, Run)
+    cursor = new.pop("cursor", "")
+    new["requeue"] = old.get("requeue", {}) | {"cursor": cursor if old.get("state") == "requeueing" else ""}
+    # Its fields were all on one level, and each part takes those that it knows.
+    return msgspec.convert(new | {"spec": new, "closing": new, "result": new}, Run)

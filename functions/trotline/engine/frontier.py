@@ -75,7 +75,7 @@ def outlook(crawl: Crawl, lane: Lane, most: int) -> Outlook | None:
     if not entries:
         return None
     host = crawl.data.hosts.get(lane.host) or Host()
-    delay = 0 if lane.is_archive else max([crawl.settings.delay, *(wish.delay for wish in host.wishes.values())])
+    delay = 0 if lane.is_archive else host.delay(crawl.settings.delay)
     at = entries[0].due / 1_000_000
     # Rows found together are a microsecond apart, to keep their order.
     horizon: float = FIRST if entries[0].due < FIRST else micros(crawl.now()) + len(entries)
@@ -84,7 +84,7 @@ def outlook(crawl: Crawl, lane: Lane, most: int) -> Outlook | None:
     elif crawl.run.holds(lane):
         at, horizon = math.inf, -1
     elif not pauses.is_given_up(crawl, lane, host):  # its jobs then end without a request
-        at = max(at, host.paused_until, host.last + max(host.gap, delay))
+        at = max(at, host.paused_until, host.ready_at(delay))
         if host.paused_until > crawl.now():
             horizon = -1
     return Outlook(at, {entry.key: entry for entry in entries if entry.due <= horizon}, delay, host)

@@ -61,13 +61,13 @@ def remembering(healthy: Sequence[Profile], now: Profile) -> list[Profile]:
 
 def is_whole(run: Run) -> bool:
     """Whether the run went wherever the site led."""
-    is_cut_short = run.fault or run.limits or run.only
-    return not (is_cut_short or run.tally.outcomes.get("unfetched") or run.tally.has_no_start)
+    is_cut_short = run.fault or run.limits or run.spec.only
+    return not (is_cut_short or run.result.tally.outcomes.get("unfetched") or run.result.tally.has_no_start)
 
 
 def verdict(run: Run) -> Verdict:
-    tally = run.tally
-    if run.findings:
+    tally = run.result.tally
+    if run.result.findings:
         return "suspect"
     if run.fault == CANCELLED:
         return "cancelled"
@@ -75,12 +75,12 @@ def verdict(run: Run) -> Verdict:
         return "incomplete"
     if tally.has_no_start or (tally.falls_short and is_whole(run)):
         return "incomplete"
-    return "limited" if run.limits or run.only or tally.outcomes.get("unfetched") else "complete"
+    return "limited" if run.limits or run.spec.only or tally.outcomes.get("unfetched") else "complete"
 
 
 def may_remove(run: Run) -> bool:
     """Whether what the run did not find is gone, as far as no unseen page shields it."""
-    return is_whole(run) and not run.tally.falls_short
+    return is_whole(run) and not run.result.tally.falls_short
 
 
 def _counts(now: Profile, healthy: Sequence[Profile]) -> Iterator[Finding]:

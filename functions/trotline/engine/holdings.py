@@ -58,7 +58,7 @@ def stored(data: Data, run: Run) -> Record:
     ended = (data.last_ended(run) or Run(run.spider, 0, "done", 0, 0)) if run.is_open else run
     totals = data.store.counts(sizes(run.spider))
     return {
-        "entities": sum(census.stored for census in ended.tally.entities.values()),
+        "entities": sum(census.stored for census in ended.result.tally.entities.values()),
         "files": totals.get("file_count", 0),
-        "bytes": {"rows": ended.row_bytes} | {kind: totals.get(kind, 0) for kind in (*_BLOB_KINDS, "files")},
+        "bytes": {"rows": ended.result.row_bytes} | {kind: totals.get(kind, 0) for kind in (*_BLOB_KINDS, "files")},
     }

@@ -38,6 +38,18 @@ class Host(Row):
     """When a failure last raised the question of whether it is up."""
     down_at: float = 0
 
+    def delay(self, own: float = 0) -> float:
+        """Return the longest delay that a spider asks for here. `own` is that of one which may not have asked yet."""
+        return max([own, *(wish.delay for wish in self.wishes.values())])
+
+    def spacing(self, own: float = 0) -> float:
+        """Return the time between the last request and the next. The delay that was in force for the last still counts."""
+        return max(self.gap, self.delay(own))
+
+    def ready_at(self, own: float = 0) -> float:
+        """Return when the delay allows the next request. A pause may put it off further."""
+        return self.last + self.spacing(own)
+
 
 class Robots(Row):
     fetched: float

@@ -34,7 +34,7 @@ class Intake:
         # A run with a limit is after pages, and should not spend it on their lists.
         may_go_first = not (settings.max_pages or settings.max_items or settings.max_time or replays)
         # One part of a site usually links to the whole.
-        barred = {job.identity() for job in crawl.setup.starts} if run.only else ()
+        barred = {job.identity() for job in crawl.setup.starts} if run.spec.only else ()
         for job, depth, referrer, parent, spared in found:
             id = job.identity()
             mark = self._mark(fresh[id]) if id in fresh else cache.get(id)

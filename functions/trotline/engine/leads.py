@@ -54,14 +54,14 @@ def in_general(cause: str) -> str:
 def keep(data: Data, run: Run, leads: Leads) -> None:
     """They are of the chunk that the closing run has come to. Its first one replaces what earlier runs left."""
     table = data.leads(run.spider)
-    if run.phase == "count" and not run.cursor:
+    if run.closing.phase == "count" and not run.closing.cursor:
         while old := table.peek(500):
             table.delete(old)
     if leads:
         # Just after the last of its keys, so that it is the first row after any of them.
-        table.put({f"{run.type}/{max(map(max, leads.values()))}\x01{run.phase}": list(leads.items())})
+        table.put({f"{run.closing.type}/{max(map(max, leads.values()))}\x01{run.closing.phase}": list(leads.items())})
     if leads.changed:
-        note_changed(data, run.spider, run.type, run.edition, leads.changed)
+        note_changed(data, run.spider, run.closing.type, run.edition, leads.changed)
 
 
 def pages_for(data: Data, run: Run, queue: str) -> Iterator[tuple[str, PageRow]]:

@@ -63,7 +63,7 @@ def shortfall(data: Data, run: Run) -> Shortfall | None:
     """Give a listing that falls short, if one can be told."""
     parts = _read(data, run)
     # A run that was under way during an upgrade has ids whose pages are not on record.
-    if len(_ids(parts)) < run.tally.listed:
+    if len(_ids(parts)) < run.result.tally.listed:
         return None
     for named in _grouped([part for part in parts if part.name], lambda part: part.name):
         if (listed := len(_ids(named))) < _total(named):

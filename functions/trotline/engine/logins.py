@@ -12,7 +12,6 @@ from trotline.authoring.page import Page
 from trotline.authoring.session import Credentials, MissingSecret, Session
 from trotline.authoring.urls import host_of
 from trotline.engine import browser_needs, challenges
-from trotline.engine.agenda import lease
 from trotline.engine.batch import Batch, NotNow
 from trotline.engine.check import describe, page_of
 from trotline.engine.connections import PrivateAddress
@@ -58,7 +57,7 @@ def ensure(batch: Batch, visit: Visit) -> None:
         return
     if batch.login.valid and crawl.setup.login_checked:
         return
-    with lease(crawl.engine, f"login/{crawl.name}") as mine:
+    with crawl.engine.lease(f"login/{crawl.name}") as mine:
         if not mine:
             crawl.engine.clock.sleep(1)
             raise NotNow

@@ -9,7 +9,11 @@ FLAGS = {"headers": "--user-agent", "api": "--api", "render": "--render", "robot
 
 def of_open_run(latest: Run | None) -> dict[str, Any]:
     """Give the options that a run goes on with when `crawl` takes it up."""
-    return {name: value for name, value in latest.options.items() if name in FLAGS} if latest and latest.is_open else {}
+    return (
+        {name: value for name, value in latest.spec.options.items() if name in FLAGS}
+        if latest and latest.is_open
+        else {}
+    )
 
 
 def of_url(latest: Run) -> dict[str, Any]:
@@ -17,4 +21,8 @@ def of_url(latest: Run) -> dict[str, Any]:
 
     A new run never ignores robots.txt unless it is told to.
     """
-    return {name: value for name, value in latest.options.items() if latest.url and name in FLAGS and name != "robots"}
+    return {
+        name: value
+        for name, value in latest.spec.options.items()
+        if latest.spec.url and name in FLAGS and name != "robots"
+    }

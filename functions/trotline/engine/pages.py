@@ -27,7 +27,7 @@ def archive_responses(batch: Batch) -> None:
         response = archive.marked(response, session_ids)
         if isinstance(fate, Done) and fate.file:
             # A full run brings back a lost blob.
-            if crawl.run.full or not (before and before.file == fate.file):
+            if crawl.run.spec.full or not (before and before.file == fate.file):
                 files[fate.file.sha256] = response.body
             response = replace(response, body=b"", file=fate.file.sha256)
         if not (

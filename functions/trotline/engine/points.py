@@ -64,7 +64,7 @@ def as_of(data: Data, latest: Run, text: str, now: float) -> Point:
     if (text := text.strip()).isdecimal():
         run = data.runs(latest.spider).get(run_key(int(text)))
         if run is None:
-            ended = latest.number - (latest.is_open and not latest.took)
+            ended = latest.number - (latest.is_open and not latest.result.took)
             have = f"the last to have ended is run {ended}" if ended > 0 else "none has ended yet"
             raise TrotlineError(f"{latest.spider} has no run {text} that has ended; {have}")
         return Point(run.edition)

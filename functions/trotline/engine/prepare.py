@@ -1,4 +1,4 @@
-"""Stage 1: from messages to the jobs that are still to do."""
+"""The start of a batch: from messages to the jobs that are still to do."""
 
 from collections.abc import Collection, Mapping
 
@@ -6,6 +6,7 @@ from trotline.engine import run_limits
 from trotline.engine.batch import Batch, Done, Dropped, Later, Share, Task
 from trotline.engine.context import Crawl
 from trotline.engine.host_rows import Login
+from trotline.engine.room import Room
 from trotline.engine.rows import Entry, Failure, Lane, PageRow
 
 
@@ -21,7 +22,7 @@ def prepare(crawl: Crawl, lane: Lane, keys: Collection[str], share: Share, more:
     stamps = {id: mark.stamp for id, mark in marks.items() if mark.traversal == crawl.run.traversal}
     tasks, taken = [], set()
     for entry, page_id in zip(entries, page_ids, strict=True):
-        entry.among_starts = not entry.depth and len(crawl.setup.starts) > 1 and not crawl.run.only
+        entry.among_starts = not entry.depth and len(crawl.setup.starts) > 1 and not crawl.run.spec.only
         task = Task(entry, page_id, {id: pages[id] for id in (entry.id, page_id) if id in pages}, entry.key in keys)
         task.stamp = stamps.get(entry.id, entry.job.stamp)
         landing, twin = pages.get(page_id), (entry.id, entry.hops, entry.depth, entry.replay)
@@ -38,7 +39,8 @@ def prepare(crawl: Crawl, lane: Lane, keys: Collection[str], share: Share, more:
         else:
             taken.add(twin)
         tasks.append(task)
-    return Batch(crawl, lane, tasks, share, crawl.data.logins.get(crawl.name) or Login())
+    login = crawl.data.logins.get(crawl.name) or Login()
+    return Batch(crawl, lane, tasks, share, login, crawl.engine.invocation.room or Room())
 
 
 def is_done(crawl: Crawl, entry: Entry, page: PageRow | None) -> bool:

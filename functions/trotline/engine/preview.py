@@ -9,11 +9,12 @@ from trotline.authoring.errors import SpiderError
 from trotline.engine import control
 from trotline.engine.closing import close
 from trotline.engine.context import Engine
+from trotline.engine.coordination import FileLocks
 from trotline.engine.data import Data
 from trotline.engine.store import Store
 
 _BLOBS = "blobs"
-_NO_DELIVERY: Any = None  # closing a run sends nothing
+_UNUSED: Any = None  # closing an accepted run needs no queue and no ready spider
 
 
 def accepted(store: Store, spiders: Collection[str]) -> Store:
@@ -21,7 +22,7 @@ def accepted(store: Store, spiders: Collection[str]) -> Store:
     data = Data(_Scratch(store))
     for spider in spiders:
         control.accept(data, spider)
-        close(Engine(data, _NO_DELIVERY, _no_spider), spider)
+        close(Engine(data, _UNUSED, _no_spider, _UNUSED, coordinator=FileLocks()), spider)
     return data.store
 
 

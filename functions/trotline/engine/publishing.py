@@ -60,6 +60,6 @@ def _published(run: Run, writer: Writer, page: PageRow, claims: outputs.Claims) 
     listed = outputs.digests_of(claims)
     writer.replace(page.entities, listed, claims, all_anew=page.has_unknown_claims)
     page = replace(page, published=page.staged, staged=None, entities=listed, retired=0)
-    if run.accepted and page.fetched:  # it may have been a notice all the same
+    if run.result.accepted and page.fetched:  # it may have been a notice all the same
         page.fetched = replace(page.fetched, etag=None, modified=None, stamp=None)
     return page

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from trotline.authoring.urls import canonical_url
 from trotline.engine import archive
-from trotline.engine.batch import Batch, Done, Hop, Later, Refetch, Task
+from trotline.engine.batch import Batch, Done, Fate, Hop, Later, Refetch, Task
 from trotline.engine.context import Crawl
 from trotline.engine.responses import http_time
 from trotline.engine.rows import FAULTS, UNREADABLE, How, Job, PageRow
@@ -47,27 +47,25 @@ def version_of(crawl: Crawl, task: Task) -> int:
     return crawl.run.number
 
 
-def take_on_trust(batch: Batch, task: Task) -> bool:
+def take_on_trust(batch: Batch, task: Task) -> Response | Done | None:
     """Answer a task without a request, if it is a file or its stamp is unchanged, and the last answer is recent."""
     job, known, before = task.entry.job, task.known, task.before.get(task.page_id)
     if before is None or before.retired or not _may_recall(batch, task):
-        return False
+        return None
     # Between half of max_age and all of it, by job, so that what one run fetched does not all expire together.
     age = batch.crawl.settings.max_age * (1 - int(task.page_id[:2], 16) / 512)
     oldest = max(batch.crawl.now() - age, batch.login.since)
     if is_ahead(before.dead_at or (known.checked if known else None), batch.crawl.now()):
-        return False  # by a clock that was ahead, whose trust would not run out
+        return None  # by a clock that was ahead, whose trust would not run out
     if before.dead_at and before.dead_at > oldest and (job.is_file or (job.optional and job.stamp)):
-        task.fate = Done(before.outcome, before.cause, dead_at=before.dead_at)
-        return True
+        return Done(before.outcome, before.cause, dead_at=before.dead_at)
     if known is None or known.checked <= oldest or before.outcome not in ("parsed", "stored"):
-        return False
+        return None
     actions = batch.crawl.setup.actions_for(job)
     if known.rendered != (None if actions is None else digest(actions)):
-        return False
-    return (job.is_file or (task.stamp is not None and task.stamp == known.stamp)) and _recall(
-        batch.crawl, task, "trusted"
-    )
+        return None
+    is_fresh = job.is_file or (task.stamp is not None and task.stamp == known.stamp)
+    return _recall(batch.crawl, task, "trusted") if is_fresh else None
 
 
 def conditional(batch: Batch, task: Task) -> Job:
@@ -92,16 +90,18 @@ def conditional(batch: Batch, task: Task) -> Job:
     return replace(job, headers=job.headers | {name: value for name, value in asks.items() if value})
 
 
-def not_modified(batch: Batch, task: Task, answer: Response) -> None:
+def not_modified(batch: Batch, task: Task, answer: Response) -> Response | Fate:
+    """Answer a task from the archive, now that the site has said that the page is unchanged."""
     batch.asides.append(answer)
     task.response = None
-    if _recall(batch.crawl, task, "unchanged") and task.fetched:
-        task.fetched = replace(task.fetched, checked=answer.at, stamp=task.stamp)
-    else:
-        task.fate = Later(rebuffed=True)
+    archived = _recall(batch.crawl, task, "unchanged")
+    if archived is None or task.fetched is None:
+        return Later(rebuffed=True)
+    task.fetched = replace(task.fetched, checked=answer.at, stamp=task.stamp)
+    return archived
 
 
-def replay(crawl: Crawl, task: Task) -> None:
+def replay(crawl: Crawl, task: Task) -> Response | Fate:
     """Answer a reparse's task from the archive, or else as the site last did."""
     run, entry, own = crawl.run, task.entry, task.before.get(task.page_id)
     before = _latest_answer(crawl, task, own)
@@ -110,21 +110,18 @@ def replay(crawl: Crawl, task: Task) -> None:
     if before and is_earlier and (before.retired or not is_replayable(run, before)) and before.fetched:
         before = None
     if run.requeue.retrace and not run.offline and (not before or before.outcome in (*FAULTS, "missing", "unfetched")):
-        task.fate = Refetch()
-    elif before and before.fetched and (entry.replay == "old" or not before.outdated):
-        if not _recall(crawl, task, "trusted"):
-            task.fate = Done("failed", UNREADABLE)
-    elif before and before.outcome == "redirect" and before.leads_to and not entry.hop:
-        task.fate = Hop(replace(before.leads_to, step=entry.job.step, args=entry.job.args))
-    elif before and before.outcome in ("dead", "forbidden", "missing", "skipped", "failed"):
+        return Refetch()
+    if before and before.fetched and (entry.replay == "old" or not before.outdated):
+        return _recall(crawl, task, "trusted") or Done("failed", UNREADABLE)
+    if before and before.outcome == "redirect" and before.leads_to and not entry.hop:
+        return Hop(replace(before.leads_to, step=entry.job.step, args=entry.job.args))
+    if before and before.outcome in ("dead", "forbidden", "missing", "skipped", "failed"):
         is_own = before is own and entry.id == task.page_id and before.run == run.number and not entry.job.is_file
-        if is_own and is_replayable(run, before) and _recall(crawl, task, "trusted"):
+        if is_own and is_replayable(run, before) and (archived := _recall(crawl, task, "trusted")):
             task.entry = replace(entry, replay="old")  # its outcome stands, and what it gave earlier is mended
-        else:
-            task.fate = Done(before.outcome, before.cause, blind=before.blind, dead_at=before.dead_at)
-            task.fate.file = before.file
-    else:
-        task.fate = Done("unfetched", "found by a reparse, and not in the archive")
+            return archived
+        return Done(before.outcome, before.cause, blind=before.blind, dead_at=before.dead_at, file=before.file)
+    return Done("unfetched", "found by a reparse, and not in the archive")
 
 
 def is_replayable(run: Run, page: PageRow) -> bool:
@@ -150,23 +147,23 @@ def _latest_answer(crawl: Crawl, task: Task, own: PageRow | None) -> PageRow | N
 def _may_recall(batch: Batch, task: Task) -> bool:
     """Not for a job that has gone wrong, since the archived page may be why; and not for an answer that was held."""
     run, entry, before = batch.crawl.run, task.entry, task.before[task.page_id]
-    if run.full or entry.tries or entry.waits or entry.revision or before.staged:
+    if run.spec.full or entry.tries or entry.waits or entry.revision or before.staged:
         return False
     # Only an answer that gave an output shows, by `staged`, whether it was held.
     has_output = before.outcome in ("parsed", "stored") and not before.has_unknown_claims
     return has_output or not (run.trouble and run.trouble.kind == "suspect")
 
 
-def _recall(crawl: Crawl, task: Task, how: How) -> bool:
+def _recall(crawl: Crawl, task: Task, how: How) -> Response | Done | None:
+    """Return a page's archived response or a file's last outcome, or None if the archive has lost the response."""
     known, before = task.known, task.before[task.page_id]
     assert known is not None
-    if task.entry.job.is_file:
-        task.fate = Done("stored", file=before.file)
-    else:
+    answer: Response | Done = Done("stored", file=before.file)
+    if not task.entry.job.is_file:
         try:
-            task.response = replace(archive.read(crawl.data, known.place), url=known.url, at=known.at)
+            answer = replace(archive.read(crawl.data, known.place), url=known.url, at=known.at)
         except StoreError:
             before.fetched = None  # so that the page is fetched and archived anew
-            return False
+            return None
     task.how, task.fetched, task.secrets, task.stamp = how, known, known.secrets, task.stamp or known.stamp
-    return True
+    return answer

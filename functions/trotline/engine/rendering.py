@@ -78,7 +78,7 @@ def _render(
         delay=visit.delay,
         since=crawl.now() - visit.present.last,
         timeout=time_left,
-        limit=min(time_left + 2 * MOST_NAVIGATIONS * visit.delay, engine.deadline - crawl.now()),
+        limit=min(time_left + 2 * MOST_NAVIGATIONS * visit.delay, engine.invocation.deadline - crawl.now()),
     )
     if video.has_room(crawl):
         order.secrets = video.secrets_of(crawl) + [id for host in hosts for id in visit.jars.session_ids(host, "")]

@@ -41,7 +41,7 @@ class Reader:
             runs[spider or names[0]].check_whole()
             return spider or names[0]
         for name, run in runs.items():
-            if spider and run.url and run.url == absolute(spider):
+            if spider and run.spec.url and run.spec.url == absolute(spider):
                 return name
         if not names:
             raise TrotlineError("nothing has been crawled into this store yet")
@@ -118,7 +118,7 @@ class Reader:
         from trotline.engine import preview  # late, since it brings in the whole crawler
 
         runs = self.data.agenda.get_many(names := self.select(spider))
-        suspect = [name for name in names if runs[name].findings and not runs[name].is_open]
+        suspect = [name for name in names if runs[name].result.findings and not runs[name].is_open]
         cursor = ",".join(cursor_of(name, runs[name].final_edition) for name in sorted(names))
         changes = Reader(preview.accepted(self.data.store, suspect)).changes(names, cursor, type)
         return Feed(cursor, cursor, iter(changes))
@@ -180,13 +180,13 @@ def state_of(run: Run) -> str:
         return f"unfinished {run.unfinished}"
     if not run.number:
         return "never run"
-    return run.verdict or ("paused" if run.paused or run.held else "running")
+    return run.result.verdict or ("paused" if run.paused or run.held else "running")
 
 
 def describe(data: Data, run: Run) -> Record:
     """A run, as `status --json` and the event at its end give it."""
-    counts, tally = data.store.counts(counters(run)), run.tally
-    findings = [msgspec.structs.asdict(finding) for finding in run.findings]
+    counts, tally = data.store.counts(counters(run)), run.result.tally
+    findings = [msgspec.structs.asdict(finding) for finding in run.result.findings]
     held = run.held.reason if run.held else None
     said: Record = redacted(data, run, {"findings": findings, "paused": run.paused, "held": held, "notes": run.notes})
     return {
@@ -194,7 +194,7 @@ def describe(data: Data, run: Run) -> Record:
         "run": run.number or None,
         "state": state_of(run),
         "started": iso(run.started) if run.number else None,
-        "finished": iso(run.finished) if run.finished else None,
+        "finished": iso(run.result.finished) if run.result.finished else None,
         "done": counts.get("done", 0) if run.is_open else sum(tally.outcomes.values()),
         "waiting": max(counts.get("queued", 0) - counts.get("done", 0), 0) if run.is_open else 0,
         "bytes": counts.get("bytes", 0),
@@ -213,6 +213,7 @@ def describe(data: Data, run: Run) -> Record:
         "paused": said["paused"],
         "held": said["held"],
         "notes": said["notes"],
-        "video": run.video and {"seconds": run.video.seconds, "pages": run.video.pages, "size": run.video.size},
+        "video": run.result.video
+        and {"seconds": run.result.video.seconds, "pages": run.result.video.pages, "size": run.result.video.size},
         "cursor": cursor_of(run.spider, run.final_edition),
     }

@@ -144,7 +144,9 @@ def _revise(data: Data, run: Run, kind: str, key: Sequence[str], name: str, now:
         raise TrotlineError(f"{run.spider} has no {kind} {' '.join(key)}")
     # Between runs a correction is an edition of its own, so that the change feed carries it. In an open run it
     # shares the run's edition, and must not bring back the values that the run has removed.
-    is_published = run.is_publishing or (run.state == "closing" and run.phase in _COUNTING and not run.findings)
+    is_published = run.is_publishing or (
+        run.state == "closing" and run.closing.phase in _COUNTING and not run.result.findings
+    )
     removes = is_published and health.may_remove(run)
     change = merge.Change(int(now), run.final_edition + 1, volatile_in(columns), removes=removes)
     after = edit(before, columns[name], change)  # bad input is refused before anything is written
@@ -152,7 +154,7 @@ def _revise(data: Data, run: Run, kind: str, key: Sequence[str], name: str, now:
     more_flagged = bool(flags) - bool(not before.gone and merge.flags_of(before))
 
     def recounted(counted: Run | None) -> Run | None:
-        if counted and _has_counted(counted, kind, stored_key) and (census := counted.tally.entities.get(kind)):
+        if counted and _has_counted(counted, kind, stored_key) and (census := counted.result.tally.entities.get(kind)):
             census.flagged = max(census.flagged + more_flagged, 0)
         return counted
 
@@ -195,7 +197,11 @@ def _has_counted(run: Run, kind: str, key: str) -> bool:
     """False if the run is closing, and its census has yet to come to the entity."""
     if run.state != "closing":
         return True
-    return (kind, key) <= (run.type, run.cursor) if run.phase == "census" else run.phase in _COUNTING
+    return (
+        (kind, key) <= (run.closing.type, run.closing.cursor)
+        if run.closing.phase == "census"
+        else run.closing.phase in _COUNTING
+    )
 
 
 def _list_again(data: Data, spider: str, kind: str, key: str, group: Group) -> None:

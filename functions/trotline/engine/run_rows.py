@@ -173,7 +173,9 @@ class Requeue(Row):
     faults_only: bool = False
     step: str | None = None
     retrace: bool = False
-    """It follows the links from its start URLs again, and the archive answers for the pages that it has."""
+    """The run follows the links from its start URLs again, and the archive answers for the pages that it has."""
+    cursor: str = ""
+    """The last page that has been looked at."""
 
 
 class Trouble(Row):
@@ -232,6 +234,52 @@ _PUBLISHING: tuple[Phase, ...] = ("publish", "settle", "audit", "rebuild", "tidy
 Verdict = Literal["complete", "limited", "suspect", "incomplete", "cancelled"]
 
 
+class RunSpec(Row):
+    """What a run was asked to do."""
+
+    url: str | None = None
+    """The URL that is crawled with a ready spider."""
+    path: str | None = None
+    """The spider's file, on a laptop, if the run has no `url`."""
+    kind: str | None = None
+    """Which ready spider the URL has, once that is known."""
+    options: dict[str, Any] = {}
+    """The settings that the command line replaced."""
+    full: bool = False
+    """Whether every page is downloaded, whatever its validators and stamp say."""
+    only: Job | None = None
+    """The job that a crawl of one part of the site starts from."""
+
+
+class ClosingState(Row):
+    """How far the closing of a run has come."""
+
+    phase: Phase = "count"
+    type: str = ""
+    """The type of entity, in the phases that go through entities."""
+    cursor: str = ""
+    """The last key that has been dealt with."""
+    bytes_before_type: int = 0
+    film_tries: int = 0
+
+
+class RunResult(Row):
+    """What closing has found out about a run. It is whole once the run has a verdict."""
+
+    tally: Tally = field(default_factory=Tally)
+    row_bytes: int = 0
+    """The size of the spider's page rows and entities."""
+    judged: float = 0
+    """When the run was judged, which is the time that its changes bear."""
+    findings: list[Finding] = []
+    accepted: bool = False
+    verdict: Verdict | None = None
+    finished: float | None = None
+    took: float = 0
+    """The seconds until the run first ended. A retry or a reparse may open it again weeks later."""
+    video: Video | None = None
+
+
 class Run(Row):
     """A run. The agenda holds each spider's latest; number 0 stands for a spider that is known and has not run."""
 
@@ -253,16 +301,7 @@ class Run(Row):
     """The spider's steps, lowest rank first, as of the last judging."""
     needs_audit: bool = False
     """The next run of the whole site is to check every entity against its pages."""
-    url: str | None = None
-    """The URL that was crawled with a ready spider, or else..."""
-    path: str | None = None
-    """...the spider's file, on a laptop."""
-    kind: str | None = None
-    """Which ready spider a URL has, once that is known."""
-    options: dict[str, Any] = {}
-    """Settings that the command line replaced."""
-    full: bool = False
-    only: Job | None = None
+    spec: RunSpec = field(default_factory=RunSpec)
     offline: bool = False
     """It had ended, and is open for a reparse: links lead into the archive."""
     requeue: Requeue = field(default_factory=Requeue)
@@ -278,25 +317,10 @@ class Run(Row):
     """What was cancelled was a retry or a reparse, so another one can still complete the run."""
     halted: bool = False
     """It takes no more jobs, and is about to close."""
-    phase: Phase = "count"
-    type: str = ""
-    cursor: str = ""
-    """How far a long state has come: the phase of closing, the type of entity, and the last key."""
-    tally: Tally = field(default_factory=Tally)
-    row_bytes: int = 0
-    """The size of the spider's page rows and entities, which closing adds up."""
-    bytes_before_type: int = 0
-    judged: float = 0
-    """The time that its changes bear."""
-    findings: list[Finding] = []
-    accepted: bool = False
-    verdict: Verdict | None = None
-    finished: float | None = None
+    closing: ClosingState = field(default_factory=ClosingState)
+    result: RunResult = field(default_factory=RunResult)
     between: list[tuple[int, float]] = []
     """The last editions that no ended run's row shows, with their times: corrections, and runs that opened again."""
-    took: float = 0
-    """Until it first ended: a retry or a reparse may open it again weeks later."""
-    video: Video | None = None
     notes: list[str] = []
     """What it went without."""
     trouble: Trouble | None = None
@@ -325,7 +349,7 @@ class Run(Row):
     @property
     def is_publishing(self) -> bool:
         """Whether some entities may show its changes, and others not yet."""
-        return self.state == "closing" and not self.shows_as_it_goes and self.phase in _PUBLISHING
+        return self.state == "closing" and not self.shows_as_it_goes and self.closing.phase in _PUBLISHING
 
     def reached(self, page: PageRow) -> bool:
         return page.run == self.number and page.revision >= self.traversal

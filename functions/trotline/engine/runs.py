@@ -1,9 +1,8 @@
 """The life of a run: seeding, running, closing, done. Any worker may move it on, and several may try at once."""
 
-import math
 import random
 from collections.abc import Collection, Mapping
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -15,8 +14,7 @@ from trotline.engine.data import counters
 from trotline.engine.host_rows import Host
 from trotline.engine.intake import Found, Intake
 from trotline.engine.rows import FAULTS, Entry, Lane, LaneRow, Latest, PageRow
-from trotline.engine.run_rows import Run
-from trotline.sites import kind_of_url
+from trotline.engine.run_rows import Run, RunSpec
 
 _CHUNK = 500
 _SOON = 90  # by when the next tick will have come
@@ -25,16 +23,17 @@ Rests = dict[LaneRow, float]
 """Until when lanes have nothing due, as long as no job is put into them. A tick then passes them over."""
 
 
-def next_run(latest: Run | None, spider: str, now: float, **given: Any) -> Run:
+def next_run(engine: Engine, latest: Run | None, spider: str, spec: RunSpec, now: float) -> Run:
+    """Return the run that follows `latest`, without storing it."""
     latest = latest or Run(spider, 0, "done", now, now)
     latest.check_whole()
-    given["kind"] = (given.get("kind") or latest.kind or kind_of_url(given["url"])) if given.get("url") else None
+    kind = (spec.kind or latest.spec.kind or engine.kinds.of_url(spec.url)) if spec.url else None
     return Run(
         spider,
         latest.number + 1,
         "seeding",
         now,
-        anchor=latest.anchor if given.get("only") else now,
+        anchor=latest.anchor if spec.only else now,
         revision=latest.revision + 1,
         traversal=latest.revision + 1,
         edition=latest.edition + 1,
@@ -44,7 +43,7 @@ def next_run(latest: Run | None, spider: str, now: float, **given: Any) -> Run:
         trouble=latest.trouble,
         between=latest.between,
         events=latest.events,
-        **given,
+        spec=replace(spec, kind=kind),
     )
 
 
@@ -59,8 +58,13 @@ def crawl_of(engine: Engine, lane: Lane) -> Crawl | None:
         return None  # `advance` ends such a run
 
 
-def advance(engine: Engine, spider: str, *, offer: bool = False, rests: Rests | None = None) -> Run | None:
-    """Move a spider's run on as far as time allows, and give it as it then is. With `offer`, wake every lane."""
+def advance(
+    engine: Engine, spider: str, *, offer: bool = False, sample: bool = True, rests: Rests | None = None
+) -> Run | None:
+    """Move a spider's run on as far as time allows, and give it as it then is.
+
+    `offer` wakes every lane. `sample` notes the run's counters for its charts, which ticks do and workers need not.
+    """
     while (run := engine.data.agenda.get(spider)) and run.is_open and engine.has_time():
         if run.state == "closing":
             if not closing.close(engine, spider):
@@ -77,7 +81,7 @@ def advance(engine: Engine, spider: str, *, offer: bool = False, rests: Rests | 
         elif run.state == "requeueing":
             _requeue(crawl)
             offer = True
-        elif _is_over(crawl, offer, rests):
+        elif _is_over(crawl, offer, sample, rests):
             samples.note(crawl, engine.data.store.counts(counters(run)), always=True)
             pass_on(engine.data, run, state="closing")
         else:
@@ -90,18 +94,18 @@ def advance(engine: Engine, spider: str, *, offer: bool = False, rests: Rests | 
 def _seed(crawl: Crawl) -> None:
     run, intake = crawl.run, Intake(crawl)
     deadline = None if run.offline else crawl.settings.max_time and crawl.now() + crawl.settings.max_time
-    keys = api_keys.in_jobs(crawl.setup.starts) | api_keys.in_jobs([run.only] if run.only else [])
+    keys = api_keys.in_jobs(crawl.setup.starts) | api_keys.in_jobs([run.spec.only] if run.spec.only else [])
     api_keys.note(crawl.data, run.spider, api_keys.in_older_rows(crawl.data, run) - keys)
     api_keys.note(crawl.data, run.spider, keys)
     with crawl.data.store.atomic():
-        intake.take(map(Found, [run.only] if run.only else crawl.setup.starts))
+        intake.take(map(Found, [run.spec.only] if run.spec.only else crawl.setup.starts))
         crawl.data.store.add(counters(run), {"commits": 1, "queued": intake.queued})
         pass_on(crawl.data, run, state="running", deadline=deadline)
 
 
 def _requeue(crawl: Crawl) -> None:
     run, due = crawl.run, frontier.micros(crawl.now())
-    pages = crawl.data.pages(run.spider).first(_CHUNK, run.cursor)
+    pages = crawl.data.pages(run.spider).first(_CHUNK, run.requeue.cursor)
     obsolete = _index_and_set_aside(crawl, pages) if run.requeue.replay else ()
     entries, faults = [], 0
     for id, page in pages.items():
@@ -118,7 +122,7 @@ def _requeue(crawl: Crawl) -> None:
             pauses.end_early(crawl.engine, lane.host)
         crawl.data.store.add(counters(run), {"commits": 1, "queued": len(entries), "failed": -faults})
         if len(pages) == _CHUNK:
-            pass_on(crawl.data, run, cursor=next(reversed(pages)))
+            pass_on(crawl.data, run, requeue=replace(run.requeue, cursor=next(reversed(pages))))
         else:
             pass_on(crawl.data, run, state="seeding")
 
@@ -150,11 +154,11 @@ def _is_due_again(run: Run, page: PageRow, is_own: bool) -> bool:
     return (page.outcome == "unparsed" or not wanted.faults_only) and (is_own or recall.is_replayable(run, page))
 
 
-def _is_over(crawl: Crawl, offer: bool, rests: Rests | None) -> bool:
+def _is_over(crawl: Crawl, offer: bool, sample: bool, rests: Rests | None) -> bool:
     """Every lane was found empty, and no worker committed in the meantime: it could have filled one already seen."""
     data, name = crawl.data, counters(crawl.run)
     counts, empty = data.store.counts(name), True
-    if offer or crawl.engine.deadline == math.inf:  # a stack's tick or a laptop's, and not a worker after its batch
+    if offer or sample:
         samples.note(crawl, counts)
     stopping, awake = run_limits.is_stopping(crawl), data.awake(crawl.run)
     if rests is not None:
@@ -175,7 +179,7 @@ def _is_over(crawl: Crawl, offer: bool, rests: Rests | None) -> bool:
         if offer and rests is None:
             _heed_pause(crawl, lane, data.hosts.get(lane.host))
         if offer or run_limits.is_halted(crawl):
-            crawl.engine.delivery.offer(crawl, lane)
+            crawl.engine.queue.offer(crawl, lane)
         elif not stopping:
             break
     return empty and counts.get("commits") == data.store.counts(name).get("commits")

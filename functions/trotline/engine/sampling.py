@@ -32,8 +32,8 @@ _LARGEST_NOTICE = 100 * 1024  # bytes, compressed
 def note(run: Run, id: str, page: PageRow) -> None:
     """Count a parsed page that has given something before, and sample it if that has changed."""
     assert page.published is not None
-    if (changes := run.tally.changes.get(page.job.step)) is None:
-        changes = run.tally.changes[page.job.step] = StepChanges()
+    if (changes := run.result.tally.changes.get(page.job.step)) is None:
+        changes = run.result.tally.changes[page.job.step] = StepChanges()
     changes.known += 1
     if page.how != "trusted" or page.staged:
         changes.asked += 1

@@ -15,7 +15,7 @@ from trotline.engine import alerts, logins, runs
 from trotline.engine.attention import Attention, call_for
 from trotline.engine.context import Engine
 from trotline.engine.data import counters
-from trotline.engine.run_rows import Run
+from trotline.engine.run_rows import Run, RunSpec
 from trotline.engine.skew import is_ahead
 
 # Ticks come a minute apart, give or take. Without slack, a tick that is a moment early would cost a whole minute.
@@ -32,7 +32,7 @@ def next_start(settings: Settings, latest: Run, now: float = math.inf) -> float 
     """
     if settings.every is None or latest.unfinished:
         return None
-    if is_ahead(latest.anchor, now) or is_ahead(latest.finished, now):
+    if is_ahead(latest.anchor, now) or is_ahead(latest.result.finished, now):
         return now
     if isinstance(settings.every, str):
         # In the hour that the end of daylight saving repeats, CronSim gives times from its first passing.
@@ -40,7 +40,7 @@ def next_start(settings: Settings, latest: Run, now: float = math.inf) -> float 
         due = next(at for at in map(datetime.timestamp, matches) if at > latest.anchor)
     else:
         due = latest.anchor + settings.every - _SLACK if latest.number else latest.anchor
-    return max(due, (latest.finished or 0) + settings.min_interval) if latest.number else due
+    return max(due, (latest.result.finished or 0) + settings.min_interval) if latest.number else due
 
 
 def tick(
@@ -50,9 +50,11 @@ def tick(
     others: bool = True,
     charging: Charging = nullcontext,
     attention: Attention | None = None,
+    specs: Mapping[str, RunSpec] = {},
 ) -> None:
-    """Safe to run twice at once. One spider's trouble holds up no other, and is raised at the end.
+    """Send alerts, start the runs that are due, and move the open ones on. This is safe to run twice at once.
 
+    One spider's error holds up no other, and is raised at the end. `specs` says where a laptop's spiders are.
     With `others`, it also sees to the runs of spiders that are not in `spiders`. With `attention`, only to what is due.
     """
     if attention:
@@ -76,7 +78,8 @@ def tick(
 
     chores: list[Callable[[], None]] = [review]
     chores += [
-        partial(_see_to, engine, name, spiders.get(name), run, charging, attention) for name, run in seen.items()
+        partial(_see_to, engine, name, spiders.get(name), specs.get(name, RunSpec()), run, charging, attention)
+        for name, run in seen.items()
     ]
     errors = []
     for chore in chores:
@@ -96,12 +99,13 @@ def _see_to(
     engine: Engine,
     name: str,
     settings: Settings | None,
+    spec: RunSpec,
     run: Run | None,
     charging: Charging,
     attention: Attention | None,
 ) -> None:
     if settings:
-        run = _start_if_due(engine, name, settings, run)
+        run = _start_if_due(engine, name, settings, spec, run)
     if run and run.held and run.held.by == "login":
         hold = run.held
         if logins.hash_of(name, engine.credentials(name)) not in (None, hold.password):
@@ -114,7 +118,7 @@ def _see_to(
             runs.advance(engine, name, offer=True, rests=attention.rests if attention else None)
 
 
-def _start_if_due(engine: Engine, name: str, settings: Settings, seen: Run | None) -> Run | None:
+def _start_if_due(engine: Engine, name: str, settings: Settings, spec: RunSpec, seen: Run | None) -> Run | None:
     now = engine.clock.now()
 
     def start(latest: Run | None) -> Run | None:
@@ -124,7 +128,7 @@ def _start_if_due(engine: Engine, name: str, settings: Settings, seen: Run | Non
         known = latest or Run(name, 0, "done", now, now)
         due = None if known.is_open else next_start(settings, known, now)
         if due is not None and now >= due:
-            return runs.next_run(known, name, now, **engine.origins.get(name, {}))
+            return runs.next_run(engine, known, name, spec, now)
         return None if latest else known
 
     return seen if start(seen) is None else engine.data.agenda.update(name, start)

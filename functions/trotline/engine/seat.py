@@ -4,7 +4,6 @@ A message group or a file lock lets one worker at a time onto a host, but not al
 is still at it, and a login or a redirect of robots.txt leads from one host to another. So the row says who has it.
 """
 
-import math
 from collections.abc import Callable
 
 from msgspec.structs import asdict, replace
@@ -33,11 +32,11 @@ class Seat:
 
     @property
     def delay(self) -> float:
-        return max((wish.delay for wish in self.host.wishes.values()), default=0)
+        return self.host.delay()
 
     @property
     def turn(self) -> float:
-        return self.host.last + max(self.delay, self.host.gap)
+        return self.host.ready_at()
 
     def ask_for(self, delay: float) -> None:
         """Keep this delay at least, and have every other spider on the host keep it too."""
@@ -57,8 +56,8 @@ class Seat:
         """Claim the host for requests that start by then. If another worker has it, only make this one's wish known."""
         now, previous, is_shared = self._crawl.now(), self._claim, not self.delay
         self._claim = claim = now + _SHARED_FOR if is_shared else max(until, now + _TO_SEND) + _TO_SEND
-        # A laptop's file lock shows that whoever else had the host is dead, unless that was a caller.
-        has_lock = self._crawl.engine.deadline == math.inf and not self._is_caller
+        # A file lock shows that whoever else had the host is dead, unless that was a caller.
+        has_lock = self._crawl.engine.coordinator.locks_hosts and not self._is_caller
 
         def sit(row: Host) -> None:
             if row.called_until > now and row.called_until not in (previous, claim):
@@ -125,4 +124,4 @@ class Seat:
 
 
 def _has_delay(host: Host) -> bool:
-    return bool(host.wishes or host.gap)
+    return bool(host.spacing())

@@ -49,7 +49,7 @@ class Sweep:
                 return None
             id, new = doubt_key(kind, key), self._checked(kind, key, row, pages, change)
             # Pages from an older format have claims that the row may lack, though it is not marked as crowded.
-            needs_more = (row.crowded or self._run.tally.unknown) and merge.is_weakened(row, new)
+            needs_more = (row.crowded or self._run.result.tally.unknown) and merge.is_weakened(row, new)
             if needs_more or merge.is_unsettled(new):
                 doubt(data, spider, [id], change.edition, rebuild=bool(needs_more))
                 still_open.add(id)

@@ -21,43 +21,43 @@ def count_pages(run: Run, leads: Leads, pages: Mapping[str, PageRow]) -> None:
 
 def count_shielded(run: Run, shields: Shields, pages: Mapping[str, PageRow]) -> None:
     """Count what lies behind a failed page as it was before, so that a failure does not pass for a collapse."""
-    given = set(run.tally.still_given)
+    given = set(run.result.tally.still_given)
     for id, page in pages.items():
         if page.published and page.published.filled and (cause := shields.cause(id, page)):
             given.update(_names(page.published))
             if cause == "failed" and not page.job.optional:
-                _add_yields(run.tally, page.job.step, page.published)
-    run.tally.still_given = sorted(given)
+                _add_yields(run.result.tally, page.job.step, page.published)
+    run.result.tally.still_given = sorted(given)
 
 
 def count_lost(run: Run, leads: Leads, pages: Mapping[str, PageRow]) -> None:
     """Count pages as failed after all, since their staged outputs could not be read."""
-    outcomes = run.tally.outcomes
+    outcomes = run.result.tally.outcomes
     for id, page in pages.items():
         outcomes["parsed"] = max(outcomes.get("parsed", 0) - 1, 0)
         outcomes["failed"] = outcomes.get("failed", 0) + 1
-        _count_problem(run.tally, page)
+        _count_problem(run.result.tally, page)
         leads.note_page(run, id, page)
 
 
 def count_roll(run: Run, roll: Mapping[str, int]) -> None:
-    run.tally.listed += sum(number == run.traversal for number in roll.values())
+    run.result.tally.listed += sum(number == run.traversal for number in roll.values())
 
 
 def count_entities(run: Run, leads: Leads, entities: Mapping[str, EntityRow]) -> None:
     """Add a chunk of the entities of `run.type` to the run's counts."""
     for key, entity in entities.items():
-        census = run.tally.entities.setdefault(run.type, Census())
+        census = run.result.tally.entities.setdefault(run.closing.type, Census())
         _count_entity(census, entity, run.counts_from)
         if run.edition in (entity.edition, entity.earlier and entity.earlier[-1].edition):
             leads.changed.append(key)
         if not entity.gone and flags_of(entity):
             census.flagged += 1
-            leads.note_entity(run.type, key, entity)
+            leads.note_entity(run.closing.type, key, entity)
 
 
 def _count_page(run: Run, id: str, page: PageRow) -> None:
-    tally = run.tally
+    tally = run.result.tally
     tally.absent += run.misses(page)
     tally.missed_sitemaps += page.job.first and page.job.optional and not run.reached(page) and run.misses(page)
     tally.staged += run.has_staged(page)

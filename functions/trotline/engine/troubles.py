@@ -23,29 +23,31 @@ SUBJECTS = {
 
 def after_run(run: Run) -> Trouble | None:
     """One trouble for a run that has ended, however many things went wrong in it."""
-    by_hand = {name: value for name, value in run.options.items() if name.startswith("max_")}
-    scope = digest((by_hand, run.only))
-    if run.verdict in ("suspect", "incomplete"):
+    by_hand = {name: value for name, value in run.spec.options.items() if name.startswith("max_")}
+    scope = digest((by_hand, run.spec.only))
+    if run.result.verdict in ("suspect", "incomplete"):
         return replace(_trouble_in(run), run=run.number, scope=scope)
     # A look at less of the site than showed the trouble does not show that all is well again.
     before = run.trouble
-    is_less = run.verdict == "limited" and (by_hand or run.only)
+    is_less = run.result.verdict == "limited" and (by_hand or run.spec.only)
     is_same = before and (before.run == run.number or before.scope == scope)
-    return before if run.verdict == "cancelled" or (is_less and not is_same) else None
+    return before if run.result.verdict == "cancelled" or (is_less and not is_same) else None
 
 
 def _trouble_in(run: Run) -> Trouble:
-    lines = [f"Run {run.number} is {run.verdict}: {outcomes_text(run)}.", *ending_lines(run)]
-    lines += [line for finding in run.findings for line in finding_lines(finding)]
-    lines += [line for problem in run.tally.problems if problem.outcome in FAULTS for line in problem_lines(problem)]
-    if run.verdict == "suspect":
+    lines = [f"Run {run.number} is {run.result.verdict}: {outcomes_text(run)}.", *ending_lines(run)]
+    lines += [line for finding in run.result.findings for line in finding_lines(finding)]
+    lines += [
+        line for problem in run.result.tally.problems if problem.outcome in FAULTS for line in problem_lines(problem)
+    ]
+    if run.result.verdict == "suspect":
         lines.append(f"{held_text(run)} Mend the spider and reparse; or, if this is right, accept it.")
         return Trouble("suspect", lines, ["changes --held", "reparse", f"accept --run {run.number}"])
-    if run.tally.outcomes.get("failed"):
+    if run.result.tally.outcomes.get("failed"):
         return Trouble("failed", lines, ["errors", "retry"])
-    if run.tally.outcomes.get("unparsed"):
+    if run.result.tally.outcomes.get("unparsed"):
         return Trouble("unparsed", lines, ["review", "reparse"])
-    return Trouble("cut short", [*lines, *filter(None, [run.tally.examples.get("@start")])], ["status"])
+    return Trouble("cut short", [*lines, *filter(None, [run.result.tally.examples.get("@start")])], ["status"])
 
 
 def of_open_run(data: Data, run: Run) -> Trouble | None:

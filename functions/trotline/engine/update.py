@@ -1,4 +1,4 @@
-"""Stage 5: commit a batch. Every write can be repeated, and a job's row goes last, so a crash loses nothing."""
+"""Committing a batch. Every write can be repeated, and a job's row goes last, so a crash loses nothing."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def update(batch: Batch, *, after_crash: bool = False) -> set[Lane]:
     # Before anything that holds them can be read.
     api_keys.note(data, crawl.name, {key for _, result in finished for key in result.api_keys})
     pages.archive_responses(batch)
-    if not (batch.lane.is_archive and "max_items" in crawl.run.options):  # that was for one crawl only
+    if not (batch.lane.is_archive and "max_items" in crawl.run.spec.options):  # that was for one crawl only
         run_limits.hold_max_items(crawl, [result for _, result in current])
     pack = outputs.Pack(data, crawl.name, crawl.run.number, crawl.now())
     rows = [dict(pages.rows_for(crawl, task, result, pack)) for task, result in finished]
@@ -52,7 +52,7 @@ def update(batch: Batch, *, after_crash: bool = False) -> set[Lane]:
         data.frontier(batch.lane).delete({task.entry.key for task in batch.tasks} - _kept_keys(batch, moves))
         run_limits.brake(crawl, totals.get("pages", 0))
         if letters:
-            crawl.engine.delivery.dead_letters(crawl, letters)
+            crawl.engine.queue.dead_letters(crawl, letters)
     intake.remember()
     crawl.setup.described.update(classes)
     return lanes | intake.lanes

@@ -21,7 +21,7 @@ from trotline.engine.context import Crawl, Engine
 from trotline.engine.data import Data, counters
 from trotline.engine.orders import Still, Stills
 from trotline.engine.rows import Fetched, Job
-from trotline.engine.run_rows import Run, Video
+from trotline.engine.run_rows import ClosingState, Run, Video
 from trotline.engine.scenery import Scenery
 from trotline.engine.store import StoreError
 from trotline.engine.table import chunks_of
@@ -51,7 +51,7 @@ def secrets_of(crawl: Crawl) -> list[str]:
 
 def has_room(crawl: Crawl) -> bool:
     """Whether the next rendered page is to be filmed."""
-    if not crawl.settings.capture or crawl.run.video:
+    if not crawl.settings.capture or crawl.run.result.video:
         return False
     return crawl.data.store.counts(counters(crawl.run)).get("filmed", 0) < MOST_LIVE
 
@@ -63,15 +63,15 @@ def keep_live(crawl: Crawl, job: Job, frames: Sequence[bytes]) -> None:
 
 def make(engine: Engine, run: Run) -> bool:
     """The last step in closing a run. False if it is left to another worker. It may fail, and the run ends still."""
-    if not engine.films or engine.deadline - engine.clock.now() < _LEAST_TIME:
+    if not engine.invocation.films or engine.invocation.deadline - engine.clock.now() < _LEAST_TIME:
         return False
     # Counted first, so that even a video that brings its worker down is given up in the end.
-    tries, data, video = len(run.cursor), engine.data, None
-    pass_on(data, run, cursor=f"{run.cursor}+")
-    run = replace(run, cursor=f"{run.cursor}+")
+    tries, data, video = run.closing.film_tries, engine.data, None
+    pass_on(data, run, closing=(counted := replace(run.closing, film_tries=tries + 1)))
+    run = replace(run, closing=counted)
     try:
         crawl = engine.crawl(run)
-        engine.on_filming(run)
+        engine.notifier.note(f"Making the video of run {run.number} of {run.spider}")
         if tries < _MOST_TRIES and not _film_archive(crawl):
             return False
         if tries <= _MOST_TRIES and (found := joined(data, run)):
@@ -83,7 +83,7 @@ def make(engine: Engine, run: Run) -> bool:
         return False
     except Exception as error:
         notes = [f"There is no video: {describe(error).removeprefix('TrotlineError: ')}."]
-    pass_on(data, run, phase="end", video=video, notes=run.notes + notes)
+    pass_on(data, run, closing=ClosingState("end"), result=replace(run.result, video=video), notes=run.notes + notes)
     with suppress(Exception):  # what is left only takes room
         data.store.delete_blobs(_takes(data, run) if video else [])
     return True
@@ -104,7 +104,7 @@ def _film_archive(crawl: Crawl) -> bool:
                 page = replace(page, url=fetched.url, body=page.body[:_LARGEST_STILL])
                 secrets += {*archive.secrets_in(page), *fetched.secrets}.difference(secrets)
                 stills[index] = Still(page, scenery.of(page))
-        limit = min(_FOR_STILLS, engine.deadline - crawl.now())
+        limit = min(_FOR_STILLS, engine.invocation.deadline - crawl.now())
         frames = engine.browser.film(Stills(list(stills.values()), secrets, limit)) if engine.has_time() else []
         for index, frame in zip(stills, frames, strict=False):
             _keep(crawl, part[index][1].checked, part[index][0], [frame] if frame else [])
@@ -122,7 +122,10 @@ def joined(data: Data, run: Run) -> tuple[bytes, int, int] | None:
 
 def _sample(crawl: Crawl, filmed: set[str]) -> Iterator[tuple[Job, Fetched]]:
     """The first pages, and then any: rows are in the order of a hash, so the first of them are a fair sample."""
-    table, starts = crawl.data.pages(crawl.name), [crawl.run.only] if crawl.run.only else crawl.setup.starts[:3]
+    table, starts = (
+        crawl.data.pages(crawl.name),
+        [crawl.run.spec.only] if crawl.run.spec.only else crawl.setup.starts[:3],
+    )
     firsts = table.get_many([job.identity() for job in starts])
     for _, page in (each for rows in (firsts.items(), islice(table.items(), _MOST_ROWS)) for each in rows):
         if len(filmed) >= MOST_PAGES:

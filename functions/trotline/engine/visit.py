@@ -30,7 +30,7 @@ def can_start(crawl: Crawl) -> bool:
 
 
 def _last_start(crawl: Crawl) -> float:
-    return crawl.engine.deadline - min(crawl.settings.timeout, crawl.engine.longest_request)
+    return crawl.engine.invocation.deadline - min(crawl.settings.timeout, crawl.engine.invocation.longest_request)
 
 
 class Visit:
@@ -47,7 +47,7 @@ class Visit:
         self.jars = Jars(crawl.data, crawl.name, batch.login.generation, batch.session_ids)
         self.storage = batch.login.storage
         """The session's `localStorage`, which a login in the browser changes."""
-        self._timeout = min(crawl.settings.timeout, crawl.engine.longest_request)
+        self._timeout = min(crawl.settings.timeout, crawl.engine.invocation.longest_request)
         self._until = min(crawl.now() + _WINDOW, _last_start(crawl), crawl.run.deadline or 1e18)
         self._gate = threading.Lock()
         self._struck = self._stopped = False
@@ -113,8 +113,8 @@ class Visit:
         self._gate.acquire()
         try:
             seat = self._seat_at(host)
-            self._wait_for_turn(seat, crawl.engine.deadline - _LEAST_TIME if urgent else self._until)
-            terms.timeout = min(terms.timeout, crawl.engine.deadline - crawl.now())
+            self._wait_for_turn(seat, crawl.engine.invocation.deadline - _LEAST_TIME if urgent else self._until)
+            terms.timeout = min(terms.timeout, crawl.engine.invocation.deadline - crawl.now())
             if not self.delay:
                 let_next_in()
             until = crawl.now() + terms.timeout
@@ -133,7 +133,7 @@ class Visit:
 
     def await_turn(self, job: Job) -> None:
         """Wait until an urgent request could start at once. Raises `NotNow`."""
-        self._wait_for_turn(self._seat_at(host_of(job.url)), self._crawl.engine.deadline - 2 * _LEAST_TIME)
+        self._wait_for_turn(self._seat_at(host_of(job.url)), self._crawl.engine.invocation.deadline - 2 * _LEAST_TIME)
 
     def pause(self, reason: str, *, told: float | None = None, down: bool = False, blocked: bool = False) -> None:
         """Leave the host alone: for as long as it `told` us to, and for longer each time that it happens again."""
@@ -174,7 +174,7 @@ class Visit:
         return pauses.is_given_up(self._crawl, self._batch.lane, self.host)
 
     def _make_room(self) -> None:
-        if (room := self._crawl.engine.room) and not room.large.acquire(blocking=False):
+        if (room := self._crawl.engine.invocation.room) and not room.large.acquire(blocking=False):
             self.stop()
             raise NotNow
 

@@ -23,11 +23,10 @@ def waits(data: Data, run: Run) -> list[Wait]:
     for lane in data.lanes_of(run):
         for entry in data.frontier(lane).first(1).values():
             host = data.hosts.get(lane.host) or Host()
-            delay = max([host.gap, *(wish.delay for wish in host.wishes.values())])
             reasons = (
                 (host.paused_until, host.reason or "it is paused"),
                 (0 if entry.parked else entry.due / 1_000_000, "a page that failed is tried again"),
-                (host.last + delay, f"it takes one request every {delay:g} s"),
+                (host.ready_at(), f"it takes one request every {host.spacing():g} s"),
             )
             until, why = max(reasons)
             found.append(Wait(until, lane.host, why, host.down and until == host.paused_until))

@@ -40,7 +40,7 @@ def outcome_text(outcome: Outcome, count: int) -> str:
 
 
 def outcomes_text(run: Run) -> str:
-    found = run.tally.outcomes
+    found = run.result.tally.outcomes
     return ", ".join(outcome_text(each, found[each]) for each in _OUTCOMES if each in found) or "no pages"
 
 
@@ -59,7 +59,7 @@ def finding_lines(finding: Finding) -> list[str]:
 
 def held_text(run: Run) -> str:
     """What became of a suspect run's changes."""
-    if run.number == 1 and not run.tally.staged:
+    if run.number == 1 and not run.result.tally.staged:
         return "A first run shows what it has found all the same."
     return "Nothing that it added, changed or removed has been published."
 
@@ -67,15 +67,15 @@ def held_text(run: Run) -> str:
 def ending_lines(run: Run) -> list[str]:
     """Why a run ended before its site did."""
     lines = [f"It was ended because {run.fault}."] if run.fault else []
-    if run.tally.falls_short and not (run.limits or run.only or run.fault):
-        where = f" The listing is {run.tally.listing}" if run.tally.listing else ""
+    if run.result.tally.falls_short and not (run.limits or run.spec.only or run.fault):
+        where = f" The listing is {run.result.tally.listing}" if run.result.tally.listing else ""
         lines.append(
-            f"The site says that it lists {run.tally.claimed:,}, and the run found {run.tally.listed:,}.{where}"
+            f"The site says that it lists {run.result.tally.claimed:,}, and the run found {run.result.tally.listed:,}.{where}"
         )
-    if run.tally.has_no_start and run.tally.starts > 1:
+    if run.result.tally.has_no_start and run.result.tally.starts > 1:
         lines.append("Every start URL is dead or failed, so nothing was marked gone.")
-    if run.only:
-        lines.append(f"It covered only {run.only.url} and what that leads to.")
+    if run.spec.only:
+        lines.append(f"It covered only {run.spec.only.url} and what that leads to.")
     for limit, by_user in run.limits.items():
         if by_user:
             lines.append(f"It stopped at {limit}, as asked.")

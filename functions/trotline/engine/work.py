@@ -1,20 +1,17 @@
 """A batch of one lane's jobs, from message to table."""
 
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
 
 from msgspec.structs import replace
 
-from trotline.authoring.errors import TooLarge
-from trotline.engine import files, frontier, recall, run_limits, runs, sessions
-from trotline.engine.batch import Batch, Fate, Share, Task
-from trotline.engine.check import check, fate_of
+from trotline.engine import frontier, recall, run_limits, runs, sessions
+from trotline.engine.batch import Batch, Share, Task
 from trotline.engine.context import Crawl, Engine
-from trotline.engine.detect import detect
-from trotline.engine.download import download
-from trotline.engine.extract import extract
+from trotline.engine.download import Downloader
 from trotline.engine.prepare import prepare
+from trotline.engine.process import process
 from trotline.engine.rows import Entry, Lane, Letter
+from trotline.engine.threads import side_by_side
 from trotline.engine.triage import triage
 from trotline.engine.update import update
 from trotline.engine.visit import Visit, can_start
@@ -51,10 +48,7 @@ def work(
         if lane.is_archive:
             _reparse(batch)
         elif batch.open():
-            with Visit(batch) as visit:
-                download(batch, visit, then=partial(_parse, batch))
-                sessions.doubt_refusals(batch, visit)
-            sessions.review(batch)
+            _download(batch)
         if batch.tasks:
             lanes |= update(batch, after_crash=redelivered)
         crawl = batch.crawl
@@ -67,33 +61,27 @@ def take_dead_letter(engine: Engine, letter: Letter) -> bool:
     return crawl is not None and _carry_on(crawl, letter.lane, {letter.lane, triage(crawl, letter)})
 
 
+def _download(batch: Batch) -> None:
+    with Visit(batch) as visit:
+        downloader = Downloader(batch, visit)
+
+        def take(task: Task) -> None:
+            task.fate = process(batch, task, downloader.fetch)
+            downloader.learn(task)
+
+        side_by_side(take, downloader.begin(), downloader.width, as_needed=True)
+        downloader.end()
+        sessions.doubt_refusals(batch, visit)
+    sessions.review(batch)
+
+
 def _reparse(batch: Batch) -> None:
     for task in batch.open():
-        recall.replay(batch.crawl, task)
-        if task.fate is None:
-            _parse(batch, task)
+        task.fate = process(batch, task, lambda task: recall.replay(batch.crawl, task))
         task.response = None
-
-
-def _parse(batch: Batch, task: Task) -> None:
-    try:
-        task.fate = detect(batch, task) or check(batch.crawl, task) or _extract(batch.crawl, task)
-    except TooLarge as error:
-        task.fate = fate_of(error, task)
-    task.page = None  # a parsed tree is many times the size of its page
-
-
-def _extract(crawl: Crawl, task: Task) -> Fate:
-    assert task.response is not None
-    if task.page is None:
-        return files.identify(task.entry.job, task.response)
-    try:
-        return extract(crawl.setup, task.entry.request, task.page, recall.version_of(crawl, task), task.secrets)
-    except Exception as error:
-        return fate_of(error, task)
 
 
 def _carry_on(crawl: Crawl, own: Lane, lanes: set[Lane]) -> bool:
     for lane in lanes:
-        crawl.engine.delivery.offer(crawl, lane)
+        crawl.engine.queue.offer(crawl, lane)
     return run_limits.is_stopping(crawl) or frontier.is_empty(crawl.data, own)

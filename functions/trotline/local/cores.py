@@ -13,11 +13,12 @@ from pathlib import Path
 from trotline import memory
 from trotline.authoring.errors import SpiderError, TrotlineError
 from trotline.engine.context import Engine
+from trotline.engine.coordination import FileLocks
 from trotline.engine.data import Data
-from trotline.engine.loader import for_origin
 from trotline.engine.rows import Lane
 from trotline.engine.work import work
-from trotline.local.delivery import InProcess
+from trotline.loading.loader import READY_KINDS, for_origin
+from trotline.local.queue import InProcess
 from trotline.local.store import LocalStore
 
 _offered: set[Lane] = set()
@@ -54,7 +55,11 @@ def _begin() -> None:
 @cache
 def _engine(folder: Path) -> Engine:
     return Engine(
-        Data(LocalStore(folder)), InProcess(_offered.add), lambda run: for_origin(run.spider, run.url, run.path)
+        Data(LocalStore(folder)),
+        InProcess(_offered.add),
+        lambda run: for_origin(run.spider, run.spec.url, run.spec.path),
+        READY_KINDS,
+        coordinator=FileLocks(),
     )
 
 

@@ -9,8 +9,9 @@ from typing import Any
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import Settings, settings_of
 from trotline.authoring.spider import Spider
-from trotline.engine import loader
 from trotline.engine.run_rows import Run
+from trotline.engine.setup import configure
+from trotline.loading import loader
 from trotline.local import targets
 from trotline.local.targets import Target
 
@@ -68,7 +69,7 @@ class Spiders:
             if target is None:
                 self._report(loaded, f"{old.name} is no longer in {old.path}, so no run of it starts by itself")
                 return
-            target.spider = loader.configure(target.spider, self._options)
+            target.spider = configure(target.spider, self._options)
             self.check(target.spider)
         except TrotlineError as error:
             self._report(loaded, f"{old.name} stays as it last loaded, until this is mended: {error}")

@@ -12,14 +12,17 @@ from trotline.authoring.errors import TrotlineError
 from trotline.browser import Chromium
 from trotline.engine import browser_needs, frontier, holdings, runs, schedule, skew
 from trotline.engine.context import Crawl, Engine
+from trotline.engine.coordination import FileLocks
 from trotline.engine.data import Data
+from trotline.engine.ports import Notifier
 from trotline.engine.rows import Lane
-from trotline.engine.run_rows import Run
+from trotline.engine.run_rows import Run, RunSpec
 from trotline.engine.waiting import LONG_WAIT, is_reparsing
 from trotline.engine.work import work
+from trotline.loading.loader import READY_KINDS
 from trotline.local import credentials, passwords
-from trotline.local.delivery import InProcess
 from trotline.local.locks import Taken, held, spider_lock
+from trotline.local.queue import InProcess
 from trotline.local.reloading import Spiders
 from trotline.local.store import LocalStore
 
@@ -34,17 +37,25 @@ _LAST_WORDS = 2.0
 
 
 class Runner:
-    def __init__(self, store: LocalStore, spiders: Spiders) -> None:
+    def __init__(self, store: LocalStore, spiders: Spiders, notifier: Notifier | None = None) -> None:
         credentials.check(spiders.names)
         self._spiders = spiders
         self._folder = store.folder
         self._news: queue.SimpleQueue[tuple[Lane, bool] | BaseException] = queue.SimpleQueue()
         """A lane to look at, and whether its batch has just ended; or what a batch died of."""
-        self.delivery = InProcess(lambda lane: self._news.put((lane, False)))
-        self.engine = Engine(Data(store), self.delivery, spiders.find)
-        self.engine.userinfo = partial(passwords.stored, self.engine.data)
-        self.engine.credentials = credentials.from_environment
-        self.engine.browser = browser = Chromium()
+        self._queue = InProcess(lambda lane: self._news.put((lane, False)))
+        data, browser = Data(store), Chromium()
+        self.engine = Engine(
+            data,
+            self._queue,
+            spiders.find,
+            READY_KINDS,
+            coordinator=FileLocks(),
+            notifier=notifier or Notifier(),
+            browser=browser,
+            credentials=credentials.from_environment,
+            userinfo=partial(passwords.stored, data),
+        )
         spiders.check = partial(browser_needs.require, self.engine)
         self._locks = ExitStack()
         self._locks.callback(browser.close)
@@ -100,11 +111,8 @@ class Runner:
         engine, names = self.engine, self._spiders.names
         while True:
             today = self._spiders.scheduled()
-            engine.origins = {
-                name: {"url": target.url, "path": target.path, "options": target.options}
-                for name, (target, _) in today.items()
-            }
-            schedule.tick(engine, {name: settings for name, (_, settings) in today.items()}, others=False)
+            specs = {name: RunSpec(each.url, each.path, options=each.options) for name, (each, _) in today.items()}
+            schedule.tick(engine, {name: settings for name, (_, settings) in today.items()}, others=False, specs=specs)
             for name in set(names).difference(today):  # a run outlives its spider's file
                 runs.advance(engine, name, offer=True)
             self._take_up(list(engine.data.agenda.get_many(names).values()))
@@ -201,7 +209,7 @@ class Runner:
                 if offered is None:
                     work(self.engine, lane, keys, redelivered=redelivered)
                 for each in offered or ():
-                    self.delivery.on_offer(each)
+                    self._queue.on_offer(each)
         except BaseException as error:
             self._news.put(error)
         self._news.put((lane, True))

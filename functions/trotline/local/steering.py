@@ -10,21 +10,24 @@ from trotline.browser import Chromium
 from trotline.engine import runs
 from trotline.engine.commands import carry_out
 from trotline.engine.context import Engine
+from trotline.engine.coordination import FileLocks
 from trotline.engine.data import Data
 from trotline.engine.run_rows import Run
-from trotline.local.delivery import InProcess
+from trotline.loading.loader import READY_KINDS
 from trotline.local.locks import held, spider_lock
+from trotline.local.queue import InProcess
 
 
 def hand_over(data: Data, spider: Spider, command: str, name: str, /, **arguments: Any) -> Run:
     """Carry out a command whose work is left to another process."""
     with closing(Chromium()) as browser:
-        return carry_out(Engine(data, InProcess(), lambda _: spider, browser=browser), command, name, **arguments)
+        engine = Engine(data, InProcess(), lambda _: spider, READY_KINDS, browser=browser)
+        return carry_out(engine, command, name, **arguments)
 
 
 def without_spiders(data: Data) -> Engine:
     """For pausing and ending a run, since its spider's code may be what is broken."""
-    return Engine(data, InProcess(), _no_spider)
+    return Engine(data, InProcess(), _no_spider, READY_KINDS, coordinator=FileLocks())
 
 
 def finish(data: Data, folder: Path, spider: str, *, wait: float) -> None:

@@ -9,9 +9,10 @@ from trotline.authoring.errors import SpiderError, TrotlineError
 from trotline.authoring.settings import settings_of
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute
-from trotline.engine import helpers, loader, options
+from trotline.engine import options
 from trotline.engine.data import Data
 from trotline.engine.run_rows import Run
+from trotline.loading import helpers, loader
 from trotline.local import passwords
 from trotline.local.store import LocalStore
 from trotline.sites import KINDS, kind_of_url
@@ -59,15 +60,17 @@ def resolve(text: str, known: dict[str, Run]) -> Target:
     if file_for(text).is_file() and (target := _named(file_for(text), text)):
         return target
     run = known.get(text)
-    if run and run.url:
-        return Target(loader.for_url(run.url, text), url=run.url, kind=run.kind, options=options.of_url(run))
-    if run and run.path and Path(run.path).is_file() and (target := _named(Path(run.path), text)):
+    if run and run.spec.url:
+        return Target(
+            loader.for_url(run.spec.url, text), url=run.spec.url, kind=run.spec.kind, options=options.of_url(run)
+        )
+    if run and run.spec.path and Path(run.spec.path).is_file() and (target := _named(Path(run.spec.path), text)):
         return target
     for path in loader.spider_files(FOLDER):
         if target := _named(path, text):
             return target
     if text in known:
-        raise TrotlineError(f"{text} was in {known[text].path}, and is no longer; crawl it by its file's new path")
+        raise TrotlineError(f"{text} was in {known[text].spec.path}, and is no longer; crawl it by its file's new path")
     if re.search(r"\.\w\w|:\d", text):
         raise TrotlineError(f"there is no spider named {text}. For a site, give its whole URL: https://{text}")
     names = sorted({*known, *loader.load_folder(FOLDER)})
@@ -86,11 +89,13 @@ def from_url(text: str, known: dict[str, Run]) -> Target:
         if target := next((each for each in written if _starts_at(each, url)), None):
             target.typed = text
             return target
-        is_another = run and run.url and loader.address_of(run.url) != loader.address_of(url)
+        is_another = run and run.spec.url and loader.address_of(run.spec.url) != loader.address_of(url)
         if not (is_another or any(each.name == name for each in written)):
             break
     # The spider gets the URL as typed. What a run stores has no user name or password.
-    return Target(loader.for_url(text, name), url=url, kind=(run.kind if run else None) or kind_of_url(url), typed=text)
+    return Target(
+        loader.for_url(text, name), url=url, kind=(run.spec.kind if run else None) or kind_of_url(url), typed=text
+    )
 
 
 def file_for(name: str) -> Path:
@@ -118,7 +123,7 @@ def from_file(path: Path) -> Target:
 
 def from_store(name: str, known: dict[str, Run]) -> Target:
     """The spider that a run was made with; or for a URL's run, the file that `new` has since written for it."""
-    path = known[name].path
+    path = known[name].spec.path
     return (_named(Path(path), name) if path and Path(path).is_file() else None) or resolve(name, known)
 
 
@@ -139,7 +144,7 @@ def _in_files(name: str, run: Run | None) -> list[Target]:
     """The spiders of the file that has the name, or else the spider of that name. No other file is run to find out."""
     if file_for(name).is_file():
         return all_in(file_for(name))
-    paths = [Path(run.path)] if run and run.path and Path(run.path).is_file() else []
+    paths = [Path(run.spec.path)] if run and run.spec.path and Path(run.spec.path).is_file() else []
     paths += [path for path in loader.spider_files(FOLDER) if f'"{name}"' in _text_of(path).replace("'", '"')]
     return [target for path in paths if (target := _named(path, name))]
 

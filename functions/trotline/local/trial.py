@@ -11,6 +11,7 @@ from trotline.engine import browser_needs, review, runs
 from trotline.engine.data import Data
 from trotline.engine.host_rows import Login
 from trotline.engine.rows import Job
+from trotline.engine.run_rows import RunSpec
 from trotline.engine.waiting import waits
 from trotline.engine.wire import Response
 from trotline.local import passwords
@@ -43,7 +44,9 @@ def fetch(target: Target, job: Job, known: Data | None) -> Response:
             data.cookies(name).put(dict(known.cookies(name).items()))
         passwords.keep(data, name, target.userinfo)
         options = {"retries": 0, "max_time": None, "capture": False}
-        data.agenda.put({name: runs.next_run(None, name, engine.clock.now(), only=job, options=options)})
+        data.agenda.put(
+            {name: runs.next_run(engine, None, name, RunSpec(options=options, only=job), engine.clock.now())}
+        )
         try:
             with runner:
                 if spider.render is not False and job.render is not False:

@@ -8,12 +8,14 @@ from typing import Any
 
 from trotline.authoring.errors import TrotlineError
 from trotline.backends.base import HandedOver, Observer
-from trotline.engine import loader
 from trotline.engine.commands import carry_out
 from trotline.engine.data import Data
 from trotline.engine.options import FLAGS, of_open_run
+from trotline.engine.ports import Notifier
 from trotline.engine.results import Reader
 from trotline.engine.run_rows import Run
+from trotline.engine.setup import configure
+from trotline.loading import loader
 from trotline.local import passwords, targets
 from trotline.local.locks import Taken, is_crawling
 from trotline.local.reloading import Spiders
@@ -31,7 +33,7 @@ def to_crawl(folder: Path, texts: Sequence[str], arguments: Mapping[str, Any], o
         try:
             for target in targets.all_in(source) if isinstance(source, Path) else [targets.resolve(source, known)]:
                 target.check_kind(arguments["kind"])
-                loader.configure(target.spider, arguments["options"])  # a mistake should leave no empty store behind
+                configure(target.spider, arguments["options"])  # a mistake should leave no empty store behind
                 if (other := chosen.setdefault(target.name, target)).path != target.path or other.url != target.url:
                     raise TrotlineError(
                         f"{other.path or other.url} and {source} both make a spider named {target.name}"
@@ -63,12 +65,20 @@ def on_latest(
     return see_through(store, command, chosen, arguments, observer)
 
 
+class _Notes(Notifier):
+    def __init__(self, observer: Observer) -> None:
+        super().__init__()
+        self._observer = observer
+
+    def note(self, text: str) -> None:
+        self._observer.note(text)
+
+
 def see_through(
     store: LocalStore, command: str, chosen: Sequence[Target], arguments: Mapping[str, Any], observer: Observer
 ) -> list[Run]:
     """Give each spider a command, and work until the runs end or have to wait."""
-    runner, data = Runner(store, Spiders(chosen, observer.note)), Data(store)
-    runner.engine.on_filming = lambda run: observer.note(f"Making the video of run {run.number} of {run.spider}")
+    runner, data = Runner(store, Spiders(chosen, observer.note), _Notes(observer)), Data(store)
     # What a spider prints is no part of the result, which another program may be reading.
     with runner, redirect_stdout(sys.stderr):
         runs = []

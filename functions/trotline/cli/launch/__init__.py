@@ -11,13 +11,13 @@ from typing import Any
 
 from trotline.authoring.errors import TrotlineError
 from trotline.aws import account, smoke_check
-from trotline.aws.delivery import publish_alert
 from trotline.aws.stack import NoStack, Stack, explained, session_in
+from trotline.aws.topics import publish_alert
 from trotline.cli.launch.report import Report, changes_between, resources_of, schedule_of
 from trotline.cli.launch.source import checked_out
 from trotline.cli.launch.toolkit import Plan, Toolkit
 from trotline.cli.output import note, say, say_json
-from trotline.engine.context import Alert
+from trotline.engine.ports import Alert
 
 Listing = dict[str, dict[str, Any]]
 

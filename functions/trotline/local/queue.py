@@ -1,10 +1,9 @@
-"""Delivery within one process."""
+"""The queue within one process."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from trotline.engine.context import Alert, Crawl
+from trotline.engine.context import Crawl
 from trotline.engine.rows import Lane, Letter
 from trotline.engine.triage import triage
 
@@ -12,8 +11,6 @@ from trotline.engine.triage import triage
 @dataclass
 class InProcess:
     on_offer: Callable[[Lane], object] = lambda _: None
-    on_alert: Callable[[Alert], object] = lambda _: None
-    on_event: Callable[[dict[str, Any]], object] = lambda _: None
 
     def offer(self, crawl: Crawl, lane: Lane) -> None:
         self.on_offer(lane)
@@ -22,9 +19,3 @@ class InProcess:
         # At once, and so within the batch's transaction: no kill can leave a job parked.
         for letter in letters:
             self.on_offer(triage(crawl, letter))
-
-    def alert(self, alert: Alert) -> None:
-        self.on_alert(alert)
-
-    def publish(self, event: dict[str, Any]) -> None:
-        self.on_event(event)

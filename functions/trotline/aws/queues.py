@@ -1,10 +1,8 @@
-"""Delivery on a stack: jobs and dead letters through FIFO queues, alerts through SNS."""
+"""Jobs and dead letters, through the stack's two SQS queues."""
 
 import json
-import re
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -12,16 +10,14 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from trotline.aws import clients, turns
 from trotline.engine.batch import Share
-from trotline.engine.context import Alert, Crawl
+from trotline.engine.context import Crawl
 from trotline.engine.rows import Failure, Lane, Letter
 from trotline.engine.table import chunks_of, digest
 
 if TYPE_CHECKING:
-    from mypy_boto3_sns import SNSClient
     from mypy_boto3_sqs import SQSClient
 
 _ATTEMPTS = 3
-_LONGEST_ALERT = 250_000  # bytes; SNS takes 256 KB
 
 
 class Message(msgspec.Struct, omit_defaults=True):
@@ -42,20 +38,12 @@ def message_in(body: str) -> Message:
 
 
 class Queues:
-    def __init__(self, stack: str, jobs: str, dead_letters: str, alerts: str, events: str) -> None:
-        self._stack = stack
+    def __init__(self, jobs: str, dead_letters: str) -> None:
         self._jobs = jobs
         self._dead_letters = dead_letters
-        self._alerts = alerts
-        self._events = events
         self._sqs: SQSClient = clients.client("sqs")
         self.salt = ""
         """Makes SQS take offers that it has seen in the last five minutes."""
-
-    @cached_property
-    def _sns(self) -> "SNSClient":
-        sns: SNSClient = clients.client("sns")
-        return sns
 
     def offer(self, crawl: Crawl, lane: Lane) -> None:
         """Name the first rows of each turn. SQS drops the messages that it already has."""
@@ -70,15 +58,6 @@ class Queues:
 
     def dead_letters(self, crawl: Crawl, letters: Sequence[Letter]) -> None:
         self._send(self._dead_letters, [Message(each.lane, each.key, failure=each.failure) for each in letters])
-
-    def alert(self, alert: Alert) -> None:
-        publish_alert(self._sns, self._alerts, self._stack, alert)
-
-    def publish(self, event: dict[str, Any]) -> None:
-        """The attributes are for subscriptions' filter policies."""
-        attributes: Any = {name: {"DataType": "String", "StringValue": event[name]} for name in ("spider", "state")}
-        message = msgspec.json.encode({"stack": self._stack, **event}).decode()
-        self._sns.publish(TopicArn=self._events, Message=message, MessageAttributes=attributes)
 
     def is_empty(self) -> bool:
         """Whether the jobs queue holds nothing, waiting or being worked on."""
@@ -104,13 +83,6 @@ class Queues:
                     break
             else:
                 raise RuntimeError(f"SQS refused {len(entries)} messages: {failed[0]['Code']}")
-
-
-def publish_alert(sns: "SNSClient", topic: str, stack: str, alert: Alert) -> None:
-    # A subject must be one line of ASCII, under 100 characters.
-    subject = re.sub(r"[^ -~]", "?", f"[{stack}] {alert.subject}")
-    text = alert.text.encode(errors="replace")[:_LONGEST_ALERT].decode(errors="ignore")
-    sns.publish(TopicArn=topic, Subject=subject[:99], Message=text)
 
 
 def group_of(message: Message) -> str:

@@ -5,9 +5,7 @@ import inspect
 import re
 import sys
 import traceback
-from collections.abc import Mapping
 from contextlib import suppress
-from copy import copy
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
@@ -15,14 +13,14 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import unquote
 
-from trotline.authoring.entity import Entity, fields_of, type_of
+from trotline.authoring.entity import Entity, fields_of
 from trotline.authoring.errors import SpiderError
-from trotline.authoring.follow import Follow
-from trotline.authoring.settings import ANY_TYPE, settings_of
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute, canonical_url
-from trotline.engine import helpers
-from trotline.sites import KINDS, Website
+from trotline.engine.ports import Kinds
+from trotline.engine.setup import configure
+from trotline.loading import helpers
+from trotline.sites import KINDS, Website, kind_of, kind_of_url
 
 
 def load_folder(folder: Path) -> dict[str, Spider]:
@@ -91,16 +89,16 @@ def for_url(url: str, name: str) -> Spider:
     return configure(Website(), {"url": url, "name": name})
 
 
-def is_for_url(spider: Spider) -> bool:
-    """Whether the spider is from `for_url`, and not from a file."""
-    return type(spider) is Website
-
-
 def as_kind(spider: Spider, kind: str) -> Spider:
-    """The ready spider of that kind, in place of one that was made for a URL."""
+    """Return the ready spider of that kind in place of one from `for_url`. A spider from a file stays as it is."""
+    if type(spider) is not Website:
+        return spider
     if kind not in KINDS:
         raise SpiderError(f"there is no kind of site called {kind}; there is {', '.join(KINDS)}")
     return configure(KINDS[kind](), vars(spider))
+
+
+READY_KINDS = Kinds(kind_of_url, kind_of, as_kind)
 
 
 def for_origin(name: str, url: str | None, path: str | None) -> Spider:
@@ -127,31 +125,10 @@ def address_of(url: str) -> str:
     return canonical_url(absolute(url) or url).partition("://")[2].removeprefix("www.").removesuffix("/")
 
 
-def configure(spider: Spider, options: Mapping[str, Any]) -> Spider:
-    """A checked copy of the spider, with `options` in place of its own settings."""
-    spider = copy(spider)
-    for name, value in options.items():
-        if name == "render" and value is True and spider.render is not False:
-            continue  # `--render` leaves the spider its own waits and clicks
-        setattr(spider, name, {**spider.headers, **value} if name == "headers" else value)
-    settings = settings_of(spider)
-    if type(spider).parse is Spider.parse and type(spider).start is Spider.start:
-        raise SpiderError(f"{type(spider).__name__} needs a first step: def parse(self, page)")
-    if not all(isinstance(job, Follow) for job in spider.start()):
-        raise SpiderError("start() must yield follow(...) and nothing else")
-    if unknown := settings.max_items.keys() - _types(Entity) - {ANY_TYPE}:
-        raise SpiderError(f"`max_items` names {min(unknown)!r}, which is no entity's type")
-    return spider
-
-
 def _is_whole(kind: type[Spider], heirs: list[type[Any]]) -> bool:
     """A class that others derive from is only a part of them, unless it has a name or a site of its own."""
     has_site = bool(kind.url) and all(heir.url != kind.url for heir in heirs)
     return not heirs or has_site or bool(vars(kind).get("name"))
-
-
-def _types(entity: type[Entity]) -> set[str]:
-    return {name for child in entity.__subclasses__() for name in (type_of(child), *_types(child))}
 
 
 def _read_entities(modules: list[ModuleType]) -> None:

@@ -1,0 +1,1 @@
+"""Finding a spider: in a user's file, or among the ready ones for a URL."""
