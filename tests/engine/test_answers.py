@@ -4,14 +4,19 @@ import gzip
 import select
 import socket
 import ssl
+import threading
 import zlib
+from http.cookiejar import CookieJar
 
 import pytest
 import trustme
+from requests.adapters import HTTPAdapter
 
 from tests.site import Reply, links, redirect
 from tests.spiders import Seen, Walker, seen
 from trotline import Request, follow
+from trotline.engine.rows import Job
+from trotline.engine.wire import Terms, Wire
 
 BODY = b"<p>whole"
 LENGTH = b"Content-Length: 8\r\n\r\n" + BODY
@@ -44,6 +49,10 @@ ANSWERS = {
         b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\nTransfer-Encoding: Chunked\r\n\r\n"
         b"3;a=b\r\n<p>\r\n05 \r\nwhole\r\n0\r\nExpires: 0\r\n\r\n"
     ),
+    "chunks after another coding": raw(
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: identity, chunked \r\n\r\n8\r\n" + BODY + b"\r\n0\r\n\r\n"
+    ),
+    "two early hints": raw(b"HTTP/1.1 103 Early Hints\r\nContent-Length: 1\r\n\r\n" * 2 + b"HTTP/1.1 200\r\n" + LENGTH),
     "deflate": packed(zlib.compress(BODY), "deflate"),
     "bare deflate": packed(zlib.compress(BODY, wbits=-15), "deflate"),
     "x-gzip": packed(gzip.compress(BODY), "X-GZIP"),
@@ -68,6 +77,8 @@ def test_an_odd_answer_is_read_at_the_first_try(fleet, serve, name):
         (raw(b"SSH-2.0\r\n"), "the answer is not HTTP"),
         (raw(b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\n" + LENGTH), "the answer has two different lengths"),
         (raw(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n-1\r\n" + BODY), "the body ended early"),
+        (raw(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"), "the connection was closed without an answer"),
+        (Reply(BODY, headers={"Link": "x" * 70_000}), "a line of the answer is longer than 64 kilobytes"),
         (packed(BODY, "gzip, compress"), "the body is compressed with compress, which cannot be unpacked here"),
         (packed(BODY, "gzip, gzip, gzip"), "the body is compressed more than 2 times over"),
         (packed(gzip.compress(gzip.compress(bytes(10**6)) * 1000), "gzip, gzip"), "larger than max_size (9,000 bytes)"),
@@ -83,6 +94,42 @@ def test_a_control_character_in_a_cookie_or_an_etag_spoils_no_later_request(flee
     site = serve({"/": raw(b'HTTP/1.1 200 OK\r\nSet-Cookie: a=1\r2\0003\r\nETag: "x\ry"\r\n' + LENGTH)})
     assert [fleet.crawl(Walker, url=site.url).result.verdict for _ in range(2)] == ["complete"] * 2
     assert [site.log[-1].headers[name] for name in ("cookie", "if-none-match")] == ["a=1 2 3", '"x y"']
+
+
+@pytest.mark.parametrize("count", [90, 94, 95, 96, 97, 98, 99, 150])
+def test_every_cookie_of_a_long_head_is_kept_and_so_is_the_connection(fleet, serve, count):
+    cookies = [f"c{number}=1" for number in range(count)]
+    site = serve({"/": Reply(links("/a"), headers={"Set-Cookie": cookies}), "/a": "ok"})
+    fleet.crawl(Walker, url=site.url, concurrency=1)
+    assert sorted(site.hits("/a")[0].headers["cookie"].split("; ")) == sorted(cookies)
+    assert len({hit.connection for hit in site.log}) == 1
+
+
+def test_a_304_that_announces_chunks_is_not_waited_for(serve):
+    def not_modified(hit):
+        hit.connection.sendall(b"HTTP/1.1 304 Not Modified\r\nTransfer-Encoding: chunked\r\n\r\n")
+        done.wait(30)
+
+    done, terms = threading.Event(), Terms({}, CookieJar(), 10, 99, None, False, lambda: None)
+    assert Wire().send(Job(serve({"/": not_modified}).url + "/", ""), terms, lambda: None).status == 304
+    done.set()
+
+
+def test_a_request_goes_through_requests_and_counts_as_sent_before_its_answer(serve, monkeypatch):
+    events, arrived, sent, send = [], threading.Event(), threading.Event(), HTTPAdapter.send
+
+    def answer(hit):
+        arrived.set()
+        return "ok" if sent.wait(10) else "too early"
+
+    def on_sent():
+        events.append("arrived" if arrived.wait(10) else "not sent")
+        sent.set()
+
+    monkeypatch.setattr(HTTPAdapter, "send", lambda *given, **named: events.append("send") or send(*given, **named))
+    terms = Terms({}, CookieJar(), 30, 99, None, False, lambda: None)
+    response = Wire().send(Job(serve({"/": answer}).url + "/", ""), terms, on_sent)
+    assert (events, response.body) == (["send", "arrived"], b"ok")
 
 
 def test_a_broken_body_does_not_undo_a_redirect_or_a_dead_link(fleet, serve):
@@ -147,7 +194,7 @@ def tls(tmp_path, monkeypatch):
     return context
 
 
-def test_https_goes_through_one_tunnel_and_the_proxys_password_stays_outside(fleet, serve, tls):
+def tunnel_to(site):
     def tunnel(hit):
         with socket.create_connection(("127.0.0.1", int(site.host.partition(":")[2]))) as far:
             hit.connection.sendall(b"HTTP/1.0 200 Connection established\r\n\r\n")
@@ -155,11 +202,23 @@ def test_https_goes_through_one_tunnel_and_the_proxys_password_stays_outside(fle
             while (ready := select.select(other, [], [], 30)[0]) and (data := ready[0].recv(65536)):
                 other[ready[0]].sendall(data)
 
+    return tunnel
+
+
+def test_https_goes_through_one_tunnel_and_the_proxys_password_stays_outside(fleet, serve, tls):
     site = serve({"/": redirect("/a"), "/a": "ok"}, tls=tls)
-    proxy = serve({site.host: tunnel})
+    proxy = serve({site.host: tunnel_to(site)})
     fleet.crawl(Walker, url=site.url, proxy=f"http://ann:pw@{proxy.host}")
     assert (site.paths(), [hit.method for hit in proxy.log]) == (["/robots.txt", "/", "/a"], ["CONNECT"])
     assert ["proxy-authorization" in hit.headers for hit in proxy.log + site.log] == [True, False, False, False]
+
+
+def test_a_tunnel_that_the_site_closes_is_made_anew_and_the_proxy_gets_no_blame(fleet, serve, tls):
+    site = serve({"/": links("/a"), "/a": lambda hit: None}, tls=tls)
+    proxy = serve({site.host: tunnel_to(site)})
+    fleet.crawl(Walker, url=site.url, proxy=proxy.url, retries=0)
+    assert fleet.errors() == {"/a": ("failed", "the connection was closed without an answer")}
+    assert ({hit.method for hit in proxy.log}, len(site.hits("/a"))) == ({"CONNECT"}, 2)
 
 
 def test_a_proxy_that_refuses_a_tunnel_is_named_as_the_cause(fleet, serve, tls):

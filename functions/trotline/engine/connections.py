@@ -100,7 +100,7 @@ class _Plain(HTTPConnection):
         """Whether the pool may use this connection again."""
         return exchange.may_reuse and super().is_connected
 
-    def request(self, method: str, url: str, *rest: Any, **options: Any) -> None:  # type: ignore[override]  # as urllib3's
+    def request(self, method: str, url: str, *rest: Any, **options: Any) -> None:
         # urllib3 has escaped `url` anew, and otherwise than a browser does.
         url = exchange.url if self.proxy_is_forwarding else exchange.url.removeprefix(origin_of(exchange.url))
         self.timeout = exchange.time_left()
