@@ -105,7 +105,8 @@ class _Forum:
         self.count = 0
 
     def batch(self, numbers: range) -> None:
-        pack, pages, rows = archive.Pack(self._crawl), {}, dict[str, dict[str, EntityRow]]()
+        pack = archive.Pack(self._crawl.data, _NAME, self._crawl.run.number, self._crawl.now())
+        pages, rows = {}, dict[str, dict[str, EntityRow]]()
         for number in numbers:
             job, found = Job(f"{_URL}viewtopic.php?t={number}", "parse"), list(self._entities(number))
             page = pages[id := job.identity()] = PageRow(job, 2, 2, "parsed", depth=2)

@@ -144,7 +144,7 @@ def test_group_ids_and_subjects_fit_awss_limits(stack, serve):
 def test_a_long_alert_and_a_cause_with_any_character_fit_awss_limits(stack, serve):
     stack.deploy(url=serve().url)
     queues = runtime.load().queues
-    queues.alert(Alert("long", "é" * 200_000))
+    runtime.load().engine.notifier.alert(Alert("long", "é" * 200_000))
     assert stack.alerts()[0]["Message"] == "é" * 125_000
     letter = Letter(Lane("shop", 1, "host"), "key", Failure("\uffff\x00"))
     queues.dead_letters(None, [letter])

@@ -74,7 +74,7 @@ def test_every_kind_of_row_comes_back_with_its_values_and_their_types(store, cha
 
 def test_archived_responses_come_back_one_by_one_and_all_in_order(store, chance):
     data, described = Data(store), inspect.type_info(Response)
-    pack = archive.Pack(SimpleNamespace(data=data, name="a", run=SimpleNamespace(number=1), now=lambda: 0))
+    pack = archive.Pack(data, "a", 1, 0)
     responses = [msgspec.structs.replace(made_up(described, chance), file=None, session_spans=[]) for _ in range(50)]
     places = list(map(pack.add, responses))
     pack.write()

@@ -82,7 +82,7 @@ def _with_progress(engine: Engine, run: Run, told: Told) -> Told:
     if not run.is_open or now - told.progress_at < _PATIENCE / 3:
         return told
     done = engine.data.store.counts(counters(run)).get("done", 0)
-    progress = f"{run.revision} {run.state} {run.closing.phase} {run.closing.type} {run.closing.cursor} {done} {bool(run.held)}"
+    progress = f"{run.revision} {run.state} {run.requeue.cursor} {run.closing} {done} {bool(run.held)}"
     return told if progress == told.progress else replace(told, progress=progress, progress_at=now)
 
 

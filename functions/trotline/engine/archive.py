@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from trotline.engine import spellings
 from trotline.engine.blanking import blanker
-from trotline.engine.context import Crawl
 from trotline.engine.cookies import session_ids_in_urls
 from trotline.engine.data import Data, sizes
 from trotline.engine.rows import Place
@@ -22,9 +21,9 @@ from trotline.engine.wording import size_text
 class Pack:
     """The responses of one batch."""
 
-    def __init__(self, crawl: Crawl) -> None:
-        self._crawl = crawl
-        self._name = f"archive/{crawl.name}/{crawl.run.number:06d}/{crawl.now():.6f}-{token_hex(4)}.zst"
+    def __init__(self, data: Data, spider: str, run: int, now: float) -> None:
+        self._data, self._spider = data, spider
+        self._name = f"archive/{spider}/{run:06d}/{now:.6f}-{token_hex(4)}.zst"
         self._frames = bytearray()
 
     def add(self, response: Response) -> Place:
@@ -34,7 +33,7 @@ class Pack:
 
     def write(self) -> None:
         if self._frames:
-            self._crawl.data.keep_blob(self._crawl.name, self._name, bytes(self._frames))
+            self._data.keep_blob(self._spider, self._name, bytes(self._frames))
 
 
 def read(data: Data, place: Place) -> Response:

@@ -55,7 +55,7 @@ class FileLocks(Coordinator):
 
 
 class StoredLeases(Coordinator):
-    """For workers that share only a store. A lease lasts until its holder's deadline, or is renewed if there is none."""
+    """For workers that share only a store. A lease lasts until its holder's deadline, or else is renewed."""
 
     locks_hosts = False
 

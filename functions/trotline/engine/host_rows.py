@@ -43,7 +43,7 @@ class Host(Row):
         return max([own, *(wish.delay for wish in self.wishes.values())])
 
     def spacing(self, own: float = 0) -> float:
-        """Return the time between the last request and the next. The delay that was in force for the last still counts."""
+        """Return the time between the last request and the next. The delay in force at the last one counts too."""
         return max(self.gap, self.delay(own))
 
     def ready_at(self, own: float = 0) -> float:

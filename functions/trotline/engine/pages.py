@@ -15,7 +15,8 @@ from trotline.engine.table import digest
 
 def archive_responses(batch: Batch) -> None:
     """Archive what the site sent, unless the archive has it. Leaves each good response's place in `task.fetched`."""
-    crawl, pack = batch.crawl, archive.Pack(batch.crawl)
+    crawl = batch.crawl
+    pack = archive.Pack(crawl.data, crawl.name, crawl.run.number, crawl.now())
     session_ids, files = _session_ids(batch), dict[str, bytes]()
     for aside in batch.asides:
         pack.add(archive.marked(aside, session_ids))
