@@ -8,6 +8,7 @@ a required field, and optional ones that 100, 80 and 30 in 100 have. In one run 
 one of the healthy ways of `changing_values.py`. An alarm on such a run is false, and is accepted.
 After each history, each kind of breakage is applied to one more run, wherever it changes anything. A slow decline
 takes a tenth more in each of 16 runs, which leaves under a fifth, and is missed if none of them is suspect.
+Each history also has a blog of SIZE whole pages, which changes once in a healthy way and once in each broken way.
 """
 
 import argparse
@@ -103,6 +104,13 @@ def measure(size: int, histories: int) -> dict[str, float]:
             if breakage[0] * size >= 1:
                 tried[name] += 1
                 wrong[name] += not changing_values.alarms(values, size, breakage)
+        tried["blog"] += 1
+        change = values.choice([*changing_values.HEALTHY_ON_A_BLOG.values()])
+        wrong["blog"] += changing_values.alarms_on_a_blog(values, size, change)
+        for name, breakage in changing_values.BREAKAGES_ON_A_BLOG.items():
+            if breakage[0] * size >= 1:
+                tried[name] += 1
+                wrong[name] += not changing_values.alarms_on_a_blog(values, size, breakage)
     return {name: wrong[name] / count for name, count in tried.items()}
 
 
@@ -113,7 +121,8 @@ def main() -> None:
     print("| entities on the site |", " | ".join(f"{size:,}" for size in SIZES), "|")
     print("|---" * (len(SIZES) + 1) + "|")
     print("| false alarms, of healthy runs |", " | ".join(f"{each['false']:.2%}" for each in results), "|")
-    for name in (*BREAKAGES, *DECLINES, *changing_values.BREAKAGES):
+    print("| false alarms, of healthy changes to a blog |", " | ".join(f"{each['blog']:.1%}" for each in results), "|")
+    for name in (*BREAKAGES, *DECLINES, *changing_values.BREAKAGES, *changing_values.BREAKAGES_ON_A_BLOG):
         print(f"| missed: {name} |", " | ".join(f"{each[name]:.0%}" if name in each else "" for each in results), "|")
 
 

@@ -42,6 +42,20 @@ def notice(dice: random.Random, old: Values) -> Values:
     return {"title": "Maintenance", "text": f"{_MENU} We will be back soon. Request {dice.getrandbits(48):x} Imprint"}
 
 
+def article(dice: random.Random) -> Values:
+    """The parts of a blog's page, whose text is the whole page's."""
+    comments = [f"{words(dice, 2, 2)} says: {words(dice, 5, 40)}. Reply" for _ in range(dice.choice((0, 0, 1, 2, 5)))]
+    return {
+        "menu": _MENU,
+        "heading": f"{words(dice, 3, 9)} March {dice.randint(1, 31)}, 2026 by {words(dice, 2, 2)}",
+        "body": words(dice, 20, dice.choice((60, 200))) + ".",
+        "tags": f"Tags: {words(dice, 1, 4)} Previous: {words(dice, 3, 9)} Next: {words(dice, 3, 9)}",
+        "comments": " ".join(comments) + " Leave a comment",
+        "related": f"You may also like {words(dice, 15, 40)}",
+        "footer": "Imprint",
+    }
+
+
 HEALTHY: dict[str, Change] = {
     "a new footer": (1, lambda _, old: {"text": old["text"] + " Read our new privacy policy"}),
     "some are rewritten": (0.3, lambda dice, _: product(dice)),
@@ -63,6 +77,34 @@ BREAKAGES: dict[str, Change] = {
     "a title that is now the page's text": (1, lambda _, old: {"title": f"{old['title']} {old['text']}"}),
     "a price that is now a count": (1, lambda dice, _: {"price": float(dice.randint(0, 200))}),
 }
+_LATEST = "You may also like " + words(random.Random(0), 25, 25)
+_AWAY = "This article is not available while we move our archive. Please come back later."
+HEALTHY_ON_A_BLOG: dict[str, Change] = {
+    "the same related items everywhere": (1, lambda _, old: {"related": _LATEST}),
+    "comments are closed and hidden": (0.5, lambda _, old: {"comments": "Comments on this article are closed."}),
+    "a new skin": (1, lambda _, old: {"menu": "Skip to content", "related": "", "footer": "Made with a new theme."}),
+    "some articles are rewritten": (0.3, lambda dice, _: {"body": article(dice)["body"]}),
+}
+BREAKAGES_ON_A_BLOG: dict[str, Change] = {
+    "a notice between an article's own title and comments, on all pages": (1, lambda _, old: {"body": _AWAY}),
+    "the same, in a tenth of the articles": (0.1, lambda _, old: {"body": _AWAY}),
+}
+
+
+def alarms_on_a_blog(dice: random.Random, size: int, change: Change) -> bool:
+    """Whether a run is suspect in which the parts of that many articles have changed so."""
+    share, apply = change
+    changed = int(size * share + dice.random())
+    edits = []
+    for n in range(min(changed, SAMPLE)):
+        parts = article(dice)
+        new = apply(dice, parts)
+        assert not isinstance(new, str)
+        before, after = ({"text": " ".join(each.values())} for each in (parts, parts | new))
+        edits.append(Edit(f"https://blog.example/{n}", before, after, max(changed / SAMPLE, 1)))
+    changes = StepChanges(size, size, {"page": size}, changed)
+    yields, types = {"page": Yield(size, {"text": size})}, {"page": {"text": Column("str")}}
+    return bool(list(comparison.findings(Evidence({"page": edits}), changes, yields, types)))
 
 
 def alarms(dice: random.Random, size: int, change: Change) -> bool:

@@ -106,7 +106,7 @@ class _Field:
             return None
         name = self._name
         edits = {Rewrite(edit.url, str(edit.old[name]), str(edit.new[name])): edit for edit in self._edits}
-        for group in map(notices.replaced, notices.alike(list(edits))):
+        for group in notices.find(list(edits)):
             estimated = sum(edits[each].weight for each in group)
             if len(group) >= 3 and self._is_notice(group, [edits[each] for each in group], estimated):
                 after = f"nearly the same text, {notices.excerpt(group)}, in {_share(estimated, self._total)}"
