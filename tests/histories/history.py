@@ -42,7 +42,7 @@ class Crawler(Fleet):
 
     def restart(self):
         super().restart()
-        self.use(wire=self)
+        super().use(wire=self)
 
     def send(self, job, terms, on_sent):
         on_sent()
