@@ -124,7 +124,7 @@ def test_a_rewritten_page_is_stored_by_any_run_that_is_not_suspect(fleet, serve,
 def test_a_first_run_that_never_reads_a_required_field_is_suspect(fleet, serve):
     routes = {path: route.replace('"date"', '"when"') for path, route in shop(books=6).items() if "cover" not in path}
     (finding,) = fleet.crawl(Shop, url=serve(routes).url + "/books").result.findings
-    assert (finding.field, finding.after) == ("published", "never readable")
+    assert (finding.field, finding.after) == ("published", "it is required, and could not be read in any of 12")
 
 
 def first_alarm(profiles):

@@ -238,12 +238,17 @@ def _judge(engine: Engine, run: Run) -> Changes:
     data, profile, examples = engine.data, run.result.tally.profile, run.result.tally.examples
     profile.run, profile.whole = run.number, health.is_whole(run)
     healthy = [] if run.result.accepted else data.healthy.get(run.spider) or []
-    types = (dict(data.types(run.spider).items()) | columns.staged_by(data, run)).items()
+    staged = columns.staged_by(data, run)
+    types = (dict(data.types(run.spider).items()) | staged).items()
     required = {f"{kind}.{name}" for kind, fields in types for name, column in fields.items() if column.required}
-    findings = [] if run.result.accepted else health.findings(profile, healthy, required)
+    findings = [] if run.result.accepted else health.findings(profile, healthy, required, columns.dropped_by(data, run))
     for finding in findings:
         leads = (finding.example, f"{finding.type}.{finding.field}", finding.type or "", "@lost", "@start")
         finding.example = next((examples[lead] for lead in leads if lead in examples), "")
+        if finding.type in staged and finding.field and finding.field not in staged[finding.type]:
+            finding.after += (
+                ", as no class that the spider yields declares it any more. If you meant that, accept the run"
+            )
     findings = health.together(findings, run.result.tally.noticed)
     if not (findings or run.fault or run.spec.only):
         data.healthy.put({run.spider: health.remembering(healthy, profile)})

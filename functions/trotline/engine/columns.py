@@ -31,7 +31,13 @@ def stage(data: Data, run: Run, classes: Iterable[type[Entity]]) -> None:
 
     def staged(entity: type[Entity], row: StagedColumns | None) -> StagedColumns:
         known = row.classes if row and row.traversal == run.traversal else {}
-        return StagedColumns(run.traversal, known | {entity.__qualname__: columns_of(entity)})
+        classes = known | {entity.__qualname__: columns_of(entity)}
+        if row:
+            earlier = row.absent | {name: list(columns) for name, columns in row.classes.items()}
+        else:  # format 1 did not note which class a column is from
+            earlier = {"": list(data.types(run.spider).get(type_of(entity)) or ())}
+        absent = {name: fields for name, fields in earlier.items() if fields and name not in classes}
+        return StagedColumns(run.traversal, classes, absent)
 
     for entity in classes:
         data.staged_types(run.spider).update(type_of(entity), partial(staged, entity))
@@ -48,6 +54,22 @@ def staged_by(data: Data, run: Run) -> dict[str, dict[str, Column]]:
     }
 
 
+def dropped_by(data: Data, run: Run) -> set[str]:
+    """Give each `type.field` that has surely been taken out of the spider, or renamed, by an edit that works.
+
+    A class that a broken step no longer yields may still declare a field. And a new field that no page has filled may
+    be the old one under another name, with a broken selector.
+    """
+    dropped = set[str]()
+    for kind, columns in staged_by(data, run).items():
+        shown, row = data.types(run.spider).get(kind) or {}, data.staged_types(run.spider).get(kind)
+        total = run.result.tally.profile.yields.get(kind)
+        if row and total and all(total.filled.get(name) for name in columns.keys() - shown.keys()):
+            names = (shown.keys() - columns.keys()).difference(*row.absent.values())
+            dropped.update(f"{kind}.{name}" for name in names)
+    return dropped
+
+
 def publish(data: Data, run: Run, change: Change, still_given: Collection[str]) -> None:
     """Show readers the columns that a run has staged.
 
@@ -58,6 +80,7 @@ def publish(data: Data, run: Run, change: Change, still_given: Collection[str]) 
     for kind, columns in staged_by(data, run).items():
         shown = types.get(kind) or {}
         kept = {name: each for name, each in shown.items() if not change.removes or f"{kind}.{name}" in still_given}
+        data.staged_types(run.spider).update(kind, partial(_with_absent, kept.keys() - columns.keys()))
         columns = _joined(columns, kept)
         if list(columns.items()) == list(shown.items()):
             continue
@@ -92,6 +115,14 @@ def timelines(data: Data, spider: str, types: Mapping[str, Columns]) -> dict[str
         kind: Timeline(columns, [each for name, each in past if name.startswith(f"{kind}/")])
         for kind, columns in types.items()
     }
+
+
+def _with_absent(names: Collection[str], row: StagedColumns | None) -> StagedColumns | None:
+    """Forget the fields of absent classes, except these."""
+    if row is None or not row.absent:
+        return None
+    absent = {each: [name for name in fields if name in names] for each, fields in row.absent.items()}
+    return replace(row, absent={each: fields for each, fields in absent.items() if fields})
 
 
 def _joined(columns: dict[str, Column], older: Columns | None) -> dict[str, Column]:

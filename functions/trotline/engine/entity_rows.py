@@ -98,6 +98,8 @@ class StagedColumns(Row):
 
     traversal: int
     classes: dict[str, dict[str, Column]]
+    absent: dict[str, list[str]] = {}
+    """The fields of classes that only earlier traversals yielded. The spider may still have those."""
 
 
 class PastColumns(Row):

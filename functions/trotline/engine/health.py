@@ -18,8 +18,13 @@ _DECLINE = 1 / 3  # of the normal
 _KEPT_UP = 3  # runs, for a rise to become the normal
 
 
-def findings(now: Profile, healthy: Sequence[Profile], required: Collection[str] = ()) -> list[Finding]:
-    """`healthy` is oldest first. `required` names each `type.field` that is not optional."""
+def findings(
+    now: Profile, healthy: Sequence[Profile], required: Collection[str] = (), dropped: Collection[str] = ()
+) -> list[Finding]:
+    """Give what looks wrong with a run, beside the `healthy` ones, which are oldest first.
+
+    `required` names each `type.field` that is not optional, and `dropped` each that was taken out of the spider.
+    """
     whole = [profile for profile in healthy if profile.whole] if now.whole else []
     found = [*_counts(now, whole), *_lost_pages(now, whole[-1])] if whole else []
     if now.whole and not whole and not (now.yields or now.failed):
@@ -30,10 +35,11 @@ def findings(now: Profile, healthy: Sequence[Profile], required: Collection[str]
     by_field = {
         (finding.type, finding.field): finding
         for finding in _fields(now, whole or healthy, required, comparable=bool(whole))
-        if finding.type not in collapsed
+        if finding.type not in collapsed and f"{finding.type}.{finding.field}" not in dropped
     }
     found += by_field.values()
-    return together(found, list(_declines(now, whole))) if whole else found
+    declines = _declines(now, whole) if whole else ()
+    return together(found, [each for each in declines if f"{each.type}.{each.field}" not in dropped])
 
 
 def together(found: Sequence[Finding], more: Sequence[Finding]) -> list[Finding]:
@@ -154,7 +160,7 @@ def _never_read(now: Profile, required: Collection[str]) -> Iterator[Finding]:
     for kind, total in now.yields.items():
         for name, filled in total.filled.items():
             if not filled and total.count >= 10 and f"{kind}.{name}" in required:
-                yield Finding(kind, name, "required", "never readable")
+                yield Finding(kind, name, "", f"it is required, and could not be read in any of {total.count:,}")
 
 
 def _lost_pages(now: Profile, before: Profile) -> Iterator[Finding]:
