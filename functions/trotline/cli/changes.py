@@ -6,6 +6,8 @@ from typing import Any
 
 from trotline.cli.arguments import Options
 from trotline.cli.output import note, say
+from trotline.engine.records import Record
+from trotline.engine.wording import held_text, holds_changes, is_partly_published
 
 _SHOWN = 70
 
@@ -18,31 +20,57 @@ def changes(options: Options) -> int:
         feed = reader.held(options.spiders, options.type)
     else:
         feed = reader.changes(options.spiders, options.since, options.type)
-        for run in (run for run in suspect if run.edition > 1):
+        for run in filter(holds_changes, suspect):
             held = options.backend.hint("changes", run.spider, "--held")
-            note(f"Run {run.number} of {run.spider} is suspect, so its changes are held. To see them: {held}")
+            which = "some of its" if is_partly_published(run) else "its"
+            note(f"Run {run.number} of {run.spider} is suspect, so {which} changes are held. To see them: {held}")
     if options.json:
         # One JSON document, written as it comes.
         print(f'{{"since": {json.dumps(feed.since)}, "cursor": {json.dumps(feed.cursor)}, "changes": [', end="")
         for number, change in enumerate(feed):
             print("," if number else "", json.dumps(change), sep="\n", end="")
-        print("\n]}")
+        print("\n]", f', "flags": {json.dumps(feed.flags)}' if options.held else "", "}", sep="")
         return 0
     counts = Counter[str]()
     for change in feed:
+        if change["change"] == "changed" and not change["fields"]:
+            continue  # it is as it was, and is in the feed only for a copy that saw the state in between
         counts[change["change"]] += 1
         words = [*[f"{change['spider']}:"] * several, change["type"], *map(str, change["key"].values())]
         say(f"{change['change']:<8}{' '.join(words)}")
         for name, both in change["fields"].items():
             say(f"          {name}: {' -> '.join(_difference(both['before'], both['after']))}")
-    say(", ".join(f"{counts[what]:,} {what}" for what in ("new", "changed", "gone")) if counts else "No changes.")
+    for flags in feed.flags:
+        say(*_flag_lines(flags, several=several))
+    if counts:
+        say(", ".join(f"{counts[what]:,} {what}" for what in ("new", "changed", "gone")))
+    elif options.held and suspect:
+        say("Accepting would change no value." if any(map(holds_changes, suspect)) else "Nothing is held.")
+    else:
+        say("No changes.")
     if not options.held:
         note(f"For what comes after these: {options.backend.hint('changes', *options.spiders, '--since', feed.cursor)}")
     elif not suspect:
         note("Nothing is held, since no latest run is suspect.")
     for run in suspect if options.held else ():
-        note(f"To publish these: {options.backend.hint('accept', run.spider, '--run', str(run.number))}")
+        if is_partly_published(run) or not holds_changes(run):
+            note(f"Run {run.number} of {run.spider} is suspect. {held_text(run)}")
+        purpose = "publish these, and take" if (counts or feed.flags) and holds_changes(run) else "take"
+        accept = options.backend.hint("accept", run.spider, "--run", str(run.number))
+        note(f"To {purpose} the run as the site's new normal: {accept}")
     return 0
+
+
+def _flag_lines(flags: Record, *, several: bool) -> list[str]:
+    example, count = flags["example"], flags["count"]
+    field = f"{flags['spider']}: " * several + f"{flags['type']}.{flags['field']}"
+    what = f"flag {field}" if flags["change"] == "flagged" else f"clear the flag on {field}"
+    key = " ".join(map(str, example["key"].values()))
+    raw = "" if example["raw"] in (None, "") else f" ({json.dumps(example['raw'], ensure_ascii=False)[:_SHOWN]})"
+    return [
+        f"Accepting would {what} in {count:,} {'entity' if count == 1 else 'entities'}: {flags['cause']}",
+        f"  such as {flags['type']} {key}{raw} at {example['url']}",
+    ]
 
 
 def _difference(before: Any, after: Any) -> list[str]:

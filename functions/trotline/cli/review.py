@@ -39,7 +39,8 @@ def review(options: Options) -> int:
         return 0
     spider = troubled[0] if len(troubled) == 1 else "SPIDER"
     say("", f"To see a page: {options.backend.hint('archived', spider, 'ID')}")
-    say(f"After mending the spider: {options.backend.hint('reparse', spider)}")
+    if not all(options.backend.reader.run(each).spec.url for each in troubled):
+        say(f"After mending the spider: {options.backend.hint('reparse', spider)}")
     say(f"To set a value by hand: {options.backend.hint('correct', spider, 'TYPE.FIELD', 'KEY', 'VALUE')}")
     return 0
 

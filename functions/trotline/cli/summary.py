@@ -17,6 +17,7 @@ from trotline.engine.wording import (
     ending_lines,
     finding_lines,
     held_text,
+    holds_changes,
     iso,
     outcomes_text,
     problem_lines,
@@ -43,7 +44,7 @@ def report_all(options: Options, reader: Reader, runs: Sequence[Run], *, reparse
         say_json([_described(options, reader, run, state) for state, _, run in endings])
     else:
         for state, code, run in endings:
-            counts = "; ".join(_census_text(*each) for each in run.result.tally.entities.items()) or "no entities"
+            counts = "; ".join(_census_text(run, *each) for each in run.result.tally.entities.items()) or "no entities"
             say(
                 *(
                     [*lines_about(reader, run, state), *_problems(reader, run, 3)]
@@ -100,7 +101,7 @@ def lines_about(reader: Reader, run: Run, state: str) -> list[str]:
         head = (
             f"{run.spider}: {state} (run {run.number}, {duration(run.result.took)}, ended {iso(run.result.finished)})"
         )
-        entities = [_census_text(kind, census) for kind, census in run.result.tally.entities.items()]
+        entities = [_census_text(run, kind, census) for kind, census in run.result.tally.entities.items()]
         lines = [outcomes_text(run), *_savings(run), *(entities or ["no entities"])]
         said = [*ending_lines(run), *(line for finding in run.result.findings for line in finding_lines(finding))]
         said += [held_text(run)] if run.result.findings else []
@@ -131,9 +132,12 @@ def _savings(run: Run) -> list[str]:
     return ["; ".join(parts)] if parts else []
 
 
-def _census_text(kind: str, census: Census) -> str:
+def _census_text(run: Run, kind: str, census: Census) -> str:
     parts = {"new": census.new, "changed": census.changed, "gone": census.gone}
-    details = ", ".join(f"{count:,} {what}" for what, count in parts.items() if count) or "no change"
+    details = ", ".join(f"{count:,} {what}" for what, count in parts.items() if count)
+    if holds_changes(run):
+        details = f"{details}, further changes are held" if details else "changes are held"
+    details = details or "no change"
     return f"{kind}: {census.stored:,} stored ({details}{f', {census.flagged:,} flagged' if census.flagged else ''})"
 
 
@@ -148,12 +152,20 @@ def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
             lines.append(
                 f"Its login is read from {prefix_for(run.spider)}_USERNAME and {prefix_for(run.spider)}_PASSWORD"
             )
+    flags = list(_flags(run))
+    # A hint must show no API key, and `resume` needs none to keep the run's options.
+    shown_flags = Redactor().message(flags)
     if run.is_open:
         goes_on = options.backend.is_stack and not run.held
-        flags = list(_flags(run))
-        # A hint must show no API key, and `resume` needs none to keep the run's options.
-        command = ("crawl", *flags) if Redactor().message(flags) == flags else ("resume",)
-        steps["It goes on by itself. To try at once" if goes_on else "To go on"] = command
+        command = ("crawl", *flags) if shown_flags == flags else ("resume",)
+        until = _end_of_asked_waits(reader, run)
+        if until and goes_on:
+            lines.append(f"It goes on by itself after {iso(until)}.")
+        elif until:
+            lines.append(f"The site asked for a wait until {iso(until)}, so no command goes on before then.")
+            steps["To go on"] = command
+        else:
+            steps["It goes on by itself. To try at once" if goes_on else "To go on"] = command
     if any(host.blocked for host in reader.data.hosts.get_many(run.paused).values()):
         steps["After passing the challenge in your browser"] = ("resume", "--cookies", "FILE")
     if any(census.stored for census in entities):
@@ -168,15 +180,23 @@ def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
         steps["To list the problems"] = ("errors",)
     if outcomes.get("failed") or outcomes.get("unfetched"):
         steps["To try those pages again" if outcomes.get("failed") else "To fetch the new links"] = ("retry",)
-    if run.result.findings and run.edition > 1:
+    if holds_changes(run):
         steps["To see what is held"] = ("changes", "--held")
-    if run.result.findings or outcomes.get("unparsed"):
+    if run.result.findings:
+        steps["If the site was in trouble, once it is back"] = ("crawl", *shown_flags)
+    if (run.result.findings or outcomes.get("unparsed")) and not run.spec.url:
         steps["After mending the spider"] = ("reparse",)
     if run.result.findings:
         steps["If this is the site's new normal"] = ("accept", "--run", str(run.number))
     return lines + [
         f"{purpose}: {options.backend.hint(words[0], run.spider, *words[1:])}" for purpose, words in steps.items()
     ]
+
+
+def _end_of_asked_waits(reader: Reader, run: Run) -> float | None:
+    """When the run can go on, if it waits only for hosts that asked for it. No command cuts those waits short."""
+    found = waits(reader.data, run)
+    return found[0].until if found and all(wait.asked and wait.until > time.time() for wait in found) else None
 
 
 def _flags(run: Run) -> Iterator[str]:

@@ -62,6 +62,8 @@ class _Printer(Notifier):
     def publish(self, event: dict[str, Any]) -> None:
         counts = {what: sum(each[what] for each in event["entities"].values()) for what in ("new", "changed", "gone")}
         changes = ", ".join(f"{count:,} {what}" for what, count in counts.items())
+        if event["state"] == "suspect" and event["run"] > 1 and not any(counts.values()):
+            changes = "its changes are held"
         self._show(event, printable(f"{event['spider']}: run {event['run']} is {event['state']}; {changes}"))
 
     def _show(self, record: dict[str, Any], text: str) -> None:

@@ -1,7 +1,7 @@
 """The change feed. It is worked out from the entities' own history, so it costs a batch no write."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, starmap, tee
 from typing import Any
 
@@ -26,6 +26,8 @@ class Feed:
     cursor: str
     """Where the next reading should start."""
     _changes: Iterator[Record]
+    flags: list[Record] = field(default_factory=list)
+    """Of held changes only: the flags that accepting would raise or clear, by field and cause."""
 
     def __iter__(self) -> Iterator[Record]:
         return self._changes

@@ -97,7 +97,8 @@ def rows_for(crawl: Crawl, task: Task, result: Done, pack: outputs.Pack) -> Iter
         row.fetched, row.outdated, row.how, row.leads_to = task.fetched, False, task.how, None
         if task.page_id != entry.id:
             row.parent = entry.id  # whose row is the one that says so, should the site refuse this page one day
-        if entry.replay and before and before.run == crawl.run.number:
+        # Under a renamed step the row is new, though the run has asked for its page.
+        if entry.replay and before and (before.run == crawl.run.number or task.fetched.checked >= crawl.run.started):
             row.how = before.how  # a reparse learns nothing about the site
     if result.claims is not None:
         _stage_claims(crawl, row, result, pack)

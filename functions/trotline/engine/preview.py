@@ -11,6 +11,9 @@ from trotline.engine.closing import close
 from trotline.engine.context import Engine
 from trotline.engine.coordination import FileLocks
 from trotline.engine.data import Data
+from trotline.engine.leads import in_general
+from trotline.engine.records import Record
+from trotline.engine.results import Reader
 from trotline.engine.store import Store
 
 _BLOBS = "blobs"
@@ -24,6 +27,25 @@ def accepted(store: Store, spiders: Collection[str]) -> Store:
         control.accept(data, spider)
         close(Engine(data, _UNUSED, _no_spider, _UNUSED, coordinator=FileLocks()), spider)
     return data.store
+
+
+def flag_changes(now: Reader, then: Reader, spider: str, type: str | None) -> list[Record]:
+    """Give the flags that only `then` has, and those that only `now` has: a count and an example for each cause."""
+
+    def flags(reader: Reader) -> Iterator[tuple[str, Record]]:
+        for item in reader.review(spider):
+            if item["type"] and type in (None, item["type"]):
+                yield repr((item["type"], item["key"], item["field"])), item
+
+    groups: dict[tuple[str, ...], Record] = {}
+    for change, reader, other in (("flagged", then, now), ("cleared", now, then)):
+        in_both = {name for name, _ in flags(other)}
+        for item in (item for name, item in flags(reader) if name not in in_both):
+            about = {"change": change, "spider": spider, "type": item["type"], "field": item["field"]}
+            about["cause"] = in_general(item["cause"])
+            example = {name: item[name] for name in ("key", "raw", "url")}
+            groups.setdefault(tuple(about.values()), about | {"count": 0, "example": example})["count"] += 1
+    return list(groups.values())
 
 
 def _no_spider(run: object) -> NoReturn:

@@ -114,14 +114,15 @@ class Reader:
         return feed(self.data, [(runs[name], dict[str, Columns](types[name])) for name in names], since, time.time())
 
     def held(self, spider: Spiders = None, type: str | None = None) -> Feed:
-        """The changes that `accept` would publish, of the spiders whose latest run is suspect."""
+        """The changes and flags that `accept` would publish, of the spiders whose latest run is suspect."""
         from trotline.engine import preview  # late, since it brings in the whole crawler
 
         runs = self.data.agenda.get_many(names := self.select(spider))
         suspect = [name for name in names if runs[name].result.findings and not runs[name].is_open]
         cursor = ",".join(cursor_of(name, runs[name].final_edition) for name in sorted(names))
-        changes = Reader(preview.accepted(self.data.store, suspect)).changes(names, cursor, type)
-        return Feed(cursor, cursor, iter(changes))
+        accepted = Reader(preview.accepted(self.data.store, suspect))
+        flags = [each for name in suspect for each in preview.flag_changes(self, accepted, name, type)]
+        return Feed(cursor, cursor, iter(accepted.changes(names, cursor, type)), flags)
 
     def file(self, sha256: str) -> bytes:
         """The bytes of an `Image` or `File`."""

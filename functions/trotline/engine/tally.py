@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from trotline.engine import sampling
 from trotline.engine.entity_rows import EntityRow
 from trotline.engine.leads import Leads, is_error
-from trotline.engine.merge import GONE, flags_of
+from trotline.engine.merge import FLAGS, GONE, flags_of, state_of
 from trotline.engine.rows import FAULTS, Output, PageRow
 from trotline.engine.run_rows import Census, Problem, Run, Tally, Yield
 from trotline.engine.shields import Shields
@@ -89,8 +89,17 @@ def _count_entity(census: Census, entity: EntityRow, since: int) -> None:
     census.stored += 1
     if was_gone or entity.first_edition >= since:
         census.new += 1
-    elif entity.edition >= since:
+    elif entity.edition >= since and not _is_as_it_was(entity, since):
         census.changed += 1
+
+
+def _is_as_it_was(entity: EntityRow, since: int) -> bool:
+    """Whether a retry has undone all that the run did to an entity, as when it went and came back."""
+    if not entity.earlier or (entity.older and entity.earlier[0].edition >= since):
+        return False  # part of that is not in the row
+    was = {each.name: each.value for each in reversed(entity.earlier) if each.edition >= since and each.name != FLAGS}
+    state = state_of(entity)
+    return all(state.get(name) == value for name, value in was.items())
 
 
 def _url_of(page: PageRow) -> str:

@@ -41,8 +41,13 @@ def _trouble_in(run: Run) -> Trouble:
         line for problem in run.result.tally.problems if problem.outcome in FAULTS for line in problem_lines(problem)
     ]
     if run.result.verdict == "suspect":
-        lines.append(f"{held_text(run)} Mend the spider and reparse; or, if this is right, accept it.")
-        return Trouble("suspect", lines, ["changes --held", "reparse", f"accept --run {run.number}"])
+        mend = "" if run.spec.url else " If its markup has changed, mend the spider and reparse."
+        lines.append(
+            f"{held_text(run)} If the site was in trouble, crawl again once it is back.{mend} "
+            "If this is right, accept it."
+        )
+        commands = ["changes --held", "crawl", *["reparse"] * bool(mend), f"accept --run {run.number}"]
+        return Trouble("suspect", lines, commands)
     if run.result.tally.outcomes.get("failed"):
         return Trouble("failed", lines, ["errors", "retry"])
     if run.result.tally.outcomes.get("unparsed"):
@@ -58,6 +63,7 @@ def of_open_run(data: Data, run: Run) -> Trouble | None:
         hosts = data.hosts.get_many(run.paused)
         lines = [
             f"Run {run.number} waits for {name}: {reason}. It tries again at {iso(hosts[name].paused_until)}."
+            + " The site asked for this wait, so no command ends it sooner." * hosts[name].told
             for name, reason in list(run.paused.items())[:10]
         ]
         blocked = any(host.blocked for host in hosts.values())

@@ -15,6 +15,8 @@ class Wait(NamedTuple):
     host: str
     why: str
     down: bool
+    asked: bool = False
+    """The site itself set its length."""
 
 
 def waits(data: Data, run: Run) -> list[Wait]:
@@ -24,13 +26,20 @@ def waits(data: Data, run: Run) -> list[Wait]:
         for entry in data.frontier(lane).first(1).values():
             host = data.hosts.get(lane.host) or Host()
             reasons = (
-                (host.paused_until, host.reason or "it is paused"),
+                (host.paused_until, pause_text(host)),
                 (0 if entry.parked else entry.due / 1_000_000, "a page that failed is tried again"),
                 (host.ready_at(), f"it takes one request every {host.spacing():g} s"),
             )
             until, why = max(reasons)
-            found.append(Wait(until, lane.host, why, host.down and until == host.paused_until))
+            is_pause = until == host.paused_until
+            found.append(Wait(until, lane.host, why, host.down and is_pause, host.told and is_pause))
     return sorted(found)
+
+
+def pause_text(host: Host) -> str:
+    """Why a host is paused."""
+    reason = host.reason or "it is paused"
+    return f"{reason}, and the site asked for this wait" if host.told else reason
 
 
 def is_stalled(data: Data, run: Run, now: float) -> bool:

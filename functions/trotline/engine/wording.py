@@ -57,10 +57,27 @@ def finding_lines(finding: Finding) -> list[str]:
     ]
 
 
+def holds_changes(run: Run) -> bool:
+    """Whether a run is suspect, and is not a first run whose data is shown all the same."""
+    tally = run.result.tally
+    is_shown = run.shows_as_it_goes or (run.number == 1 and not (tally.staged or tally.absent))
+    return bool(run.result.findings) and not is_shown
+
+
+def is_partly_published(run: Run) -> bool:
+    """Whether a suspect run is from 0.1.0, which published as it went and did not note when it judged."""
+    return holds_changes(run) and not run.result.judged
+
+
 def held_text(run: Run) -> str:
     """What became of a suspect run's changes."""
-    if run.number == 1 and not run.result.tally.staged:
+    if not holds_changes(run):
         return "A first run shows what it has found all the same."
+    if is_partly_published(run):
+        return (
+            "Trotline 0.1.0 made this run, and published what it added and changed. "
+            "Only removals, emptied fields and wholly rewritten texts are held."
+        )
     return "Nothing that it added, changed or removed has been published."
 
 
@@ -69,9 +86,8 @@ def ending_lines(run: Run) -> list[str]:
     lines = [f"It was ended because {run.fault}."] if run.fault else []
     if run.result.tally.falls_short and not (run.limits or run.spec.only or run.fault):
         where = f" The listing is {run.result.tally.listing}" if run.result.tally.listing else ""
-        lines.append(
-            f"The site says that it lists {run.result.tally.claimed:,}, and the run found {run.result.tally.listed:,}.{where}"
-        )
+        claimed, listed = run.result.tally.claimed, run.result.tally.listed
+        lines.append(f"The site says that it lists {claimed:,}, and the run found {listed:,}.{where}")
     if run.result.tally.has_no_start and run.result.tally.starts > 1:
         lines.append("Every start URL is dead or failed, so nothing was marked gone.")
     if run.spec.only:

@@ -11,6 +11,7 @@ from trotline.authoring.errors import TrotlineError
 from trotline.engine.changes import Feed
 from trotline.engine.records import Columns, Record
 from trotline.engine.results import Reader, state_of
+from trotline.engine.wording import held_text, is_partly_published
 from trotline.exports.formats import Format
 from trotline.exports.losses import Losses
 
@@ -68,7 +69,9 @@ class Export:
             state = state_of(run)
             if state in ("complete", "limited", "never run") or self.as_of:
                 continue
-            if format.holds == "pages" or state not in ("suspect", "running", "paused") or run.edition == 1:
+            if format.holds != "pages" and is_partly_published(run):
+                yield f"The latest run of {name} is suspect. {held_text(run)}"
+            elif format.holds == "pages" or state not in ("suspect", "running", "paused") or run.edition == 1:
                 yield f"The latest run of {name} is {state}, so {format.holds} may be missing."
             else:
                 yield f"The latest run of {name} is {state}, so this is the data from before it."
