@@ -22,8 +22,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from benchmarks import changing_values
-from trotline.engine import health
-from trotline.engine.run_rows import Profile, Yield
+from trotline.engine.health import checks
+from trotline.engine.model.runs import Profile, Yield
 
 SIZES = (1, 3, 10, 30, 100, 1000)
 RUNS = 30
@@ -57,7 +57,7 @@ def profile(site: Site, run: int) -> Profile:
 
 
 def alarms(now: Profile, healthy: list[Profile]) -> bool:
-    return bool(health.findings(now, healthy, {"thing.title"}))
+    return bool(checks.findings(now, healthy, {"thing.title"}))
 
 
 def notices_decline(site: Site, decline: Callable[[Site, float], Site], healthy: list[Profile]) -> bool:
@@ -65,7 +65,7 @@ def notices_decline(site: Site, decline: Callable[[Site, float], Site], healthy:
         now = profile(decline(site, 0.9**step), RUNS + step)
         if alarms(now, healthy):
             return True
-        healthy = health.remembering(healthy, now)
+        healthy = checks.remembering(healthy, now)
     return False
 
 
@@ -91,7 +91,7 @@ def measure(size: int, histories: int) -> dict[str, float]:
             if alarms(now, healthy) or (change and changing_values.alarms(values, len(site), change)):
                 wrong["false"] += 1
                 healthy = []
-            healthy = health.remembering(healthy, now)
+            healthy = checks.remembering(healthy, now)
         for name, damage in BREAKAGES.items():
             if damage(site) != site:
                 tried[name] += 1

@@ -31,9 +31,9 @@ from tests.deployed.emulator import _ministack
 from tests.moto_stack import MotoStack
 from tests.site import Hit, Site
 from trotline.aws import estimate, meter, runtime
-from trotline.engine.data import counters
-from trotline.engine.ports import Clock
-from trotline.engine.prices import PRICES, Usage, dollars, metered
+from trotline.aws.prices import PRICES, Usage, dollars, metered
+from trotline.engine.core.ports import Clock
+from trotline.engine.storage.data import counters
 
 SHARE_OF_A_CORE = 256 / 1769
 SECONDS_A_CALL = {"dynamodb": 0.006, "s3": 0.03, "sqs": 0.02, "sns": 0.03, "ssm": 0.03}
@@ -115,7 +115,7 @@ class Bench:
                 # It is another function, so the time that it takes here must not pass for the spider's wait.
                 stack.tick()
                 stack.clock.turn_back(ticked := now)
-        assert run.result.verdict == "complete", run.trouble
+        assert run.result.verdict == "complete", run.incident
         data, seconds = stack.reader.data, run.result.finished - run.started
         usage, (modelled, _) = metered(data.store.counts(counters(run))), estimate.of_run(data, run, 1)
         return Result(

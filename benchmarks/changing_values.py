@@ -5,11 +5,11 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 
-from trotline.engine import comparison
-from trotline.engine.comparison import Emptied, Evidence
-from trotline.engine.entity_rows import Column
-from trotline.engine.kinds import Edit
-from trotline.engine.run_rows import StepChanges, Yield
+from trotline.engine.health import comparison
+from trotline.engine.health.comparison import Emptied, Evidence
+from trotline.engine.health.kinds import Edit
+from trotline.engine.model.entities import Column
+from trotline.engine.model.runs import StepChanges, Yield
 
 Values = dict[str, Any]
 Change = tuple[float, Callable[[random.Random, Values], Values | str]]

@@ -20,16 +20,17 @@ from typing import Any
 from measure import TROTLINE, row, table, timed
 
 from trotline.authoring.entity import type_of
-from trotline.engine import archive, runs
-from trotline.engine.columns import columns_of
-from trotline.engine.context import Crawl, Engine
-from trotline.engine.data import Data
-from trotline.engine.entity_rows import Claim, EntityRow, Flag
-from trotline.engine.keys import key_of
-from trotline.engine.merge import Change, merge
-from trotline.engine.rows import Fetched, Job, Output, PageRow
-from trotline.engine.run_rows import Run, RunSpec
-from trotline.engine.wire import Response
+from trotline.engine.core.context import Engine, RunContext
+from trotline.engine.entities.columns import columns_of
+from trotline.engine.entities.merge import Change, merge
+from trotline.engine.model.entities import Claim, EntityRow, Flag
+from trotline.engine.model.jobs import Fetched, Job, Output, PageRow
+from trotline.engine.model.keys import key_of
+from trotline.engine.model.response import Response
+from trotline.engine.model.runs import Run, RunSpec
+from trotline.engine.runs import lifecycle
+from trotline.engine.storage import archive
+from trotline.engine.storage.data import Data
 from trotline.loading.loader import READY_KINDS, for_url
 from trotline.local.queue import InProcess
 from trotline.local.store import LocalStore
@@ -77,26 +78,26 @@ def generate(folder: Path, entities: int) -> None:
         _BEGAN,
         revision=2,
         traversal=2,
-        edition=2,
+        data_version=2,
         counts_from=2,
         spec=RunSpec(_URL, kind="website"),
     )
     kinds = schema.Site, schema.Board, schema.Thread, schema.Post, schema.User
     engine.data.types(_NAME).put({type_of(kind): columns_of(kind) for kind in kinds})
-    forum = _Forum(engine.crawl(run))
+    forum = _Forum(engine.context(run))
     for first in itertools.count(0, _PAGES_IN_A_BATCH):
         with store.atomic():
             forum.batch(range(first, first + _PAGES_IN_A_BATCH))
         if forum.count >= entities:
             break
-    engine.data.agenda.put({_NAME: run})
-    runs.advance(engine, _NAME)
+    engine.data.current_runs.put({_NAME: run})
+    lifecycle.advance(engine, _NAME)
     store.close()
 
 
 class _Forum:
-    def __init__(self, crawl: Crawl) -> None:
-        self._crawl, self._random = crawl, random.Random(1)
+    def __init__(self, context: RunContext) -> None:
+        self._context, self._random = context, random.Random(1)
         letters = "etaoinshrdlucmfwypvbgk"
         self._words = [
             "".join(self._random.choices(letters, k=2 + min(rank // 20, rank % 8))) for rank in range(50_000)
@@ -105,7 +106,7 @@ class _Forum:
         self.count = 0
 
     def batch(self, numbers: range) -> None:
-        pack = archive.Pack(self._crawl.data, _NAME, self._crawl.run.number, self._crawl.now())
+        pack = archive.Pack(self._context.data, _NAME, self._context.run.number, self._context.now())
         pages, rows = {}, dict[str, dict[str, EntityRow]]()
         for number in numbers:
             job, found = Job(f"{_URL}viewtopic.php?t={number}", "parse"), list(self._entities(number))
@@ -123,9 +124,9 @@ class _Forum:
                 page.outcome, page.cause, page.tries = "failed", "HTTP 503 Service Unavailable", 4
             self.count += len(found)
         pack.write()
-        self._crawl.data.pages(_NAME).put(pages)
+        self._context.data.pages(_NAME).put(pages)
         for kind, own in rows.items():
-            self._crawl.data.entities(_NAME, kind).put(own)
+            self._context.data.entities(_NAME, kind).put(own)
 
     def _entities(self, page: int) -> Iterator[tuple[str, dict[str, Any]]]:
         thread = page // _PAGES_OF_A_THREAD + 1

@@ -6,15 +6,17 @@ from collections import deque
 from dataclasses import replace
 from functools import partial
 
-from trotline.engine import alerts, control, frontier, runs
-from trotline.engine.commands import carry_out
-from trotline.engine.context import Engine, Invocation
-from trotline.engine.coordination import FileLocks, StoredLeases
-from trotline.engine.data import Data
-from trotline.engine.ports import Clock, Notifier
-from trotline.engine.results import Reader
-from trotline.engine.setup import configure
-from trotline.engine.work import take_dead_letter, work
+from trotline.engine.core.context import Engine, Invocation
+from trotline.engine.core.coordination import FileLocks, StoredLeases
+from trotline.engine.core.loaded_spider import configure
+from trotline.engine.core.ports import Clock, Notifier
+from trotline.engine.frontier import open_jobs
+from trotline.engine.operations import alerts, control
+from trotline.engine.operations.commands import carry_out
+from trotline.engine.pipeline.work import take_dead_letter, work
+from trotline.engine.reader import Reader
+from trotline.engine.runs import lifecycle
+from trotline.engine.storage.data import Data
 from trotline.loading.loader import READY_KINDS
 
 
@@ -102,7 +104,7 @@ class Fleet(Notifier):
         """Store leases, and have that long to work."""
         self.use(coordinator=StoredLeases(), invocation=Invocation(self.clock.now() + seconds))
 
-    def offer(self, crawl, lane):
+    def offer(self, crawl, host_queue):
         pass
 
     def dead_letters(self, crawl, letters):
@@ -146,19 +148,19 @@ class Fleet(Notifier):
             while self._letters:
                 take_dead_letter(self.engine, self._letters[0])
                 self._letters.popleft()
-            latest = {name: runs.advance(self.engine, name) for name in self.spiders}
+            latest = {name: lifecycle.advance(self.engine, name) for name in self.spiders}
             due = [each for run in latest.values() if run and run.is_open for each in self._outlooks(run)]
-            at, lane, keys = min(due, key=partial(self._turn, self.clock.now()), default=(None, None, None))
+            at, host_queue, keys = min(due, key=partial(self._turn, self.clock.now()), default=(None, None, None))
             if at is None or at > self.clock.now() + patience:
                 expected = dict.fromkeys(self.spiders, alerts.Expected("", None))
                 if review:
-                    alerts.review(self.engine, dict(self.data.agenda.items()), expected)
+                    alerts.send_due(self.engine, dict(self.data.current_runs.items()), expected)
                 return latest
             if at > self.clock.now() or not keys:
                 self.clock.sleep(at - self.clock.now())
                 continue
-            self._in_flight, self._served[lane] = (lane, keys), self.clock.now()
-            work(self.engine, lane, keys)
+            self._in_flight, self._served[host_queue] = (host_queue, keys), self.clock.now()
+            work(self.engine, host_queue, keys)
             self._in_flight = None
         raise AssertionError("the crawl does not end")
 
@@ -180,10 +182,10 @@ class Fleet(Notifier):
         return max(outlook[0], ready), self._served.get(outlook[1], 0)
 
     def _outlooks(self, run):
-        crawl = self.engine.crawl(run)
-        for lane in self.data.lanes_of(run):
-            if outlook := frontier.outlook(crawl, lane, 10):
-                yield min(outlook.at, run.deadline or outlook.at), lane, outlook.keys
+        crawl = self.engine.context(run)
+        for host_queue in self.data.host_queues_of(run):
+            if outlook := open_jobs.outlook(crawl, host_queue, 10):
+                yield min(outlook.at, run.deadline or outlook.at), host_queue, outlook.keys
 
 
 def wait_until(condition):

@@ -8,7 +8,7 @@ import boto3
 
 from trotline.aws import runtime, scheduler, triage, worker
 from trotline.aws.store import AwsStore
-from trotline.engine.results import Reader
+from trotline.engine.reader import Reader
 
 
 def make_store():
@@ -104,7 +104,7 @@ class MotoStack:
             for _ in range(1000):
                 if not self.deliver(self.jobs) + self.deliver(self.dead):
                     break
-            if not any(run.is_open for _, run in self.reader.data.agenda.items()):
+            if not any(run.is_open for _, run in self.reader.data.current_runs.items()):
                 self.tick()  # for the alerts
                 return
             self.clock.sleep(60)

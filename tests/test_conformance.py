@@ -6,7 +6,7 @@ import pytest
 
 from trotline import Page
 from trotline.authoring.urls import absolute, resolver
-from trotline.engine import robots
+from trotline.engine.http.robots_rules import Rules, text_of
 
 SITE = "https://site.example"
 
@@ -20,9 +20,7 @@ def test_the_published_robots_cases_outside_googles_own_rules(shared):
     wrong = [
         (case["file"], case["useragent"], case["url"])
         for case in cases
-        if robots.Rules(robots.text_of(case["robotstxt_latin1"].encode("latin-1")), case["useragent"]).allow(
-            case["url"]
-        )
+        if Rules(text_of(case["robotstxt_latin1"].encode("latin-1")), case["useragent"]).allow(case["url"])
         != case["allowed"]
     ]
     assert len(cases) == 124
@@ -40,7 +38,7 @@ def test_the_published_robots_cases_outside_googles_own_rules(shared):
     ],
 )
 def test_real_robots_files(shared, site, agent, delay, allowed, forbidden):
-    rules = robots.Rules(robots.text_of((shared / f"data/robots/real/www.{site}.com.txt").read_bytes()), agent)
+    rules = Rules(text_of((shared / f"data/robots/real/www.{site}.com.txt").read_bytes()), agent)
     assert (rules.delay, rules.allow(SITE + allowed), rules.allow(SITE + forbidden)) == (delay, True, False)
 
 

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from tests.moto_stack import make_store
-from trotline.engine.store import StoreError
-from trotline.engine.table import Table
+from trotline.engine.storage.store import StoreError
+from trotline.engine.storage.table import Table
 
 
 @pytest.fixture(params=["sqlite", "moto"])

@@ -10,7 +10,7 @@ from os import PathLike
 
 from trotline.backends import backend_for
 from trotline.backends.base import DEFAULT_DATA
-from trotline.engine.results import Reader
+from trotline.engine.reader import Reader
 
 __all__ = ["DEFAULT_DATA", "Reader", "open_store"]
 

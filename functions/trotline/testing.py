@@ -15,13 +15,13 @@ from typing import Any
 from trotline.authoring.errors import Forbidden, Skip, SpiderError
 from trotline.authoring.page import Page
 from trotline.authoring.spider import Spider
-from trotline.engine.check import describe
-from trotline.engine.columns import columns_of
-from trotline.engine.entity_rows import EntityRow
-from trotline.engine.extract import extract
-from trotline.engine.records import record_of, with_files
-from trotline.engine.rows import Job
-from trotline.engine.setup import Setup, configure
+from trotline.engine.core.loaded_spider import LoadedSpider, configure
+from trotline.engine.entities.columns import columns_of
+from trotline.engine.model.entities import EntityRow
+from trotline.engine.model.jobs import Job
+from trotline.engine.pipeline.extract import extract
+from trotline.engine.query.records import record_of, with_files
+from trotline.engine.util.text import error_text
 from trotline.loading import loader
 
 __all__ = ["Case", "cases", "load_spiders", "run_step"]
@@ -40,14 +40,14 @@ def run_step(spider: Spider | type[Spider], step: str, page: Page, /, **args: An
     Entities are as exported, first seen when the page was fetched, and with their files not yet downloaded.
     """
     spider = spider() if isinstance(spider, type) else spider
-    setup = Setup(configure(spider, {"name": spider.name or type(spider).__name__.lower()}))
+    setup = LoadedSpider(configure(spider, {"name": spider.name or type(spider).__name__.lower()}))
     if not callable(getattr(spider, step, None)):
         raise SpiderError(f"{setup.settings.name} has no step named {step}")
     try:
         setup.spider.check(page)
         result = extract(setup, Job(page.url, step, args), page, 0)
     except (Skip, Forbidden) as error:
-        page.oddities.append(describe(error))
+        page.oddities.append(error_text(error))
         return {"entities": [], "jobs": []}
     if result.outcome == "unparsed":
         raise SpiderError(result.cause)

@@ -13,7 +13,7 @@ from aws_cdk.aws_s3_assets import Asset
 from constructs import Construct
 
 from trotline import Spider
-from trotline.engine.browser_needs import can_use_browser, needs_browser
+from trotline.engine.core.browser_needs import can_use_browser, needs_browser
 from trotline_cdk.bundle import build_bundle
 from trotline_cdk.chromium import Installed, find_installed
 from trotline_cdk.errors import DeployError

@@ -10,8 +10,8 @@ from tests.moto_stack import context
 from tests.site import links, with_etags
 from trotline.aws import estimate, runtime, worker
 from trotline.aws.meter import Account
-from trotline.engine.data import counters
-from trotline.engine.prices import dollars, metered
+from trotline.aws.prices import dollars, metered
+from trotline.engine.storage.data import counters
 
 PAGES = 90
 
@@ -115,7 +115,7 @@ def test_what_a_page_costs_at_first_and_when_it_is_unchanged(stack, serve, clock
 
 
 def test_runs_that_share_an_invocation_share_its_time_and_pay_for_their_own_calls(stack, serve, monkeypatch):
-    monkeypatch.setattr("trotline.aws.records.side_by_side", lambda act, items, _: list(map(act, items)))
+    monkeypatch.setattr("trotline.aws.records.run_parallel", lambda act, items, _: list(map(act, items)))
     stack.deploy("few", base="Walker", url=serve(wide(1)).url, every="1d")
     stack.deploy("many", base="Walker", url=serve(wide(20)).url, every="1d")
     stack.tick()

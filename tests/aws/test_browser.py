@@ -5,12 +5,12 @@ import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
 
 from trotline.aws import browser
-from trotline.engine.batch import NotNow
-from trotline.engine.orders import Order
-from trotline.engine.wire import Response
+from trotline.engine.model.jobs import Defer
+from trotline.engine.model.render import RenderRequest
+from trotline.engine.model.response import Response
 
 PAGE = Response("https://a.example/", 200, {}, b"")
-ORDER = Order(page=PAGE, run="a", url=(PAGE.url,), max_size=1, timeout=30, limit=30)
+ORDER = RenderRequest(page=PAGE, run="a", url=(PAGE.url,), max_size=1, timeout=30, limit=30)
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def calls(monkeypatch):
 
 def test_a_throttled_call_is_repeated_and_then_put_off(calls):
     calls += [ClientError({"Error": {"Code": "TooManyRequestsException"}}, "Invoke")] * 4
-    with pytest.raises(NotNow):
+    with pytest.raises(Defer):
         browser.BrowserFunction("f", "bucket").render(ORDER)
     assert calls == []
 

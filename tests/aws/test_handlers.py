@@ -7,8 +7,8 @@ from tests.site import links
 from tests.spiders import Shop, shop
 from trotline.aws import runtime, worker
 from trotline.aws.queues import Message, group_of, message_in
-from trotline.engine.ports import Alert
-from trotline.engine.rows import Failure, Lane, Letter
+from trotline.engine.core.ports import Alert
+from trotline.engine.model.jobs import DeadLetter, Failure, HostQueue
 
 
 def wide(count):
@@ -93,7 +93,7 @@ def test_a_message_that_sqs_gave_up_on_is_queued_again_without_spending_a_try(st
     )
     stack.deliver(stack.dead)
     message = json.loads(record["body"])
-    (entry,) = stack.reader.data.frontier(Lane(**message["lane"])).first(5).values()
+    (entry,) = stack.reader.data.frontier(HostQueue(**message["lane"])).first(5).values()
     assert (entry.key > message["key"], entry.tries) == (True, 0)
 
 
@@ -134,7 +134,7 @@ def test_limits_and_a_url_can_be_given_with_a_command(stack, serve):
 
 
 def test_group_ids_and_subjects_fit_awss_limits(stack, serve):
-    assert len(group_of(Message(Lane("a", 1, "x" * 250 + ".test:8080"), "k"))) <= 128
+    assert len(group_of(Message(HostQueue("a", 1, "x" * 250 + ".test:8080"), "k"))) <= 128
     stack.deploy(url=serve().url)
     runtime.load().engine.notifier.alert(Alert("café\n" + "x" * 200, "text"))
     subject = stack.alerts()[0]["Subject"]
@@ -146,7 +146,7 @@ def test_a_long_alert_and_a_cause_with_any_character_fit_awss_limits(stack, serv
     queues = runtime.load().queues
     runtime.load().engine.notifier.alert(Alert("long", "é" * 200_000))
     assert stack.alerts()[0]["Message"] == "é" * 125_000
-    letter = Letter(Lane("shop", 1, "host"), "key", Failure("\uffff\x00"))
+    letter = DeadLetter(HostQueue("shop", 1, "host"), "key", Failure("\uffff\x00"))
     queues.dead_letters(None, [letter])
     (record,) = stack.receive(stack.dead)
     assert (record["body"].isascii(), message_in(record["body"]).letter) == (True, letter)

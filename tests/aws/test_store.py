@@ -6,7 +6,7 @@ import pytest
 from tests.moto_stack import make_store
 from trotline.aws import clients
 from trotline.aws.store import AwsStore
-from trotline.engine.store import FORMAT, StoreError
+from trotline.engine.storage.store import FORMAT, StoreError
 
 
 def test_what_dynamodb_leaves_unprocessed_is_sent_again(moto, monkeypatch):

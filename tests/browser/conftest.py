@@ -4,7 +4,7 @@ import pytest
 
 from tests.harness import Fleet
 from trotline.browser import Chromium
-from trotline.engine.ports import Clock
+from trotline.engine.core.ports import Clock
 
 
 @pytest.fixture(scope="session")

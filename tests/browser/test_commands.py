@@ -95,6 +95,6 @@ def test_a_plain_crawl_loads_nothing_of_the_browser_and_has_no_video(trotline, s
     result = trotline(
         "crawl", serve({"/": "Hi"}).url, "--delay", "0", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     )
-    assert "trotline.engine.work" in result.stderr
+    assert "trotline.engine.pipeline.work" in result.stderr
     assert not [name for name in ("playwright", "engine.rendering", "engine.video") if name in result.stderr]
     assert "has no video. To record one: trotline crawl" in trotline("video").stderr

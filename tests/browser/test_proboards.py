@@ -44,12 +44,12 @@ def test_a_member_gets_polls_voters_moderators_and_smilies_and_keeps_them_withou
 
 def test_a_wrong_password_is_tried_once(fleet, forum):
     fleet.credentials = Credentials("marit@mail.example", "neap-tide")
-    assert forum.crawl().held.reason == "the site refused its password (That password is wrong.)"
-    assert forum.crawl().held
+    assert forum.crawl().suspension.reason == "the site refused its password (That password is wrong.)"
+    assert forum.crawl().suspension
     assert sum(hit.method == "POST" for hit in forum.elsewhere.log) == 1
 
 
 def test_a_password_without_a_browser_makes_no_guests_crawl(fleet, forum):
     fleet.credentials, fleet.browser = Credentials("marit@mail.example", PASSWORD), None
-    assert forum.crawl().held.reason.startswith("its login needs a browser")
+    assert forum.crawl().suspension.reason.startswith("its login needs a browser")
     assert not fleet.reader.types("test")

@@ -8,7 +8,7 @@ from tests.site import Reply, links
 from trotline import Click, Fill, follow
 from trotline.authoring.session import Credentials
 from trotline.browser.camera import caption
-from trotline.engine import video
+from trotline.engine.video import capture
 
 PASSWORD = "Correct Horse 9"
 # The share of each frame, below its caption, that is mostly red, green or blue.
@@ -128,8 +128,8 @@ def test_a_caption_shows_no_secret(asked, shown):
 
 
 def test_a_long_run_has_a_short_video(fleet, serve, monkeypatch):
-    monkeypatch.setattr(video, "MOST_PAGES", 3)
-    monkeypatch.setattr(video, "MOST_LIVE", 1)
+    monkeypatch.setattr(capture, "MOST_PAGES", 3)
+    monkeypatch.setattr(capture, "MOST_LIVE", 1)
     site = serve({"*": links(*(f"/{number}" for number in range(30))), "/robots.txt": 404})
 
     class Wide(Reading):
@@ -137,7 +137,7 @@ def test_a_long_run_has_a_short_video(fleet, serve, monkeypatch):
             yield follow(page.links(), self.parse)
 
     run = fleet.crawl(Wide, url=site.url, render=False, capture=True)
-    assert (run.result.tally.outcomes, run.result.video.pages, run.result.video.seconds) == ({"parsed": 31}, 3, 3)
+    assert (run.result.stats.outcomes, run.result.video.pages, run.result.video.seconds) == ({"parsed": 31}, 3, 3)
 
 
 @pytest.mark.parametrize("error", [RuntimeError("no ink"), Crash()])

@@ -4,7 +4,7 @@ import pytest
 
 from trotline.authoring.errors import TrotlineError
 from trotline.cli.cookie_files import read_cookies
-from trotline.engine.host_rows import Cookie
+from trotline.engine.model.hosts import Cookie
 
 LINE = "#HttpOnly_.shop.example\tTRUE\t/\tTRUE\t4102444800\tsid\ta=b"
 AS_JSON = {"name": "sid", "value": "a=b", "domain": "shop.example", "hostOnly": False, "path": "/"}

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tests.site import Reply, links
 from tests.spiders import shop, shop_source
-from trotline.engine.data import Data
+from trotline.engine.storage.data import Data
 from trotline.local.store import LocalStore
 
 
@@ -64,8 +64,8 @@ def test_a_suspect_run_of_the_first_release_is_not_said_to_be_unpublished(cli, b
     cli("crawl", "shop.py")
     break_dates(books)
     cli("crawl", "shop.py")
-    agenda = Data(LocalStore(Path("trotline-data"))).agenda
-    agenda.update("shop", lambda run: replace(run, result=replace(run.result, judged=0)))
+    current_runs = Data(LocalStore(Path("trotline-data"))).current_runs
+    current_runs.update("shop", lambda run: replace(run, result=replace(run.result, judged=0)))
     for said in (cli("status").out, cli("export").err):
         assert "published what it added and changed" in said
 

@@ -15,9 +15,9 @@ import pytest
 from tests.site import Reply, links, redirect
 from trotline.authoring.errors import TrotlineError
 from trotline.cli import progress
-from trotline.engine import alerts
-from trotline.engine.run_rows import Run, Trouble
-from trotline.engine.waiting import Wait
+from trotline.engine.model.runs import Incident, Run
+from trotline.engine.operations import alerts
+from trotline.engine.query.waits import Wait
 
 CONTROLS = "\x1b]0;owned\x07\x1b[2J\x9b31m\x7f\x08\u202egnp.exe\u2066\u200f\u061c\u2028\rtrotline: forged\nforged: "
 HOSTILE = f"=1+1 [bold red]{{0}} %s '); DROP TABLE note; -- ../../outside {CONTROLS}"
@@ -137,7 +137,7 @@ def test_exports_keep_it_as_a_value_and_no_file_is_named_by_the_site(cli, notes,
 
 
 def test_an_alert_is_text_and_fits_into_a_message(fleet):
-    trouble = Trouble("failed", [HOSTILE + "\U000e0001" * 300] * 40, ["errors"])
-    alert = alerts._alert(fleet.engine, "failed", {f"spider-{number}": trouble for number in range(20)})
+    incident = Incident("failed", [HOSTILE + "\U000e0001" * 300] * 40, ["errors"])
+    alert = alerts._alert(fleet.engine, "failed", {f"spider-{number}": incident for number in range(20)})
     assert_inert(alert.text)
     assert (len(alert.text.encode()) < 256 * 1024, alert.text.count("trotline errors")) == (True, 15)

@@ -17,7 +17,7 @@ from trotline.aws.stack import Stack
 from trotline.cli.launch.report import Report
 from trotline.cli.launch.source import checked_out
 from trotline.cli.main import main
-from trotline.engine.store import StoreError
+from trotline.engine.storage.store import StoreError
 
 OUTPUTS = {"TrotlineTable": "table", "TrotlineBucket": "bucket", "TrotlineScheduler": "absent"}
 # Synthesizes the stacks that STACKS names, and deploys them only with LUCK.

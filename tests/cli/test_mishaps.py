@@ -12,8 +12,8 @@ import pytest
 
 from tests.site import with_etags
 from tests.spiders import shop, shop_source
-from trotline.engine.store import FORMAT, StoreError
-from trotline.local.mishaps import explained
+from trotline.engine.storage.store import FORMAT, StoreError
+from trotline.local.errors import explained
 from trotline.local.store import LocalStore
 
 # Root obeys a file's permissions once it has given up the right to override them.

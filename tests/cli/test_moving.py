@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from tests.moto_stack import make_store
-from trotline.engine.data import Data
-from trotline.engine.run_rows import Run
-from trotline.local.locks import held, spider_lock
+from trotline.engine.model.runs import Run
+from trotline.engine.storage.data import Data
+from trotline.local.locks import locked, spider_lock
 
 
 @pytest.fixture
@@ -32,16 +32,16 @@ def test_a_spider_goes_to_a_stack_and_back(cli, crawled, on_moto):
 
 
 def test_an_open_run_on_a_stack_is_neither_dropped_nor_replaced(cli, crawled, on_moto):
-    on_moto.agenda.put({"shop": (run := Run("shop", 1, "running", 1, 1))})
+    on_moto.current_runs.put({"shop": (run := Run("shop", 1, "running", 1, 1))})
     for command in (("drop", "shop", "--yes", "--stack", "Test"), ("copy", "--replace", "--to-stack", "Test")):
         refused = cli(*command)
         assert (refused.code, "trotline cancel shop --stack Test" in refused.err) == (2, True)
-    assert on_moto.agenda.get("shop") == run
+    assert on_moto.current_runs.get("shop") == run
 
 
 def test_a_spider_that_is_being_crawled_is_neither_dropped_nor_replaced(cli, crawled, tmp_path):
     cli("copy", "--to", "other")
-    with held(tmp_path / "other", spider_lock("shop")):
+    with locked(tmp_path / "other", spider_lock("shop")):
         for command in (("drop", "shop", "--yes", "--data", "other"), ("copy", "--replace", "--to", "other")):
             assert "another process is at work on shop" in cli(*command).err
     assert len(cli("export", "--data", "other").lines()) == 2

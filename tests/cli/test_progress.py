@@ -5,8 +5,8 @@ import pytest
 
 from tests.spiders import Walker
 from trotline.cli.progress import Progress
-from trotline.engine import control
-from trotline.engine.data import counters
+from trotline.engine.operations import control
+from trotline.engine.storage.data import counters
 
 
 @pytest.fixture

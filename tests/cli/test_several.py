@@ -92,9 +92,9 @@ def test_a_careers_page_that_redirects_to_a_board_is_crawled_as_that_board(cli, 
     proxy = serve({board: "<p>Jobs at Acme"})
     careers = serve({"/careers": redirect(board)})
     # The board's host is reached only through the proxy, and its name is never looked up.
-    monkeypatch.setattr("trotline.engine.wire.vet_for_proxy", lambda name: None)
+    monkeypatch.setattr("trotline.engine.http.client.vet_for_proxy", lambda name: None)
     monkeypatch.setattr(
-        "trotline.engine.wire.proxy_of_environment", lambda origin: None if "127.0.0.1" in origin else proxy.url
+        "trotline.engine.http.client.proxy_of_environment", lambda origin: None if "127.0.0.1" in origin else proxy.url
     )
     done = cli("crawl", careers.url + "/careers", "--api", api.url, "--delay", "0")
     assert (done.code, [job["id"] for job in cli("export").lines()]) == (0, ["7"])

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.site import links
-from trotline.engine import control
+from trotline.engine.operations import control
 from trotline.loading.loader import name_for
 from trotline.local.runner import Runner
 from trotline.reader import open_store

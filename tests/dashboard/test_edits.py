@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from tests.harness import wait_until
 from tests.site import links
 from trotline.cli.main import main
-from trotline.engine.data import Data
-from trotline.engine.results import Reader
+from trotline.engine.reader import Reader
+from trotline.engine.storage.data import Data
 from trotline.loading.loader import name_for
 
 SPIDER = """\
@@ -64,7 +64,7 @@ def wait_for_texts(store, text):
 
 
 def let_an_hour_pass(store):
-    Data(store).agenda.update("shop", lambda run: replace(run, anchor=run.anchor - 3600))
+    Data(store).current_runs.update("shop", lambda run: replace(run, schedule_base=run.schedule_base - 3600))
 
 
 @pytest.mark.parametrize(("command", "pages"), [("crawl", 1), ("reparse", 1), ("reparse", 700)])

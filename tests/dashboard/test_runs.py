@@ -10,7 +10,8 @@ from trotline.backends.local import LocalBackend
 from trotline.cli.main import main
 from trotline.dashboard.entities import Entities
 from trotline.dashboard.laptop import Laptop
-from trotline.engine import closing, control
+from trotline.engine.operations import control
+from trotline.engine.runs import closing
 from trotline.local.locks import is_crawling
 
 
@@ -58,13 +59,13 @@ def shown(dashboard):
 def test_a_run_shows_nothing_until_it_is_published(fleet, site, dashboard, monkeypatch):
     site.routes["/book/2"] = '<p class="date">soon</p>'
     fleet.crawl(Shop, "shop", url=site.url + "/books")
-    before, step, seen = shown(dashboard), closing.pass_on, {}
+    before, step, seen = shown(dashboard), closing.transition, {}
     assert (before[:2], before[3], dashboard.spider()["unpublished"]) == ((20, 1), [["2"]], None)
 
     def look(data, run, **changes):
         step(data, run, **changes)
-        rows = Entities(data, dashboard.server._link).page(data.agenda.get("shop"), "book", "", "")["rows"]
-        seen[changes.get("phase")] = rows == before[2]
+        rows = Entities(data, dashboard.server._link).page(data.current_runs.get("shop"), "book", "", "")["rows"]
+        seen[changes["closing"].phase] = rows == before[2]
 
     collapse(site)
     control.crawl(fleet.engine, "shop")
@@ -75,9 +76,9 @@ def test_a_run_shows_nothing_until_it_is_published(fleet, site, dashboard, monke
     assert run["entities"]["book"] == {"stored": 20, "new": 0, "changed": 0, "gone": 0, "flagged": 1}
     assert "has been published" in run["notes"][-1]
 
-    monkeypatch.setattr(closing, "pass_on", look)
+    monkeypatch.setattr(closing, "transition", look)
     fleet.do("accept", "shop")
-    assert (seen["settle"], seen["audit"], seen["census"]) == (True, True, False)
+    assert (seen["settle"], seen["audit"], seen["entities"]) == (True, True, False)
     stored, flagged, _, queue = shown(dashboard)
     assert (stored, flagged, queue, dashboard.spider()["unpublished"]) == (2, 2, [["1"], ["2"]], None)
 

@@ -9,7 +9,7 @@ from trotline import Entity, Spider, field, follow
 from trotline.backends.local import LocalBackend
 from trotline.dashboard import queues
 from trotline.dashboard.laptop import Laptop
-from trotline.engine import control
+from trotline.engine.operations import control
 
 
 class Item(Entity):
@@ -44,7 +44,7 @@ def test_failures_are_grouped_by_cause_and_the_worst_come_first(fleet, serve, da
     site.routes |= shop(books=6)
     crawl(fleet, site)
     assert dashboard.queue("errors") == {}
-    assert fleet.data.leads("shop").first(1) == {}
+    assert fleet.data.problem_index("shop").first(1) == {}
 
 
 def test_an_open_run_shows_its_failures_and_its_paused_host(fleet, serve, dashboard):
@@ -145,7 +145,7 @@ def test_no_view_reads_more_for_a_larger_store(fleet, serve, store, dashboard_of
         [group] = ask("queue", 4, queue=queue)["groups"]
         items = ask("items", 4, queue=queue, group=group["id"])["items"]
         assert group["count"] == len(items) == count
-    ask("page", 1, id=items[0]["page"])
+    ask("page", 2, id=items[0]["page"])
     ask("entity", 3, type="item", id=items[0]["id"])
     assert len(ask("entities", 54, start="4000")["rows"]) == 50
 

@@ -12,7 +12,7 @@ import boto3
 import pytest
 
 from trotline.aws.store import AwsStore
-from trotline.engine.data import Data
+from trotline.engine.storage.data import Data
 
 STACK = "Trotline"
 HANDLERS = {
@@ -128,7 +128,7 @@ class Deployment:
         def have_ended() -> bool:
             self.tick()
             time.sleep(1)
-            return not any(run.is_open for run in self.data.agenda.get_many(spiders).values())
+            return not any(run.is_open for run in self.data.current_runs.get_many(spiders).values())
 
         self.wait_for(have_ended, seconds=400)
 

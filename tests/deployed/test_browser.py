@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tests.browser.apps import app, as_json
 from tests.site import Reply, links
-from trotline.engine.run_rows import ClosingState
+from trotline.engine.model.runs import ClosingState
 
 SPIDER = """
 from trotline import Entity, Spider, field, follow
@@ -57,9 +57,9 @@ def test_a_stack_renders_and_films_a_javascript_only_site(deploy, serve, trotlin
     assert (trotline.folder / "app-1.webm").read_bytes().count(b"\x9d\x01\x2a\x00\x05\x00\x03") == 3  # VP8, 1280 by 768
     assert len(list(stack.data.store.blobs("videos/app"))) == 1
     # As if the worker had run out of time before the video.
-    stack.data.agenda.update(
+    stack.data.current_runs.update(
         "app",
         lambda run: replace(run, state="closing", closing=ClosingState("film"), result=replace(run.result, video=None)),
     )
-    stack.wait_for(lambda: stack.tick() or not stack.data.agenda.get("app").is_open, seconds=300)
-    assert stack.data.agenda.get("app").result.video.pages == 3
+    stack.wait_for(lambda: stack.tick() or not stack.data.current_runs.get("app").is_open, seconds=300)
+    assert stack.data.current_runs.get("app").result.video.pages == 3

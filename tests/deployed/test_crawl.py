@@ -7,8 +7,8 @@ import pytest
 
 from tests import spiders
 from tests.site import Site, links
-from trotline.engine.records import ADDED
-from trotline.engine.table import digest
+from trotline.engine.query.records import ADDED
+from trotline.engine.util.digest import digest
 
 DELAY = 0.2
 FRAIL = """\

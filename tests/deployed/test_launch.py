@@ -170,7 +170,7 @@ def test_a_ref_is_deployed_in_mid_run_and_its_report_is_on_the_topic(user):
     stack.tick_until_ended("long")
     stored = {json.loads(line)["url"] for line in on_stack(user, "export", "long").splitlines()}
     assert stored == {user.long.url + path for path in user.long.paths() if path != "/robots.txt"}
-    assert stack.data.agenda.get("long").result.verdict == "complete"
+    assert stack.data.current_runs.get("long").result.verdict == "complete"
 
 
 def test_a_removed_spiders_run_ends_and_its_data_stays(user):

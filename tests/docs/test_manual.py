@@ -11,7 +11,7 @@ from tests.cli.conftest import cli  # noqa: F401
 from tests.docs import reference
 from tests.site import Reply
 from trotline.cli.arguments import parser
-from trotline.engine.troubles import SUBJECTS
+from trotline.engine.runs.incidents import SUBJECTS
 from trotline.loading.loader import load_file
 
 ROOT = Path(__file__).parents[2]

@@ -14,8 +14,8 @@ from trotline.authoring.errors import TrotlineError
 from trotline.authoring.session import Credentials
 from trotline.cli.demo.forum import riverbank
 from trotline.cli.demo.pages import Pages
-from trotline.engine.ports import Clock
-from trotline.engine.review import correct
+from trotline.engine.core.ports import Clock
+from trotline.engine.query.review import correct
 from trotline.exports.site import write_site
 from trotline.sites import PhpBB, ProBoards
 from trotline.sites.forums import schema

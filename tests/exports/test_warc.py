@@ -8,8 +8,8 @@ from warcio.archiveiterator import ArchiveIterator
 
 from tests.site import PNG, Reply, links, redirect, with_etags
 from tests.spiders import Walker
-from trotline.engine.archive import read_all
-from trotline.engine.wire import Response
+from trotline.engine.model.response import Response
+from trotline.engine.storage.archive import read_all
 from trotline.exports.warc import write_warc
 
 URL = "http://forum.example/"

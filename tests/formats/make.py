@@ -19,16 +19,19 @@ from moto import mock_aws
 from tests import offline
 from tests.formats.story import Library, Shelf, readings
 from tests.moto_stack import make_store
-from trotline.engine import control, frontier, review, runs
-from trotline.engine.results import Reader
-from trotline.engine.store import FORMAT
-from trotline.engine.work import work
+from trotline.engine.frontier import open_jobs
+from trotline.engine.operations import control
+from trotline.engine.pipeline.work import work
+from trotline.engine.query import review
+from trotline.engine.reader import Reader
+from trotline.engine.runs import lifecycle
+from trotline.engine.storage.store import FORMAT
 from trotline.local.store import LocalStore
 
 
 def live_through(store):
     """Five runs of `shelf` with a correction, and one of `halfway` that stops after its first page."""
-    with patch("trotline.engine.history._MOST_BYTES", 10):
+    with patch("trotline.engine.entities.history._MOST_BYTES", 10):
         for day in range(1, 6):
             library = Library(store, day)
             library.crawl(Shelf, "shelf")
@@ -38,10 +41,10 @@ def live_through(store):
     engine = library.engine_with(Shelf, "halfway")
     control.crawl(engine, "halfway")
     while not library.data.pages("halfway").first(1):
-        crawl = engine.crawl(runs.advance(engine, "halfway"))
-        (lane,) = library.data.lanes_of(crawl.run)
+        crawl = engine.context(lifecycle.advance(engine, "halfway"))
+        (host_queue,) = library.data.host_queues_of(crawl.run)
         library.clock.sleep(5)
-        work(engine, lane, frontier.outlook(crawl, lane, 1).keys)
+        work(engine, host_queue, open_jobs.outlook(crawl, host_queue, 1).keys)
 
 
 def stack_contents():

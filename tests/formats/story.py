@@ -6,7 +6,7 @@ from datetime import date
 from tests.harness import FakeClock, Fleet
 from tests.site import PNG
 from trotline import Entity, Image, Spider, field, follow
-from trotline.engine.wire import Response
+from trotline.engine.model.response import Response
 
 URL = "https://shelf.example"
 
@@ -49,9 +49,9 @@ class Library(Fleet):
 
     def restart(self):
         super().restart()
-        self.use(wire=self)
+        self.use(http=self)
 
-    def send(self, job, terms, on_sent):
+    def send(self, job, options, on_sent):
         on_sent()
         body = pages(self.day).get(path := job.url.removeprefix(URL))
         if body is None:

@@ -15,9 +15,10 @@ from tests.formats.story import URL, Library, Shelf, pages, readings
 from tests.harness import Crash, Faulty
 from tests.moto_stack import make_store
 from trotline.cli.main import main
-from trotline.engine import archive, control
-from trotline.engine.store import FORMAT
-from trotline.engine.table import Table
+from trotline.engine.operations import control
+from trotline.engine.storage import archive
+from trotline.engine.storage.store import FORMAT
+from trotline.engine.storage.table import Table
 from trotline.local.store import LocalStore
 
 HERE = Path(__file__).parent
@@ -62,7 +63,7 @@ def test_it_is_read_reparsed_resumed_and_crawled_again(kept):
     assert listings == [pages(day)["/"] for day in range(1, 6)]
 
     library.add(Shelf, "shelf")
-    assert (library.do("reparse", "shelf").result.tally.outcomes, library.sent) == ({"parsed": 4, "stored": 2}, [])
+    assert (library.do("reparse", "shelf").result.stats.outcomes, library.sent) == ({"parsed": 4, "stored": 2}, [])
     assert readings(library.reader)["entities"] == expected["entities"]
 
     assert (library.crawl(Shelf, "shelf").result.verdict, library.sent) == ("complete", ["/"])

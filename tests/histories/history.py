@@ -9,9 +9,10 @@ from tests.harness import Crash, FakeClock, Faulty, Fleet
 from tests.histories.shop import URL, Shop
 from tests.histories.spiders import FLAGGED, Edit, entities_in, spider_for, views_of
 from tests.histories.stores import STORES, local
-from trotline.engine import closing, review
-from trotline.engine.commands import carry_out
-from trotline.engine.wire import Response
+from trotline.engine.model.response import Response
+from trotline.engine.operations.commands import carry_out
+from trotline.engine.query import review
+from trotline.engine.runs import closing
 
 _DAYS = 7
 _CORRECTED = 100_000
@@ -42,9 +43,9 @@ class Crawler(Fleet):
 
     def restart(self):
         super().restart()
-        super().use(wire=self)
+        super().use(http=self)
 
-    def send(self, job, terms, on_sent):
+    def send(self, job, options, on_sent):
         on_sent()
         path, etag = job.url.removeprefix(URL), job.headers.get("if-none-match")
         return Response(job.url, *self.shop.answer(path, etag, self.pages))
@@ -78,15 +79,15 @@ class History:
             if chance.random() < 0.25:
                 self._edit()
             paths = sorted(shop.pages().keys() - {"/"})
-            trouble = chance.choices([None, "failure", "notice", "limit"], [5, 2, 1, 2])[0]
-            if trouble == "failure":
+            incident = chance.choices([None, "failure", "notice", "limit"], [5, 2, 1, 2])[0]
+            if incident == "failure":
                 shop.failing = {path: chance.choice([500, 500, 403]) for path in chance.sample(paths, 2)}
-            elif trouble == "notice":
+            elif incident == "notice":
                 self._notice()
                 continue
             limits = [{"only": URL + chance.choice([path for path in paths if "list" in path])}]
             limits += [{"options": {name: chance.randint(1, 9)}} for name in ("max_pages", "max_items", "max_depth")]
-            self._see_to(self._run("crawl", **(chance.choice(limits) if trouble == "limit" else {})))
+            self._see_to(self._run("crawl", **(chance.choice(limits) if incident == "limit" else {})))
             if shop.failing and chance.random() < 0.7 and 403 not in shop.failing.values():
                 shop.failing = {}
                 self._see_to(self._run("retry"))
@@ -151,7 +152,7 @@ class History:
         except Crash:
             self.seen["crash"] += 1
         fleet.store.crash_at = None
-        if fleet.reader.run().closing.phase not in ("census", "end") and fleet.reader.run().is_open and not is_first:
+        if fleet.reader.run().closing.phase not in ("entities", "end") and fleet.reader.run().is_open and not is_first:
             _expect("open", _own(self._export()), _own({_name(each): each for each in before[0] if not each["_gone"]}))
         fleet.restart()
         run = fleet.drain(patience=10**5, review=False)["test"]
@@ -164,7 +165,7 @@ class History:
 
     def _check(self, command, run, before):
         views, failing = views_of(self.shop, self.edit)
-        is_whole = not (run.limits or run.spec.only or self.shop.notice or run.result.tally.outcomes.get("unfetched"))
+        is_whole = not (run.limits or run.spec.only or self.shop.notice or run.result.stats.outcomes.get("unfetched"))
         if command == "crawl":
             self._archived = views.keys() if is_whole else None
         elif command == "retry" and self._archived is not None:

@@ -3,7 +3,10 @@
 from unittest.mock import patch
 
 from tests.histories.history import try_seed
-from trotline.engine import closing, control, recall, shields, sweep
+from trotline.engine.entities import sweep
+from trotline.engine.fetch import cache
+from trotline.engine.operations import control
+from trotline.engine.runs import closing, shields
 
 
 def suspect_runs_published():
@@ -12,7 +15,9 @@ def suspect_runs_published():
 
 
 def held_answers_trusted():
-    return patch.object(recall, "_may_recall", lambda batch, task: not (batch.crawl.run.spec.full or task.entry.waits))
+    return patch.object(
+        cache, "_may_recall", lambda batch, task: not (batch.context.run.spec.full or task.entry.times_throttled)
+    )
 
 
 def crowded_entities_not_rebuilt():

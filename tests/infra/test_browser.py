@@ -7,7 +7,7 @@ from aws_cdk.assertions import Annotations, Match
 
 from tests.infra.synthesis import Synthesized, new_app
 from trotline import Spider
-from trotline.engine.browser_needs import can_use_browser, needs_browser
+from trotline.engine.core.browser_needs import can_use_browser, needs_browser
 from trotline.loading.loader import load_file
 from trotline.sites import ProBoards
 from trotline_cdk import DeployError, TrotlineStack

@@ -1,7 +1,8 @@
 import pytest
 
 from tests.spiders import shop, shop_source
-from trotline.engine import control, runs
+from trotline.engine.operations import control
+from trotline.engine.runs import lifecycle
 from trotline.local import targets
 from trotline.local.reloading import Spiders
 from trotline.local.runner import Runner
@@ -13,11 +14,11 @@ def test_an_open_run_keeps_its_code_until_it_is_resumed(serve, store, tmp_path):
     with Runner(store, Spiders([targets.from_file(path)])) as runner:
         engine = runner.engine
         control.crawl(engine, "shop")
-        run = runs.advance(engine, "shop")
+        run = lifecycle.advance(engine, "shop")
         path.write_text(shop_source(site.url + "/books", retries=2))
-        assert engine.crawl(run).settings.retries == 1
+        assert engine.context(run).settings.retries == 1
         control.resume(engine, "shop")
-        assert engine.crawl(runs.advance(engine, "shop")).settings.retries == 2
+        assert engine.context(lifecycle.advance(engine, "shop")).settings.retries == 2
 
 
 @pytest.mark.parametrize("source", ["class Shop(", "", "raise SystemExit"])

@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from trotline.engine.store import FORMAT, StoreError
-from trotline.local.locks import Taken, held
+from trotline.engine.storage.store import FORMAT, StoreError
+from trotline.local.locks import Taken, locked
 from trotline.local.store import LocalStore
 
 
@@ -37,7 +37,7 @@ def test_a_batch_that_fails_halfway_writes_nothing(store):
 
 
 def test_a_lock_has_one_holder_at_a_time(tmp_path):
-    with held(tmp_path, "a"), held(tmp_path, "b"), pytest.raises(Taken), held(tmp_path, "a", wait=0):
+    with locked(tmp_path, "a"), locked(tmp_path, "b"), pytest.raises(Taken), locked(tmp_path, "a", wait=0):
         pass
-    with held(tmp_path, "a", wait=0):
+    with locked(tmp_path, "a", wait=0):
         pass

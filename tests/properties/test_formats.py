@@ -1,7 +1,5 @@
 """What is stored comes back as it was."""
 
-from types import SimpleNamespace
-
 import msgspec
 import pytest
 from msgspec import inspect
@@ -9,18 +7,19 @@ from msgspec import inspect
 from tests.moto_stack import make_store
 from trotline import Click, Scroll
 from trotline.authoring.actions import Action
-from trotline.engine import archive, entity_rows, host_rows, rows, run_rows
-from trotline.engine.data import Data
-from trotline.engine.keys import key_of
-from trotline.engine.table import Table
-from trotline.engine.wire import Response
+from trotline.engine.model import entities, hosts, jobs, runs
+from trotline.engine.model.keys import key_of
+from trotline.engine.model.response import Response
+from trotline.engine.storage import archive
+from trotline.engine.storage.data import Data
+from trotline.engine.storage.table import Table
 
 PIECES = ["", "a", "B", "é", "😀", "\uffff", "\0", "\t", "\n", "\\", "\\t", '"', "'", "/", "%", "(\xb5/\xfd", "x" * 300]
 ROWS = {
     name: kind
-    for module in (rows, entity_rows, host_rows, run_rows)
+    for module in (jobs, entities, hosts, runs)
     for name, kind in vars(module).items()
-    if isinstance(kind, type) and issubclass(kind, rows.Row) and kind is not rows.Row
+    if isinstance(kind, type) and issubclass(kind, jobs.Row) and kind is not jobs.Row
 }
 
 

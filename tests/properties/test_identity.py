@@ -6,7 +6,7 @@ from urllib.parse import quote
 import can_ada
 
 from trotline.authoring.urls import canonical_url, host_of, resolver
-from trotline.engine.rows import Job
+from trotline.engine.model.jobs import Job
 
 CASES = 1000
 WORDS = ["a", "B", "7", "é", "日本", "a b", "a/b", "50%", "x.y", "~_-", "q?", "#1", "a&b", "c=d", "sid", "s", "%41"]

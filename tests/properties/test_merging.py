@@ -2,10 +2,10 @@
 
 from itertools import chain
 
-from trotline.engine import history as past
-from trotline.engine.entity_rows import Claim, Flag
-from trotline.engine.merge import CLAIMS_OF_A_STEP, Change, flags_of, merge, values_of
-from trotline.engine.points import Point
+from trotline.engine.entities import history as past
+from trotline.engine.entities.merge import CLAIMS_OF_A_STEP, Change, flags_of, merge, values_of
+from trotline.engine.model.entities import Claim, Flag
+from trotline.engine.storage.points import Point
 
 CASES = 400
 RANKS = {"listing": 0, "detail": 1}
@@ -53,7 +53,7 @@ def test_each_field_is_what_the_pages_last_said_unless_it_is_flagged(chance):
 
 def test_order_and_repeats_change_no_value_flag_or_history(chance):
     def shown(row):
-        return past.state_now(row), {(each.edition, each.name): each.value for each in row.earlier}
+        return past.state_now(row), {(each.data_version, each.name): each.value for each in row.earlier}
 
     for _ in range(CASES):
         runs = history(chance)
@@ -64,8 +64,8 @@ def test_order_and_repeats_change_no_value_flag_or_history(chance):
 def test_the_history_leads_back_to_what_each_run_left(chance):
     for _ in range(CASES):
         *earlier, row = delivered(chance, history(chance))
-        for edition, then in enumerate(earlier, 1):
-            assert past.state_at(row, Point(edition)) == past.state_now(then)
+        for data_version, then in enumerate(earlier, 1):
+            assert past.state_at(row, Point(data_version)) == past.state_now(then)
 
 
 def test_the_claims_of_an_entity_that_thousands_of_pages_list_do_not_pile_up(chance):

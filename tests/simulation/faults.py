@@ -23,7 +23,7 @@ class Faults:
     def renew(self):
         pass
 
-    def strikes(self, kind, chance=1.0):
+    def consecutive_pauses(self, kind, chance=1.0):
         return False
 
     def for_call(self, call, possible, invocation):
@@ -70,7 +70,7 @@ class Seeded(Faults):
             self._left[harmless] *= 5
         self._repeats = Counter()
 
-    def strikes(self, kind, chance=1.0):
+    def consecutive_pauses(self, kind, chance=1.0):
         if not self._left[kind] or self._random.random() >= chance:
             return False
         self._left[kind] -= 1
@@ -82,8 +82,8 @@ class Seeded(Faults):
         if self._random.random() >= chance:
             return None
         # A page whose worker dies each time that it is tried alone is rightly given up, so that must not happen.
-        spared = any(self._repeats[group] >= 2 for group in invocation.repeated_groups)
-        kinds = [kind for kind in possible if self._left[kind] and not (spared and kind in FATAL)]
+        exempt_from_limits = any(self._repeats[group] >= 2 for group in invocation.repeated_groups)
+        kinds = [kind for kind in possible if self._left[kind] and not (exempt_from_limits and kind in FATAL)]
         if not kinds:
             return None
         kind = self._random.choice(kinds)

@@ -7,28 +7,30 @@ from msgspec.structs import replace
 
 from tests.simulation.trial import SEEDS_FOR_A_SITE, try_seed, undisturbed
 from trotline.aws.topics import Topics
-from trotline.engine import alerts, frontier, intake, work
-from trotline.engine.rows import Mark
-from trotline.engine.table import Table
+from trotline.engine.frontier import enqueue, open_jobs
+from trotline.engine.model.jobs import Seen
+from trotline.engine.operations import alerts
+from trotline.engine.pipeline import work
+from trotline.engine.storage.table import Table
 
 
 def rows_deleted_before_the_commit():
     update = work.update
 
     def hasty(batch, **options):
-        batch.crawl.data.frontier(batch.lane).delete([task.entry.key for task in batch.tasks])
+        batch.context.data.frontier(batch.host_queue).delete([task.entry.key for task in batch.tasks])
         return update(batch, **options)
 
     return patch.object(work, "update", hasty)
 
 
 def marks_written_before_their_jobs():
-    def put(crawl, entries):
-        marks = {entry.id: Mark(crawl.run.traversal, entry.depth, entry.job.stamp) for entry in entries}
-        crawl.data.marks(crawl.name).put(marks)
-        return frontier.put(crawl, entries)
+    def put(context, entries):
+        marks = {entry.id: Seen(context.run.traversal, entry.depth, entry.job.stamp) for entry in entries}
+        context.data.seen(context.name).put(marks)
+        return open_jobs.put(context, entries)
 
-    return patch.object(intake, "frontier", SimpleNamespace(**vars(frontier) | {"put": put}))
+    return patch.object(enqueue, "frontier", SimpleNamespace(**vars(open_jobs) | {"put": put}))
 
 
 def last_request_not_shared():
@@ -44,7 +46,7 @@ def last_request_not_shared():
 
 
 def alerts_recorded_before_they_are_sent():
-    review, send = alerts.review, Topics.alert
+    review, send = alerts.send_due, Topics.alert
 
     def record_first(engine, *arguments):
         unsent = []

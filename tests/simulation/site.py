@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from trotline import Entity, Image, Request, Spider, field, follow
-from trotline.engine.setup import configure
+from trotline.engine.core.loaded_spider import configure
 
 SHOP, OUTLET, IMAGES = "shop.test", "outlet.test", "images.test"
 _PNG = b"\x89PNG\r\n\x1a\n"

@@ -37,13 +37,13 @@ class Queue:
         if self._seen.get(deduplication_id, 0) > world.time - _DEDUPLICATION:
             return
         self._seen[deduplication_id] = world.time
-        if faults.strikes("lost message", 0.06):
+        if faults.consecutive_pauses("lost message", 0.06):
             return
         later = partial(self._add, message)
-        if faults.strikes("late message", 0.06):
+        if faults.consecutive_pauses("late message", 0.06):
             world.after(world.random.choice([2, 30, 400, 1000]), later)
             return
-        if faults.strikes("repeated message", 0.06):
+        if faults.consecutive_pauses("repeated message", 0.06):
             world.after(world.random.choice([0, 2, 30, 400]), later)
         self._add(message)
 
@@ -67,7 +67,7 @@ class Queue:
         return batch
 
     def delete(self, messages):
-        if not (messages and self._faults.strikes("repeated message", 0.05)):
+        if not (messages and self._faults.consecutive_pauses("repeated message", 0.05)):
             self.messages = [each for each in self.messages if each not in messages]
         self._world.after(0.01, self.poll)
 

@@ -18,9 +18,9 @@ from tests.simulation.dynamodb import S3, DynamoDB
 from tests.simulation.sqs import SNS, SQS
 from tests.simulation.world import Killed, Lock, Process
 from trotline.aws import runtime, scheduler, triage, worker
-from trotline.engine.ports import Clock
-from trotline.engine.rows import Lane
-from trotline.engine.wire import Wire
+from trotline.engine.core.ports import Clock
+from trotline.engine.http.client import HttpClient
+from trotline.engine.model.jobs import HostQueue
 from trotline.loading import loader
 
 # As infra/trotline_cdk sets them.
@@ -114,7 +114,7 @@ class Stack:
             "time": SimpleNamespace(**vars(time) | {"time": world.now, "monotonic": world.now, "sleep": world.sleep}),
             "random": world.random,
             "token_hex": lambda size: world.random.randbytes(size).hex(),
-            "side_by_side": world.side_by_side,
+            "run_parallel": world.run_parallel,
         }
 
         def loaded():
@@ -132,8 +132,10 @@ class Stack:
                 patch.object(runtime.logger, "exception", self._note_error),
                 patch.object(loader, "load_folder", lambda _: world.process.environment.spiders()),
                 patch.object(Clock, "sleep", staticmethod(world.sleep)),
-                patch.object(Lane, "__hash__", lambda lane: hash(repr(lane))),  # msgspec's depends on an address
-                patch.multiple(Wire, __init__=lambda _: None, send=staticmethod(self._web.send)),
+                patch.object(
+                    HostQueue, "__hash__", lambda host_queue: hash(repr(host_queue))
+                ),  # msgspec's depends on an address
+                patch.multiple(HttpClient, __init__=lambda _: None, send=staticmethod(self._web.send)),
                 patch.object(runtime.logger, "warning", lambda *_, **__: None),
                 redirect_stdout(io.StringIO()),  # the metrics
                 warnings.catch_warnings(action="ignore", category=UserWarning),  # that a killed worker has none

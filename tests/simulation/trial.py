@@ -13,8 +13,8 @@ from tests.simulation.stack import Stack
 from tests.simulation.web import Web
 from tests.simulation.world import START, World
 from trotline.aws.store import AwsStore
-from trotline.engine import closing
-from trotline.engine.results import Reader
+from trotline.engine.reader import Reader
+from trotline.engine.runs import closing
 
 SEEDS_FOR_A_SITE = 10
 _SPIDERS = ("wares", "prices")
@@ -82,8 +82,8 @@ class Trial:
             self._reader = Reader(AwsStore("table", "bucket"))
             self.stack.deploy(self._site.spiders)
             try:
-                for edition, command in enumerate(self._site.commands, 1):
-                    results[edition] = self._run(edition, command, expected and expected[edition])
+                for data_version, command in enumerate(self._site.commands, 1):
+                    results[data_version] = self._run(data_version, command, expected and expected[data_version])
             finally:
                 self.stack.stop()
         return results | {"calls": self._faults.calls}
@@ -98,8 +98,8 @@ class Trial:
         self._plan_the_day()
         paused_for = Counter()
         for _ in range(_MOST_MINUTES):
-            runs = self._reader.data.agenda.get_many(_SPIDERS)
-            unstarted = [name for name in _SPIDERS if name not in runs or runs[name].edition < number]
+            runs = self._reader.data.current_runs.get_many(_SPIDERS)
+            unstarted = [name for name in _SPIDERS if name not in runs or runs[name].data_version < number]
             if not unstarted and not any(run.is_open for run in runs.values()):
                 break
             for name in unstarted if command else ():
@@ -136,7 +136,7 @@ class Trial:
     def _minute(self):
         world = self._world
         self.stack.invoke("scheduler", {})
-        if self._faults.strikes("two ticks at once", 0.6):
+        if self._faults.consecutive_pauses("two ticks at once", 0.6):
             world.after(world.random.choice([0, 0.01, 0.1]), partial(self.stack.invoke, "scheduler", {}))
         world.run_for(60)
 
@@ -147,7 +147,9 @@ class Trial:
             world.after(random.uniform(0, random.choice([8, 30, 150])), partial(self._strike, kind, action))
 
     def _strike(self, kind, action):
-        if any(run.is_open for _, run in self._reader.data.agenda.items()) and self._faults.strikes(kind):
+        if any(run.is_open for _, run in self._reader.data.current_runs.items()) and self._faults.consecutive_pauses(
+            kind
+        ):
             self._world.note(kind.upper(), action())
 
     def _purge(self):

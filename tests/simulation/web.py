@@ -5,7 +5,8 @@ from collections import Counter
 
 from tests.simulation.site import SHOP
 from trotline.authoring.urls import host_of
-from trotline.engine.wire import NoAnswer, Response
+from trotline.engine.http.client import TransportError
+from trotline.engine.model.response import Response
 
 _RETRY_AFTER = 20
 
@@ -20,17 +21,17 @@ class Web:
         self.down_until = {}
         self.too_early = []
 
-    def send(self, job, terms, on_sent):
+    def send(self, job, options, on_sent):
         world, host = self._world, host_of(job.url)
-        spider, delay = terms.headers["user-agent"].split("/")
+        spider, delay = options.headers["user-agent"].split("/")
         world.sleep(world.random.uniform(0.001, 0.05))
         world.note(world.process.name, "GET", job.url, spider)
         self._check_gap(host, job.url, float(delay))
         on_sent()
         is_down = world.time < self.down_until.get(host, 0)
-        world.sleep(min(world.random.choice([0.05, 0.05, 0.3, 2.5]), terms.timeout))
+        world.sleep(min(world.random.choice([0.05, 0.05, 0.3, 2.5]), options.timeout))
         if is_down and world.random.random() < 0.5:
-            raise NoAnswer("connection refused")
+            raise TransportError("connection refused")
         return Response(job.url, *((503, {}, b"") if is_down else self._answer(job, spider)))
 
     def _check_gap(self, host, url, delay):

@@ -23,7 +23,7 @@ class World:
         self.random = random.Random(seed)
         self.time = START
         self.log = []
-        self._agenda = []
+        self._current_runs = []
         self._order = itertools.count()
         self._hub = getcurrent()
 
@@ -40,12 +40,12 @@ class World:
         self.log.append((self.time, *what))
 
     def after(self, seconds, action):
-        heapq.heappush(self._agenda, (self.time + seconds, next(self._order), action))
+        heapq.heappush(self._current_runs, (self.time + seconds, next(self._order), action))
 
     def run_for(self, seconds):
         end = self.time + seconds
-        while self._agenda and self._agenda[0][0] <= end:
-            at, _, action = heapq.heappop(self._agenda)
+        while self._current_runs and self._current_runs[0][0] <= end:
+            at, _, action = heapq.heappop(self._current_runs)
             self.time = max(self.time, at)
             action()
         self.time = max(self.time, end)
@@ -69,7 +69,7 @@ class World:
         while line:
             self.after(0, line.pop(0).switch)
 
-    def side_by_side(self, action, items, width, as_needed=False):
+    def run_parallel(self, action, items, width, as_needed=False):
         """Stands in for the engine's function of that name."""
         waiting, errors, line = iter(items), [], []
         left = count = max(min(width, len(items)), 1) if self.process else 1

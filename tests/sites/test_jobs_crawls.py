@@ -77,7 +77,7 @@ def test_a_capped_workday_gives_all_2500_jobs_and_fetches_each_once(fleet, serve
 )
 def test_workday_lists_every_job(fleet, serve, count, facets, options):
     run = crawl(fleet, Rows, serve(boards.workday(many(count, facets), **options)))
-    assert (run.result.tally.listed, causes(fleet), run.result.tally.falls_short) == (count, "", False)
+    assert (run.result.stats.listed, causes(fleet), run.result.stats.falls_short) == (count, "", False)
 
 
 @pytest.mark.parametrize("facets", [{}, {"timeType": ["full"]}])

@@ -7,7 +7,7 @@ import pytest
 from tests.harness import Fleet
 from tests.phpbb_truth import assert_true_to
 from trotline.authoring.session import Credentials
-from trotline.engine.ports import Clock
+from trotline.engine.core.ports import Clock
 from trotline.sites import PhpBB
 
 
@@ -68,7 +68,7 @@ def test_a_session_that_expires_every_30_requests_changes_nothing(fleet, board):
 
 def test_a_wrong_password_is_tried_once(fleet, board):
     fleet.credentials = Credentials("archiver", "wrong")
-    assert "incorrect password" in fleet.crawl(PhpBB, url=board.url, delay=0).held.reason
+    assert "incorrect password" in fleet.crawl(PhpBB, url=board.url, delay=0).suspension.reason
     fleet.do("crawl")
     assert (board.wrong_passwords, fleet.reader.types()) == (1, {})
 
@@ -77,7 +77,7 @@ def test_a_members_archive_never_goes_on_as_a_guests(fleet, board):
     crawl(fleet, board, "member", "viewforum.php?f=13")
     board.sessions.clear()
     fleet.credentials = None
-    assert "waiting for a user name" in fleet.do("crawl").held.reason
+    assert "waiting for a user name" in fleet.do("crawl").suspension.reason
 
 
 @pytest.mark.parametrize("view", ["guest", "member"])

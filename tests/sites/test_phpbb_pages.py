@@ -231,7 +231,7 @@ def test_a_forums_password_opens_it_and_it_is_never_public(fleet, board):
 
     board.routes["/viewforum.php?f=4"] = door
     assert (fleet.crawl(PhpBB, url=board.url).result.verdict, state()) == ("complete", (True, False, 4))
-    assert "does not take the password" in fleet.crawl(PhpBB, url=board.url, passwords={4: "barley"}).held.reason
+    assert "does not take the password" in fleet.crawl(PhpBB, url=board.url, passwords={4: "barley"}).suspension.reason
     assert (fleet.crawl(PhpBB, url=board.url, passwords={4: "sesame"}).result.verdict, state()) == (
         "complete",
         (True, False, 6),

@@ -8,7 +8,7 @@ import pytest
 
 from tests.site import Reply, redirect
 from tests.sites.proboards_forum import DENIED, EPOCH, Forum, Post
-from trotline.engine.host_rows import Cookie
+from trotline.engine.model.hosts import Cookie
 from trotline.sites import ProBoards
 from trotline.sites.forums.schema import guest_id
 
@@ -261,7 +261,7 @@ def test_a_time_that_cannot_be_read_is_flagged(crawl, forum, stored, fleet):
 )
 def test_an_error_page_is_judged_by_its_message(crawl, forum, site, message, outcome, tries):
     site.routes["/thread/13"] = forum.frame(*forum.oops(message))
-    assert crawl("/board/3").result.tally.outcomes[outcome] == 1
+    assert crawl("/board/3").result.stats.outcomes[outcome] == 1
     assert len(site.hits("/thread/13")) == tries
 
 

@@ -13,11 +13,11 @@ import msgspec
 from botocore.exceptions import BotoCoreError, ClientError
 
 from trotline.aws import clients, meter
-from trotline.engine.batch import NotNow
-from trotline.engine.table import compress, decompress
+from trotline.engine.model.jobs import Defer
+from trotline.engine.storage.table import compress, decompress
 
 if TYPE_CHECKING:
-    from trotline.engine.orders import Order, Rendered, Stills
+    from trotline.engine.model.render import Rendered, RenderRequest, Screenshots
 
 Parcel = dict[str, Any]
 
@@ -63,9 +63,9 @@ class BrowserFunction:
     def missing(self) -> str | None:
         return None if self._name else _NO_FUNCTION
 
-    def render(self, order: "Order") -> "Rendered":
-        """Raises `NotNow` if Lambda has no room for it, which is not the page's fault."""
-        from trotline.engine.orders import Rendered
+    def render(self, order: "RenderRequest") -> "Rendered":
+        """Raises `Defer` if Lambda has no room for it, which is not the page's fault."""
+        from trotline.engine.model.render import Rendered
 
         reply = self._invoke("render", order)
         if isinstance(reply, str):
@@ -73,11 +73,11 @@ class BrowserFunction:
         result: Rendered = self._parcels.unwrap(reply, Rendered)
         return result
 
-    def film(self, stills: "Stills") -> list[bytes | None]:
+    def film(self, stills: "Screenshots") -> list[bytes | None]:
         reply = self._invoke("film", stills)
         return [] if isinstance(reply, str) else list(self._parcels.unwrap(reply, list[bytes | None]))
 
-    def _invoke(self, verb: str, value: "Order | Stills") -> Parcel | str:
+    def _invoke(self, verb: str, value: "RenderRequest | Screenshots") -> Parcel | str:
         """Text says what went wrong. Only a call that was turned away is repeated: a page may have sent a form."""
         until, parcel = time.time() + value.limit, self._parcels.wrap(value)
         client = _lambda(math.ceil(value.limit + _BEYOND_LIMIT) // 5 * 5)
@@ -97,7 +97,7 @@ class BrowserFunction:
                 return f"the browser function failed ({reply.get('errorType', 'it crashed')}); see its log"
             meter.charge(invocations=1, **reply["used"])
             return reply
-        raise NotNow
+        raise Defer
 
 
 @cache

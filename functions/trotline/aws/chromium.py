@@ -12,18 +12,18 @@ from trotline.aws import clients, kit
 from trotline.aws.browser import Parcel, Parcels
 from trotline.aws.meter import ARCHITECTURE
 from trotline.browser import Chromium
-from trotline.engine.orders import Order, Stills
+from trotline.engine.model.render import RenderRequest, Screenshots
 
 
 def handler(event: Parcel, context: LambdaContext) -> Parcel:
     """It logs nothing, since an order holds cookies and may hold a password."""
     began, (parcels, browser) = time.time(), _load()
-    order = parcels.unwrap(event, Order if event["verb"] == "render" else Stills)
+    order = parcels.unwrap(event, RenderRequest if event["verb"] == "render" else Screenshots)
     if why := browser.missing():  # which starts it
         _load.cache_clear()
         raise RuntimeError(why)
     order.limit = event["until"] - time.time()  # a cold start has used some of the caller's time
-    result = browser.render(order) if isinstance(order, Order) else browser.film(order)
+    result = browser.render(order) if isinstance(order, RenderRequest) else browser.film(order)
     megabyte_ms = int((time.time() - began) * 1000) * int(context.memory_limit_in_mb)
     return parcels.wrap(result) | {"used": {ARCHITECTURE: megabyte_ms}}
 

@@ -7,14 +7,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from trotline.authoring.settings import Settings
-from trotline.aws import turns
-from trotline.engine import holdings
-from trotline.engine.attention import SURVEY_EVERY
-from trotline.engine.data import Data, counters
-from trotline.engine.prices import LOG_BYTES, MONTH, Usage, read_units, write_units
-from trotline.engine.run_rows import Run
-from trotline.engine.schedule import next_start
-from trotline.engine.table import Table
+from trotline.aws import batch_plans
+from trotline.aws.prices import LOG_BYTES, MONTH, Usage, read_units, write_units
+from trotline.engine.model.runs import Run
+from trotline.engine.operations import inventory
+from trotline.engine.operations.schedule import next_start
+from trotline.engine.operations.schedule_cache import SURVEY_EVERY
+from trotline.engine.storage.data import Data, counters
+from trotline.engine.storage.table import Table
 
 MEGABYTES = 256
 ALARMS = 6
@@ -29,16 +29,16 @@ _OPENING_AND_CLOSING = {"writes": 25, "reads": 50, "sqs": 1, "sns": 1}
 
 def of_run(data: Data, run: Run, delay: float) -> tuple[Usage, float]:
     """What an ended run would use on a stack with default settings, and its seconds. Hosts are taken one at a time."""
-    tally, counts = run.result.tally, data.store.counts(counters(run))
-    jobs, written = sum(tally.outcomes.values()), counts.get("written", 0)
-    requests, pages = max(jobs - tally.trusted, 0), data.pages(run.spider)
+    stats, counts = run.result.stats, data.store.counts(counters(run))
+    jobs, written = sum(stats.outcomes.values()), counts.get("written", 0)
+    requests, pages = max(jobs - stats.trusted, 0), data.pages(run.spider)
     files = [page.how == "fetched" for page in pages.peek(_SAMPLE).values() if page.job.is_file]
-    new_files = tally.outcomes.get("stored", 0) * sum(files) / max(len(files), 1)
-    stored = {kind: census.stored for kind, census in tally.entities.items()}
+    new_files = stats.outcomes.get("stored", 0) * sum(files) / max(len(files), 1)
+    stored = {kind: entity_counts.stored for kind, entity_counts in stats.entities.items()}
     entity_units = sum(count * _mean_units(data, data.entities(run.spider, kind)) for kind, count in stored.items())
-    new = sum(census.new for census in tally.entities.values())
-    rounds = math.ceil(jobs / turns.length(delay)) + 2  # the first pages lead to the rest one at a time
-    seconds = requests * max(delay, _SECONDS_A_PAGE) + tally.trusted * _SECONDS_A_PAGE
+    new = sum(entity_counts.new for entity_counts in stats.entities.values())
+    rounds = math.ceil(jobs / batch_plans.length(delay)) + 2  # the first pages lead to the rest one at a time
+    seconds = requests * max(delay, _SECONDS_A_PAGE) + stats.trusted * _SECONDS_A_PAGE
     seconds += written * _SECONDS_AN_ENTITY
 
     usage = Counter[str]({name: amount * rounds for name, amount in _TURN.items()}) + Counter(_OPENING_AND_CLOSING)
@@ -50,8 +50,8 @@ def of_run(data: Data, run: Run, delay: float) -> tuple[Usage, float]:
         "reads": 2.25 * jobs
         + max(counts.get("merged", 0) - new, 0)
         + (read_units(run.result.row_bytes) if written else 0),
-        "puts": min(rounds, requests) + (rounds if counts.get("merged") or tally.staged else 0) + new_files,
-        "gets": min(3 * rounds, tally.trusted + tally.unchanged),
+        "puts": min(rounds, requests) + (rounds if counts.get("merged") or stats.staged else 0) + new_files,
+        "gets": min(3 * rounds, stats.trusted + stats.unchanged),
     }
     usage.update({name: math.ceil(amount) for name, amount in own.items()})
     return +usage, seconds
@@ -59,9 +59,9 @@ def of_run(data: Data, run: Run, delay: float) -> tuple[Usage, float]:
 
 def of_storage(data: Data, run: Run) -> Usage:
     """For a month, as much as the spider holds now."""
-    held = holdings.stored(data, run)
+    held = inventory.stored(data, run)
     sizes = dict(held["bytes"])
-    rows = sizes.pop("rows") + _ITEM_OVERHEAD * (held["entities"] + 2 * sum(run.result.tally.outcomes.values()))
+    rows = sizes.pop("rows") + _ITEM_OVERHEAD * (held["entities"] + 2 * sum(run.result.stats.outcomes.values()))
     return {"table": rows, "recovery": rows, "bucket": sum(sizes.values())}
 
 
@@ -71,8 +71,8 @@ def runs_a_month(settings: Settings, run: Run, seconds: float) -> float:
     while len(starts) < 3 or starts[-1] - starts[0] < 28 * 86400:
         if (due := next_start(settings, run)) is None:
             return 0
-        starts.append(60 * math.ceil(max(due, run.anchor + max(seconds, 60)) / 60))
-        run = replace(run, anchor=starts[-1], result=replace(run.result, finished=starts[-1] + seconds))
+        starts.append(60 * math.ceil(max(due, run.schedule_base + max(seconds, 60)) / 60))
+        run = replace(run, schedule_base=starts[-1], result=replace(run.result, finished=starts[-1] + seconds))
     return (len(starts) - 1) * MONTH / (starts[-1] - starts[0])
 
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from trotline.engine.prices import LOG_BYTES, METERED, read_units, write_units
-from trotline.engine.store import Store
+from trotline.aws.prices import LOG_BYTES, METERED, read_units, write_units
+from trotline.engine.storage.store import Store
 
 Item = Mapping[str, Mapping[str, Any]]
 

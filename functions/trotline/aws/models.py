@@ -10,7 +10,7 @@ from pynamodb.connection import Connection
 from pynamodb.models import Model
 
 from trotline.aws import clients
-from trotline.engine.store import StoreError
+from trotline.engine.storage.store import StoreError
 
 _ATTEMPTS = 10
 

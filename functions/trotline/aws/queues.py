@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 from botocore.exceptions import BotoCoreError, ClientError
+from msgspec import field
 
-from trotline.aws import clients, turns
-from trotline.engine.batch import Share
-from trotline.engine.context import Crawl
-from trotline.engine.rows import Failure, Lane, Letter
-from trotline.engine.table import chunks_of, digest
+from trotline.aws import batch_plans, clients
+from trotline.engine.core.context import RunContext
+from trotline.engine.fetch.batch import Shard
+from trotline.engine.model.jobs import DeadLetter, Failure, HostQueue
+from trotline.engine.util.chunks import chunks_of
+from trotline.engine.util.digest import digest
 
 if TYPE_CHECKING:
     from mypy_boto3_sqs import SQSClient
@@ -23,14 +25,14 @@ _ATTEMPTS = 3
 class Message(msgspec.Struct, omit_defaults=True):
     """Names one row of the frontier, and holds nothing of the job itself."""
 
-    lane: Lane
+    host_queue: HostQueue = field(name="lane")
     key: str
-    share: Share = Share()  # frozen
+    shard: Shard = field(default=Shard(), name="share")
     failure: Failure | None = None
 
     @property
-    def letter(self) -> Letter:
-        return Letter(self.lane, self.key, self.failure)
+    def letter(self) -> DeadLetter:
+        return DeadLetter(self.host_queue, self.key, self.failure)
 
 
 def message_in(body: str) -> Message:
@@ -45,9 +47,11 @@ class Queues:
         self.salt = ""
         """Makes SQS take offers that it has seen in the last five minutes."""
 
-    def offer(self, crawl: Crawl, lane: Lane) -> None:
+    def offer(self, context: RunContext, host_queue: HostQueue) -> None:
         """Name the first rows of each turn. SQS drops the messages that it already has."""
-        messages = [Message(lane, key, turn.share) for turn in turns.due(crawl, lane) for key in turn.named]
+        messages = [
+            Message(host_queue, key, plan.shard) for plan in batch_plans.due(context, host_queue) for key in plan.named
+        ]
         self._send(self._jobs, messages)
 
     def release(self, receipts: Sequence[str]) -> None:
@@ -56,8 +60,8 @@ class Queues:
         with suppress(BotoCoreError, ClientError):
             self._sqs.delete_message_batch(QueueUrl=self._jobs, Entries=entries)
 
-    def dead_letters(self, crawl: Crawl, letters: Sequence[Letter]) -> None:
-        self._send(self._dead_letters, [Message(each.lane, each.key, failure=each.failure) for each in letters])
+    def dead_letters(self, context: RunContext, letters: Sequence[DeadLetter]) -> None:
+        self._send(self._dead_letters, [Message(each.host_queue, each.key, failure=each.failure) for each in letters])
 
     def is_empty(self) -> bool:
         """Whether the jobs queue holds nothing, waiting or being worked on."""
@@ -66,13 +70,13 @@ class Queues:
         return all(counts[name] == "0" for name in names)
 
     def _send(self, queue: str, messages: Sequence[Message]) -> None:
-        for chunk in chunks_of(messages, turns.BATCH):
+        for chunk in chunks_of(messages, batch_plans.BATCH):
             entries: list[Any] = [
                 {
                     "Id": str(position),
                     "MessageBody": json.dumps(msgspec.to_builtins(message)),  # ASCII, since SQS refuses some characters
                     "MessageGroupId": group_of(message),
-                    "MessageDeduplicationId": digest((message.lane, message.key, self.salt), 16),
+                    "MessageDeduplicationId": digest((message.host_queue, message.key, self.salt), 16),
                 }
                 for position, message in enumerate(chunk)
             ]
@@ -87,6 +91,6 @@ class Queues:
 
 def group_of(message: Message) -> str:
     """The host, whichever spider or run the job is from: SQS then lets one worker at a time onto it."""
-    lane = message.lane
-    host = f"{digest(lane.spider)}{lane.host}" if lane.is_archive else lane.host
-    return f"{host if len(host) <= 120 else digest(host, 16)}/{message.share.index}"
+    host_queue = message.host_queue
+    host = f"{digest(host_queue.spider)}{host_queue.host}" if host_queue.is_archive else host_queue.host
+    return f"{host if len(host) <= 120 else digest(host, 16)}/{message.shard.index}"

@@ -9,7 +9,7 @@ from aws_lambda_powertools.utilities.batch.types import PartialItemFailureRespon
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSEvent, SQSRecord
 
 from trotline.aws.runtime import count, logger
-from trotline.engine.threads import side_by_side
+from trotline.engine.util.threads import run_parallel
 
 Group = Sequence[SQSRecord]
 
@@ -42,7 +42,7 @@ def process(
             raise error
 
     # A page that kills the function must not take another host's marked page with it.
-    side_by_side(attempt, list(groups), 1 if any(map(is_redelivered, groups.values())) else len(groups))
+    run_parallel(attempt, list(groups), 1 if any(map(is_redelivered, groups.values())) else len(groups))
     if errors:
         count("FailedGroups", len(errors))
     processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)

@@ -23,13 +23,13 @@ from trotline.aws.meter import Meter
 from trotline.aws.queues import Queues
 from trotline.aws.store import AwsStore
 from trotline.aws.topics import Topics
-from trotline.engine.attention import Attention
-from trotline.engine.context import Engine, Invocation
-from trotline.engine.coordination import StoredLeases
-from trotline.engine.data import Data
-from trotline.engine.ports import Clock
-from trotline.engine.room import Room
-from trotline.engine.run_rows import Run
+from trotline.engine.core.budget import MemoryBudget
+from trotline.engine.core.context import Engine, Invocation
+from trotline.engine.core.coordination import StoredLeases
+from trotline.engine.core.ports import Clock
+from trotline.engine.model.runs import Run
+from trotline.engine.operations.schedule_cache import ScheduleCache
+from trotline.engine.storage.data import Data
 from trotline.loading import loader
 
 logger = Logger()
@@ -44,7 +44,7 @@ class Runtime:
     queues: Queues
     spiders: dict[str, Spider]
     settings: dict[str, Settings]
-    attention: Attention = field(default_factory=Attention)
+    schedule_cache: ScheduleCache = field(default_factory=ScheduleCache)
 
     def engine_for(self, spider: str) -> Engine:
         return smoke.engine_beside(self.engine) if spider == smoke.NAME else self.engine
@@ -88,7 +88,7 @@ def begin(context: LambdaContext, *, films: bool = True) -> Runtime:
     runtime = load()
     runtime.queues.salt = ""
     deadline = runtime.engine.clock.now() + context.get_remaining_time_in_millis() / 1000 - _TO_COMMIT
-    invocation = Invocation(deadline, _LONGEST_REQUEST, Room(), films)
+    invocation = Invocation(deadline, _LONGEST_REQUEST, MemoryBudget(), films)
     return replace(runtime, engine=replace(runtime.engine, invocation=invocation))
 
 

@@ -7,7 +7,7 @@ import boto3
 
 from trotline.authoring.session import Credentials
 from trotline.aws import clients
-from trotline.engine.table import digest
+from trotline.engine.util.digest import digest
 
 
 def parameter_name(stack: str, spider: str) -> str:

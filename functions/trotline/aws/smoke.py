@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from trotline import Entity, Page, Results, Spider, field
-from trotline.engine.context import Engine
-from trotline.engine.data import Data
-from trotline.engine.ports import Notifier
-from trotline.engine.run_rows import Run
-from trotline.engine.store import Store
-from trotline.engine.table import Table
+from trotline.engine.core.context import Engine
+from trotline.engine.core.ports import Notifier
+from trotline.engine.model.runs import Run
+from trotline.engine.storage.data import Data
+from trotline.engine.storage.store import Store
+from trotline.engine.storage.table import Table
 
 NAME = "_smoke_test"  # which neither a file nor a URL gives a spider
 
@@ -28,7 +28,7 @@ class Smoke(Spider):
 
 def data_in(store: Store) -> Data:
     data = Data(store)
-    data.agenda = Table(store, "smoke", Run)
+    data.current_runs = Table(store, "smoke", Run)
     return data
 
 

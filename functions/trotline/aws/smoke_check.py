@@ -12,10 +12,11 @@ from trotline.authoring.errors import TrotlineError
 from trotline.authoring.urls import host_of
 from trotline.aws import smoke
 from trotline.aws.stack import Stack
-from trotline.engine import archive, dropping
-from trotline.engine.data import Data
-from trotline.engine.records import record_of
-from trotline.engine.run_rows import Run
+from trotline.engine.model.runs import Run
+from trotline.engine.operations import dropping
+from trotline.engine.query.records import record_of
+from trotline.engine.storage import archive
+from trotline.engine.storage.data import Data
 
 _PAGE, _MISSING = "smoke/page.html", "smoke/missing.html"
 _POLL = 0.5
@@ -43,7 +44,7 @@ def check(stack: Stack, patience: float) -> None:
 
 
 def _has_ended(data: Data) -> bool:
-    run = data.agenda.get(smoke.NAME)
+    run = data.current_runs.get(smoke.NAME)
     return run is not None and not run.is_open and not run.events
 
 
@@ -71,7 +72,7 @@ def _fault(data: Data, word: str, host: str) -> str | None:
 
 def _clear(data: Data, host: str) -> None:
     """A run that is still open is first taken from the workers."""
-    data.agenda.put({smoke.NAME: (nothing := Run(smoke.NAME, 0, "done", 0, 0))})
+    data.current_runs.put({smoke.NAME: (nothing := Run(smoke.NAME, 0, "done", 0, 0))})
     dropping.drop(data, nothing, time.time())
     data.hosts.delete([host])
     data.store.delete_blobs([_PAGE])

@@ -25,7 +25,7 @@ from trotline.authoring.errors import TrotlineError
 from trotline.authoring.session import Credentials
 from trotline.aws import secrets
 from trotline.aws.store import AwsStore
-from trotline.engine.store import StoreError
+from trotline.engine.storage.store import StoreError
 
 _BAD_CREDENTIALS = {
     "ExpiredToken",

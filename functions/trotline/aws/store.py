@@ -13,9 +13,9 @@ from pynamodb.models import BatchWrite
 
 from trotline.aws import clients
 from trotline.aws.models import Counters, MeteredConnection, Row
-from trotline.engine.store import FORMAT, StoreError, check_format
-from trotline.engine.table import chunks_of
-from trotline.engine.threads import side_by_side
+from trotline.engine.storage.store import FORMAT, StoreError, check_format
+from trotline.engine.util.chunks import chunks_of
+from trotline.engine.util.threads import run_parallel
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -185,7 +185,7 @@ class AwsStore:
         self._in_batches(write, rows, 25)
 
     def _in_batches(self, call: Callable[[Sequence[T]], None], requests: Sequence[T], size: int) -> None:
-        side_by_side(call, list(chunks_of(requests, size)), self.width)
+        run_parallel(call, list(chunks_of(requests, size)), self.width)
 
 
 def _fit(key: str) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from trotline.aws import clients
-from trotline.engine.ports import Alert, Notifier
+from trotline.engine.core.ports import Alert, Notifier
 
 if TYPE_CHECKING:
     from mypy_boto3_sns import SNSClient

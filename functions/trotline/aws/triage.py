@@ -8,10 +8,10 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from trotline.aws import records
 from trotline.aws.queues import message_in
 from trotline.aws.runtime import begin, logger, metered
-from trotline.engine.data import counters
-from trotline.engine.redaction import Redactor
-from trotline.engine.runs import advance
-from trotline.engine.work import take_dead_letter
+from trotline.engine.pipeline.work import take_dead_letter
+from trotline.engine.query.redaction import Redactor
+from trotline.engine.runs.lifecycle import advance
+from trotline.engine.storage.data import counters
 
 
 @logger.inject_lambda_context
@@ -21,14 +21,18 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
     def take(group: records.Group) -> None:
         for record in group:
             letter = message_in(record.body).letter
-            engine = runtime.engine_for(letter.lane.spider)
-            with meter.charging(counters(letter.lane)):
+            engine = runtime.engine_for(letter.host_queue.spider)
+            with meter.charging(counters(letter.host_queue)):
                 if take_dead_letter(engine, letter):
-                    advance(engine, letter.lane.spider, sample=False)
+                    advance(engine, letter.host_queue.spider, sample=False)
             cause = letter.failure.cause if letter.failure else "the queue gave up on it"
             logger.info(
                 "dead letter",
-                extra={"spider": letter.lane.spider, "host": letter.lane.host, "cause": Redactor().message(cause)},
+                extra={
+                    "spider": letter.host_queue.spider,
+                    "host": letter.host_queue.host,
+                    "cause": Redactor().message(cause),
+                },
             )
 
     with metered(context, from_queue=True) as meter:

@@ -7,10 +7,10 @@ from typing import Any, Protocol
 
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.session import Credentials
-from trotline.engine.data import Data
-from trotline.engine.records import Record
-from trotline.engine.results import Reader
-from trotline.engine.run_rows import Run
+from trotline.engine.model.runs import Run
+from trotline.engine.query.records import Record
+from trotline.engine.reader import Reader
+from trotline.engine.storage.data import Data
 
 DEFAULT_DATA = "trotline-data"
 

@@ -10,7 +10,7 @@ from trotline.authoring.errors import TrotlineError
 
 if TYPE_CHECKING:
     from trotline.browser.chromium import Pool
-    from trotline.engine.orders import Order, Rendered, Stills
+    from trotline.engine.model.render import Rendered, RenderRequest, Screenshots
 
 _SETTING = "TROTLINE_CHROMIUM"
 _PROGRAMS = (
@@ -40,10 +40,10 @@ class Chromium:
                     self._missing = str(error)
             return self._missing
 
-    def render(self, order: "Order") -> "Rendered":
+    def render(self, order: "RenderRequest") -> "Rendered":
         return self._started().render(order)
 
-    def film(self, stills: "Stills") -> list[bytes | None]:
+    def film(self, stills: "Screenshots") -> list[bytes | None]:
         return self._started().film(stills)
 
     def close(self) -> None:

@@ -8,9 +8,10 @@ from concurrent.futures import Future
 from http.cookiejar import CookieJar
 from typing import TypeVar
 
-from trotline.engine.orders import Order
-from trotline.engine.rows import Job
-from trotline.engine.wire import Response, Terms, Wire
+from trotline.engine.http.client import HttpClient, RequestOptions
+from trotline.engine.model.jobs import Job
+from trotline.engine.model.render import RenderRequest
+from trotline.engine.model.response import Response
 
 T = TypeVar("T")
 _SHARED = ("Script", "Stylesheet", "Image", "Font")
@@ -20,12 +21,12 @@ _MOST_BYTES = 64 * 1024 * 1024
 
 class Assets:
     def __init__(self) -> None:
-        self._wire = Wire()
+        self._http = HttpClient()
         self._kept: dict[object, Response] = {}
         self._bytes = 0
 
     async def get(
-        self, order: Order, job: Job, kind: str, timeout: float, *, guarded: bool
+        self, order: RenderRequest, job: Job, kind: str, timeout: float, *, guarded: bool
     ) -> tuple[Response, list[str]]:
         """With the cookies that it sets. Raises `NoAnswer` or `PrivateAddress`."""
         key = order.run, order.guest, job.url, job.headers.get("origin")
@@ -33,8 +34,10 @@ class Assets:
             self._kept[key] = self._kept.pop(key)
             return self._kept[key], []
         cookies: list[str] = []
-        terms = Terms({}, CookieJar(), timeout, order.max_size, order.proxy, guarded, lambda: None, cookies.extend)
-        response = await aside(lambda: self._wire.send(job, terms, lambda: None))
+        options = RequestOptions(
+            {}, CookieJar(), timeout, order.max_size, order.proxy, guarded, lambda: None, cookies.extend
+        )
+        response = await aside(lambda: self._http.send(job, options, lambda: None))
         said = f"{response.headers.get('cache-control')} {response.headers.get('vary')}"
         if kind in _SHARED and response.status == 200 and not (cookies or response.cut or _PERSONAL.search(said)):
             self._keep(key, response)

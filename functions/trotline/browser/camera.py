@@ -13,8 +13,8 @@ from playwright.async_api import Error, ViewportSize
 
 from trotline.authoring.urls import shown_url
 from trotline.browser.window import Window
-from trotline.engine.cookies import session_ids_in_urls
-from trotline.engine.webm import HEIGHT, WIDTH
+from trotline.engine.privacy.session_ids import session_ids_in_urls
+from trotline.engine.video.webm import HEIGHT, WIDTH
 
 _BAR = 48
 VIEWPORT: ViewportSize = {"width": WIDTH, "height": HEIGHT - _BAR}

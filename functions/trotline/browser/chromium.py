@@ -21,7 +21,7 @@ from trotline.browser.sockets import Tunnel
 from trotline.browser.stills import draw
 from trotline.browser.tab import render
 from trotline.browser.window import Window
-from trotline.engine.orders import Order, Rendered, Stills
+from trotline.engine.model.render import Rendered, RenderRequest, Screenshots
 
 T = TypeVar("T")
 _MOST = 4
@@ -81,7 +81,7 @@ class Pool:
             self.close()
             raise TrotlineError(_why_not(program, error.message)) from None
 
-    def render(self, order: Order) -> Rendered:
+    def render(self, order: RenderRequest) -> Rendered:
         try:
             return self._call(self._in_window(lambda window: render(window, order, self._assets), order.limit))
         except TimeoutError:
@@ -91,7 +91,7 @@ class Pool:
         except Exception as error:  # Playwright raises a bare one when its driver is gone
             return Rendered(failure=f"the browser broke down ({type(error).__name__})")
 
-    def film(self, stills: Stills) -> list[bytes | None]:
+    def film(self, stills: Screenshots) -> list[bytes | None]:
         frames: list[bytes | None] = []
         until = self._loop.time() + stills.limit
         while len(frames) < len(stills.pages) and self._loop.time() < until:
@@ -200,7 +200,7 @@ class Pool:
         return process
 
 
-async def _draw_on(window: Window, stills: Stills, frames: list[bytes | None]) -> None:
+async def _draw_on(window: Window, stills: Screenshots, frames: list[bytes | None]) -> None:
     await window.open()
     for still in stills.pages[len(frames) :]:
         frames.append(await asyncio.wait_for(draw(window, still, stills.secrets), _FOR_A_STILL))

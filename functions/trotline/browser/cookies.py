@@ -7,9 +7,9 @@ from typing import Any
 
 from playwright.async_api import BrowserContext, Error
 
-from trotline.engine.cookies import for_host
-from trotline.engine.host_rows import Cookie
-from trotline.engine.scope import without_port
+from trotline.engine.http.cookies import for_host
+from trotline.engine.http.scope import without_port
+from trotline.engine.model.hosts import Cookie
 
 
 class Cookies:

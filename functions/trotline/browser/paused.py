@@ -6,7 +6,7 @@ from typing import Any
 
 from playwright.async_api import CDPSession
 
-from trotline.engine.wire import Response
+from trotline.engine.model.response import Response
 
 # Bodies are whole and unpacked by the time that Chromium gets them, and none is saved as a download.
 OF_THE_TRANSFER = ("content-encoding", "content-length", "transfer-encoding", "content-disposition")

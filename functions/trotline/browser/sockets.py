@@ -9,8 +9,8 @@ from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 from trotline.browser.assets import aside
-from trotline.engine import connections
-from trotline.engine.connections import PrivateAddress
+from trotline.engine.http import adapter
+from trotline.engine.http.adapter import PrivateAddress
 
 _TO_CONNECT = 10
 
@@ -62,9 +62,9 @@ def connect(target: str, proxy: str | None, *, guarded: bool) -> socket.socket:
     """Connect to `host:port`, directly or through a proxy. Raises `OSError` or `PrivateAddress`."""
     name, _, port = target.rpartition(":")
     if proxy is None:
-        return connections.connect(name, int(port), _TO_CONNECT, guarded=guarded)
+        return adapter.connect(name, int(port), _TO_CONNECT, guarded=guarded)
     if guarded:
-        connections.vet_for_proxy(name)
+        adapter.vet_for_proxy(name)
     parts = urlsplit(proxy)
     if parts.scheme != "http":
         raise OSError("only an http proxy carries WebSockets")

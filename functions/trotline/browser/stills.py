@@ -6,9 +6,8 @@ from html import escape
 from trotline.browser.camera import Camera
 from trotline.browser.paused import Paused
 from trotline.browser.window import Window
-from trotline.engine.check import page_of
-from trotline.engine.orders import Still
-from trotline.engine.wire import Response
+from trotline.engine.model.render import Screenshot
+from trotline.engine.model.response import Response, page_of
 
 # A sandbox also keeps a page from refreshing itself.
 _HEADERS = {"content-type": "text/html; charset=utf-8", "content-security-policy": "sandbox allow-same-origin"}
@@ -22,7 +21,7 @@ _TO_ITS_CONTENT = """() => {
 }"""
 
 
-async def draw(window: Window, still: Still, secrets: Sequence[str]) -> bytes | None:
+async def draw(window: Window, still: Screenshot, secrets: Sequence[str]) -> bytes | None:
     page = page_of(still.page)
     html = page.source if page.is_html else _AS_TEXT.format(escape(page.source[:20_000]))
 

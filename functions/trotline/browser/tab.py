@@ -17,8 +17,8 @@ from trotline.browser.camera import Camera
 from trotline.browser.paused import OF_THE_TRANSFER
 from trotline.browser.traffic import Traffic, bare
 from trotline.browser.window import Window
-from trotline.engine.orders import Order, Rendered
-from trotline.engine.wire import Response
+from trotline.engine.model.render import Rendered, RenderRequest
+from trotline.engine.model.response import Response
 
 _WATCH = Path(__file__).with_name("watch.js").read_text()
 _DOCUMENT = Path(__file__).with_name("document.js").read_text()
@@ -31,7 +31,7 @@ _AFTER_A_WAIT = 4
 _TO_READ = 3
 
 
-async def render(window: Window, order: Order, assets: Assets) -> Rendered:
+async def render(window: Window, order: RenderRequest, assets: Assets) -> Rendered:
     return await _Tab(window, order, assets).render()
 
 
@@ -41,7 +41,7 @@ def _vouches(action: Action | None) -> bool:
 
 
 class _Tab:
-    def __init__(self, window: Window, order: Order, assets: Assets) -> None:
+    def __init__(self, window: Window, order: RenderRequest, assets: Assets) -> None:
         self._window, self._order = window, order
         self._now = asyncio.get_running_loop().time
         self._deadline = asyncio.timeout(None)

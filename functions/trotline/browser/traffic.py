@@ -15,14 +15,15 @@ from trotline.browser.assets import Assets
 from trotline.browser.cookies import Cookies
 from trotline.browser.paused import Paused
 from trotline.browser.window import Window
-from trotline.engine.challenges import challenge
-from trotline.engine.connections import PrivateAddress
-from trotline.engine.orders import BY_ADDRESS, BY_ROBOTS, MOST_NAVIGATIONS, Order
-from trotline.engine.responses import REDIRECTS, is_throttled, is_transient, status_text
-from trotline.engine.robots import Rules
-from trotline.engine.rows import Job
-from trotline.engine.scope import Scope, without_port
-from trotline.engine.wire import NoAnswer, Response, proxy_of_environment
+from trotline.engine.http.adapter import PrivateAddress
+from trotline.engine.http.challenges import challenge
+from trotline.engine.http.client import TransportError, proxy_of_environment
+from trotline.engine.http.robots_rules import Rules
+from trotline.engine.http.scope import Scope, without_port
+from trotline.engine.http.status import REDIRECTS, is_throttled, is_transient, status_text
+from trotline.engine.model.jobs import Job
+from trotline.engine.model.render import BY_ADDRESS, BY_ROBOTS, MOST_NAVIGATIONS, RenderRequest
+from trotline.engine.model.response import Response
 
 _CONTENT = ("Document", "Script", "XHR", "Fetch")
 """The kinds of request that a document may be incomplete without."""
@@ -37,7 +38,7 @@ _MOST_FRAMES = 8  # each waits out the delay, and none is part of the document t
 
 
 class Traffic:
-    def __init__(self, window: Window, order: Order, assets: Assets, deadline: asyncio.Timeout) -> None:
+    def __init__(self, window: Window, order: RenderRequest, assets: Assets, deadline: asyncio.Timeout) -> None:
         self._window, self._order, self._assets, self._deadline = window, order, assets, deadline
         self._now = asyncio.get_running_loop().time
         self._limit = self._now() + order.limit
@@ -112,7 +113,7 @@ class Traffic:
             return await request.refuse()
         try:
             response, cookies = await self._send(request, url)
-        except (NoAnswer, PrivateAddress) as error:
+        except (TransportError, PrivateAddress) as error:
             if is_main:
                 self.end(str(error) or _redirect(self._order, url))
             else:
@@ -138,7 +139,7 @@ class Traffic:
             if is_barred and request.kind in _CONTENT:
                 self.notes.setdefault(BY_ROBOTS, url)
             return not is_barred
-        # Another host's delay and robots.txt are known only in that host's lane.
+        # Another host's delay and robots.txt are known only in that host's host queue.
         may_go = self.scope.allows_redirect(url) if order.roams else is_here and not is_barred
         if is_main and not may_go:
             is_plain = request.method == "GET" or order.roams
@@ -186,7 +187,7 @@ class Traffic:
             self._deadline.reschedule(min((self._deadline.when() or 0) + wait, self._limit))
         await asyncio.sleep(wait)
         if self.ended.done():
-            raise NoAnswer("the page was left")
+            raise TransportError("the page was left")
         self.navigated = self._now()
 
     def _is_final(self, request: Paused, response: Response, is_main: bool) -> bool:
@@ -212,7 +213,7 @@ class Traffic:
         return host == self._home or self.scope.names(host) or (domain == own and not domain[-1].isdecimal())
 
 
-def _redirect(order: Order, url: str) -> Response:
+def _redirect(order: RenderRequest, url: str) -> Response:
     return Response(order.page.url, 303, {"location": url}, b"")
 
 

@@ -18,12 +18,14 @@ from trotline.authoring.urls import canonical_url
 from trotline.backends.local.runs import announce_target
 from trotline.cli.arguments import Options
 from trotline.cli.output import note, say, say_json, write_file
-from trotline.engine import control, review
-from trotline.engine.check import describe, page_of, place_of
-from trotline.engine.data import Data
-from trotline.engine.rows import Job
-from trotline.engine.setup import Setup, configure
-from trotline.engine.wording import counted
+from trotline.engine.core.loaded_spider import LoadedSpider, configure
+from trotline.engine.model.jobs import Job
+from trotline.engine.model.response import page_of
+from trotline.engine.operations import control
+from trotline.engine.pipeline.check import spider_line
+from trotline.engine.query import review
+from trotline.engine.storage.data import Data
+from trotline.engine.util.text import counted, error_text
 from trotline.loading import loader
 from trotline.local import targets, trial
 from trotline.local.credentials import from_environment
@@ -77,7 +79,7 @@ def new(options: Options) -> int:
 def try_(options: Options) -> int:
     data = options.backend.reader.data if options.backend.exists() else None
     with redirect_stdout(sys.stderr):
-        target = targets.resolve(options.target, dict(data.agenda.items()) if data else {})
+        target = targets.resolve(options.target, dict(data.current_runs.items()) if data else {})
         target.check_kind(options.kind)
         announce_target(target, target.options, note)
         target.spider = configure(target.spider, target.options | ({"render": True} if options.render else {}))
@@ -87,7 +89,7 @@ def try_(options: Options) -> int:
         try:
             result = run_step(target.spider, job.step, page, **job.args)
         except Exception as error:
-            note(f"trotline: {job.step} could not parse {page.url}: {describe(error)}{place_of(error)}")
+            note(f"trotline: {job.step} could not parse {page.url}: {error_text(error)}{spider_line(error)}")
             return 3
     if options.json:
         say_json(result)
@@ -102,7 +104,7 @@ def try_(options: Options) -> int:
 
 def _first_look(target: Target, data: Data | None = None) -> Page:
     try:
-        return page_of(trial.fetch(target, replace(Setup(target.spider).starts[0], refusals=True), data))
+        return page_of(trial.fetch(target, replace(LoadedSpider(target.spider).starts[0], refusals=True), data))
     except trial.NotFetched as error:
         raise trial.NotFetched(f"{error}. To do without a look at the site, name its --kind") from None
 
@@ -124,7 +126,7 @@ def _saved(path: str, url: str) -> Page:
 
 
 def _page(options: Options, target: Target, data: Data | None) -> tuple[Job, Page]:
-    setup, text = Setup(target.spider), options.page
+    setup, text = LoadedSpider(target.spider), options.page
     if options.archived:
         if data is None:
             raise TrotlineError(f"there is no archive in {options.data}")

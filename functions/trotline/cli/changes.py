@@ -6,15 +6,15 @@ from typing import Any
 
 from trotline.cli.arguments import Options
 from trotline.cli.output import note, say
-from trotline.engine.records import Record
-from trotline.engine.wording import held_text, holds_changes, is_partly_published
+from trotline.engine.query.messages import held_text, holds_changes, is_partly_published
+from trotline.engine.query.records import Record
 
 _SHOWN = 70
 
 
 def changes(options: Options) -> int:
     reader = options.backend.reader
-    runs = reader.data.agenda.get_many(reader.select(options.spiders))
+    runs = reader.data.current_runs.get_many(reader.select(options.spiders))
     several, suspect = len(runs) > 1, [run for _, run in sorted(runs.items()) if run.result.verdict == "suspect"]
     if options.held:
         feed = reader.held(options.spiders, options.type)

@@ -14,9 +14,10 @@ from trotline.cli.arguments import Options
 from trotline.cli.cookie_files import read_cookies
 from trotline.cli.output import say, say_json
 from trotline.cli.runs import Terminal
-from trotline.engine import control
-from trotline.engine.results import Reader, describe
-from trotline.engine.run_rows import Run
+from trotline.engine.model.runs import Run
+from trotline.engine.operations import control
+from trotline.engine.query.summary import summary_of
+from trotline.engine.reader import Reader
 from trotline.local import credentials
 
 
@@ -77,7 +78,9 @@ def _on_latest(options: Options, command: str, **arguments: Any) -> int:
     """Give a command to the latest run of the spider that the options name, or of each with `--all`."""
     reader, every = options.backend.reader, getattr(options, "all", False)
     names = (
-        [name for name, run in reader.data.agenda.items() if run.number] if every else [reader.choose(options.spider)]
+        [name for name, run in reader.data.current_runs.items() if run.number]
+        if every
+        else [reader.choose(options.spider)]
     )
     terminal = Terminal(options, several=every)
     try:
@@ -89,7 +92,7 @@ def _on_latest(options: Options, command: str, **arguments: Any) -> int:
 
 def _done(options: Options, reader: Reader, run: Run, words: str) -> int:
     if options.json:
-        say_json(describe(reader.data, run))
+        say_json(summary_of(reader.data, run))
     else:
         say(f"Run {run.number} of {run.spider} {words}")
     return 0

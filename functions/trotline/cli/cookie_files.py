@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from trotline.authoring.errors import TrotlineError
-from trotline.engine.host_rows import Cookie
+from trotline.engine.model.hosts import Cookie
 
 _FORMS = "a cookies.txt file, a browser extension's JSON export, or one copied Cookie header"
 _HTTP_ONLY = "#HttpOnly_"

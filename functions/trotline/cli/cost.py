@@ -6,15 +6,15 @@ from typing import Any
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import Settings, settings_of
 from trotline.aws import estimate
+from trotline.aws.prices import PRICE_LIST, PRICES, Usage, dollars, metered
 from trotline.cli.arguments import Options
 from trotline.cli.output import duration, note, say, say_json
-from trotline.engine.data import Data, counters
-from trotline.engine.prices import PRICE_LIST, PRICES, Usage, dollars, metered
-from trotline.engine.records import Record
-from trotline.engine.results import state_of
-from trotline.engine.run_rows import Run
-from trotline.engine.setup import configure
-from trotline.engine.wording import counted
+from trotline.engine.core.loaded_spider import configure
+from trotline.engine.model.runs import Run
+from trotline.engine.query.records import Record
+from trotline.engine.query.summary import status_of
+from trotline.engine.storage.data import Data, counters
+from trotline.engine.util.text import counted
 from trotline.loading import loader
 from trotline.local import targets
 
@@ -23,11 +23,13 @@ _SCHEDULE = ("every", "timezone", "min_interval")
 
 def cost(options: Options) -> int:
     reader = options.backend.reader
-    agenda = dict(reader.data.agenda.items())
-    names = [reader.choose(options.spider)] if options.spider else list(agenda)
+    current_runs = dict(reader.data.current_runs.items())
+    names = [reader.choose(options.spider)] if options.spider else list(current_runs)
     deployed = options.backend.deployed()
-    spiders = [_spider(reader.data, agenda[name], _settings(options, name, agenda, deployed)) for name in names]
-    idle = _bill(estimate.of_idle_stack(len(agenda)))
+    spiders = [
+        _spider(reader.data, current_runs[name], _settings(options, name, current_runs, deployed)) for name in names
+    ]
+    idle = _bill(estimate.of_idle_stack(len(current_runs)))
     month = idle["dollars"] + sum(each["dollars_a_month"] for each in spiders)
     report = {"estimate": True, "prices": PRICE_LIST, "spiders": spiders, "idle_stack": idle, "dollars_a_month": month}
     if options.json:
@@ -37,12 +39,14 @@ def cost(options: Options) -> int:
     return 0
 
 
-def _settings(options: Options, name: str, agenda: dict[str, Run], deployed: Mapping[str, Record] | None) -> Settings:
+def _settings(
+    options: Options, name: str, current_runs: dict[str, Run], deployed: Mapping[str, Record] | None
+) -> Settings:
     """The spider's own, which its scheduled runs have, and not those that the command line gave one crawl."""
     spider = loader.for_url("https://example.com/", name)  # for the defaults
     if deployed is None:
         try:
-            spider = targets.from_store(name, agenda).spider
+            spider = targets.from_store(name, current_runs).spider
         except TrotlineError as error:
             note(f"Default settings are assumed, since {error}")
     elif name in deployed:
@@ -65,7 +69,7 @@ def _spider(data: Data, latest: Run, settings: Settings) -> Record:
     return {
         "spider": run.spider,
         "run": run.number or None,
-        "state": state_of(run),
+        "state": status_of(run),
         "jobs": counts.get("done", 0),
         "how": how,
         "delay": settings.delay if how == "modelled" else None,

@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return code
     except TrotlineError as error:
         from trotline.cli.output import note
-        from trotline.engine.redaction import Redactor
+        from trotline.engine.query.redaction import Redactor
 
         note(Redactor().message(f"trotline: {error}"))
         return error.exit_code

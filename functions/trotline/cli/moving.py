@@ -10,8 +10,8 @@ from trotline.backends import backend_for
 from trotline.cli.arguments import Options
 from trotline.cli.output import note, say, say_json
 from trotline.cli.summary import stored_text
-from trotline.engine import copying, dropping, holdings
-from trotline.engine.wording import counted, size_text
+from trotline.engine.operations import copying, dropping, inventory
+from trotline.engine.util.text import counted, size_text
 
 _PROGRESS_EVERY = 5.0
 
@@ -49,12 +49,12 @@ def copy(options: Options) -> int:
 def drop(options: Options) -> int:
     reader = options.backend.reader
     data, where = reader.data, options.backend.title
-    spider = options.spider if data.agenda.get(options.spider or "-") else reader.choose(options.spider)
+    spider = options.spider if data.current_runs.get(options.spider or "-") else reader.choose(options.spider)
     with options.backend.alone(spider):
-        run = data.agenda.get(spider)
+        run = data.current_runs.get(spider)
         if run is None:
             raise TrotlineError(f"{spider} has just been dropped")
-        stored = holdings.stored(data, run)
+        stored = inventory.stored(data, run)
         if not options.yes:
             _ask(spider, f"This deletes {spider} from {where}, with its history: {stored_text(stored)}.")
         with _resumable():

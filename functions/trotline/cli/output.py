@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from trotline.authoring.errors import TrotlineError
-from trotline.engine.wording import printable
+from trotline.engine.util.text import printable
 
 
 def say(*lines: str) -> None:

@@ -6,11 +6,11 @@ from collections import Counter
 from typing import TYPE_CHECKING, Self
 
 from trotline.cli.output import duration, note
-from trotline.engine.data import Data, counters
-from trotline.engine.redaction import Redactor
-from trotline.engine.run_rows import Run
-from trotline.engine.waiting import waits
-from trotline.engine.wording import printable
+from trotline.engine.model.runs import Run
+from trotline.engine.query.redaction import Redactor
+from trotline.engine.query.waits import waits
+from trotline.engine.storage.data import Data, counters
+from trotline.engine.util.text import printable
 
 if TYPE_CHECKING:
     import rich.progress

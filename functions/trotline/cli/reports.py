@@ -5,25 +5,29 @@ from collections import defaultdict
 from trotline.cli.arguments import Options
 from trotline.cli.output import say, say_json
 from trotline.cli.summary import lines_about, stored_text
-from trotline.engine import holdings
-from trotline.engine.records import Record
-from trotline.engine.results import describe, state_of
-from trotline.engine.rows import FAULTS
-from trotline.engine.wording import outcome_text
+from trotline.engine.model.jobs import FAULTS
+from trotline.engine.operations import inventory
+from trotline.engine.query.messages import outcome_text
+from trotline.engine.query.records import Record
+from trotline.engine.query.summary import status_of, summary_of
 
 
 def status(options: Options) -> int:
     reader = options.backend.reader
-    agenda = dict(reader.data.agenda.items())
-    runs = [agenda.get(options.spider) or reader.run(options.spider)] if options.spider else list(agenda.values())
-    states, stored = [state_of(run) for run in runs], [holdings.stored(reader.data, run) for run in runs]
+    current_runs = dict(reader.data.current_runs.items())
+    runs = (
+        [current_runs.get(options.spider) or reader.run(options.spider)]
+        if options.spider
+        else list(current_runs.values())
+    )
+    states, stored = [status_of(run) for run in runs], [inventory.stored(reader.data, run) for run in runs]
     for position, run in enumerate(runs):
         if states[position] == "running" and options.backend.is_interrupted(run.spider):
             states[position] = "interrupted"
     if options.json:
         say_json(
             [
-                describe(reader.data, run) | {"state": state, "stored": own}
+                summary_of(reader.data, run) | {"state": state, "stored": own}
                 for run, state, own in zip(runs, states, stored, strict=True)
             ]
         )

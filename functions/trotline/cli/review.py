@@ -7,11 +7,11 @@ from collections import Counter, defaultdict
 
 from trotline.cli.arguments import Options
 from trotline.cli.output import say, say_json
-from trotline.engine import review as reviewing
-from trotline.engine.check import page_of
-from trotline.engine.leads import in_general
-from trotline.engine.records import Record
-from trotline.engine.wording import counted, iso
+from trotline.engine.model.response import page_of
+from trotline.engine.query import review as reviewing
+from trotline.engine.query.problem_index import in_general
+from trotline.engine.query.records import Record
+from trotline.engine.util.text import counted, iso
 from trotline.reader import Reader
 
 _SHOWN = 5

@@ -8,8 +8,8 @@ from trotline.cli import summary
 from trotline.cli.arguments import Options
 from trotline.cli.output import note
 from trotline.cli.progress import Progress
-from trotline.engine.data import Data
-from trotline.engine.run_rows import Run
+from trotline.engine.model.runs import Run
+from trotline.engine.storage.data import Data
 
 _VERBS = {"retry": "Retrying", "reparse": "Reparsing", "accept": "Accepting", "cancel": "Cancelling"}
 

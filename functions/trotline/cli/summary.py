@@ -6,23 +6,22 @@ from collections.abc import Iterator, Sequence
 
 from trotline.cli.arguments import Options
 from trotline.cli.output import duration, say, say_json
-from trotline.engine.records import Record
-from trotline.engine.redaction import Redactor, redacted
-from trotline.engine.results import Reader, describe, state_of
-from trotline.engine.rows import FAULTS
-from trotline.engine.run_rows import Census, Run
-from trotline.engine.waiting import waits
-from trotline.engine.wording import (
-    counted,
+from trotline.engine.model.jobs import FAULTS
+from trotline.engine.model.runs import EntityCounts, Run
+from trotline.engine.query.messages import (
     ending_lines,
     finding_lines,
     held_text,
     holds_changes,
-    iso,
     outcomes_text,
     problem_lines,
-    size_text,
 )
+from trotline.engine.query.records import Record
+from trotline.engine.query.redaction import Redactor, redacted
+from trotline.engine.query.summary import status_of, summary_of
+from trotline.engine.query.waits import waits
+from trotline.engine.reader import Reader
+from trotline.engine.util.text import counted, iso, size_text
 from trotline.local.credentials import prefix_for
 
 
@@ -44,7 +43,7 @@ def report_all(options: Options, reader: Reader, runs: Sequence[Run], *, reparse
         say_json([_described(options, reader, run, state) for state, _, run in endings])
     else:
         for state, code, run in endings:
-            counts = "; ".join(_census_text(run, *each) for each in run.result.tally.entities.items()) or "no entities"
+            counts = "; ".join(_counts_text(run, *each) for each in run.result.stats.entities.items()) or "no entities"
             say(
                 *(
                     [*lines_about(reader, run, state), *_problems(reader, run, 3)]
@@ -52,10 +51,10 @@ def report_all(options: Options, reader: Reader, runs: Sequence[Run], *, reparse
                     else [f"{run.spider}: {state}; {counts}"]
                 )
             )
-        tally = ", ".join(f"{count} {state}" for state, count in Counter(state for state, _, _ in endings).items())
+        stats = ", ".join(f"{count} {state}" for state, count in Counter(state for state, _, _ in endings).items())
         say(
             "",
-            f"{counted(len(runs), 'spider')}: {tally}",
+            f"{counted(len(runs), 'spider')}: {stats}",
             _where(options),
             f"To export it: {options.backend.hint('export')}",
         )
@@ -66,13 +65,13 @@ def _ending(run: Run, reparsed: bool) -> tuple[str, int]:
     """The run's state in a word, and the exit code."""
     if run.is_open:
         return ("reparsed, and still open", 0) if reparsed and not run.offline else ("paused", 4)
-    return state_of(run), 0 if run.result.verdict in ("complete", "limited") or (
+    return status_of(run), 0 if run.result.verdict in ("complete", "limited") or (
         reparsed and _is_only_cancelled(run)
     ) else 3
 
 
 def _described(options: Options, reader: Reader, run: Run, state: str) -> dict[str, object]:
-    return describe(reader.data, run) | {"state": state, "data": options.backend.location}
+    return summary_of(reader.data, run) | {"state": state, "data": options.backend.location}
 
 
 def _where(options: Options) -> str:
@@ -80,7 +79,7 @@ def _where(options: Options) -> str:
 
 
 def _problems(reader: Reader, run: Run, most: int) -> list[str]:
-    worst = sorted(run.result.tally.problems, key=lambda each: (each.outcome not in FAULTS, -each.count))[:most]
+    worst = sorted(run.result.stats.problems, key=lambda each: (each.outcome not in FAULTS, -each.count))[:most]
     return redacted(reader.data, run, [f"  {line}" for problem in worst for line in problem_lines(problem)])
 
 
@@ -88,10 +87,10 @@ def lines_about(reader: Reader, run: Run, state: str) -> list[str]:
     if not run.number:
         return [f"{run.spider}: {state}"]
     if run.result.finished is None:
-        status, now = describe(reader.data, run), time.time()
+        status, now = summary_of(reader.data, run), time.time()
         head = f"{run.spider}: {state} (run {run.number}, started {iso(run.started)})"
         lines = [f"{status['done']:,} done, {status['waiting']:,} to go"]
-        said = [f"It makes no requests: {run.held.reason}"] if run.held else []
+        said = [f"It makes no requests: {run.suspension.reason}"] if run.suspension else []
         said += [
             f"Waiting for {wait.host} until {iso(wait.until)} ({duration(wait.until - now)}): {wait.why}"
             for wait in waits(reader.data, run)
@@ -101,7 +100,7 @@ def lines_about(reader: Reader, run: Run, state: str) -> list[str]:
         head = (
             f"{run.spider}: {state} (run {run.number}, {duration(run.result.took)}, ended {iso(run.result.finished)})"
         )
-        entities = [_census_text(run, kind, census) for kind, census in run.result.tally.entities.items()]
+        entities = [_counts_text(run, kind, entity_counts) for kind, entity_counts in run.result.stats.entities.items()]
         lines = [outcomes_text(run), *_savings(run), *(entities or ["no entities"])]
         said = [*ending_lines(run), *(line for finding in run.result.findings for line in finding_lines(finding))]
         said += [held_text(run)] if run.result.findings else []
@@ -119,33 +118,33 @@ def stored_text(stored: Record) -> str:
 
 
 def _is_only_cancelled(run: Run) -> bool:
-    return run.result.verdict == "cancelled" and not run.result.tally.outcomes.get("unparsed")
+    return run.result.verdict == "cancelled" and not run.result.stats.outcomes.get("unparsed")
 
 
 def _savings(run: Run) -> list[str]:
-    tally, parts = run.result.tally, []
-    if tally.unchanged:
-        parts.append(f"{tally.unchanged:,} unchanged, by the site's word")
-    if tally.oldest_trusted and run.result.finished:
-        age = duration(run.result.finished - tally.oldest_trusted)
-        parts.append(f"{tally.trusted:,} taken on trust, the oldest last checked {age} before")
+    stats, parts = run.result.stats, []
+    if stats.unchanged:
+        parts.append(f"{stats.unchanged:,} unchanged, by the site's word")
+    if stats.oldest_trusted and run.result.finished:
+        age = duration(run.result.finished - stats.oldest_trusted)
+        parts.append(f"{stats.trusted:,} taken on trust, the oldest last checked {age} before")
     return ["; ".join(parts)] if parts else []
 
 
-def _census_text(run: Run, kind: str, census: Census) -> str:
-    parts = {"new": census.new, "changed": census.changed, "gone": census.gone}
+def _counts_text(run: Run, kind: str, entity_counts: EntityCounts) -> str:
+    parts = {"new": entity_counts.new, "changed": entity_counts.changed, "gone": entity_counts.gone}
     details = ", ".join(f"{count:,} {what}" for what, count in parts.items() if count)
     if holds_changes(run):
         details = f"{details}, further changes are held" if details else "changes are held"
     details = details or "no change"
-    return f"{kind}: {census.stored:,} stored ({details}{f', {census.flagged:,} flagged' if census.flagged else ''})"
+    return f"{kind}: {entity_counts.stored:,} stored ({details}{f', {entity_counts.flagged:,} flagged' if entity_counts.flagged else ''})"
 
 
 def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
     steps: dict[str, tuple[str, ...]] = {}
-    outcomes, entities = run.result.tally.outcomes, run.result.tally.entities.values()
+    outcomes, entities = run.result.stats.outcomes, run.result.stats.entities.values()
     lines = []
-    if run.held and run.held.by == "login":
+    if run.suspension and run.suspension.by == "login":
         if options.backend.is_stack:
             steps["To set its login"] = ("secret",)
         else:
@@ -156,7 +155,7 @@ def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
     # A hint must show no API key, and `resume` needs none to keep the run's options.
     shown_flags = Redactor().message(flags)
     if run.is_open:
-        goes_on = options.backend.is_stack and not run.held
+        goes_on = options.backend.is_stack and not run.suspension
         command = ("crawl", *flags) if shown_flags == flags else ("resume",)
         until = _end_of_asked_waits(reader, run)
         if until and goes_on:
@@ -168,15 +167,17 @@ def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
             steps["It goes on by itself. To try at once" if goes_on else "To go on"] = command
     if any(host.blocked for host in reader.data.hosts.get_many(run.paused).values()):
         steps["After passing the challenge in your browser"] = ("resume", "--cookies", "FILE")
-    if any(census.stored for census in entities):
+    if any(entity_counts.stored for entity_counts in entities):
         steps["To export it"] = ("export",)
     if run.result.video:
         steps["To save its video"] = ("video",)
-    if run.counts_from > 1 and any(census.new or census.changed or census.gone for census in entities):
+    if run.counts_from > 1 and any(
+        entity_counts.new or entity_counts.changed or entity_counts.gone for entity_counts in entities
+    ):
         steps["To see what changed"] = ("changes",)
-    if outcomes.get("unparsed") or any(census.flagged for census in entities):
+    if outcomes.get("unparsed") or any(entity_counts.flagged for entity_counts in entities):
         steps["To see what could not be read"] = ("review",)
-    if run.result.tally.problems:
+    if run.result.stats.problems:
         steps["To list the problems"] = ("errors",)
     if outcomes.get("failed") or outcomes.get("unfetched"):
         steps["To try those pages again" if outcomes.get("failed") else "To fetch the new links"] = ("retry",)

@@ -5,8 +5,8 @@ from pathlib import Path
 from trotline.authoring.errors import TrotlineError
 from trotline.cli.arguments import Options
 from trotline.cli.output import say, say_json
-from trotline.engine import video as videos
-from trotline.engine.data import run_key
+from trotline.engine.storage.data import run_key
+from trotline.engine.video import capture as videos
 
 
 def video(options: Options) -> int:

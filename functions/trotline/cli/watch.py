@@ -11,10 +11,10 @@ from trotline.authoring.errors import TrotlineError
 from trotline.backends.local.runs import announce_target
 from trotline.cli.arguments import Options
 from trotline.cli.output import note
-from trotline.engine import browser_needs
-from trotline.engine.ports import Alert, Notifier
-from trotline.engine.setup import configure
-from trotline.engine.wording import iso, printable
+from trotline.engine.core import browser_needs
+from trotline.engine.core.loaded_spider import configure
+from trotline.engine.core.ports import Alert, Notifier
+from trotline.engine.util.text import iso, printable
 from trotline.local import passwords, targets
 from trotline.local.reloading import Spiders
 from trotline.local.runner import Runner
@@ -38,7 +38,7 @@ def watch(options: Options) -> int:
     engine = runner.engine
     with runner, redirect_stdout(sys.stderr):
         for target in chosen:
-            runner.hold(target.name)
+            runner.lock(target.name)
             browser_needs.require(engine, configure(target.spider, target.options))
         for target in chosen:
             passwords.keep(engine.data, target.name, target.userinfo)

@@ -15,11 +15,12 @@ from trotline.dashboard.places import Place
 from trotline.dashboard.queues import Queues
 from trotline.dashboard.run_view import RunView
 from trotline.dashboard.values import text_of
-from trotline.engine import holdings, review
-from trotline.engine.records import Record
-from trotline.engine.results import Reader
-from trotline.engine.run_rows import Run
-from trotline.engine.wire import Response
+from trotline.engine.model.response import Response
+from trotline.engine.model.runs import Run
+from trotline.engine.operations import inventory
+from trotline.engine.query import review
+from trotline.engine.query.records import Record
+from trotline.engine.reader import Reader
 
 Name = Annotated[str, Meta(max_length=1000)]
 
@@ -68,7 +69,7 @@ class Api:
             "overview": lambda _: self.overview(),
             "run": lambda it: self._runs.run(self._latest(it), it.number),
             "runs": lambda it: self._runs.runs(self._latest(it), it.number),
-            "stored": lambda it: holdings.stored(self._data, self._latest(it)),
+            "stored": lambda it: inventory.stored(self._data, self._latest(it)),
             "queue": self._queue,
             "items": lambda it: self._queues.survey(self._latest(it), it.queue).items(it.group, it.after),
             "entities": lambda it: self._entities.page(self._latest(it), it.type, it.after, it.start),
@@ -91,7 +92,7 @@ class Api:
         return self._memo.get("overview", self._overview.read, version=self._changes, seconds=0.8 * self._place.pace)
 
     def _latest(self, asked: Question) -> Run:
-        run = self._data.agenda.get(asked.spider or "-")
+        run = self._data.current_runs.get(asked.spider or "-")
         if run is None or not run.number:
             raise TrotlineError(f"{asked.spider} has not run yet")
         return run
@@ -121,7 +122,7 @@ class Api:
             if not asked.number or asked.revision is None:
                 raise TrotlineError("say which run to accept, by its number and revision")
             arguments = {"number": asked.number, "revision": asked.revision}
-        if asked.command == "crawl" and (latest := self._data.agenda.get(asked.spider)):
+        if asked.command == "crawl" and (latest := self._data.current_runs.get(asked.spider)):
             if latest.is_open:
                 raise TrotlineError(f"run {latest.number} of {asked.spider} is still open")
             # A click must not lift the delay, the limits or the part that was typed. A schedule's runs have none, and

@@ -8,9 +8,8 @@ import nh3
 
 from trotline.authoring import parsing
 from trotline.authoring.errors import TooLarge
-from trotline.engine.check import page_of
-from trotline.engine.records import Record
-from trotline.engine.wire import Response
+from trotline.engine.model.response import Response, page_of
+from trotline.engine.query.records import Record
 
 _AROUND = 100_000  # characters of source on each side of the value
 _TAGS = (

@@ -8,8 +8,8 @@ from trotline.authoring.errors import TrotlineError
 from trotline.backends.stack import StackBackend
 from trotline.dashboard.memo import Memo
 from trotline.dashboard.places import Listing, Schedule
-from trotline.engine import control
-from trotline.engine.run_rows import Run
+from trotline.engine.model.runs import Run
+from trotline.engine.operations import control
 
 _UNTIL_A_DEPLOY_SHOWS = 60
 
@@ -25,8 +25,8 @@ class Deployed:
         self.data = backend.reader.data
         self.name = backend.location
 
-    def listing(self, agenda: Mapping[str, Run]) -> Listing:
-        version = [(run.number, run.result.finished) for run in agenda.values()]
+    def listing(self, current_runs: Mapping[str, Run]) -> Listing:
+        version = [(run.number, run.result.finished) for run in current_runs.values()]
         return self._memo.get("list", self._list, version=version, seconds=_UNTIL_A_DEPLOY_SHOWS)
 
     def neglect(self, run: Run) -> None:

@@ -6,14 +6,14 @@ from typing import Any
 
 from trotline.authoring.errors import TrotlineError
 from trotline.dashboard.values import LONGEST, can_be_set, expected, identity, text_of
-from trotline.engine.data import Data
-from trotline.engine.entity_rows import EntityRow
-from trotline.engine.history import state_at, state_now, whole
-from trotline.engine.merge import corrections_of
-from trotline.engine.points import Point
-from trotline.engine.records import Columns, Record, history_of, record_of, with_files
-from trotline.engine.review import typed_key
-from trotline.engine.run_rows import Run
+from trotline.engine.entities.history import state_at, state_now, whole
+from trotline.engine.entities.merge import corrections_of
+from trotline.engine.model.entities import EntityRow
+from trotline.engine.model.runs import Run
+from trotline.engine.query.records import Columns, Record, history_of, record_of, with_files
+from trotline.engine.query.review import typed_key
+from trotline.engine.storage.data import Data
+from trotline.engine.storage.points import Point
 
 _ROWS = 50
 _IN_A_CELL = 140
@@ -98,7 +98,7 @@ class Entities:
 
 def _point(run: Run) -> Point | None:
     """The point to read at, or None for now. As in an export, a run that is being published shows once that is done."""
-    return Point(run.final_edition) if run.is_publishing else None
+    return Point(run.final_data_version) if run.is_publishing else None
 
 
 def _published(run: Run, kind: str, columns: Columns, row: EntityRow) -> Record | None:

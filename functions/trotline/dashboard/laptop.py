@@ -14,14 +14,14 @@ from trotline.backends.local import LocalBackend
 from trotline.dashboard.memo import Memo
 from trotline.dashboard.places import Listing, Schedule
 from trotline.dashboard.worker import Worker
-from trotline.engine.commands import carry_out
-from trotline.engine.data import Data
-from trotline.engine.run_rows import Run
-from trotline.engine.schedule import next_start
+from trotline.engine.model.runs import Run
+from trotline.engine.operations.commands import carry_out
+from trotline.engine.operations.schedule import next_start
+from trotline.engine.storage.data import Data
 from trotline.loading import loader
 from trotline.local import targets
+from trotline.local.control import hand_over, without_spiders
 from trotline.local.locks import is_crawling
-from trotline.local.steering import hand_over, without_spiders
 
 
 class Laptop:
@@ -35,14 +35,14 @@ class Laptop:
         self._backend = backend
         self._folder = store.folder
         self._memo = Memo()
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._workers: list[Worker] = []
         self.data = Data(store)
         self.name = store.folder.resolve().name
 
-    def listing(self, agenda: Mapping[str, Run]) -> Listing:
+    def listing(self, current_runs: Mapping[str, Run]) -> Listing:
         elsewhere = [
-            Path(run.spec.path) for run in agenda.values() if run.spec.path and Path(run.spec.path).is_absolute()
+            Path(run.spec.path) for run in current_runs.values() if run.spec.path and Path(run.spec.path).is_absolute()
         ]
         files = {path.resolve(): path for path in [*elsewhere, *loader.spider_files(targets.FOLDER)] if path.is_file()}
         found, now = Listing({}, []), time.time()
@@ -53,7 +53,7 @@ class Laptop:
                 found.faults.append(spiders)
                 continue
             for name, settings in spiders.items():
-                due = next_start(settings, agenda.get(name) or Run(name, 0, "done", now, now), now)
+                due = next_start(settings, current_runs.get(name) or Run(name, 0, "done", now, now), now)
                 watched = due is not None and is_crawling(self._folder, name) and not self._is_at_work(name)
                 found.schedules[name] = Schedule(settings.every, settings.timezone.key, due, watched)
         return found
@@ -73,7 +73,7 @@ class Laptop:
         else:
             carry_out(without_spiders(self.data), command, spider, **arguments)
         if command != "pause":
-            with self._turn:
+            with self._lock:
                 others = [worker for worker in self._workers if worker.spider != spider or worker.is_alive()]
                 self._workers = [*others, Worker(self._folder, spider, crawls)]
 
@@ -88,7 +88,7 @@ class Laptop:
 
 
 def _target(data: Data, spider: str) -> targets.Target:
-    known = dict(data.agenda.items())
+    known = dict(data.current_runs.items())
     return targets.from_store(spider, known) if spider in known else targets.resolve(spider, known)
 
 

@@ -8,17 +8,17 @@ from msgspec.structs import asdict
 
 from trotline.dashboard.memo import Memo
 from trotline.dashboard.places import Place, Schedule
-from trotline.engine import alerts
-from trotline.engine.data import counters, run_key
-from trotline.engine.host_rows import Host
-from trotline.engine.records import Record
-from trotline.engine.results import state_of
-from trotline.engine.run_rows import Run, Sample, Told, Trouble
-from trotline.engine.samples import sample_of
-from trotline.engine.threads import side_by_side
-from trotline.engine.troubles import SUBJECTS
-from trotline.engine.wording import held_text
-from trotline.local.steering import without_spiders
+from trotline.engine.model.hosts import Host
+from trotline.engine.model.runs import AlertState, Incident, Run, Sample
+from trotline.engine.operations import alerts
+from trotline.engine.query.messages import held_text
+from trotline.engine.query.records import Record
+from trotline.engine.query.summary import status_of
+from trotline.engine.runs.incidents import SUBJECTS
+from trotline.engine.runs.progress import sample_of
+from trotline.engine.storage.data import counters, run_key
+from trotline.engine.util.threads import run_parallel
+from trotline.local.control import without_spiders
 
 _RECENT_RUNS = 14
 _MOST_HOSTS = 500
@@ -33,30 +33,34 @@ class Overview:
 
     def read(self) -> Record:
         place, now = self._place, time.time()
-        agenda = dict(self._data.agenda.items())
-        schedules, faults = place.listing(agenda)
+        current_runs = dict(self._data.current_runs.items())
+        schedules, faults = place.listing(current_runs)
         # The tick notes how long a run has stood still. A laptop may have had no tick for days.
-        told = self._data.told.get_many([name for name, run in agenda.items() if run.is_open and place.is_stack])
+        alert_state = self._data.alert_states.get_many(
+            [name for name, run in current_runs.items() if run.is_open and place.is_stack]
+        )
         spiders: list[Record] = []
 
         def look_at(name: str) -> None:
-            run = agenda.get(name) or Run(name, 0, "done", now, now)
-            spiders.append(self._spider(run, schedules.get(name), told.get(name), unsure=bool(faults)))
+            run = current_runs.get(name) or Run(name, 0, "done", now, now)
+            spiders.append(self._spider(run, schedules.get(name), alert_state.get(name), unsure=bool(faults)))
 
-        side_by_side(look_at, list({*agenda, *schedules}), self._data.store.width)
+        run_parallel(look_at, list({*current_runs, *schedules}), self._data.store.width)
         spiders.sort(key=lambda spider: spider["name"])
         about = {"name": place.name, "stack": place.is_stack, "pace": place.pace, "batch": place.batch}
         return {"place": about, "now": now, "faults": faults, "spiders": spiders}
 
-    def _spider(self, run: Run, schedule: Schedule | None, told: Told | None, *, unsure: bool) -> Record:
-        neglect = self._place.neglect(run) if run.is_open and not run.held else None
-        state, trouble = state_of(run), self._trouble(run, schedule, told)
-        if neglect and trouble:
-            trouble = Trouble(trouble.kind, [*trouble.lines, neglect], [])
+    def _spider(self, run: Run, schedule: Schedule | None, alert_state: AlertState | None, *, unsure: bool) -> Record:
+        neglect = self._place.neglect(run) if run.is_open and not run.suspension else None
+        state, incident = status_of(run), self._incident(run, schedule, alert_state)
+        if neglect and incident:
+            incident = Incident(incident.kind, [*incident.lines, neglect], [])
         elif neglect:
-            state, trouble = "interrupted", Trouble("interrupted", [neglect], [])
+            state, incident = "interrupted", Incident("interrupted", [neglect], [])
         elif run.unfinished:
-            trouble = Trouble(state, [f"Unless it is still under way, run that `trotline {run.unfinished}` again."], [])
+            incident = Incident(
+                state, [f"Unless it is still under way, run that `trotline {run.unfinished}` again."], []
+            )
         elif run.is_open and (run.halted or run.state == "closing"):
             state = "closing"
         ended = self._memo.get(("ended", run.spider), partial(self._ended, run), version=version_of(run))
@@ -67,8 +71,8 @@ class Overview:
             "name": run.spider,
             "url": run.spec.url,
             "state": state,
-            "trouble": trouble
-            and {"kind": trouble.kind, "subject": SUBJECTS.get(trouble.kind, trouble.kind), "lines": trouble.lines},
+            "trouble": incident
+            and {"kind": incident.kind, "subject": SUBJECTS.get(incident.kind, incident.kind), "lines": incident.lines},
             "run": outline(run) | (self._progress(run) if run.is_open else {}) if run.number else None,
             "recent": [{"number": each.number, "state": each.result.verdict} for each in ended],
             "entities": outline(counted)["entities"],
@@ -77,18 +81,18 @@ class Overview:
             "schedule": schedule and schedule._asdict(),
             "has_code": has_code,
             "part": run.spec.only.url + run.spec.only.route
-            if run.spec.only and not (trouble and trouble.kind == "late")
+            if run.spec.only and not (incident and incident.kind == "late")
             else None,
             "actions": [] if run.unfinished else _actions(run, idle=bool(neglect), has_code=has_code),
             "version": repr(version_of(run)),
         }
 
-    def _trouble(self, run: Run, schedule: Schedule | None, told: Told | None) -> Trouble | None:
-        moved = Told(progress_at=max(told.progress_at, run.started) if told else time.time())
+    def _incident(self, run: Run, schedule: Schedule | None, alert_state: AlertState | None) -> Incident | None:
+        moved = AlertState(progress_at=max(alert_state.progress_at, run.started) if alert_state else time.time())
         expected = alerts.Expected(run.spider, schedule.next_run) if schedule and self._place.is_stack else None
-        trouble = alerts.trouble_of(without_spiders(self._data), run, moved, expected)
+        incident = alerts.incident_of(without_spiders(self._data), run, moved, expected)
         # How the last run ended is no longer the news once another is under way.
-        return None if run.is_open and trouble is run.trouble else trouble
+        return None if run.is_open and incident is run.incident else incident
 
     def _ended(self, run: Run) -> list[Run]:
         numbers = range(max(run.number - _RECENT_RUNS, 0) + 1, run.number + 1)
@@ -106,14 +110,19 @@ class Overview:
 
     def _paused_hosts(self, run: Run) -> list[Record]:
         def read() -> dict[str, Host]:
-            names = [lane.host for lane in self._data.lanes_of(run) if not lane.is_archive]
+            names = [host_queue.host for host_queue in self._data.host_queues_of(run) if not host_queue.is_archive]
             return self._data.hosts.get_many({*names[:_MOST_HOSTS], *run.paused})
 
         hosts = self._memo.get(
             ("hosts", run.spider), read, version=(run.state, run.paused), seconds=3 * self._place.pace
         )
         return [
-            {"host": name, "until": host.paused_until, "why": host.reason or run.paused.get(name), "told": host.told}
+            {
+                "host": name,
+                "until": host.paused_until,
+                "why": host.reason or run.paused.get(name),
+                "told": host.has_retry_after,
+            }
             for name, host in sorted(hosts.items())
             if host.paused_until > time.time() or name in run.paused
         ]
@@ -121,23 +130,25 @@ class Overview:
 
 def version_of(run: Run) -> tuple[object, ...]:
     """It changes when a run opens or ends, and with a correction."""
-    return run.number, run.started, run.revision, run.edition, run.result.finished
+    return run.number, run.started, run.revision, run.data_version, run.result.finished
 
 
 def outline(run: Run) -> Record:
-    outcomes = {} if run.is_open else run.result.tally.outcomes
+    outcomes = {} if run.is_open else run.result.stats.outcomes
     return {
         "number": run.number,
         "revision": run.revision,
-        "state": state_of(run),
+        "state": status_of(run),
         "open": run.is_open,
         "started": run.started,
         "finished": run.result.finished,
         "outcomes": outcomes,
-        "entities": {} if run.is_open else {kind: asdict(census) for kind, census in run.result.tally.entities.items()},
+        "entities": {}
+        if run.is_open
+        else {kind: asdict(entity_counts) for kind, entity_counts in run.result.stats.entities.items()},
         "done": sum(outcomes.values()),
         "failed": outcomes.get("failed", 0) + outcomes.get("unparsed", 0),
-        "held": run.held and run.held.reason,
+        "held": run.suspension and run.suspension.reason,
     }
 
 
@@ -149,15 +160,15 @@ def _unpublished(run: Run) -> str | None:
 
 
 def _actions(run: Run, *, idle: bool, has_code: bool) -> list[str]:
-    outcomes, working = run.result.tally.outcomes, run.state != "closing" and not run.halted
+    outcomes, working = run.result.stats.outcomes, run.state != "closing" and not run.halted
     if run.is_open:
         offered: dict[str, object] = {
-            "resume": has_code and (idle or (working and (run.held or run.paused))),
-            "pause": working and not (run.held or idle),
+            "resume": has_code and (idle or (working and (run.suspension or run.paused))),
+            "pause": working and not (run.suspension or idle),
             "cancel": working or (idle and run.state != "closing"),
         }
     else:
-        flagged = any(census.flagged for census in run.result.tally.entities.values())
+        flagged = any(entity_counts.flagged for entity_counts in run.result.stats.entities.values())
         lacking = any(map(outcomes.get, ("failed", "unparsed", "missing", "unfetched")))
         offered = {
             "retry": has_code and (run.resumable or lacking),

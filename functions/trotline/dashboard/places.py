@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
-from trotline.engine.data import Data
-from trotline.engine.run_rows import Run
+from trotline.engine.model.runs import Run
+from trotline.engine.storage.data import Data
 
 
 class Schedule(NamedTuple):
@@ -32,7 +32,7 @@ class Place(Protocol):
     batch: float
     """Seconds for which a run's counters may stand still while its pages are being fetched."""
 
-    def listing(self, agenda: Mapping[str, Run]) -> Listing:
+    def listing(self, current_runs: Mapping[str, Run]) -> Listing:
         """The spiders that can be run here."""
 
     def neglect(self, run: Run) -> str | None:

@@ -11,14 +11,14 @@ from functools import partial
 from trotline.dashboard.memo import Memo
 from trotline.dashboard.overview import version_of
 from trotline.dashboard.values import flag_shown
-from trotline.engine import review
-from trotline.engine.data import Data
-from trotline.engine.leads import Leads
-from trotline.engine.records import Record
-from trotline.engine.results import error_of
-from trotline.engine.rows import FAULTS
-from trotline.engine.run_rows import Group, Run
-from trotline.engine.table import digest
+from trotline.engine.model.jobs import FAULTS
+from trotline.engine.model.runs import Group, Run
+from trotline.engine.query import review
+from trotline.engine.query.problem_index import ProblemIndex
+from trotline.engine.query.records import Record
+from trotline.engine.query.summary import error_of
+from trotline.engine.storage.data import Data
+from trotline.engine.util.digest import digest
 
 SEARCHED_AT_A_TIME = 5000
 _MOST_GROUPS = 100
@@ -30,22 +30,22 @@ _PAGES = ""
 class Survey:
     def __init__(self, data: Data, run: Run, queue: str) -> None:
         self._data, self._run, self._queue = data, run, queue
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._groups: defaultdict[Group, list[str]] = defaultdict(list)
         """Each is in order."""
         self._searched, self._after = 0, ""
         kinds = [kind for kind, _ in data.types(run.spider).items()] if run.is_open and queue == "review" else []
         self._to_search = [_PAGES, *kinds] if run.is_open else []
         if queue == "review" or not run.is_open:  # flags outlast a run, and errors do not
-            for _, leads in data.leads(run.spider).items(1000):
-                self._take(dict(leads))
+            for _, problems in data.problem_index(run.spider).items(1000):
+                self._take(dict(problems))
         self.search()
 
     def search(self) -> None:
-        with self._turn:
+        with self._lock:
             goal = self._searched + SEARCHED_AT_A_TIME
             while self._to_search and (most := min(goal - self._searched, 500)):
-                kind, found, spider = self._to_search[0], Leads(), self._run.spider
+                kind, found, spider = self._to_search[0], ProblemIndex(), self._run.spider
                 if kind == _PAGES:
                     keys = list(pages := self._data.pages(spider).peek(most, self._after))
                     for id, page in pages.items():
@@ -61,7 +61,7 @@ class Survey:
                     del self._to_search[0]
 
     def summary(self) -> Record:
-        with self._turn:
+        with self._lock:
             counts = {group: len(keys) for group, keys in self._groups.items() if keys}
         worst = sorted(counts, key=lambda group: (group.what not in FAULTS, -counts[group], group))
         return {
@@ -76,7 +76,7 @@ class Survey:
 
     def items(self, id: str, after: str) -> Record:
         """Each is read as it is now. One that has been put right meanwhile leaves its group."""
-        with self._turn:
+        with self._lock:
             group = next((group for group in self._groups if digest(group) == id), None)
             if group is None:
                 return {"items": [], "next": None}
@@ -92,7 +92,7 @@ class Survey:
             }
 
     def _pages(self, group: Group, ids: list[str]) -> dict[str, Record]:
-        pages, found = self._data.pages(self._run.spider).get_many(ids), Leads()
+        pages, found = self._data.pages(self._run.spider).get_many(ids), ProblemIndex()
         for id, page in pages.items():
             found.note_page(self._run, id, page)
         return {
@@ -103,7 +103,7 @@ class Survey:
 
     def _flags(self, group: Group, keys: list[str]) -> dict[str, Record]:
         kind, _, name = group.what.rpartition(".")
-        rows, found = self._data.entities(self._run.spider, kind).get_many(keys), Leads()
+        rows, found = self._data.entities(self._run.spider, kind).get_many(keys), ProblemIndex()
         columns = self._data.types(self._run.spider).get(kind) or {}
         for key, row in rows.items():
             found.note_entity(kind, key, row)
@@ -114,8 +114,8 @@ class Survey:
             if item["field"] == name
         }
 
-    def _take(self, leads: dict[Group, list[str]]) -> None:
-        for group, keys in leads.items():
+    def _take(self, problems: dict[Group, list[str]]) -> None:
+        for group, keys in problems.items():
             if keys and group.queue == self._queue:
                 known = self._groups[group]
                 known[bisect_left(known, keys[0]) : bisect_right(known, keys[-1])] = keys

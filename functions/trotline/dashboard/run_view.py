@@ -6,11 +6,11 @@ from collections.abc import Callable
 from trotline.authoring.errors import TrotlineError
 from trotline.dashboard.memo import Memo
 from trotline.dashboard.overview import outline, version_of
-from trotline.engine.data import Data, counters, run_key
-from trotline.engine.records import Record
-from trotline.engine.run_rows import Run, Sample
-from trotline.engine.samples import sample_of
-from trotline.engine.wording import ending_lines, finding_lines, held_text
+from trotline.engine.model.runs import Run, Sample
+from trotline.engine.query.messages import ending_lines, finding_lines, held_text
+from trotline.engine.query.records import Record
+from trotline.engine.runs.progress import sample_of
+from trotline.engine.storage.data import Data, counters, run_key
 
 _RUNS_AT_A_TIME = 30
 _CHUNK = 200
@@ -38,7 +38,7 @@ class RunView:
                 "src": self._link("video", id=run.result.video.blob, size=run.result.video.size),
                 "pages": run.result.video.pages,
             },
-            "unchanged": run.result.tally.unchanged + run.result.tally.trusted,
+            "unchanged": run.result.stats.unchanged + run.result.stats.trusted,
             "options": [f"{name} = {value}" for name, value in run.spec.options.items() if name != "headers"],
             "notes": [*notes, held_text(run)] if run.result.findings else notes,
         }

@@ -22,7 +22,7 @@ import msgspec
 from trotline.authoring.errors import TrotlineError
 from trotline.dashboard.api import Api, Media, Question
 from trotline.dashboard.places import Place
-from trotline.engine.store import StoreError
+from trotline.engine.storage.store import StoreError
 
 T = TypeVar("T")
 

@@ -4,10 +4,10 @@ import json
 from typing import Any
 
 from trotline.authoring.shapes import wanted
-from trotline.engine.entity_rows import Column, EntityRow
-from trotline.engine.merge import values_of
-from trotline.engine.records import Columns, Record
-from trotline.engine.review import can_be_emptied, shape_for
+from trotline.engine.entities.merge import values_of
+from trotline.engine.model.entities import Column, EntityRow
+from trotline.engine.query.records import Columns, Record
+from trotline.engine.query.review import can_be_emptied, shape_for
 
 LONGEST = 20_000
 _NAMING = ("title", "name", "subject", "question", "filename")

@@ -13,12 +13,12 @@ from pathlib import Path
 
 from trotline import memory
 from trotline.authoring.errors import TrotlineError
-from trotline.engine.data import Data
+from trotline.engine.storage.data import Data
 from trotline.local import targets
-from trotline.local.locks import Taken, held, spider_lock
+from trotline.local.control import finish
+from trotline.local.locks import Taken, locked, spider_lock
 from trotline.local.reloading import Spiders
 from trotline.local.runner import Runner
-from trotline.local.steering import finish
 from trotline.local.store import LocalStore
 
 _FOR_THE_LOCK = 5.0  # its holder may have missed the command, and be about to end
@@ -32,7 +32,7 @@ class Worker:
         context = multiprocessing.get_context("spawn")
         self.spider = spider
         self._fault: str | None = None
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._news, theirs = context.Pipe(duplex=False)
         self._process = context.Process(target=_main, args=(folder, spider, crawls, theirs))
         with theirs:
@@ -43,7 +43,7 @@ class Worker:
 
     def fault(self) -> str | None:
         """Why it ended early."""
-        with self._turn, suppress(EOFError):
+        with self._lock, suppress(EOFError):
             if self._news.poll():
                 self._fault = self._news.recv()
         code = self._process.exitcode
@@ -82,10 +82,10 @@ def _main(folder: Path, spider: str, crawls: bool, news: Connection) -> None:
 
 
 def _crawl(store: LocalStore, spider: str) -> None:
-    with held(store.folder, spider_lock(spider), wait=_FOR_THE_LOCK):
-        target = targets.from_store(spider, dict(Data(store).agenda.items()))
+    with locked(store.folder, spider_lock(spider), wait=_FOR_THE_LOCK):
+        target = targets.from_store(spider, dict(Data(store).current_runs.items()))
     with Runner(store, Spiders([target], print)) as runner:
-        runner.hold(spider)
+        runner.lock(spider)
         # Unlike a command, it waits out a host's long pause.
-        while (run := runner.drain([spider])[0]).is_open and not run.held:
+        while (run := runner.drain([spider])[0]).is_open and not run.suspension:
             time.sleep(_BETWEEN_LOOKS)

@@ -1,1 +1,1 @@
-"""Every decision of a crawl, for laptop and Lambda alike. `work.work` takes a batch of pages through the stages."""
+"""Every decision of a crawl, for laptop and Lambda alike. docs/architecture.md lists its packages."""

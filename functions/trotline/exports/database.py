@@ -15,8 +15,8 @@ from typing import Any
 import msgspec
 
 from trotline.authoring.errors import TrotlineError
-from trotline.engine.entity_rows import Column
-from trotline.engine.records import ADDED, Columns, Record
+from trotline.engine.model.entities import Column
+from trotline.engine.query.records import ADDED, Columns, Record
 from trotline.exports.export import Export, Written
 from trotline.exports.files import database_file
 

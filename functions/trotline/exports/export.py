@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trotline.authoring.errors import TrotlineError
-from trotline.engine.changes import Feed
-from trotline.engine.records import Columns, Record
-from trotline.engine.results import Reader, state_of
-from trotline.engine.wording import held_text, is_partly_published
+from trotline.engine.query.changes import Feed
+from trotline.engine.query.messages import held_text, is_partly_published
+from trotline.engine.query.records import Columns, Record
+from trotline.engine.query.summary import status_of
+from trotline.engine.reader import Reader
 from trotline.exports.formats import Format
 from trotline.exports.losses import Losses
 
@@ -65,13 +66,13 @@ class Export:
 
     def warnings(self, format: Format) -> Iterator[str]:
         """A sentence for each spider whose latest run leaves the export incomplete or out of date."""
-        for name, run in self.reader.data.agenda.get_many(self.spiders).items():
-            state = state_of(run)
+        for name, run in self.reader.data.current_runs.get_many(self.spiders).items():
+            state = status_of(run)
             if state in ("complete", "limited", "never run") or self.as_of:
                 continue
             if format.holds != "pages" and is_partly_published(run):
                 yield f"The latest run of {name} is suspect. {held_text(run)}"
-            elif format.holds == "pages" or state not in ("suspect", "running", "paused") or run.edition == 1:
+            elif format.holds == "pages" or state not in ("suspect", "running", "paused") or run.data_version == 1:
                 yield f"The latest run of {name} is {state}, so {format.holds} may be missing."
             else:
                 yield f"The latest run of {name} is {state}, so this is the data from before it."

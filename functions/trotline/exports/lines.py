@@ -9,8 +9,8 @@ from typing import BinaryIO
 import msgspec
 
 from trotline.authoring.errors import TrotlineError
-from trotline.engine.records import ADDED, Record
-from trotline.engine.wording import printable
+from trotline.engine.query.records import ADDED, Record
+from trotline.engine.util.text import printable
 from trotline.exports.export import Export, Written
 from trotline.exports.files import opened
 

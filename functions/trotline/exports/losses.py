@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
-from trotline.engine import archive
-from trotline.engine.results import Reader
-from trotline.engine.rows import UNREADABLE, PageRow
-from trotline.engine.store import StoreError
-from trotline.engine.wire import Response
-from trotline.engine.wording import counted
+from trotline.engine.model.jobs import UNREADABLE, PageRow
+from trotline.engine.model.response import Response
+from trotline.engine.reader import Reader
+from trotline.engine.storage import archive
+from trotline.engine.storage.store import StoreError
+from trotline.engine.util.text import counted
 
 _MOST_NAMED = 10
 _FILE = re.compile(r"\b[0-9a-f]{64}\b")

@@ -17,9 +17,9 @@ from uuid import uuid4
 
 from trotline import __version__
 from trotline.authoring.urls import canonical_url, host_of, origin_of
-from trotline.engine import archive
-from trotline.engine.redaction import Redactor, redactor_for
-from trotline.engine.wire import Response
+from trotline.engine.model.response import Response
+from trotline.engine.query.redaction import Redactor, redactor_for
+from trotline.engine.storage import archive
 from trotline.exports.export import Export, Written
 from trotline.exports.files import opened
 

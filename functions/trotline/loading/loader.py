@@ -17,8 +17,8 @@ from trotline.authoring.entity import Entity, fields_of
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute, canonical_url
-from trotline.engine.ports import Kinds
-from trotline.engine.setup import configure
+from trotline.engine.core.loaded_spider import configure
+from trotline.engine.core.ports import Kinds
 from trotline.loading import helpers
 from trotline.sites import KINDS, Website, kind_of, kind_of_url
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from trotline.engine.store import StoreError
-from trotline.local.mishaps import explained, explanation
+from trotline.engine.storage.store import StoreError
+from trotline.local.errors import explained, explanation
 
 
 class Taken(Exception):
@@ -15,7 +15,7 @@ class Taken(Exception):
 
 
 @contextmanager
-def held(folder: Path, name: str, *, wait: float = 86400) -> Iterator[None]:
+def locked(folder: Path, name: str, *, wait: float = 86400) -> Iterator[None]:
     """Hold a named lock. It is a write transaction on an empty database: SQLite knows each system's file locks."""
     path = folder / "locks" / hashlib.sha256(name.encode()).hexdigest()[:24]
     with explained(folder):
@@ -39,7 +39,7 @@ def spider_lock(spider: str) -> str:
 def is_crawling(folder: Path, spider: str) -> bool:
     """Whether some process is at work on the spider."""
     try:
-        with held(folder, spider_lock(spider), wait=0):
+        with locked(folder, spider_lock(spider), wait=0):
             return False
     except Taken:
         return True

@@ -3,8 +3,8 @@
 import can_ada
 from msgspec.structs import replace
 
-from trotline.engine.data import Data
-from trotline.engine.host_rows import Login
+from trotline.engine.model.hosts import Login
+from trotline.engine.storage.data import Data
 
 
 def in_url(text: str) -> dict[str, str]:

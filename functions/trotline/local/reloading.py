@@ -9,8 +9,8 @@ from typing import Any
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import Settings, settings_of
 from trotline.authoring.spider import Spider
-from trotline.engine.run_rows import Run
-from trotline.engine.setup import configure
+from trotline.engine.core.loaded_spider import configure
+from trotline.engine.model.runs import Run
 from trotline.loading import loader
 from trotline.local import targets
 from trotline.local.targets import Target

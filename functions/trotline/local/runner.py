@@ -10,24 +10,27 @@ from typing import TYPE_CHECKING, NoReturn, Self
 
 from trotline.authoring.errors import TrotlineError
 from trotline.browser import Chromium
-from trotline.engine import browser_needs, frontier, holdings, runs, schedule, skew
-from trotline.engine.context import Crawl, Engine
-from trotline.engine.coordination import FileLocks
-from trotline.engine.data import Data
-from trotline.engine.ports import Notifier
-from trotline.engine.rows import Lane
-from trotline.engine.run_rows import Run, RunSpec
-from trotline.engine.waiting import LONG_WAIT, is_reparsing
-from trotline.engine.work import work
+from trotline.engine.core import browser_needs
+from trotline.engine.core.context import Engine, RunContext
+from trotline.engine.core.coordination import FileLocks
+from trotline.engine.core.ports import Notifier
+from trotline.engine.frontier import open_jobs, skew
+from trotline.engine.model.jobs import HostQueue
+from trotline.engine.model.runs import Run, RunSpec
+from trotline.engine.operations import inventory, schedule
+from trotline.engine.pipeline.work import work
+from trotline.engine.query.waits import LONG_WAIT, is_reparsing
+from trotline.engine.runs import lifecycle
+from trotline.engine.storage.data import Data
 from trotline.loading.loader import READY_KINDS
 from trotline.local import credentials, passwords
-from trotline.local.locks import Taken, held, spider_lock
+from trotline.local.locks import Taken, locked, spider_lock
 from trotline.local.queue import InProcess
 from trotline.local.reloading import Spiders
 from trotline.local.store import LocalStore
 
 if TYPE_CHECKING:
-    from trotline.local.cores import Cores
+    from trotline.local.process_pool import Cores
 
 _MOST_HOSTS = 64
 _ARCHIVE_BATCH = 64
@@ -41,9 +44,9 @@ class Runner:
         credentials.check(spiders.names)
         self._spiders = spiders
         self._folder = store.folder
-        self._news: queue.SimpleQueue[tuple[Lane, bool] | BaseException] = queue.SimpleQueue()
-        """A lane to look at, and whether its batch has just ended; or what a batch died of."""
-        self._queue = InProcess(lambda lane: self._news.put((lane, False)))
+        self._news: queue.SimpleQueue[tuple[HostQueue, bool] | BaseException] = queue.SimpleQueue()
+        """A host queue to look at, and whether its batch has just ended; or what a batch died of."""
+        self._queue = InProcess(lambda host_queue: self._news.put((host_queue, False)))
         data, browser = Data(store), Chromium()
         self.engine = Engine(
             data,
@@ -59,10 +62,10 @@ class Runner:
         spiders.check = partial(browser_needs.require, self.engine)
         self._locks = ExitStack()
         self._locks.callback(browser.close)
-        self._crawls: dict[str, Crawl] = {}
-        self._look_at: dict[Lane, float] = {}
-        self._busy: set[Lane] = set()
-        self._inherited: set[Lane] = set()
+        self._contexts: dict[str, RunContext] = {}
+        self._look_at: dict[HostQueue, float] = {}
+        self._busy: set[HostQueue] = set()
+        self._inherited: set[HostQueue] = set()
         self._archive_only = False
         self._cores: Cores | None = None
         self._ticked = math.inf
@@ -74,17 +77,17 @@ class Runner:
         with self._locks:
             self._wind_down()
 
-    def hold(self, name: str) -> None:
+    def lock(self, name: str) -> None:
         """Keep other processes from crawling a spider into this store, until the runner is left."""
         try:
-            self._locks.enter_context(held(self._folder, spider_lock(name), wait=0.2))
+            self._locks.enter_context(locked(self._folder, spider_lock(name), wait=0.2))
         except Taken:
             raise TrotlineError(f"another process is already crawling {name} into {self._folder}") from None
-        latest = self.engine.data.agenda.get(name)
+        latest = self.engine.data.current_runs.get(name)
         if latest is None:
-            holdings.refuse_twin(self.engine.data, name)
+            inventory.refuse_twin(self.engine.data, name)
         elif latest.is_open:
-            self._inherited.update(self.engine.data.lanes_of(latest))
+            self._inherited.update(self.engine.data.host_queues_of(latest))
 
     def drain(
         self, names: Sequence[str], on_progress: Callable[[], None] = lambda: None, *, archive_only: bool = False
@@ -95,8 +98,8 @@ class Runner:
         """
         self._archive_only, everything, data = archive_only, True, self.engine.data
         while True:
-            # Like the stack's tick. It looks at every lane at the start, and again before the runs are left waiting.
-            latest = [run for name in names if (run := runs.advance(self.engine, name, offer=everything))]
+            # Like the stack's tick. It looks at every host queue at the start, and again before the runs are left waiting.
+            latest = [run for name in names if (run := lifecycle.advance(self.engine, name, offer=everything))]
             self._take_up(latest)
             if not self._busy:
                 if not any(run.is_open and (not archive_only or is_reparsing(data, run)) for run in latest):
@@ -114,20 +117,20 @@ class Runner:
             specs = {name: RunSpec(each.url, each.path, options=each.options) for name, (each, _) in today.items()}
             schedule.tick(engine, {name: settings for name, (_, settings) in today.items()}, others=False, specs=specs)
             for name in set(names).difference(today):  # a run outlives its spider's file
-                runs.advance(engine, name, offer=True)
-            self._take_up(list(engine.data.agenda.get_many(names).values()))
+                lifecycle.advance(engine, name, offer=True)
+            self._take_up(list(engine.data.current_runs.get_many(names).values()))
             self._work_until(lambda: False, lambda: None)
 
     def _take_up(self, latest: list[Run]) -> None:
-        self._crawls = {run.spider: self.engine.crawl(run) for run in latest if run.is_open}
+        self._contexts = {run.spider: self.engine.context(run) for run in latest if run.is_open}
         before, self._ticked = self._ticked, self.engine.clock.now()
         if skew.is_ahead(before, self._ticked):  # the clock has been set back, or may have been before this process
             skew.mend_hosts(self.engine)
             self._look_at = dict.fromkeys(self._look_at, 0)
-        for crawl in self._crawls.values():
-            skew.mend_run(crawl)
+        for context in self._contexts.values():
+            skew.mend_run(context)
         # Another process may have paused, resumed or cancelled a run, which only its own row shows.
-        self._look_at |= {lane: 0 for lane, at in self._look_at.items() if at == math.inf}
+        self._look_at |= {host_queue: 0 for host_queue, at in self._look_at.items() if at == math.inf}
         self._hear(0)
         self._dispatch()
 
@@ -144,17 +147,23 @@ class Runner:
     def _is_stalled(self) -> bool:
         if self._busy:
             return False
-        deadlines = [crawl.run.deadline for crawl in self._crawls.values() if crawl.run.deadline and not crawl.run.held]
+        deadlines = [
+            context.run.deadline
+            for context in self._contexts.values()
+            if context.run.deadline and not context.run.suspension
+        ]
         return not self._look_at or min([self._soonest(), *deadlines]) > self.engine.clock.now() + LONG_WAIT
 
     def _all_wait(self) -> bool:
-        """An open run with no lane to look at is not waiting: it is about to close."""
-        waiting = {lane.spider for lane in self._look_at}
-        return self._archive_only or waiting.issuperset(self._crawls)
+        """An open run with no host queue to look at is not waiting: it is about to close."""
+        waiting = {host_queue.spider for host_queue in self._look_at}
+        return self._archive_only or waiting.issuperset(self._contexts)
 
     def _soonest(self) -> float:
         taken = set(map(_lock_of, self._busy))
-        return min((at for lane, at in self._look_at.items() if _lock_of(lane) not in taken), default=math.inf)
+        return min(
+            (at for host_queue, at in self._look_at.items() if _lock_of(host_queue) not in taken), default=math.inf
+        )
 
     def _hear(self, wait: float) -> None:
         with suppress(queue.Empty):
@@ -162,57 +171,67 @@ class Runner:
             while True:
                 if isinstance(news, BaseException):
                     raise news
-                lane, ended = news
-                self._look_at[lane] = 0
+                host_queue, ended = news
+                self._look_at[host_queue] = 0
                 if ended:
-                    self._busy.remove(lane)
+                    self._busy.remove(host_queue)
                 news = self._news.get_nowait()
 
     def _dispatch(self) -> None:
         now, taken = self.engine.clock.now(), set(map(_lock_of, self._busy))
-        for lane, at in list(self._look_at.items()):
-            if at > now or _lock_of(lane) in taken or len(self._busy) >= _MOST_HOSTS:
+        for host_queue, at in list(self._look_at.items()):
+            if at > now or _lock_of(host_queue) in taken or len(self._busy) >= _MOST_HOSTS:
                 continue
-            del self._look_at[lane]
-            crawl = self._crawls.get(lane.spider)
-            if crawl is None or crawl.run.number != lane.run or (self._archive_only and not lane.is_archive):
+            del self._look_at[host_queue]
+            context = self._contexts.get(host_queue.spider)
+            if (
+                context is None
+                or context.run.number != host_queue.run
+                or (self._archive_only and not host_queue.is_archive)
+            ):
                 continue
-            outlook = frontier.outlook(crawl, lane, _ARCHIVE_BATCH if lane.is_archive else frontier.most_in_hand(crawl))
+            outlook = open_jobs.outlook(
+                context, host_queue, _ARCHIVE_BATCH if host_queue.is_archive else open_jobs.most_in_hand(context)
+            )
             if outlook is None:
                 continue
             if skew.host_is_ahead(outlook.host, now):  # a batch was under way as the clock was set back
                 skew.mend_hosts(self.engine)
-                self._look_at[lane] = 0
+                self._look_at[host_queue] = 0
                 continue
-            if skew.is_ahead(outlook.at, now) and outlook.at < math.inf and skew.mend_lane(crawl, lane):
-                self._look_at[lane] = 0
+            if skew.is_ahead(outlook.at, now) and outlook.at < math.inf and skew.mend_host_queue(context, host_queue):
+                self._look_at[host_queue] = 0
                 continue
-            if outlook.at > crawl.now() or not outlook.keys:
-                self._look_at[lane] = outlook.at
+            if outlook.at > context.now() or not outlook.keys:
+                self._look_at[host_queue] = outlook.at
                 continue
             keys = outlook.keys[: max(int(_BATCH_SECONDS / outlook.delay), 1) if outlook.delay else None]
-            if lane.is_archive and len(keys) >= _ARCHIVE_BATCH and self._cores is None:
-                from trotline.local.cores import Cores
+            if host_queue.is_archive and len(keys) >= _ARCHIVE_BATCH and self._cores is None:
+                from trotline.local.process_pool import Cores
 
                 self._cores = Cores(self._folder)
-            self._busy.add(lane)
-            taken.add(_lock_of(lane))
-            threading.Thread(target=self._work, args=(lane, keys), daemon=True).start()
+            self._busy.add(host_queue)
+            taken.add(_lock_of(host_queue))
+            threading.Thread(target=self._work, args=(host_queue, keys), daemon=True).start()
 
-    def _work(self, lane: Lane, keys: list[str]) -> None:
+    def _work(self, host_queue: HostQueue, keys: list[str]) -> None:
         # The first batch after a restart is the one that the last process was at when it ended.
-        redelivered = lane in self._inherited
-        self._inherited.discard(lane)
+        redelivered = host_queue in self._inherited
+        self._inherited.discard(host_queue)
         try:
-            with held(self._folder, _lock_of(lane)):
-                offered = self._cores.work(lane, keys) if lane.is_archive and self._cores and not redelivered else None
+            with locked(self._folder, _lock_of(host_queue)):
+                offered = (
+                    self._cores.work(host_queue, keys)
+                    if host_queue.is_archive and self._cores and not redelivered
+                    else None
+                )
                 if offered is None:
-                    work(self.engine, lane, keys, redelivered=redelivered)
+                    work(self.engine, host_queue, keys, redelivered=redelivered)
                 for each in offered or ():
                     self._queue.on_offer(each)
         except BaseException as error:
             self._news.put(error)
-        self._news.put((lane, True))
+        self._news.put((host_queue, True))
 
     def _wind_down(self) -> None:
         """Start no more requests, and give the batches under way a moment to commit what they have."""
@@ -226,5 +245,5 @@ class Runner:
             self._cores.close()
 
 
-def _lock_of(lane: Lane) -> str:
-    return f"{lane.host} of {lane.spider}" if lane.is_archive else f"host {lane.host}"
+def _lock_of(host_queue: HostQueue) -> str:
+    return f"{host_queue.host} of {host_queue.spider}" if host_queue.is_archive else f"host {host_queue.host}"

@@ -8,10 +8,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from trotline.engine.store import FORMAT, StoreError, check_format
-from trotline.engine.table import chunks_of
-from trotline.local.locks import held
-from trotline.local.mishaps import damaged, explained, explanation, only_stops_writing
+from trotline.engine.storage.store import FORMAT, StoreError, check_format
+from trotline.engine.util.chunks import chunks_of
+from trotline.local.errors import damaged, explained, explanation, only_stops_writing
+from trotline.local.locks import locked
 
 _DATABASE = "trotline.db"
 _MOST_PARAMETERS = 900
@@ -29,7 +29,7 @@ class LocalStore:
 
     def __init__(self, folder: Path, *, create: bool = True) -> None:
         self.folder = folder
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
         self._unwritable: StoreError | None = None
         self._is_older = False
         with explained(folder):
@@ -56,7 +56,7 @@ class LocalStore:
             return (folder / _DATABASE).is_file()
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._db.close()
 
     def get(self, partition: str, keys: Collection[str]) -> dict[str, bytes]:
@@ -154,7 +154,7 @@ class LocalStore:
 
     @contextmanager
     def atomic(self) -> Iterator[None]:
-        with self._turn:
+        with self._lock:
             if self._db.in_transaction:
                 yield
                 return
@@ -174,7 +174,7 @@ class LocalStore:
     def _shrink(self) -> None:
         """Give the database's free pages back to the disk."""
         for _ in range(0, self._run("PRAGMA freelist_count")[0][0], 2000):
-            with self._turn, explained(self.folder):
+            with self._lock, explained(self.folder):
                 self._db.executescript("PRAGMA incremental_vacuum(2000)")  # `execute` would stop after one page
         # On a connection that does not wait for a reader. The last one to close the store empties the log anyway.
         with explained(self.folder), closing(sqlite3.connect(self.folder / _DATABASE, timeout=0)) as db:
@@ -210,7 +210,7 @@ class LocalStore:
 
     def _create(self) -> None:
         # Two first crawls may start together, and SQLite does not wait for a change of journal mode.
-        with held(self.folder, "store"):
+        with locked(self.folder, "store"):
             if not self._version():
                 if (self.folder / "archive").exists():
                     raise damaged(self.folder, f"{_DATABASE} is empty or gone")
@@ -221,7 +221,7 @@ class LocalStore:
                         self._run(statement)
 
     def _run(self, sql: str, *parameters: object) -> list[Any]:
-        with self._turn:
+        with self._lock:
             try:
                 return self._db.execute(sql, parameters).fetchall()
             except sqlite3.Error as error:

@@ -9,9 +9,9 @@ from trotline.authoring.errors import SpiderError, TrotlineError
 from trotline.authoring.settings import settings_of
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute
-from trotline.engine import options
-from trotline.engine.data import Data
-from trotline.engine.run_rows import Run
+from trotline.engine.model.runs import Run
+from trotline.engine.operations import options
+from trotline.engine.storage.data import Data
 from trotline.loading import helpers, loader
 from trotline.local import passwords
 from trotline.local.store import LocalStore
@@ -137,7 +137,7 @@ def all_in(path: Path) -> list[Target]:
 
 
 def known_in(data: str) -> dict[str, Run]:
-    return dict(Data(LocalStore(Path(data))).agenda.items()) if LocalStore.exists(Path(data)) else {}
+    return dict(Data(LocalStore(Path(data))).current_runs.items()) if LocalStore.exists(Path(data)) else {}
 
 
 def _in_files(name: str, run: Run | None) -> list[Target]:

@@ -7,13 +7,15 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from trotline.authoring.errors import TrotlineError
-from trotline.engine import browser_needs, review, runs
-from trotline.engine.data import Data
-from trotline.engine.host_rows import Login
-from trotline.engine.rows import Job
-from trotline.engine.run_rows import RunSpec
-from trotline.engine.waiting import waits
-from trotline.engine.wire import Response
+from trotline.engine.core import browser_needs
+from trotline.engine.model.hosts import Login
+from trotline.engine.model.jobs import Job
+from trotline.engine.model.response import Response
+from trotline.engine.model.runs import RunSpec
+from trotline.engine.query import review
+from trotline.engine.query.waits import waits
+from trotline.engine.runs import lifecycle
+from trotline.engine.storage.data import Data
 from trotline.local import passwords
 from trotline.local.reloading import Spiders
 from trotline.local.runner import Runner
@@ -44,8 +46,8 @@ def fetch(target: Target, job: Job, known: Data | None) -> Response:
             data.cookies(name).put(dict(known.cookies(name).items()))
         passwords.keep(data, name, target.userinfo)
         options = {"retries": 0, "max_time": None, "capture": False}
-        data.agenda.put(
-            {name: runs.next_run(engine, None, name, RunSpec(options=options, only=job), engine.clock.now())}
+        data.current_runs.put(
+            {name: lifecycle.next_run(engine, None, name, RunSpec(options=options, only=job), engine.clock.now())}
         )
         try:
             with runner:
@@ -56,7 +58,7 @@ def fetch(target: Target, job: Job, known: Data | None) -> Response:
                 known.logins.update(name, lambda row: replace(row or Login(), refused=login.refused))
             if run.is_open:
                 raise NotFetched(
-                    f"{job.url} cannot be had now: {run.held.reason if run.held else waits(data, run)[0].why}"
+                    f"{job.url} cannot be had now: {run.suspension.reason if run.suspension else waits(data, run)[0].why}"
                 )
             pages = [page for _, page in data.pages(name).items() if page.outcome != "redirect"]
             if pages[0].fetched is None:

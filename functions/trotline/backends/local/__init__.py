@@ -9,10 +9,10 @@ from typing import Any
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.session import Credentials
 from trotline.backends.base import DEFAULT_DATA, Observer
-from trotline.engine.results import Reader
-from trotline.engine.run_rows import Run
+from trotline.engine.model.runs import Run
+from trotline.engine.reader import Reader
 from trotline.local.credentials import prefix_for
-from trotline.local.locks import Taken, held, is_crawling, spider_lock
+from trotline.local.locks import Taken, is_crawling, locked, spider_lock
 from trotline.local.store import LocalStore
 
 
@@ -83,7 +83,7 @@ class LocalBackend:
     def alone(self, spider: str) -> Iterator[None]:
         """Hold the spider's lock. An open run whose process has ended is no obstacle."""
         try:
-            with held(self.folder, spider_lock(spider), wait=0.2):
+            with locked(self.folder, spider_lock(spider), wait=0.2):
                 yield
         except Taken:
             raise TrotlineError(f"another process is at work on {spider} in {self.title}; stop it first") from None

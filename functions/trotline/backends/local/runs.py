@@ -8,19 +8,19 @@ from typing import Any
 
 from trotline.authoring.errors import TrotlineError
 from trotline.backends.base import HandedOver, Observer
-from trotline.engine.commands import carry_out
-from trotline.engine.data import Data
-from trotline.engine.options import FLAGS, of_open_run
-from trotline.engine.ports import Notifier
-from trotline.engine.results import Reader
-from trotline.engine.run_rows import Run
-from trotline.engine.setup import configure
+from trotline.engine.core.loaded_spider import configure
+from trotline.engine.core.ports import Notifier
+from trotline.engine.model.runs import Run
+from trotline.engine.operations.commands import carry_out
+from trotline.engine.operations.options import FLAGS, of_open_run
+from trotline.engine.reader import Reader
+from trotline.engine.storage.data import Data
 from trotline.loading import loader
 from trotline.local import passwords, targets
+from trotline.local.control import finish, hand_over, without_spiders
 from trotline.local.locks import Taken, is_crawling
 from trotline.local.reloading import Spiders
 from trotline.local.runner import Runner
-from trotline.local.steering import finish, hand_over, without_spiders
 from trotline.local.store import LocalStore
 from trotline.local.targets import Target
 
@@ -52,7 +52,7 @@ def on_latest(
     if command in ("cancel", "accept"):
         return [_close(store, command, name, arguments, observer) for name in spiders]
     data, chosen = Data(store), []
-    known = dict(data.agenda.items())
+    known = dict(data.current_runs.items())
     for name in spiders:
         try:
             chosen.append(target := targets.from_store(name, known))
@@ -86,8 +86,8 @@ def see_through(
             # A run says where its spider is, for later commands and for a reparse's other processes.
             origin = {"url": target.url, "path": target.path} if command in ("crawl", "reparse") else {}
             try:
-                runner.hold(target.name)
-                before = data.agenda.get(target.name)
+                runner.lock(target.name)
+                before = data.current_runs.get(target.name)
                 own = {**arguments, **origin}
                 if command == "crawl":
                     kept = target.options | of_open_run(before)

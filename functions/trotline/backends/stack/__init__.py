@@ -10,9 +10,9 @@ from trotline.authoring.errors import TrotlineError
 from trotline.authoring.session import Credentials
 from trotline.aws import stack as aws
 from trotline.backends.base import Observer
-from trotline.engine.records import Record
-from trotline.engine.results import Reader
-from trotline.engine.run_rows import Run
+from trotline.engine.model.runs import Run
+from trotline.engine.query.records import Record
+from trotline.engine.reader import Reader
 
 
 class StackBackend:
@@ -70,7 +70,7 @@ class StackBackend:
     @contextmanager
     def alone(self, spider: str) -> Iterator[None]:
         """Refuse a spider that has an open run, since the stack's functions may take that up at any time."""
-        if (run := self.reader.data.agenda.get(spider)) and run.is_open:
+        if (run := self.reader.data.current_runs.get(spider)) and run.is_open:
             raise TrotlineError(
                 f"run {run.number} of {spider} is open on {self.title}. First end it: {self.hint('cancel', spider)}"
             )

@@ -9,10 +9,10 @@ from trotline.authoring.errors import TrotlineError
 from trotline.authoring.urls import absolute
 from trotline.aws.stack import Stack
 from trotline.backends.base import Observer
-from trotline.engine.data import Data
-from trotline.engine.results import Reader
-from trotline.engine.run_rows import Run
-from trotline.engine.waiting import is_reparsing, is_stalled
+from trotline.engine.model.runs import Run
+from trotline.engine.query.waits import is_reparsing, is_stalled
+from trotline.engine.reader import Reader
+from trotline.engine.storage.data import Data
 from trotline.local import targets
 
 _POLL = 1.0
@@ -21,7 +21,7 @@ _POLL = 1.0
 def to_crawl(stack: Stack, texts: Sequence[str], arguments: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
     """The arguments of each spider that the targets of `crawl` stand for, by its name."""
     chosen = {}
-    known = dict(Data(stack.store).agenda.items()) if any(map(targets.is_url, texts)) else {}
+    known = dict(Data(stack.store).current_runs.items()) if any(map(targets.is_url, texts)) else {}
     for text in texts:
         if not targets.is_url(text):
             # The stack runs its own copy of a spider, so a file only gives the name.
@@ -42,12 +42,12 @@ def see_through(
     data = reader.data
     for name, own in arguments.items():
         try:
-            before = data.agenda.get(name)
+            before = data.current_runs.get(name)
             numbers[name] = stack.command(command, name, **own)["run"]
             observer.started(command, reader.run(name), before)
         except TrotlineError as error:
             observer.refused(error)
-    runs = data.agenda.get_many(numbers)
+    runs = data.current_runs.get_many(numbers)
     try:
         with observer.progress(data, list(runs.values())) as show:
             while going := [
@@ -55,7 +55,7 @@ def see_through(
             ]:
                 show()
                 time.sleep(_POLL)
-                runs |= data.agenda.get_many(going)
+                runs |= data.current_runs.get_many(going)
     except KeyboardInterrupt:
         observer.note(f"The run goes on without this command. To see how far it is: {status_hint}")
         raise

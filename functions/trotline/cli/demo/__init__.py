@@ -12,7 +12,7 @@ from trotline.cli.demo.site import serving
 from trotline.cli.main import main
 from trotline.cli.output import note, say
 from trotline.cli.runs import Terminal
-from trotline.engine.results import Reader
+from trotline.engine.reader import Reader
 from trotline.loading.loader import for_url
 from trotline.local.store import LocalStore
 from trotline.local.targets import Target

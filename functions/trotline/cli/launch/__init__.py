@@ -17,7 +17,7 @@ from trotline.cli.launch.report import Report, changes_between, resources_of, sc
 from trotline.cli.launch.source import checked_out
 from trotline.cli.launch.toolkit import Plan, Toolkit
 from trotline.cli.output import note, say, say_json
-from trotline.engine.ports import Alert
+from trotline.engine.core.ports import Alert
 
 Listing = dict[str, dict[str, Any]]
 

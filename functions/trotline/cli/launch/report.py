@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trotline import __version__
-from trotline.engine.wording import counted, iso
+from trotline.engine.util.text import counted, iso
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60}
 _MOST_NAMED = 8

@@ -6,7 +6,7 @@ from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
-from trotline.engine.results import Reader
+from trotline.engine.reader import Reader
 from trotline.exports.site.boards import write_boards, write_index
 from trotline.exports.site.files import Files
 from trotline.exports.site.folder import replacing

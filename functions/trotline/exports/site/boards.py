@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from trotline.engine.records import Record
+from trotline.engine.query.records import Record
 from trotline.exports.site.forum import Forum
 from trotline.exports.site.links import has_page
 from trotline.exports.site.pages import Crumbs, Pages, paged

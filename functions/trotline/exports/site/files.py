@@ -5,7 +5,7 @@ import re
 import zipfile
 from collections.abc import Callable
 
-from trotline.engine.records import Record
+from trotline.engine.query.records import Record
 from trotline.exports.site.folder import Output
 
 # SVG is not among them: opened by itself, it runs its scripts.

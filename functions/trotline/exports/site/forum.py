@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from trotline.engine.records import Record
+from trotline.engine.query.records import Record
 
 _TABLES = """
     CREATE TABLE user (id INTEGER PRIMARY KEY, sort_name, record);

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import can_ada
 
 from trotline.authoring.urls import shown_url
-from trotline.engine.records import Record
+from trotline.engine.query.records import Record
 from trotline.exports.site.addresses import holds_address
 from trotline.exports.site.forum import Forum
 from trotline.sites.forums.places import Place, place_of

@@ -8,7 +8,7 @@ import nh3
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from trotline.authoring.urls import canonical_url
-from trotline.engine.records import Record
+from trotline.engine.query.records import Record
 from trotline.exports.site.addresses import hide_addresses
 from trotline.exports.site.files import Files
 from trotline.exports.site.forum import Forum

@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 
-from trotline.engine.records import Record
-from trotline.engine.wording import size_text
+from trotline.engine.query.records import Record
+from trotline.engine.util.text import size_text
 from trotline.exports.site.files import Files
 from trotline.exports.site.folder import Output
 from trotline.exports.site.forum import Forum

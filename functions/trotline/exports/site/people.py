@@ -1,6 +1,6 @@
 """Profiles, the member list and the shoutbox."""
 
-from trotline.engine.records import Record
+from trotline.engine.query.records import Record
 from trotline.exports.site.forum import Forum
 from trotline.exports.site.links import has_members
 from trotline.exports.site.pages import Pages, paged

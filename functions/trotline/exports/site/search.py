@@ -14,7 +14,7 @@ from operator import sub
 
 import msgspec
 
-from trotline.engine.records import Record
+from trotline.engine.query.records import Record
 from trotline.exports.site.pages import Pages
 from trotline.exports.site.spool import moment
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from trotline.authoring.entity import fields_of, type_of
 from trotline.authoring.errors import TrotlineError
-from trotline.engine.records import Record
-from trotline.engine.results import Reader
+from trotline.engine.query.records import Record
+from trotline.engine.reader import Reader
 from trotline.sites.forums.schema import PUBLIC
 
 # `members_view` is not shown, and earlier versions did not store it.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from trotline.authoring.urls import canonical_url, origin_of
-from trotline.engine.records import Record
-from trotline.engine.results import Reader
+from trotline.engine.query.records import Record
+from trotline.engine.reader import Reader
 from trotline.exports.site.addresses import hide_addresses
 from trotline.exports.site.forum import UNFILED, Forum
 from trotline.exports.site.sources import FIELDS, Source

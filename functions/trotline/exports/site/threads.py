@@ -1,6 +1,6 @@
 """The pages of threads: posts, with their polls and attachments."""
 
-from trotline.engine.records import Record
+from trotline.engine.query.records import Record
 from trotline.exports.site.boards import trail
 from trotline.exports.site.files import Files, file_name
 from trotline.exports.site.forum import Forum

@@ -1,0 +1,1 @@
+"""The engine's ports, and the context that every stage is handed."""

@@ -1,0 +1,131 @@
+"""What the stages are handed: the engine's ports, the limits of one invocation, and the run that is worked on."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Protocol
+
+from trotline.authoring.session import Credentials
+from trotline.authoring.settings import Settings
+from trotline.authoring.spider import Spider
+from trotline.engine.core.budget import MemoryBudget
+from trotline.engine.core.coordination import Coordinator, StoredLeases
+from trotline.engine.core.loaded_spider import LoadedSpider, configure
+from trotline.engine.core.ports import Browser, Clock, Kinds, Notifier
+from trotline.engine.http.client import HttpClient
+from trotline.engine.model.jobs import DeadLetter, HostQueue
+from trotline.engine.model.runs import Run
+from trotline.engine.storage.data import Data
+from trotline.engine.util.digest import digest
+
+
+class Queue(Protocol):
+    """Brings jobs to workers: through SQS, or within one process."""
+
+    def offer(self, context: "RunContext", host_queue: HostQueue) -> None:
+        """Wake a worker, since the host queue may have jobs that are due."""
+
+    def dead_letters(self, context: "RunContext", letters: Sequence[DeadLetter]) -> None:
+        """Bring failed attempts to triage."""
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """The limits of one call of a Lambda function. A long-running worker has none."""
+
+    deadline: float = math.inf
+    """When the worker must have stopped starting things."""
+    longest_request: float = math.inf
+    budget: MemoryBudget | None = None
+    """The memory that all of its batches share. Without it, each batch has its own."""
+    films: bool = True
+    """False leaves the making of videos to other workers."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Everything outside itself that the engine works with."""
+
+    data: Data
+    queue: Queue
+    find_spider: Callable[[Run], Spider]
+    """Raises `SpiderError` if the run's spider is no longer there."""
+    kinds: Kinds
+    _: KW_ONLY
+    coordinator: Coordinator = field(default_factory=StoredLeases)
+    notifier: Notifier = field(default_factory=Notifier)
+    clock: Clock = field(default_factory=Clock)
+    http: HttpClient = field(default_factory=HttpClient)
+    browser: Browser | None = None
+    credentials: Callable[[str], Credentials | None] = lambda _: None
+    """Gives a spider's credentials as they are now, by its name."""
+    userinfo: Callable[[str], Mapping[str, str]] = lambda _: {}
+    """Gives a spider's `Login.userinfo`, by its name."""
+    invocation: Invocation = Invocation()
+    _loaded: dict[str, tuple[str, object, LoadedSpider]] = field(default_factory=dict)
+
+    def lease(self, name: str) -> AbstractContextManager[bool]:
+        """Try for a task that only one worker may do, without waiting. The value says whether this worker has it."""
+        return self.coordinator.lease(name, self.data.leases, self.clock, self.invocation.deadline)
+
+    def context(self, run: Run) -> "RunContext":
+        """Load a run's spider. The run keeps that code, and gets today's when it starts, resumes or opens again."""
+        spec = run.spec
+        version = digest((run.number, run.started, run.revision, spec.options, spec.url, spec.path, spec.kind))
+        known, source, loaded = self._loaded.get(run.spider, (None, None, None))
+        if loaded is None or known != version or run.state == "seeding":
+            spider, userinfo = self.find_spider(run), self.userinfo(run.spider)
+            if loaded is None or known != version or source != (type(spider), userinfo):
+                ready = self.kinds.spider(spider, spec.kind) if spec.url and spec.kind else spider
+                loaded = LoadedSpider(configure(ready, spec.options), userinfo)
+                self._loaded[run.spider] = version, (type(spider), userinfo), loaded
+        return RunContext(self, run, loaded)
+
+    def has_time(self) -> bool:
+        return self.clock.now() < self.invocation.deadline and not self.clock.stopping.is_set()
+
+
+@dataclass
+class RunContext:
+    """One run, as a worker sees it."""
+
+    engine: Engine
+    run: Run
+    loaded: LoadedSpider
+
+    @property
+    def data(self) -> Data:
+        return self.engine.data
+
+    @property
+    def settings(self) -> Settings:
+        return self.loaded.settings
+
+    @property
+    def name(self) -> str:
+        return self.run.spider
+
+    def now(self) -> float:
+        return self.engine.clock.now()
+
+    def amend(self, change: Callable[[Run], object]) -> None:
+        """Note something about this run, as long as it is open."""
+
+        def apply(current: Run | None) -> Run | None:
+            if current is None or current.number != self.run.number or not current.is_open:
+                return None
+            change(current)
+            return current
+
+        self.data.current_runs.update(self.name, apply)
+        change(self.run)
+
+    def note(self, prefix: str, rest: str) -> None:
+        """Have the run say what it went without: once for each `prefix`."""
+
+        def is_new(run: Run) -> bool:
+            return not any(each.startswith(prefix) for each in run.notes)
+
+        if is_new(self.run):
+            self.amend(lambda run: run.notes.append(f"{prefix} {rest}") if is_new(run) else None)

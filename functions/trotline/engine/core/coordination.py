@@ -1,0 +1,89 @@
+"""How workers keep each other from a task that only one may do, such as closing a run or logging in."""
+
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from secrets import token_hex
+
+from trotline.engine.core.ports import Clock
+from trotline.engine.model.jobs import Lease
+from trotline.engine.storage.store import StoreError
+from trotline.engine.storage.table import Table
+
+_AFTER_DEADLINE = 20  # by then a worker with a deadline has been stopped
+_TERM = 90  # how long a renewed lease outlasts a worker that dies
+_RENEWED_EVERY = 20
+
+
+class Coordinator:
+    """Keeps the threads of this process apart. Its two subclasses say what keeps other processes out."""
+
+    locks_hosts: bool
+    """Whether a worker has an exclusive lock on its host queue's host, which shows that the previous holder is dead."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, str] = {}
+
+    @contextmanager
+    def lease(self, name: str, leases: Table[Lease], clock: Clock, deadline: float) -> Iterator[bool]:
+        holder = token_hex(8)
+        if self._held.setdefault(name, holder) != holder:
+            yield False
+            return
+        try:
+            with self._among_processes(name, holder, leases, clock, deadline) as is_mine:
+                yield is_mine
+        finally:
+            del self._held[name]
+
+    def _among_processes(
+        self, name: str, holder: str, leases: Table[Lease], clock: Clock, deadline: float
+    ) -> AbstractContextManager[bool]:
+        raise NotImplementedError
+
+
+class FileLocks(Coordinator):
+    """For a process that holds a file lock for each spider and host that it works on, so that nothing is stored."""
+
+    locks_hosts = True
+
+    def _among_processes(
+        self, name: str, holder: str, leases: Table[Lease], clock: Clock, deadline: float
+    ) -> AbstractContextManager[bool]:
+        return nullcontext(True)
+
+
+class StoredLeases(Coordinator):
+    """For workers that share only a store. A lease lasts until its holder's deadline, or else is renewed."""
+
+    locks_hosts = False
+
+    @contextmanager
+    def _among_processes(
+        self, name: str, holder: str, leases: Table[Lease], clock: Clock, deadline: float
+    ) -> Iterator[bool]:
+        def if_mine(new: Lease) -> None:
+            leases.update(name, lambda found: new if found and found.holder == holder else None)
+
+        def renew() -> None:
+            while not released.wait(_RENEWED_EVERY):
+                with suppress(StoreError):  # the term leaves time for more tries
+                    if_mine(Lease(holder, clock.now() + _TERM))
+
+        is_renewed = deadline == math.inf
+        mine = Lease(holder, clock.now() + _TERM if is_renewed else deadline + _AFTER_DEADLINE)
+        leases.update(name, lambda found: mine if found is None or found.until < clock.now() else None)
+        # Read back, since a write that was sent twice reports that it lost to itself.
+        if leases.get(name) != mine:
+            yield False
+            return
+        if is_renewed:
+            released = threading.Event()
+            threading.Thread(target=renew, daemon=True).start()
+        try:
+            yield True
+        finally:
+            if is_renewed:
+                released.set()
+            if_mine(Lease())

@@ -1,0 +1,72 @@
+"""What the engine needs from its surroundings besides a store and a queue. A laptop and a stack each supply these."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from trotline.authoring.page import Page
+from trotline.authoring.spider import Spider
+
+if TYPE_CHECKING:
+    from trotline.engine.model.render import Rendered, RenderRequest, Screenshots
+
+
+class Clock:
+    """Real time, with sleep that can be cut short."""
+
+    def __init__(self) -> None:
+        self.stopping = threading.Event()
+
+    def now(self) -> float:
+        return time.time()
+
+    def sleep(self, seconds: float) -> None:
+        self.stopping.wait(seconds)
+
+
+class Alert(NamedTuple):
+    subject: str
+    text: str
+
+
+@dataclass
+class Notifier:
+    """Tells people and programs what has happened. This base class tells nobody."""
+
+    title: str = "Trotline"
+    """What alerts call the store."""
+    where: str = ""
+    """The option that points a command at the store, for the hints in alerts."""
+
+    def alert(self, alert: Alert) -> None:
+        """Tell the operator of an incident."""
+
+    def publish(self, event: dict[str, Any]) -> None:
+        """Tell the user's own programs that a run has ended."""
+
+    def note(self, text: str) -> None:
+        """Tell someone who is waiting for a run what is taking its time."""
+
+
+class Kinds(NamedTuple):
+    """The ready spiders, for a run that was given a URL and no spider."""
+
+    of_url: Callable[[str], str | None]
+    of_page: Callable[[Page], str]
+    spider: Callable[[Spider, str], Spider]
+    """Gives the ready spider of a kind, with the settings of the one that stood in for it."""
+
+
+class Browser(Protocol):
+    """Chromium: in this process, or in a stack's browser function."""
+
+    def missing(self) -> str | None:
+        """What keeps it from working, with the remedy."""
+
+    def render(self, order: "RenderRequest") -> "Rendered":
+        """Whatever goes wrong with the page is told in the result."""
+
+    def film(self, stills: "Screenshots") -> list[bytes | None]:
+        """A video's frame for each page that could be drawn."""

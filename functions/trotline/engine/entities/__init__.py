@@ -1,0 +1,1 @@
+"""How the claims of pages become entities and their history."""

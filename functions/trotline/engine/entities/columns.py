@@ -1,0 +1,129 @@
+"""The columns of each type: as the spider has them now, as readers see them, and as they once were."""
+
+import sys
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial, reduce
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from trotline.authoring.entity import Entity, fields_of, type_of
+from trotline.engine.entities.merge import Change
+from trotline.engine.model.entities import Column, Columns, PastColumns, StagedColumns
+from trotline.engine.model.runs import Run
+from trotline.engine.storage.data import Data
+from trotline.engine.storage.points import Point
+
+
+def columns_of(entity: type[Entity]) -> dict[str, Column]:
+    return {
+        name: Column(it.type, it.default, it.file, it.key, it.required, it.volatile, it.refers_to, it.shape)
+        for name, it in fields_of(entity).items()
+    }
+
+
+def volatile_in(columns: Columns) -> list[str]:
+    return [name for name, column in columns.items() if column.volatile]
+
+
+def stage(data: Data, run: Run, classes: Iterable[type[Entity]]) -> None:
+    """Note the classes that a run's steps have yielded. Readers see those of a first run at once."""
+
+    def staged(entity: type[Entity], row: StagedColumns | None) -> StagedColumns:
+        known = row.classes if row and row.traversal == run.traversal else {}
+        classes = known | {entity.__qualname__: columns_of(entity)}
+        if row:
+            earlier = row.absent | {name: list(columns) for name, columns in row.classes.items()}
+        else:  # format 1 did not note which class a column is from
+            earlier = {"": list(data.types(run.spider).get(type_of(entity)) or ())}
+        absent = {name: fields for name, fields in earlier.items() if fields and name not in classes}
+        return StagedColumns(run.traversal, classes, absent)
+
+    for entity in classes:
+        data.staged_types(run.spider).update(type_of(entity), partial(staged, entity))
+        if run.shows_as_it_goes:
+            data.types(run.spider).update(type_of(entity), partial(_joined, columns_of(entity)))
+
+
+def staged_by(data: Data, run: Run) -> dict[str, dict[str, Column]]:
+    """The columns of each type that the run has yielded. Several classes may share a type."""
+    return {
+        kind: {name: column for _, columns in sorted(row.classes.items()) for name, column in columns.items()}
+        for kind, row in data.staged_types(run.spider).items()
+        if row.traversal == run.traversal
+    }
+
+
+def dropped_by(data: Data, run: Run) -> set[str]:
+    """Give each `type.field` that has surely been taken out of the spider, or renamed, by an edit that works.
+
+    A class that a broken step no longer yields may still declare a field. And a new field that no page has filled may
+    be the old one under another name, with a broken selector.
+    """
+    dropped = set[str]()
+    for kind, columns in staged_by(data, run).items():
+        shown, row = data.types(run.spider).get(kind) or {}, data.staged_types(run.spider).get(kind)
+        total = run.result.stats.profile.yields.get(kind)
+        if row and total and all(total.filled.get(name) for name in columns.keys() - shown.keys()):
+            names = (shown.keys() - columns.keys()).difference(*row.absent.values())
+            dropped.update(f"{kind}.{name}" for name in names)
+    return dropped
+
+
+def publish(data: Data, run: Run, change: Change, still_given: Collection[str]) -> None:
+    """Show readers the columns that a run has staged.
+
+    A field that the spider has dropped keeps its column while entities may have it: if the run removes nothing, or
+    if its `type.field` is among those `still_given` by pages that the run did not see.
+    """
+    types = data.types(run.spider)
+    for kind, columns in staged_by(data, run).items():
+        shown = types.get(kind) or {}
+        kept = {name: each for name, each in shown.items() if not change.removes or f"{kind}.{name}" in still_given}
+        data.staged_types(run.spider).update(kind, partial(_with_absent, kept.keys() - columns.keys()))
+        columns = _joined(columns, kept)
+        if list(columns.items()) == list(shown.items()):
+            continue
+        if shown:
+            data.past_types(run.spider).put(
+                {f"{kind}/{change.data_version:08d}": PastColumns(shown, change.now, change.data_version)}
+            )
+        types.put({kind: columns})
+
+
+class Timeline(NamedTuple):
+    """The columns that a type has, and those that it once had, oldest first."""
+
+    present: Columns
+    past: list[PastColumns]
+
+    def up_to(self, point: Point) -> list[Columns]:
+        """The columns at a point, and then the earlier ones, latest first."""
+        versions = [*(each.columns for each in self.past), self.present]
+        later = sum(point.is_before(each.data_version, each.until) for each in self.past)
+        return versions[: len(versions) - later][::-1]
+
+    def columns(self, point: Point | None, *, ever: bool) -> Columns:
+        """The columns at a point, or now. With `ever`, also those that gone entities may still have."""
+        latest, *earlier = self.up_to(point or Point(sys.maxsize))
+        return reduce(_joined, earlier if ever else (), dict(latest))
+
+
+def timelines(data: Data, spider: str, types: Mapping[str, Columns]) -> dict[str, Timeline]:
+    past = list(data.past_types(spider).items())
+    return {
+        kind: Timeline(columns, [each for name, each in past if name.startswith(f"{kind}/")])
+        for kind, columns in types.items()
+    }
+
+
+def _with_absent(names: Collection[str], row: StagedColumns | None) -> StagedColumns | None:
+    """Forget the fields of absent classes, except these."""
+    if row is None or not row.absent:
+        return None
+    absent = {each: [name for name in fields if name in names] for each, fields in row.absent.items()}
+    return replace(row, absent={each: fields for each, fields in absent.items() if fields})
+
+
+def _joined(columns: dict[str, Column], older: Columns | None) -> dict[str, Column]:
+    return columns | {name: replace(each, key=False) for name, each in (older or {}).items() if name not in columns}

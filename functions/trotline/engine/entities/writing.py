@@ -1,0 +1,80 @@
+"""Writing what pages say into the entities, and noting the entities that a sweep must look at."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import partial
+
+from trotline.engine.entities import history, merge
+from trotline.engine.entities.merge import Change
+from trotline.engine.model.entities import Claim, EntityRow, RemovalCandidate
+from trotline.engine.storage.data import Data
+from trotline.engine.storage.outputs import Claims
+
+Listed = Mapping[str, Mapping[str, str]]
+"""By type and key: a digest of what a page says about each entity."""
+_ByEntity = defaultdict[str, defaultdict[str, list[Claim]]]
+
+
+class Writer:
+    """Gathers the news of many pages, so that each entity is written once, and an unchanged one not at all."""
+
+    def __init__(self, data: Data, spider: str, change: Change) -> None:
+        self._data, self._spider, self._change = data, spider, change
+        self._news: _ByEntity = defaultdict(lambda: defaultdict(list))
+        self._of_gone: _ByEntity = defaultdict(lambda: defaultdict(list))
+        self._candidates: set[str] = set()
+
+    def replace(self, before: Listed, after: Listed, claims: Claims, *, all_anew: bool = False) -> None:
+        """Take a page's claims in place of its earlier ones. What it no longer lists is left to the sweep."""
+        for kind, by_key in claims.items():
+            known = {} if all_anew else before.get(kind, {})
+            for key, claim in by_key.items():
+                if known.get(key) != after[kind][key]:
+                    self._news[kind][key].append(claim)
+        for kind, keys in before.items():
+            self._candidates.update(candidate_key(kind, key) for key in keys.keys() - after.get(kind, {}).keys())
+
+    def amend_gone(self, claims: Claims) -> None:
+        """Take what a reparse has made of a page that the site no longer has."""
+        for kind, by_key in claims.items():
+            for key, claim in by_key.items():
+                self._of_gone[kind][key].append(claim)
+
+    def write(self, volatile: Mapping[str, Collection[str]]) -> dict[str, int]:
+        """Write the entities, given each type's volatile fields. Gives how many were merged, and how many written."""
+        written = 0
+        for news, apply in ((self._news, self._merged), (self._of_gone, self._amended)):
+            for kind, claims in news.items():
+                change = replace(self._change, volatile=volatile.get(kind, ()))
+                table = self._data.uncount_and_get_entities(self._spider, kind)
+                written += len(table.update_many(claims, partial(apply, kind, change), maybe_new=True))
+        add_candidates(self._data, self._spider, self._candidates, self._change.data_version)
+        return {"merged": sum(map(len, self._news.values())), "written": written}
+
+    def _merged(self, kind: str, change: Change, key: str, row: EntityRow | None) -> EntityRow:
+        # Two rows of one job can be in one batch.
+        merged = merge.merge(row, [*{claim.job: claim for claim in self._news[kind][key]}.values()], change)
+        if row is None:
+            return merged
+        if merge.needs_rebuild(row, merged):
+            # At once, since the row no longer shows it when it has been written.
+            add_candidates(self._data, self._spider, [candidate_key(kind, key)], change.data_version, rebuild=True)
+        elif merge.is_unsettled(merged) or (change.data_version > 1 and merge.is_disputed(merged, change.volatile)):
+            self._candidates.add(candidate_key(kind, key))
+        return history.spilled(self._data, self._spider, merged)
+
+    def _amended(self, kind: str, change: Change, key: str, row: EntityRow | None) -> EntityRow | None:
+        amended = merge.amend_gone(row, self._of_gone[kind][key], change)
+        return amended and history.spilled(self._data, self._spider, amended)
+
+
+def candidate_key(kind: str, key: str) -> str:
+    return f"{kind}/{key}"
+
+
+def add_candidates(data: Data, spider: str, keys: Collection[str], data_version: int, *, rebuild: bool = False) -> None:
+    """Leave entities for the sweep to look at."""
+    data.removal_candidates(spider).update_many(
+        sorted(keys), lambda _, row: RemovalCandidate(data_version, rebuild or bool(row and row.rebuild))
+    )

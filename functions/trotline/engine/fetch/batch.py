@@ -1,0 +1,152 @@
+"""A batch of jobs on its way through the stages, and the ways in which a job can leave them."""
+
+from dataclasses import dataclass, field
+
+from trotline.authoring.entity import Entity
+from trotline.authoring.page import Page
+from trotline.engine.core.budget import MemoryBudget
+from trotline.engine.core.context import RunContext
+from trotline.engine.model.entities import Claim
+from trotline.engine.model.hosts import Login
+from trotline.engine.model.jobs import Failure, Fetched, HostQueue, How, Job, Outcome, PageRow, QueuedJob, StoredFile
+from trotline.engine.model.response import Response
+from trotline.engine.storage.api_keys import ApiKey
+
+
+@dataclass
+class Done:
+    """The job is over for this run."""
+
+    outcome: Outcome
+    cause: str | None = None
+    claims: dict[str, dict[str, Claim]] | None = None
+    """Type -> key -> what the page says. None unless a step ran to its end."""
+    classes: dict[str, type[Entity]] = field(default_factory=dict)
+    all_classes: set[type[Entity]] = field(default_factory=set)
+    """Several may share a type."""
+    jobs: list[Job] = field(default_factory=list)
+    queued: list[str] = field(default_factory=list)
+    """The ids of the other jobs that the page leads to, which the run has queued already."""
+    file: StoredFile | None = None
+    jobs_before: dict[tuple[str, str], int] = field(default_factory=dict)
+    """(Type, key) -> how many jobs the step had yielded before that entity, in the order of yielding."""
+    cut: bool = False
+    """`max_items` was reached on this page."""
+    left_out: list[tuple[str, Claim]] = field(default_factory=list)
+    """With their types."""
+    roll: list[str] = field(default_factory=list)
+    total: int = 0
+    listings: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """As in `Listed.rolls`."""
+    unverified: bool = False
+    dead_at: float | None = None
+    api_keys: set[ApiKey] = field(default_factory=set)
+    """Those that the step put into its requests."""
+
+    @property
+    def is_good(self) -> bool:
+        """Whether a response that ends so is the site's real page or file, whatever the spider made of it."""
+        return self.outcome in ("parsed", "unparsed", "stored", "skipped")
+
+
+@dataclass
+class Deferred:
+    """The job stays open, and spends no try."""
+
+    throttled: bool = False
+    """The site answered this very job with "stay away"."""
+    unconfirmed_failure: Failure | None = None
+    blocked: str | None = None
+    """What the challenge was."""
+    logged_out: bool = False
+
+
+@dataclass
+class Redirect:
+    """The job goes on at another URL. As a row of the frontier, it meets that host's robots.txt and delay."""
+
+    to: Job
+
+
+@dataclass
+class Refetch:
+    """The archive cannot answer a job of a retry, so it goes on to the site."""
+
+
+@dataclass
+class Dropped:
+    """The job was done already, or a limit has ended the run."""
+
+
+Disposition = Done | Deferred | Redirect | Refetch | Dropped | Failure
+
+
+@dataclass
+class Task:
+    entry: QueuedJob
+    page_id: str
+    """The job whose page this is: after a redirect, the one that a link to the final URL makes."""
+    before: dict[str, PageRow]
+    """The page rows of `entry.id` and `page_id`, where they exist."""
+    named: bool = True
+    """A message named its row, which must then go or move: a queue would not take the same message again."""
+    stamp: str | None = None
+    response: Response | None = None
+    how: How = "fetched"
+    asked_by_etag: bool = False
+    secrets: list[str] = field(default_factory=list)
+    """Session cookies' values that the response shows."""
+    page: Page | None = None
+    disposition: Disposition | None = None
+    fetched: Fetched | None = None
+    """Where a good response is in the archive, once it is there."""
+
+    @property
+    def known(self) -> Fetched | None:
+        """The page's last good response."""
+        return self.before[self.page_id].fetched if self.page_id in self.before else None
+
+    def without_secrets(self, text: str) -> str:
+        for secret in self.secrets:
+            text = text.replace(secret, "")
+        return text
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Which of a host's workers this is. There are several only while nothing asks for a delay."""
+
+    index: int = 0
+    of: int = 1
+
+
+@dataclass
+class Batch:
+    context: RunContext
+    host_queue: HostQueue
+    tasks: list[Task]
+    shard: Shard = field(default_factory=Shard)
+    login: Login = field(default_factory=Login)
+    """The session that its requests are made in."""
+    budget: MemoryBudget = field(default_factory=MemoryBudget)
+    extra_responses: list[Response] = field(default_factory=list)
+    """Responses that are no job's page: robots.txt, and "not modified"."""
+    session_ids: set[str] = field(default_factory=set)
+    """The values that its session cookies have had."""
+
+    def open(self) -> list[Task]:
+        """The tasks that no stage has settled yet."""
+        return [task for task in self.tasks if task.disposition is None]
+
+
+def refusal(entry: QueuedJob, outcome: Outcome, cause: str) -> Done | Failure:
+    """A page that cannot be had fails nothing, unless the run starts from it or depends on it.
+
+    Of several start URLs, a dead one is an ordinary dead page.
+    """
+    unverified = outcome == "forbidden"
+    if entry.job.optional:
+        return Done("skipped", cause, unverified=unverified)
+    if entry.job.vital or (entry.depth == 0 and not (entry.among_starts and outcome == "dead")):
+        return Failure(cause, "permanent")
+    return Done("missing" if entry.job.is_file else outcome, cause, unverified=unverified)

@@ -1,0 +1,171 @@
+"""When the archive can stand in for the site."""
+
+import hashlib
+import re
+
+from msgspec.structs import replace
+
+from trotline.authoring.urls import canonical_url
+from trotline.engine.core.context import RunContext
+from trotline.engine.fetch.batch import Batch, Deferred, Disposition, Done, Redirect, Refetch, Task
+from trotline.engine.frontier.skew import is_ahead
+from trotline.engine.http.status import http_time
+from trotline.engine.model.jobs import FAULTS, UNREADABLE, How, Job, PageRow
+from trotline.engine.model.response import Response
+from trotline.engine.model.runs import Run
+from trotline.engine.storage import archive
+from trotline.engine.storage.store import StoreError
+from trotline.engine.util.digest import digest
+
+_MEANINGFUL_HEADERS = ("content-type", "x-robots-tag", "link")
+# Apache adds this to the ETag of what it compresses, and then matches only the tag without it.
+_CODING_IN_ETAG = re.compile(r'-(?:gzip|br|deflate|zstd)(?="$)')
+
+
+def content_digest(response: Response) -> str:
+    headers = "\n".join(response.headers.get(name, "") for name in _MEANINGFUL_HEADERS)
+    digest = hashlib.sha256(response.body)
+    digest.update(headers.encode())
+    return digest.hexdigest()[:24]
+
+
+def validators(response: Response) -> tuple[str | None, str | None]:
+    """The ETag and Last-Modified to ask with next time."""
+    modified = response.headers.get("last-modified")
+    # Last-Modified counts in seconds, so a second edit in the second of the fetch would go unseen.
+    if (http_time(modified or "") or response.at) >= (http_time(response.headers.get("date", "")) or response.at):
+        modified = None
+    return response.headers.get("etag"), modified
+
+
+def version_of(context: RunContext, task: Task) -> int:
+    """The run that a task's page is from: this one, unless the archive has had the same page since an earlier one."""
+    known = task.known
+    assert task.response is not None
+    if known and (task.how != "fetched" or known.digest == content_digest(task.response)):
+        return known.run
+    return context.run.number
+
+
+def fresh(batch: Batch, task: Task) -> Response | Done | None:
+    """Answer a task without a request, if it is a file or its stamp is unchanged, and the last answer is recent."""
+    job, known, before = task.entry.job, task.known, task.before.get(task.page_id)
+    if before is None or before.retired or not _may_recall(batch, task):
+        return None
+    # Between half of max_age and all of it, by job, so that what one run fetched does not all expire together.
+    age = batch.context.settings.max_age * (1 - int(task.page_id[:2], 16) / 512)
+    oldest = max(batch.context.now() - age, batch.login.since)
+    if is_ahead(before.dead_at or (known.checked if known else None), batch.context.now()):
+        return None  # by a clock that was ahead, whose trust would not run out
+    if before.dead_at and before.dead_at > oldest and (job.is_file or (job.optional and job.stamp)):
+        return Done(before.outcome, before.cause, dead_at=before.dead_at)
+    if known is None or known.checked <= oldest or before.outcome not in ("parsed", "stored"):
+        return None
+    actions = batch.context.loaded.actions_for(job)
+    if known.rendered != (None if actions is None else digest(actions)):
+        return None
+    is_fresh = job.is_file or (task.stamp is not None and task.stamp == known.stamp)
+    return _recall(batch.context, task, "trusted") if is_fresh else None
+
+
+def conditional(batch: Batch, task: Task) -> Job:
+    """The task's request, asking for a body only if it differs from the archived one."""
+    job, known = task.entry.request, task.known
+    if (
+        not (known and known.checked > batch.login.since and _may_recall(batch, task))
+        or task.before[task.page_id].outdated
+        or job.method != "GET"
+        # What a script draws may have changed, though the page that holds the script has not.
+        or batch.context.loaded.actions_for(job) is not None
+        or canonical_url(known.url) != canonical_url(job.url)
+    ):
+        return job
+    etag = known.etag
+    if known.etag_ignored and known.modified:
+        etag = None  # a server that gets both goes by the ETag alone
+    elif etag and not known.etag_ignored and _CODING_IN_ETAG.search(etag):
+        etag += ", " + _CODING_IN_ETAG.sub("", etag)
+    task.asked_by_etag = etag is not None
+    asks = {"if-none-match": etag, "if-modified-since": known.modified}
+    return replace(job, headers=job.headers | {name: value for name, value in asks.items() if value})
+
+
+def not_modified(batch: Batch, task: Task, answer: Response) -> Response | Disposition:
+    """Answer a task from the archive, now that the site has said that the page is unchanged."""
+    batch.extra_responses.append(answer)
+    task.response = None
+    archived = _recall(batch.context, task, "unchanged")
+    if archived is None or task.fetched is None:
+        return Deferred(throttled=True)
+    task.fetched = replace(task.fetched, checked=answer.at, stamp=task.stamp)
+    return archived
+
+
+def replay(context: RunContext, task: Task) -> Response | Disposition:
+    """Answer a reparse's task from the archive, or else as the site last did."""
+    run, entry, own = context.run, task.entry, task.before.get(task.page_id)
+    before = _latest_answer(context, task, own)
+    # An earlier run's answer stands in for a page that this one did not come to, unless it was held or the page went.
+    is_earlier = before and before.run != run.number and entry.replay != "old" and not before.outdated
+    if before and is_earlier and (before.retired or not is_replayable(run, before)) and before.fetched:
+        before = None
+    if run.requeue.retrace and not run.offline and (not before or before.outcome in (*FAULTS, "missing", "unfetched")):
+        return Refetch()
+    if before and before.fetched and (entry.replay == "old" or not before.outdated):
+        return _recall(context, task, "trusted") or Done("failed", UNREADABLE)
+    if before and before.outcome == "redirect" and before.leads_to and not entry.redirect:
+        return Redirect(replace(before.leads_to, step=entry.job.step, args=entry.job.args))
+    if before and before.outcome in ("dead", "forbidden", "missing", "skipped", "failed"):
+        is_own = before is own and entry.id == task.page_id and before.run == run.number and not entry.job.is_file
+        if is_own and is_replayable(run, before) and (archived := _recall(context, task, "trusted")):
+            task.entry = replace(entry, replay="old")  # its outcome stands, and what it gave earlier is mended
+            return archived
+        return Done(
+            before.outcome, before.cause, unverified=before.unverified, dead_at=before.dead_at, file=before.file
+        )
+    return Done("unfetched", "found by a reparse, and not in the archive")
+
+
+def is_replayable(run: Run, page: PageRow) -> bool:
+    """Whether the archive has an answer for a page that the run did not get, which was never held."""
+    return page.fetched is not None and (page.staged is None or run.has_staged(page))
+
+
+def _latest_answer(context: RunContext, task: Task, own: PageRow | None) -> PageRow | None:
+    """A mended spider may ask for an archived page with another step or other arguments, which is another job."""
+    is_current = own and own.run == context.run.number and own.outcome != "unfetched"
+    if is_current or task.entry.replay == "old" or task.entry.job.is_file:
+        return own
+    latest = context.data.requests(context.name).get(task.entry.request.request_identity())
+    other = latest and latest.id != task.page_id and context.data.pages(context.name).get(latest.id)
+    if not (latest and other):
+        return own
+    blank = PageRow(task.entry.request, 0, 0, other.outcome)
+    if other.fetched and not other.outdated:
+        task.before[task.page_id] = replace(own or blank, fetched=other.fetched, how=other.how)
+    return replace(other, run=latest.run)
+
+
+def _may_recall(batch: Batch, task: Task) -> bool:
+    """Not for a job that has gone wrong, since the archived page may be why; and not for an answer that was held."""
+    run, entry, before = batch.context.run, task.entry, task.before[task.page_id]
+    if run.spec.full or entry.tries or entry.times_throttled or entry.revision or before.staged:
+        return False
+    # Only an answer that gave an output shows, by `staged`, whether it was held.
+    has_output = before.outcome in ("parsed", "stored") and not before.has_unknown_claims
+    return has_output or not (run.incident and run.incident.kind == "suspect")
+
+
+def _recall(context: RunContext, task: Task, how: How) -> Response | Done | None:
+    """Return a page's archived response or a file's last outcome, or None if the archive has lost the response."""
+    known, before = task.known, task.before[task.page_id]
+    assert known is not None
+    answer: Response | Done = Done("stored", file=before.file)
+    if not task.entry.job.is_file:
+        try:
+            answer = replace(archive.read(context.data, known.place), url=known.url, at=known.at)
+        except StoreError:
+            before.fetched = None  # so that the page is fetched and archived anew
+            return None
+    task.how, task.fetched, task.secrets, task.stamp = how, known, known.secrets, task.stamp or known.stamp
+    return answer

@@ -1,0 +1,95 @@
+"""Whether the fleet's session still holds, and what is done when it is lost."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from trotline.authoring.errors import Blocked, LoggedOut, Retry
+from trotline.authoring.follow import Request
+from trotline.engine.fetch.batch import Batch, Deferred, Done, Task
+from trotline.engine.fetch.fetcher import HostFetcher
+from trotline.engine.fetch.logins import Interrupted, Sender, hash_of, suspend
+from trotline.engine.http.client import TransportError
+from trotline.engine.model.hosts import Login
+from trotline.engine.model.jobs import Defer, Failure
+
+_FRUITLESS_LOGINS = 5
+_REFUSALS = (401, 403, 404)
+
+
+def recheck_login(batch: Batch, fetcher: HostFetcher) -> None:
+    """A guest is refused what only members may have, often with no page to check. So ask whether the session held."""
+    loaded = batch.context.loaded
+    if not (
+        (batch.login.username or batch.login.by_hand) and loaded.checks and loaded.scope.is_start(batch.host_queue.host)
+    ):
+        return
+    refused = [
+        task
+        for task in batch.tasks
+        if task.response and task.response.status in _REFUSALS and task.how == "fetched" and not task.entry.job.guest
+        if isinstance(task.disposition, Done | Failure)
+    ]
+    disposition = Deferred() if any(map(_is_lost, batch.tasks)) else _probe(batch, fetcher) if refused else None
+    for task in refused if disposition else ():
+        task.disposition = disposition
+
+
+def _probe(batch: Batch, fetcher: HostFetcher) -> Deferred | None:
+    loaded = batch.context.loaded
+    start = Request(loaded.settings.url[0], render=loaded.actions_for(loaded.starts[0]) if loaded.starts else None)
+    try:
+        loaded.spider.check(Sender(batch, fetcher, None)(start))
+    except Interrupted as interruption:
+        raise interruption.args[0] from None
+    except LoggedOut:
+        return Deferred(logged_out=True)
+    except (Defer, TransportError, Retry, Blocked):
+        return Deferred(throttled=True)
+    except Exception:
+        return None  # a start page that `check` cannot read says nothing of the session
+    return None
+
+
+def _is_lost(task: Task) -> bool:
+    return isinstance(task.disposition, Deferred) and task.disposition.logged_out
+
+
+def _has_passed(task: Task) -> bool:
+    return isinstance(task.disposition, Done) and task.disposition.claims is not None and not task.entry.job.guest
+
+
+def update_login(batch: Batch) -> None:
+    """Learn from a batch's pages whether the session still holds."""
+    context, login = batch.context, batch.login
+    lost = list(filter(_is_lost, batch.tasks))
+    if lost and not context.loaded.logs_in:
+        reason = "the site shows it a guest's view, and it has no login(); resume it with --cookies"
+        suspend(context, reason, hash_of(context.name, context.engine.credentials(context.name)))
+        return
+    fresh, changes = login.fresh_until > context.now(), dict[str, Any]()
+    passed = {task.how for task in batch.tasks if _has_passed(task)}
+    if passed - {"trusted"} and context.loaded.logs_in:
+        fresh, changes = False, {"fresh_until": 0, "fruitless": 0, "proven": login.proven or "fetched" in passed}
+    refused = []
+    if lost:
+        changes |= {"valid": False} | ({"fruitless": login.fruitless + 1} if fresh else {})
+        if fresh and (not login.proven or login.fruitless + 1 >= _FRUITLESS_LOGINS):
+            # A site that answers a wrong password like a right one has refused it all the same.
+            changes["fruitless"], refused = 0, [login.password] if login.password else []
+            suspend(context, "pages are still a guest's after logging in", login.password)
+        elif fresh and lost[0].entry.times_throttled:
+            lost[0].disposition = Failure("it is a guest's view even right after a login", "permanent")
+        elif fresh:
+            lost[0].disposition = Deferred(logged_out=True, throttled=True)  # once may be chance
+
+    def amend(row: Login | None) -> Login | None:
+        """Only what was learned, since another worker may have noted a refusal meanwhile."""
+        return (
+            replace(row, refused=row.refused + refused, **changes)
+            if row and row.generation == login.generation
+            else None
+        )
+
+    if replace(login, **changes) != login:
+        context.data.logins.update(context.name, amend)

@@ -1,0 +1,1 @@
+"""The open jobs of a run: queueing them, limiting them, and when they are due."""

@@ -1,0 +1,73 @@
+"""How long a host is left alone, and when a run does without it."""
+
+from msgspec.structs import replace
+
+from trotline.authoring.urls import host_of
+from trotline.engine.core.context import Engine, RunContext
+from trotline.engine.model.hosts import Host
+from trotline.engine.model.jobs import HostQueue
+from trotline.engine.query.waits import LONG_WAIT
+from trotline.engine.util.chunks import chunks_of
+
+LONGEST_PAUSE = 6 * 3600
+_PAUSES_FOR_HOURS = 14  # about three hours of them
+
+
+def wait_after(context: RunContext, host_queue: HostQueue, host: Host, *, at_length: bool) -> float:
+    """Seconds, doubling with each strike. Once the host counts as staying away, from ten minutes to an hour.
+
+    That is after about four minutes; or one, if the run can do without it; or 15 seconds, if it has never answered.
+    """
+    patience = 5 if not host.answered else 7 if _is_dispensable(context, host_queue, host) else 9
+    if host.consecutive_pauses >= patience or at_length:
+        return min(600 * 2.0 ** min(max(host.consecutive_pauses - patience, 0), 3), 3600)
+    return 2.0 ** (host.consecutive_pauses - 1)
+
+
+def is_given_up(context: RunContext, host_queue: HostQueue, host: Host) -> bool:
+    return host.paused_until - context.now() > LONG_WAIT and _is_dispensable(context, host_queue, host)
+
+
+def tell_the_run(context: RunContext, host_queue: HostQueue, host: Host) -> bool:
+    """Note a long pause in the run, from where it is shown and alerted. Gives whether there is one."""
+    if host.paused_until - context.now() <= LONG_WAIT or is_given_up(context, host_queue, host):
+        return False
+    context.amend(lambda run: run.paused.update({host_queue.host: host.reason or ""}))
+    return True
+
+
+def end_early(engine: Engine, name: str) -> None:
+    """Someone asks for the run now, and may have put things right. A wait that the site itself asked for stands."""
+
+    def end(host: Host | None) -> Host | None:
+        now = engine.clock.now()
+        if host is None:
+            return None
+        if host.last > now + LONG_WAIT:  # the clock has been set back since
+            return Host(last=now, gap=host.gap, answered=host.answered)
+        if host.has_retry_after and host.paused_until > now:
+            return None
+        return replace(host, paused_until=0, consecutive_pauses=0, answered=host.answered and not host.down)
+
+    engine.data.hosts.update(name, end)
+
+
+def _is_dispensable(context: RunContext, host_queue: HostQueue, host: Host) -> bool:
+    """Whether a host is down, and the run should go on without it.
+
+    That is so for a start host while another one is up, for one that came in by a wildcard, for one that has only
+    files next in line, and for any other once it has been down for hours.
+    """
+    scope = context.loaded.scope
+    if not host.down:
+        return False
+    if scope.is_start(host_queue.host):
+        others = {host_of(job.url) for job in context.loaded.starts} - {host_queue.host}
+        for names in chunks_of(others, 100):
+            rows = context.data.hosts.get_many(names)
+            if any(name not in rows or not (rows[name].down and rows[name].consecutive_pauses) for name in names):
+                return True
+        return False
+    if not scope.names(host_queue.host) or host.consecutive_pauses >= _PAUSES_FOR_HOURS:
+        return True
+    return all(entry.job.is_file for entry in context.data.frontier(host_queue).first(100).values())

@@ -1,0 +1,95 @@
+"""Queueing the jobs that a run has not queued before."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from trotline.engine.core.context import RunContext
+from trotline.engine.frontier import open_jobs, run_limits
+from trotline.engine.model.jobs import HostQueue, Job, QueuedJob, Seen
+from trotline.engine.util.chunks import chunks_of
+
+_MOST_CACHED = 30_000
+_CHUNK = 1000
+
+
+class Found(NamedTuple):
+    job: Job
+    depth: int = 0
+    referrer: str | None = None
+    parent: str | None = None
+    exempt_from_limits: bool = False
+
+
+class Enqueuer:
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+        self._written: dict[str, Seen] = {}
+        self.host_queues: set[HostQueue] = set()
+        self.queued = 0
+
+    def take(self, found: Iterable[Found]) -> None:
+        context, run, settings = self._context, self._context.run, self._context.settings
+        start, cache, fresh = open_jobs.micros(context.now()), context.loaded.queued, dict[str, QueuedJob]()
+        replays = run.offline or run.requeue.retrace
+        # A run with a limit is after pages, and should not spend it on their lists.
+        may_go_first = not (settings.max_pages or settings.max_items or settings.max_time or replays)
+        # One part of a site usually links to the whole.
+        barred = {job.identity() for job in context.loaded.starts} if run.spec.only else ()
+        for job, depth, referrer, parent, exempt_from_limits in found:
+            id = job.identity()
+            seen = self._seen(fresh[id]) if id in fresh else cache.get(id)
+            if (self._is_new(job, depth, seen) or _adds_stamp(job, seen)) and not (depth and id in barred):
+                due = len(fresh) + (depth * 10**6 if job.first and may_go_first else start)
+                fresh[id] = entry = QueuedJob(id, job, due, min(depth, seen.depth) if seen else depth, referrer, parent)
+                entry.exempt_from_limits, entry.replay = exempt_from_limits or run.offline, "run" if replays else None
+        # In chunks, so that a worker that runs out of time on a huge sitemap leaves less for the next.
+        for chunk in chunks_of(fresh.values(), _CHUNK):
+            self._queue(chunk)
+
+    def remember(self) -> None:
+        """Let the cache learn. Only once the writes are committed, or it could hide a job that was never queued."""
+        cache = self._context.loaded.queued
+        if len(cache) > _MOST_CACHED:
+            cache.clear()
+        cache.update(self._written)
+
+    def _queue(self, entries: Sequence[QueuedJob]) -> None:
+        context, table = self._context, self._context.data.seen(self._context.name)
+        stored = table.get_many([entry.id for entry in entries])
+        all_seen = {id: seen for id, seen in stored.items() if seen.traversal == context.run.traversal}
+        new, written = [], {}
+        for entry in entries:
+            seen = all_seen.get(entry.id)
+            if self._is_new(entry.job, entry.depth, seen):
+                if self._within_limits(entry):
+                    new.append(entry)
+                    written[entry.id] = self._seen(entry)
+            elif seen and _adds_stamp(entry.job, seen):
+                written[entry.id] = Seen(seen.traversal, seen.depth, entry.job.stamp)
+        self.host_queues |= open_jobs.put(context, new)
+        table.put(written)
+        self._written |= all_seen | written
+        self.queued += len(new)
+
+    def _seen(self, entry: QueuedJob) -> Seen:
+        return Seen(self._context.run.traversal, entry.depth, entry.job.stamp)
+
+    def _is_new(self, job: Job, depth: int, seen: Seen | None) -> bool:
+        if seen is None:
+            return True
+        return depth < seen.depth and self._context.settings.max_depth is not None and not job.is_file
+
+    def _within_limits(self, entry: QueuedJob) -> bool:
+        if entry.job.is_file:
+            return True
+        if entry.depth > run_limits.max_depth(self._context):
+            if not entry.job.optional:
+                run_limits.record_limit(self._context, "max_depth")
+            return False
+        if run_limits.is_overdue(self._context):
+            run_limits.record_limit(self._context, "max_time")
+        return entry.exempt_from_limits or not run_limits.is_stopping(self._context)
+
+
+def _adds_stamp(job: Job, seen: Seen | None) -> bool:
+    return seen is not None and seen.stamp is None and job.stamp is not None

@@ -1,0 +1,98 @@
+"""From what a step asks for, or a redirect, to jobs."""
+
+from collections.abc import Container, Iterator
+from functools import lru_cache
+from urllib.parse import quote
+
+import msgspec
+from msgspec.structs import replace
+
+from trotline.authoring.actions import actions_of
+from trotline.authoring.follow import Follow, Request
+from trotline.authoring.limits import LONGEST_URL
+from trotline.authoring.urls import host_of, resolver, route_of
+from trotline.engine.model.jobs import Job
+from trotline.engine.privacy.session_ids import after_redirect
+
+MOST_HOPS = 20
+
+
+def jobs_of(follow: Follow, base: str, *, renders: bool = False) -> Iterator[Job]:
+    """A job for each request that names a web URL. `renders` says whether the spider's `render` is set."""
+    resolve = resolver(base)
+    for request in follow.to:
+        url = resolve(request.url) if request.url.strip() else None
+        if url is None:
+            continue
+        headers = {name.lower(): value.strip() for name, value in request.headers.items()} if request.headers else {}
+        body = None
+        if payload := request.payload():
+            headers.setdefault("content-type", payload[0])
+            body = payload[1]
+        method = request.method.upper() if request.method else "POST" if payload else "GET"
+        stamp = None if request.stamp is None else str(request.stamp)
+        switches = request.html_only, request.optional, request.first, request.refusals, request.guest, request.vital
+        job = Job(
+            url,
+            follow.step,
+            follow.args,
+            method,
+            body,
+            headers,
+            stamp,
+            *switches,
+            request.same_as and resolve(request.same_as),
+        )
+        yield _for_browser(job, request) if renders or request.render is not None else job
+
+
+def without_queued(follow: Follow, queued: Container[str]) -> tuple[Follow, list[str]]:
+    """Split a `follow` into the requests that may be new, and the ids of the jobs that are queued already.
+
+    Most links are on many pages, and this takes a tenth of the time of making a job of each to find that out.
+    """
+    step, args = follow.step, msgspec.json.encode(follow.args)
+    left, known = [], []
+    for request in follow.to:
+        if _is_bare(request) and (id := _identity(request.url, step, args)) in queued:
+            known.append(id)
+        else:
+            left.append(request)
+    return Follow(left, step, follow.args), known
+
+
+def _is_bare(request: Request) -> bool:
+    """Whether its URL is all that it adds to a job's identity, and it has no stamp to add to a queued job."""
+    more = request.method, request.same_as, request.json, request.form, request.stamp, request.render
+    return more == (None,) * 6 and not request.guest and request.url.isascii()
+
+
+@lru_cache(maxsize=8192)
+def _identity(url: str, step: str, args: bytes) -> str:
+    """A URL that is relative, or not in its normal form, gives one that no job has."""
+    return Job(url, step, msgspec.json.decode(args)).identity()
+
+
+def _for_browser(job: Job, request: Request) -> Job:
+    if request.render is not None:
+        actions = actions_of(request.render)
+        job.render = False if actions is None else actions
+    if job.render is not False:
+        job.route = route_of(request.url)
+    return job
+
+
+def redirected(job: Job, status: int, location: str) -> Job | None:
+    """The job as it goes on after a redirect, if that names a web URL."""
+    # Headers arrive as Latin-1, so this escapes the very bytes that the server sent.
+    url = resolver(job.url)(quote(location, safe=bytes(range(32, 127)), encoding="latin-1"))
+    if url is None or len(url) > LONGEST_URL:
+        return None
+    method, body, headers = job.method, job.body, job.headers
+    if status == 303 or (status in (301, 302) and method == "POST"):
+        method, body = "GET", None
+        headers = {name: value for name, value in headers.items() if name != "content-type"}
+    if host_of(url) != host_of(job.url) or (job.url.startswith("https:") and url.startswith("http:")):
+        headers = {name: value for name, value in headers.items() if name == "content-type"}
+    same_as, blanked = after_redirect(job, url)
+    return replace(job, url=url, same_as=same_as, blanked=blanked, method=method, body=body, headers=headers)

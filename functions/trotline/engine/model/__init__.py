@@ -1,0 +1,1 @@
+"""The rows that are stored, and the values that are passed around. Nothing here does I/O."""

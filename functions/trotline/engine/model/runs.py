@@ -1,0 +1,375 @@
+"""What is stored about runs."""
+
+from typing import Any, Literal, NamedTuple
+
+from msgspec import field
+
+from trotline.authoring.errors import TrotlineError
+from trotline.engine.model.jobs import HostQueue, Job, Outcome, PageRow, Row
+
+CANCELLED = "it was cancelled"
+
+
+class Problem(Row):
+    """The pages of a run that share an outcome and a cause."""
+
+    outcome: Outcome
+    cause: str
+    example: str
+    count: int = 0
+
+
+class Group(NamedTuple):
+    """What some pages or entities have in common."""
+
+    queue: Literal["errors", "review"]
+    what: str
+    """An outcome, or a `type.field`."""
+    cause: str
+
+
+class Sample(NamedTuple):
+    """A run's counters at one time."""
+
+    at: float
+    done: int = 0
+    queued: int = 0
+    failed: int = 0
+    bytes: int = 0
+
+
+class EntityCounts(Row):
+    """The entities of one type, as a run leaves them."""
+
+    stored: int = 0
+    new: int = 0
+    changed: int = 0
+    gone: int = 0
+    flagged: int = 0
+
+
+class Counted(Row):
+    """The census of a large type with no flags. It stands until one of those entities is written."""
+
+    data_version: int = field(name="edition")
+    stored: int
+    size: int
+
+
+class Yield(Row):
+    """How many entities pages gave, and how many of those had each field."""
+
+    count: int = 0
+    filled: dict[str, int] = {}
+
+
+class Profile(Row):
+    """What a run is compared by."""
+
+    run: int = 0
+    whole: bool = False
+    """It went through the whole site."""
+    yields: dict[str, Yield] = {}
+    """By `type`, and by `type/step`."""
+    pages: int = 0
+    failed: int = 0
+    """Pages that failed. They, and those behind them, count with what they gave before."""
+    lost: int = 0
+    """Pages that were dead, forbidden or turned away."""
+    alike: int = 0
+    """If most pages were one and the same: by about how many they outnumbered the rest."""
+    normal: dict[str, tuple[int, int]] = {}
+    """By `type` and `type.field`: the best that it has kept up since a run was accepted, as so many of so many.
+
+    Only the latest profile of the whole site has it.
+    """
+
+
+class Finding(Row):
+    """Something that looks wrong in a run."""
+
+    type: str | None
+    field: str | None
+    before: str
+    after: str
+    example: str = ""
+
+
+class StepChanges(Row):
+    """The parsed pages of one step that had given something before."""
+
+    known: int = 0
+    asked: int = 0
+    """Those that were not taken on trust."""
+    entities: dict[str, int] = {}
+    """By type: how many entities those had given."""
+    changed: int = 0
+    first: list[str] = []
+    """The ids of the first few whose output has changed."""
+    most: list[tuple[float, str]] = []
+    """Of the other changed ones, the few whose output has changed the most in size."""
+
+
+class RunStats(Row):
+    outcomes: dict[str, int] = {}
+    problems: list[Problem] = []
+    unchanged: int = 0
+    trusted: int = 0
+    oldest_trusted: float | None = None
+    profile: Profile = field(default_factory=Profile)
+    examples: dict[str, str] = {}
+    """URLs: by `type` or `type.field`, a page that lost it; `@lost`, a page that is lost; `@start`, a start."""
+    commonest: str = ""
+    """The digest of that content."""
+    reported_total: int = field(default=0, name="claimed")
+    listed: int = 0
+    """How long the site says that a listing is, and how many distinct ids its pages showed."""
+    listing: str = ""
+    """The name or the first URL of the listing that fell short. If none did, the two counts are of all listings."""
+    changes: dict[str, StepChanges] = {}
+    """By step, until its sample has been compared."""
+    noticed: list[Finding] = []
+    """What those comparisons found."""
+    starts: int = 0
+    lost_starts: int = 0
+    """Start URLs, and those of them that were dead or failed."""
+    staged: int = 0
+    """Pages and files whose output differs from the published one."""
+    absent: int = 0
+    """Pages that the run did not come to, or found to be no more, and that are not retired yet."""
+    missed_sitemaps: int = 0
+    """Those of them that a spider asks for in case they list its pages, as `Website` asks for sitemaps."""
+    unseen: int = 0
+    """Pages that shield what lies behind them."""
+    unknown: int = 0
+    """Pages whose claims are not on record."""
+    shields_grew: bool = False
+    still_given: list[str] = []
+    """Each `type.field` that a shielded page has given."""
+    entities: dict[str, EntityCounts] = {}
+
+    @property
+    def falls_short(self) -> bool:
+        return self.listed < self.reported_total
+
+    @property
+    def has_no_start(self) -> bool:
+        return 0 < self.lost_starts == self.starts
+
+
+class Suspension(Row):
+    """Why a run makes no requests until something is done."""
+
+    reason: str
+    by: Literal["operator", "login"]
+    password: str | None = None
+    """The hash of the password that there was. Another one ends a login's hold."""
+
+
+class Requeue(Row):
+    """Which pages a run has been opened again for."""
+
+    replay: bool = False
+    faults_only: bool = False
+    step: str | None = None
+    retrace: bool = False
+    """The run follows the links from its start URLs again, and the archive answers for the pages that it has."""
+    cursor: str = ""
+    """The last page that has been looked at."""
+
+
+class Incident(Row):
+    """Something that an operator should know."""
+
+    kind: str
+    lines: list[str]
+    commands: list[str]
+    run: int = 0
+    scope: str = ""
+    """The run that showed it, and a digest of the limits that were given for that run by hand."""
+
+
+class AlertState(Row):
+    """What the operator has been told about a spider."""
+
+    kind: str | None = None
+    """The trouble that they believe it to be in."""
+    at: dict[str, float] = {}
+    """When each kind of trouble, and `recovered`, was last announced."""
+    unsure: str | None = None
+    """The trouble that a message was about which may or may not have gone out."""
+    progress: str = ""
+    progress_at: float = 0
+    """Where its open run was last seen to be, and since when."""
+    copied: int | None = None
+    """The run that came from another store. This one's schedule is not to blame if the next is overdue."""
+
+
+class Video(Row):
+    """A WebM file."""
+
+    blob: str
+    size: int
+    seconds: float
+    pages: int
+
+
+State = Literal["seeding", "requeueing", "running", "closing", "done"]
+Phase = Literal[
+    "count",
+    "shield",
+    "behind",
+    "roll",
+    "compare",
+    "publish",
+    "settle",
+    "audit",
+    "rebuild",
+    "tidy",
+    "entities",
+    "film",
+    "end",
+]
+_PUBLISHING: tuple[Phase, ...] = ("publish", "settle", "audit", "rebuild", "tidy")
+Verdict = Literal["complete", "limited", "suspect", "incomplete", "cancelled"]
+
+
+class RunSpec(Row):
+    """What a run was asked to do."""
+
+    url: str | None = None
+    """The URL that is crawled with a ready spider."""
+    path: str | None = None
+    """The spider's file, on a laptop, if the run has no `url`."""
+    kind: str | None = None
+    """Which ready spider the URL has, once that is known."""
+    options: dict[str, Any] = {}
+    """The settings that the command line replaced."""
+    full: bool = False
+    """Whether every page is downloaded, whatever its validators and stamp say."""
+    only: Job | None = None
+    """The job that a crawl of one part of the site starts from."""
+
+
+class ClosingState(Row):
+    """How far the closing of a run has come."""
+
+    phase: Phase = "count"
+    type: str = ""
+    """The type of entity, in the phases that go through entities."""
+    cursor: str = ""
+    """The last key that has been dealt with."""
+    bytes_before_type: int = 0
+    film_tries: int = 0
+
+
+class RunResult(Row):
+    """What closing has found out about a run. It is whole once the run has a verdict."""
+
+    stats: RunStats = field(default_factory=RunStats, name="tally")
+    row_bytes: int = 0
+    """The size of the spider's page rows and entities."""
+    judged: float = 0
+    """When the run was judged, which is the time that its changes bear."""
+    findings: list[Finding] = []
+    accepted: bool = False
+    verdict: Verdict | None = None
+    finished: float | None = None
+    took: float = 0
+    """The seconds until the run first ended. A retry or a reparse may open it again weeks later."""
+    video: Video | None = None
+
+
+class Run(Row):
+    """A run. The agenda holds each spider's latest; number 0 stands for a spider that is known and has not run."""
+
+    spider: str
+    number: int
+    state: State
+    started: float
+    schedule_base: float
+    """What the schedule counts from: the start of the latest run that was of the whole site."""
+    revision: int = 0
+    """Rises with each run, and each time that pages are queued again."""
+    traversal: int = 0
+    """The revision in which it last set out from its start URLs."""
+    data_version: int = field(default=0, name="edition")
+    """The entities' version. It rises whenever the run opens, and is final once the run is done."""
+    counts_from: int = 0
+    """The first data version whose changes count as this run's. A reparse counts anew, and a retry goes on."""
+    steps: list[str] = []
+    """The spider's steps, lowest rank first, as of the last judging."""
+    needs_audit: bool = False
+    """The next run of the whole site is to check every entity against its pages."""
+    spec: RunSpec = field(default_factory=RunSpec)
+    offline: bool = False
+    """It had ended, and is open for a reparse: links lead into the archive."""
+    requeue: Requeue = field(default_factory=Requeue)
+    deadline: float | None = None
+    limits: dict[str, bool] = {}
+    """The limits that it met, and whether the user had set each."""
+    paused: dict[str, str] = {}
+    """Hosts that it cannot go on with for now, and why."""
+    suspension: Suspension | None = field(default=None, name="held")
+    fault: str | None = None
+    """Why it was ended early, if not at a limit."""
+    resumable: bool = False
+    """What was cancelled was a retry or a reparse, so another one can still complete the run."""
+    halted: bool = False
+    """It takes no more jobs, and is about to close."""
+    closing: ClosingState = field(default_factory=ClosingState)
+    result: RunResult = field(default_factory=RunResult)
+    extra_versions: list[tuple[int, float]] = field(default_factory=list, name="between")
+    """The last data versions that no ended run's row shows, with their times: corrections, and runs that opened again."""
+    notes: list[str] = []
+    """What it went without."""
+    incident: Incident | None = field(default=None, name="trouble")
+    """Of the latest run that ended, and said something about the whole spider."""
+    events: list[dict[str, Any]] = []
+    """Not yet published."""
+    unfinished: Literal["copy", "drop"] | None = None
+    """This is no run but a stand-in, while the spider's data is only partly there."""
+
+    def check_whole(self) -> None:
+        if self.unfinished:
+            raise TrotlineError(
+                f"a {self.unfinished} of {self.spider} is under way here, or was interrupted. "
+                f"To finish it, run that `trotline {self.unfinished}` again"
+            )
+
+    @property
+    def is_open(self) -> bool:
+        return self.state != "done"
+
+    @property
+    def shows_as_it_goes(self) -> bool:
+        """Whether batches publish their own pages. Before a spider's first run there is nothing to protect."""
+        return self.data_version == 1
+
+    @property
+    def is_publishing(self) -> bool:
+        """Whether some entities may show its changes, and others not yet."""
+        return self.state == "closing" and not self.shows_as_it_goes and self.closing.phase in _PUBLISHING
+
+    def reached(self, page: PageRow) -> bool:
+        return page.run == self.number and page.revision >= self.traversal
+
+    def has_staged(self, page: PageRow) -> bool:
+        return page.staged is not None and page.staged.run == self.number
+
+    def misses(self, page: PageRow) -> bool:
+        """Whether readers see what a page gave, though the run did not come to it, or found it to be no more."""
+        if page.published is None or page.job.is_file:
+            return False
+        return not self.reached(page) or (page.outcome in ("dead", "redirect", "skipped") and not page.unverified)
+
+    def with_data_version(self, data_version: int, at: float) -> list[tuple[int, float]]:
+        return [*self.extra_versions[-19:], (data_version, at)]
+
+    def suspends(self, host_queue: HostQueue) -> bool:
+        """A run that is held for the site's sake can still be reparsed."""
+        return self.suspension is not None and (self.offline or not host_queue.is_archive)
+
+    @property
+    def final_data_version(self) -> int:
+        return self.data_version - self.is_open

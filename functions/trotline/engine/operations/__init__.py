@@ -1,0 +1,1 @@
+"""What the schedule and an operator do to spiders and their runs."""

@@ -1,0 +1,164 @@
+"""Telling the operator: one message for each kind of trouble across all spiders, at most daily, and when it is over."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from trotline.engine.core.context import Engine
+from trotline.engine.core.ports import Alert
+from trotline.engine.frontier.skew import is_ahead
+from trotline.engine.model.runs import AlertState, Incident, Run
+from trotline.engine.query.redaction import redacted
+from trotline.engine.query.waits import waits
+from trotline.engine.runs import incidents
+from trotline.engine.storage.data import counters
+from trotline.engine.util.text import iso, printable
+
+_DAY = 86400
+_PATIENCE = 15 * 60
+_RECOVERED = "recovered"
+_MOST_IN_FULL, _BYTES_OF_EACH = 15, 12_000  # SNS takes 256 KB
+
+
+class Expected(NamedTuple):
+    """A spider that is deployed or watched."""
+
+    url: str
+    due: float | None
+    """When its next run should start."""
+
+
+def send_due(engine: Engine, current_runs: Mapping[str, Run], expected: Mapping[str, Expected]) -> bool:
+    """Gives whether all has been told, which it may not be if another worker is at it.
+
+    Each message is sent before it is recorded: a crash can repeat an alert, but not lose one.
+    """
+    data = engine.data
+    alert_state = data.alert_states.get_many(current_runs)
+    watched = {name: run for name, run in current_runs.items() if name in expected or run.spec.url}
+    moved = {
+        name: _with_progress(engine, run, _past(engine, alert_state.get(name, AlertState())))
+        for name, run in watched.items()
+    }
+    found = {name: incident_of(engine, run, moved[name], expected.get(name)) for name, run in watched.items()}
+    news = {name: _news(engine, watched[name], moved[name], incident) for name, incident in found.items()}
+    changed = {name: row for name, (row, _) in news.items() if row != alert_state.get(name, AlertState())}
+    if not changed:
+        return True
+    with engine.lease("alerts") as mine:
+        if not mine or data.alert_states.get_many(current_runs) != alert_state:
+            return False
+        groups = defaultdict(list)
+        for name in changed:
+            groups[news[name][1]].append(name)
+        for kind, names in groups.items():
+            if kind:
+                # Things may have changed by the time that a crash is made good, and what was sent must be put right.
+                unsure = {name: _unsure(moved[name], found[name]) for name in names}
+                data.alert_states.put(unsure)
+                current = {
+                    name: replace(each, lines=redacted(data, watched[name], each.lines))
+                    for name in names
+                    if (each := found[name])
+                }
+                engine.notifier.alert(_alert(engine, kind, current) if current else _recovery(engine, unsure))
+            data.alert_states.put({name: changed[name] for name in names})
+    return True
+
+
+def _past(engine: Engine, alert_state: AlertState) -> AlertState:
+    """Leave out the times from a clock that was ahead, which would hold back alerts until they came."""
+    now = engine.clock.now()
+    alert_state = replace(alert_state, at={kind: at for kind, at in alert_state.at.items() if not is_ahead(at, now)})
+    return replace(alert_state, progress_at=now) if is_ahead(alert_state.progress_at, now) else alert_state
+
+
+def _unsure(alert_state: AlertState, incident: Incident | None) -> AlertState:
+    return replace(alert_state, unsure=incident.kind if incident else alert_state.unsure or alert_state.kind)
+
+
+def _with_progress(engine: Engine, run: Run, alert_state: AlertState) -> AlertState:
+    """Progress is noted every five minutes at most, which is a write that a moving run does not need each minute."""
+    now = engine.clock.now()
+    if not run.is_open or now - alert_state.progress_at < _PATIENCE / 3:
+        return alert_state
+    done = engine.data.store.counts(counters(run)).get("done", 0)
+    progress = f"{run.revision} {run.state} {run.requeue.cursor} {run.closing} {done} {bool(run.suspension)}"
+    return alert_state if progress == alert_state.progress else replace(alert_state, progress=progress, progress_at=now)
+
+
+def incident_of(engine: Engine, run: Run, alert_state: AlertState, expected: Expected | None) -> Incident | None:
+    data, now = engine.data, engine.clock.now()
+    if run.is_open and (incident := incidents.of_open_run(data, run)):
+        return incident
+    if run.is_open and not run.suspension and now - alert_state.progress_at > _PATIENCE:
+        soonest = min((wait.until for wait in waits(data, run)), default=0)
+        if soonest < now - _PATIENCE / 2:
+            lines = [
+                f"Run {run.number} has not moved since {iso(alert_state.progress_at)}.",
+                *incidents.next_url(data, run),
+            ]
+            return Incident("stalled", lines, ["status"])
+    if expected and expected.due and not run.suspension and alert_state.copied != run.number:
+        # A run that overruns its turn is not news until it has taken as long again.
+        grace = max(expected.due - run.schedule_base, 3600) if run.is_open else _PATIENCE
+        if now - expected.due > grace:
+            why = f"run {run.number} is still open" if run.is_open else "the schedule was not running"
+            lines = [f"The run that was due at {iso(expected.due)} did not start: {why}.", f"  of {expected.url}"]
+            return Incident("late", lines, ["status"])
+    return run.incident
+
+
+def _news(
+    engine: Engine, run: Run, alert_state: AlertState, incident: Incident | None
+) -> tuple[AlertState, str | None]:
+    """What the operator will have been told, and the kind of message that tells them, if one is due."""
+    now = engine.clock.now()
+    kind = incident.kind if incident else _RECOVERED
+    last = alert_state.at.get(kind, 0)
+    if incident is None:
+        # Holding back a second recovery in a day keeps a spider that flaps from alerting with each run.
+        due = alert_state.kind is not None and now - last >= _DAY
+    else:
+        # What the last run showed is not repeated while the next is finding out whether it still holds.
+        is_old = incident is run.incident and kind == alert_state.kind and (run.result.finished or 0) <= last
+        still_so = not is_old or kind == "suspect"
+        due = alert_state.kind is None or (now - last >= _DAY and still_so)
+    if not (due or alert_state.unsure):
+        return alert_state, None
+    return replace(
+        alert_state, kind=incident.kind if incident else None, at=alert_state.at | {kind: now}, unsure=None
+    ), kind
+
+
+def _alert(engine: Engine, kind: str, found: Mapping[str, Incident]) -> Alert:
+    lines = [engine.notifier.title]
+    for name, incident in list(found.items())[:_MOST_IN_FULL]:
+        said = "\n".join(f"  {printable(line)}" for line in incident.lines[:30])
+        lines += ["", name, *said.encode()[:_BYTES_OF_EACH].decode(errors="ignore").splitlines()]
+        lines += [_command_line(command, name, engine.notifier.where) for command in incident.commands]
+    if rest := list(found)[_MOST_IN_FULL:]:
+        lines += ["", f"The same goes for {', '.join(rest[:500])}.", f"  trotline status {engine.notifier.where}"]
+    return _message(incidents.SUBJECTS[kind], list(found), lines)
+
+
+def _command_line(command: str, spider: str, where: str) -> str:
+    verb, *flags = command.split()
+    return " ".join(["  trotline", verb, spider, *flags, where])
+
+
+def _recovery(engine: Engine, alert_state: Mapping[str, AlertState]) -> Alert:
+    lines = [
+        f"{name} has recovered from: {incidents.SUBJECTS[row.unsure or '']}."
+        for name, row in list(alert_state.items())[:500]
+    ]
+    return _message(
+        _RECOVERED, list(alert_state), [engine.notifier.title, "", *lines, f"  trotline status {engine.notifier.where}"]
+    )
+
+
+def _message(subject: str, spiders: list[str], lines: list[str]) -> Alert:
+    who = spiders[0] if len(spiders) == 1 else f"{len(spiders)} spiders"
+    return Alert(f"{who}: {subject}", "\n".join(printable(line.rstrip()) for line in lines))

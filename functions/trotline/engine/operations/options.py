@@ -1,0 +1,28 @@
+"""The options of one `crawl` that the next keeps, because the site would answer differently without them."""
+
+from typing import Any
+
+from trotline.engine.model.runs import Run
+
+FLAGS = {"headers": "--user-agent", "api": "--api", "render": "--render", "robots": "--ignore-robots"}
+
+
+def of_open_run(latest: Run | None) -> dict[str, Any]:
+    """Give the options that a run goes on with when `crawl` takes it up."""
+    return (
+        {name: value for name, value in latest.spec.options.items() if name in FLAGS}
+        if latest and latest.is_open
+        else {}
+    )
+
+
+def of_url(latest: Run) -> dict[str, Any]:
+    """Give the options that a URL's spider has when it is asked for by name, since it has no file to hold them.
+
+    A new run never ignores robots.txt unless it is told to.
+    """
+    return {
+        name: value
+        for name, value in latest.spec.options.items()
+        if latest.spec.url and name in FLAGS and name != "robots"
+    }

@@ -1,0 +1,140 @@
+"""The tick: tell the operator what is wrong, start the runs that are due, and keep the open ones moving."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from datetime import datetime
+from functools import partial
+
+from cronsim import CronSim
+from msgspec.structs import replace
+
+from trotline.authoring.settings import Settings
+from trotline.authoring.urls import absolute
+from trotline.engine.core.context import Engine
+from trotline.engine.fetch import logins
+from trotline.engine.frontier.skew import is_ahead
+from trotline.engine.model.runs import Run, RunSpec
+from trotline.engine.operations import alerts
+from trotline.engine.operations.schedule_cache import ScheduleCache, invalidate
+from trotline.engine.runs import lifecycle
+from trotline.engine.storage.data import counters
+
+# Ticks come a minute apart, give or take. Without slack, a tick that is a moment early would cost a whole minute.
+_SLACK = 15
+
+Charging = Callable[[str], AbstractContextManager[object]]
+"""Is entered, with the name of a run's counters, around the work for that run."""
+
+
+def next_start(settings: Settings, latest: Run, now: float = math.inf) -> float | None:
+    """When the run after `latest` is due; None for a spider that runs only when asked.
+
+    Nobody knows when a run really was whose times lie in the future, so the next one is due `now`.
+    """
+    if settings.every is None or latest.unfinished:
+        return None
+    if is_ahead(latest.schedule_base, now) or is_ahead(latest.result.finished, now):
+        return now
+    if isinstance(settings.every, str):
+        # In the hour that the end of daylight saving repeats, CronSim gives times from its first passing.
+        matches = CronSim(settings.every, datetime.fromtimestamp(latest.schedule_base, settings.timezone))
+        due = next(at for at in map(datetime.timestamp, matches) if at > latest.schedule_base)
+    else:
+        due = latest.schedule_base + settings.every - _SLACK if latest.number else latest.schedule_base
+    return max(due, (latest.result.finished or 0) + settings.min_interval) if latest.number else due
+
+
+def tick(
+    engine: Engine,
+    spiders: Mapping[str, Settings],
+    *,
+    others: bool = True,
+    charging: Charging = nullcontext,
+    schedule_cache: ScheduleCache | None = None,
+    specs: Mapping[str, RunSpec] = {},
+) -> None:
+    """Send alerts, start the runs that are due, and move the open ones on. This is safe to run twice at once.
+
+    One spider's error holds up no other, and is raised at the end. `specs` says where a laptop's spiders are.
+    With `others`, it also sees to the runs of spiders that are not in `spiders`. With `attention`, only to what is due.
+    """
+    if schedule_cache:
+        seen = schedule_cache.runs(engine, spiders)
+    else:
+        stored = engine.data.current_runs.items() if others else engine.data.current_runs.get_many(spiders).items()
+        seen = dict.fromkeys(spiders) | dict(stored)
+    current_runs = {name: run for name, run in sorted(seen.items()) if run}
+    now = engine.clock.now()
+    expected = {
+        name: alerts.Expected(absolute(spiders[name].url[0]) or "", next_start(spiders[name], run, now))
+        for name, run in current_runs.items()
+        if name in spiders
+    }
+    # Alerts come first, or a new run could hide how the last one ended.
+    is_told = False
+
+    def review() -> None:
+        nonlocal is_told
+        is_told = alerts.send_due(engine, current_runs, expected)
+
+    chores: list[Callable[[], None]] = [review]
+    chores += [
+        partial(_see_to, engine, name, spiders.get(name), specs.get(name, RunSpec()), run, charging, schedule_cache)
+        for name, run in seen.items()
+    ]
+    errors = []
+    for chore in chores:
+        try:
+            chore()
+        except Exception as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+    if schedule_cache and is_told:
+        for name, run in current_runs.items():
+            if not (run.is_open or run.events):
+                schedule_cache.leave(name, until=expected[name].due if name in expected else None)
+
+
+def _see_to(
+    engine: Engine,
+    name: str,
+    settings: Settings | None,
+    spec: RunSpec,
+    run: Run | None,
+    charging: Charging,
+    schedule_cache: ScheduleCache | None,
+) -> None:
+    if settings:
+        run = _start_if_due(engine, name, settings, spec, run)
+    if run and run.suspension and run.suspension.by == "login":
+        suspension = run.suspension
+        if logins.hash_of(name, engine.credentials(name)) not in (None, suspension.password):
+            if schedule_cache:  # its host queues rest for as long as it is held
+                invalidate(engine)
+                schedule_cache.idle_until.clear()
+            engine.data.current_runs.update(
+                name, lambda now: replace(now, suspension=None) if now and now.suspension == suspension else None
+            )
+    if run and (run.is_open or run.events):
+        with charging(counters(run)):
+            lifecycle.advance(
+                engine, name, offer=True, idle_until=schedule_cache.idle_until if schedule_cache else None
+            )
+
+
+def _start_if_due(engine: Engine, name: str, settings: Settings, spec: RunSpec, seen: Run | None) -> Run | None:
+    now = engine.clock.now()
+
+    def start(latest: Run | None) -> Run | None:
+        # A cron spider's first run is at the first match after it was deployed, so that moment is kept.
+        if latest and not (latest.number or latest.unfinished) and is_ahead(latest.schedule_base, now):
+            latest = None
+        known = latest or Run(name, 0, "done", now, now)
+        due = None if known.is_open else next_start(settings, known, now)
+        if due is not None and now >= due:
+            return lifecycle.next_run(engine, known, name, spec, now)
+        return None if latest else known
+
+    return seen if start(seen) is None else engine.data.current_runs.update(name, start)

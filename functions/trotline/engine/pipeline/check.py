@@ -1,0 +1,116 @@
+"""The check stage: decide whether a response is the page that was asked for."""
+
+import re
+import traceback
+from dataclasses import replace
+from pathlib import Path
+
+import trotline
+from trotline.authoring.errors import Blocked, Forbidden, LoggedOut, Retry, Skip, TooLarge
+from trotline.authoring.page import is_html
+from trotline.authoring.urls import host_of
+from trotline.engine.core.context import RunContext
+from trotline.engine.core.loaded_spider import LoadedSpider
+from trotline.engine.fetch.batch import Deferred, Disposition, Done, Redirect, Task, refusal
+from trotline.engine.http import challenges
+from trotline.engine.http.jobs import MOST_HOPS, redirected
+from trotline.engine.http.status import REDIRECTS, status_text
+from trotline.engine.model.jobs import Failure
+from trotline.engine.model.response import Response, page_of
+from trotline.engine.util.text import error_text, legible
+
+_TROTLINE = Path(trotline.__file__).parent
+_LOGIN_URL = re.compile(r"log-?[io]n|sign-?(?:in|up)|sign_in|register|password", re.IGNORECASE)
+
+
+def check(context: RunContext, task: Task) -> Disposition | None:
+    """None if the task may go on to extraction; a page is then ready in `task.page`."""
+    response, entry = task.response, task.entry
+    assert response is not None
+    disposition = _by_status(context, task, response)
+    is_refusal = response.status in (401, 403) or (response.status == 404 and entry.job.vital and entry.job.refusals)
+    if disposition and not is_refusal:
+        return disposition
+    # A web page in place of a file may be the sign of a lost session.
+    if entry.job.is_file and not (
+        context.loaded.checks and is_html(response.headers.get("content-type", ""), response.body)
+    ):
+        return disposition
+    page = page_of(response, task.stamp)
+    try:
+        context.loaded.spider.check(page)
+    except Exception as error:
+        # Such a page is shown to `check` in case it is a lost session, but is not what `check` was written for.
+        if isinstance(error, Retry | Blocked | LoggedOut) or not (is_refusal or entry.job.is_file):
+            return disposition_of(error, task)
+    if entry.job.is_file:
+        return disposition
+    task.page = page
+    unfinished = Failure(response.unfinished) if response.unfinished else None
+    if entry.job.refusals:
+        return unfinished
+    is_form = disposition is None and challenges.is_login_form(page)
+    if (is_form or response.status == 401) and _expects_a_member(context.loaded, task):
+        return disposition_of(LoggedOut(), task)
+    return refusal(entry, "forbidden", "it is a login form") if is_form else disposition or unfinished
+
+
+def disposition_of(error: Exception, task: Task) -> Disposition:
+    """What it means when a spider's code raises."""
+    said = legible(task.without_secrets(str(error)))
+    if isinstance(error, Skip):
+        return Done("skipped", said or None)
+    if isinstance(error, Forbidden):
+        return refusal(task.entry, "forbidden", said or "the site does not show it")
+    if not isinstance(error, Retry | Blocked | LoggedOut) or task.entry.replay:
+        return Done("unparsed", error_text(error, task.without_secrets) + spider_line(error))
+    if task.how != "fetched":
+        return Deferred(throttled=True)  # the archived page says nothing of the site today, so ask it
+    if isinstance(error, Retry):
+        return Failure(said or "the spider asked for a retry")
+    return Deferred(throttled=True, blocked=said) if isinstance(error, Blocked) else Deferred(logged_out=True)
+
+
+def _expects_a_member(loaded: LoadedSpider, task: Task) -> bool:
+    """A spider with a `check` of its own knows better, and a link to the login page is no lost session."""
+    return loaded.logs_in and not loaded.checks and not _LOGIN_URL.search(task.entry.job.url.split("/", 3)[3])
+
+
+def _by_status(context: RunContext, task: Task, response: Response) -> Disposition | None:
+    entry, status = task.entry, response.status
+    if status in REDIRECTS and "location" in response.headers:
+        return _redirect(context, task, response)
+    if status in (404, 410):
+        dead = refusal(entry, "dead", status_text(status))
+        return replace(dead, dead_at=response.at) if isinstance(dead, Done) else dead
+    if status in (401, 403, 451):
+        return refusal(entry, "forbidden", status_text(status))
+    if not 200 <= status < 300:
+        return Failure(status_text(status), "permanent")
+    if response.cut == "too large":
+        return Failure(f"larger than max_size ({context.settings.max_size:,} bytes)", "permanent")
+    if response.cut == "not html":
+        return refusal(entry, "skipped", f"not HTML but {response.headers.get('content-type', 'unknown')[:80]}")
+    return None
+
+
+def _redirect(context: RunContext, task: Task, response: Response) -> Disposition:
+    entry = task.entry
+    target = redirected(entry.request, response.status, response.headers["location"])
+    if target is None:
+        return refusal(entry, "dead", "it redirects to something that is no web URL, or is too long for one")
+    if entry.redirects >= MOST_HOPS:
+        return Failure(f"a redirect loop, or more than {MOST_HOPS} redirects", "permanent")
+    if not entry.job.is_file and not context.loaded.scope.allows_redirect(target.url):
+        if entry.job.guest:  # such as to a sign-in, which shows that a guest cannot have the page
+            return Done("skipped", f"a guest is sent to {host_of(target.url)}")
+        return refusal(entry, "forbidden", f"it redirects to {host_of(target.url)}, which is not in `url` or `hosts`")
+    return Redirect(target)
+
+
+def spider_line(error: Exception) -> str:
+    """The innermost line of the spider's own code, if the error passed through any."""
+    frames = traceback.extract_tb(error.__traceback__)
+    outside = [frame for frame in frames if not Path(frame.filename).is_relative_to(_TROTLINE)]
+    own = [frame for frame in outside if frame.filename == outside[0].filename]
+    return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own and not isinstance(error, TooLarge) else ""

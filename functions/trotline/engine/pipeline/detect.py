@@ -1,0 +1,33 @@
+"""The first page of a URL's first run shows which ready spider the site needs."""
+
+from msgspec.structs import replace
+
+from trotline.authoring.urls import absolute
+from trotline.engine.core.ports import Kinds
+from trotline.engine.fetch.batch import Batch, Deferred, Task
+from trotline.engine.http.status import REDIRECTS
+from trotline.engine.model.response import Response, page_of
+
+
+def detect(batch: Batch, task: Task) -> Deferred | None:
+    """Hand the batch to that spider. All of them start with the same job, so the run just goes on."""
+    context, response = batch.context, task.response
+    if context.run.spec.kind or not context.run.spec.url or task.entry.depth or response is None:
+        return None
+    kind = _kind_shown(context.engine.kinds, response)
+    if kind is None:
+        return None
+    context.amend(lambda run: setattr(run.spec, "kind", kind))
+    batch.context = context = context.engine.context(context.run)
+    task.entry = replace(task.entry, job=replace(task.entry.job, refusals=context.loaded.starts[0].refusals))
+    # This was a guest's view.
+    return Deferred() if context.loaded.logs_in and context.engine.credentials(context.name) else None
+
+
+def _kind_shown(kinds: Kinds, response: Response) -> str | None:
+    if response.status in REDIRECTS:  # a careers page may only lead on to its board
+        return kinds.of_url(absolute(response.headers.get("location", "")) or response.url)
+    if response.status not in (200, 401, 403):
+        return None
+    kind = kinds.of_page(page_of(response))
+    return kind if kind != "website" or response.status == 200 else None

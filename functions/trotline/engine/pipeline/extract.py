@@ -1,0 +1,165 @@
+"""The extract stage: run a page's step, and turn what it yields into claims and jobs."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from trotline.authoring import limits
+from trotline.authoring.entity import Entity, fields_of, type_of
+from trotline.authoring.errors import Forbidden, SpiderError
+from trotline.authoring.follow import Follow
+from trotline.authoring.notes import LeftOut, Roll
+from trotline.authoring.page import Page
+from trotline.authoring.urls import canonical_url
+from trotline.authoring.values import Odd, Source, plain
+from trotline.engine.core.loaded_spider import LoadedSpider
+from trotline.engine.fetch.batch import Done
+from trotline.engine.http.jobs import jobs_of, without_queued
+from trotline.engine.model.entities import Claim, Flag
+from trotline.engine.model.jobs import Job
+from trotline.engine.model.keys import key_of
+from trotline.engine.pipeline import files
+from trotline.engine.privacy.redact import remover
+from trotline.engine.privacy.session_ids import Sessionless, certain_ids, ids_on_links
+from trotline.engine.storage import api_keys
+from trotline.engine.util.digest import digest
+from trotline.engine.util.text import error_text
+
+_VALUES_SHOWN = 5
+
+_Disagreements = dict[tuple[str, str, str], dict[str, Any]]
+"""(Type, key, field) -> the values that a page's rows with that key give it, by their digests."""
+
+
+def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Collection[str] = ()) -> Done:
+    """Raises whatever the step raises; nothing that it yielded before then counts.
+
+    `secrets`, and what the page's URLs show to be session ids, are taken out wherever they turn up in a value.
+    """
+    result = Done("parsed", claims={})
+    on_links, disagreements = ids_on_links(page, job, loaded.starts), _Disagreements()
+    ids = {*secrets, *on_links, *certain_ids(page.url), *certain_ids(page.source)}
+    blank = remover(ids) if ids else None
+    sessionless = Sessionless(page, secrets, on_links) if secrets or on_links else None
+    page = sessionless.page if sessionless else page
+    source, url = Source(page, loaded.settings.timezone), canonical_url(page.url)
+    rank = job.step, run, job.identity(), blank(url) if blank else url
+    try:
+        # A copy, since the jobs of one `follow` share their arguments and a step might change them.
+        for item in _flatten(getattr(loaded.spider, job.step)(page, **plain(job.args))):
+            if isinstance(item, Entity):
+                _add_entity(result, item, source, Claim(*rank), blank, disagreements)
+            elif isinstance(item, Follow):
+                _add_jobs(result, loaded, item, page)
+            elif isinstance(item, LeftOut):
+                result.left_out.append((type_of(type(item.entity)), _filled(item.entity, source, Claim(*rank))))
+            elif isinstance(item, Roll):
+                _add_roll(result, item)
+            else:
+                raise SpiderError(f"{job.step} yielded {type(item).__name__}; a step yields entities and follow(...)")
+    except Forbidden as error:
+        if not result.claims:
+            raise
+        result.unverified, result.cause = True, result.cause or error_text(error).removeprefix("Forbidden: ")
+    _flag_disagreements(result, disagreements)
+    if keys := api_keys.in_jobs([*result.jobs, *files.jobs_for(result)]):
+        result.api_keys = api_keys.not_given(keys, job, [page.url, *page.headers.values(), page.source])
+    if blank:
+        for found in result.jobs:
+            if sessionless:
+                sessionless.mend(found)
+            if (shown := blank(canonical_url(found.url))) != canonical_url(found.url):
+                found.blanked = shown
+    if result.cause is None and page.oddities:
+        result.cause = page.oddities[0]
+    return result
+
+
+def _flatten(results: Any) -> Any:
+    """A step may also return one result, or nothing."""
+    return () if results is None else (results,) if isinstance(results, Entity | Follow | Roll | LeftOut) else results
+
+
+def _add_roll(result: Done, roll: Roll) -> None:
+    name, ids = "" if roll.listing is None else str(roll.listing)[:500], [digest(str(id)) for id in roll.ids]
+    total, earlier = result.listings.get(name, (0, ""))
+    result.listings[name] = max(total, int(roll.total or 0)), earlier + "".join(ids)
+    result.roll += ids
+    result.total = max(result.total, int(roll.total or 0))
+
+
+def _add_entity(
+    result: Done,
+    entity: Entity,
+    source: Source,
+    claim: Claim,
+    blank: Callable[[Any], Any] | None,
+    disagreements: _Disagreements,
+) -> None:
+    kind, fields = type_of(type(entity)), fields_of(type(entity))
+    _filled(entity, source, claim)
+    if blank:
+        claim.values = blank(claim.values)
+        claim.flags = {name: Flag(*blank([flag.raw, flag.cause])) for name, flag in claim.flags.items()}
+    keys = [name for name, field in fields.items() if field.key]
+    if bad := next((name for name in keys if name not in claim.values), None):
+        # There is nowhere to keep a flag, so the page carries the fault. Its other entities and links are good.
+        flag = claim.flags[bad]
+        result.outcome, result.cause = "unparsed", f"{kind}.{bad} is a key, and {flag.raw!r:.80} is {flag.cause}"
+        return
+    assert result.claims is not None
+    result.classes[kind] = type(entity)
+    result.all_classes.add(type(entity))
+    key = key_of([claim.values[name] for name in keys])
+    result.jobs_before.setdefault((kind, key), len(result.jobs))
+    earlier = result.claims.setdefault(kind, {}).setdefault(key, claim)
+    if earlier is not claim:
+        for name, value in claim.values.items():
+            if (was := earlier.values.get(name, value)) != value and not fields[name].volatile:
+                disagreements.setdefault((kind, key, name), {digest(was): was})[digest(value)] = value
+        earlier.values |= claim.values
+        earlier.flags = {name: flag for name, flag in earlier.flags.items() if name not in claim.values} | claim.flags
+
+
+def _flag_disagreements(result: Done, disagreements: _Disagreements) -> None:
+    """The last row's value stands beside the flag, which holds the first few of them."""
+    for (kind, key, name), values in disagreements.items():
+        keys = ", ".join(each.name for each in fields_of(result.classes[kind]).values() if each.key)
+        cause = f"rows of this page that share a key give {len(values):,} different values; is the key ({keys}) wrong?"
+        (result.claims or {})[kind][key].flags[name] = Flag(list(values.values())[:_VALUES_SHOWN], cause)
+
+
+def _filled(entity: Entity, source: Source, claim: Claim) -> Claim:
+    fields = fields_of(type(entity))
+    for name, raw in vars(entity).items():
+        try:
+            value = fields[name].read(raw, source)
+        except Exception as error:
+            value = Odd(raw, error_text(error).removeprefix("ValueError: ").removeprefix("ValidationError: "))
+        if isinstance(value, Odd):
+            claim.flags[name], value = Flag(_storable(value.raw), value.cause), value.value
+        if value is not None:
+            claim.values[name] = value
+    return claim
+
+
+def _storable(raw: object) -> Any:
+    try:
+        return plain(raw)
+    except (TypeError, ValueError, RecursionError):
+        return ascii(raw)
+
+
+def _add_jobs(result: Done, loaded: LoadedSpider, follow: Follow, page: Page) -> None:
+    if not hasattr(loaded.spider, follow.step):
+        raise SpiderError(f"follow() was given {follow.step}, which is not a method of this spider")
+    limits.check_links(len(result.jobs) + len(follow.to))
+    if loaded.settings.max_depth is None:  # or a shorter way to a page would count
+        follow, known = without_queued(follow, loaded.queued)
+        result.queued += known
+    for job in jobs_of(follow, page.base, renders=loaded.renders):
+        if not loaded.scope.allows_link(job.url, page.url):
+            continue
+        if len(job.url) > limits.LONGEST_URL:
+            page.oddities.append(f"a link of more than {limits.LONGEST_URL:,} characters was left out")
+        else:
+            result.jobs.append(job)

@@ -1,0 +1,141 @@
+"""A job's page row: how it ended, where its response is archived, and what it gave."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from trotline.engine.core.context import RunContext
+from trotline.engine.fetch.batch import Batch, Done, Task
+from trotline.engine.fetch.cache import content_digest, validators
+from trotline.engine.http.cookies import session_ids_in_header
+from trotline.engine.model.jobs import Fetched, Job, Output, PageRow, QueuedJob
+from trotline.engine.storage import archive, outputs
+from trotline.engine.util.digest import digest
+
+
+def archive_responses(batch: Batch) -> None:
+    """Archive what the site sent, unless the archive has it. Leaves each good response's place in `task.fetched`."""
+    context = batch.context
+    pack = archive.Pack(context.data, context.name, context.run.number, context.now())
+    session_ids, files = _session_ids(batch), dict[str, bytes]()
+    for aside in batch.extra_responses:
+        pack.add(archive.with_secret_spans(aside, session_ids))
+    for task in batch.tasks:
+        response, disposition, before = task.response, task.disposition, task.before.get(task.page_id)
+        if response is None or task.how != "fetched":
+            continue
+        content, known = content_digest(response), task.known
+        response = archive.with_secret_spans(response, session_ids)
+        if isinstance(disposition, Done) and disposition.file:
+            # A full run brings back a lost blob.
+            if context.run.spec.full or not (before and before.file == disposition.file):
+                files[disposition.file.sha256] = response.body
+            response = replace(response, body=b"", file=disposition.file.sha256)
+        if not (
+            isinstance(disposition, Done)
+            and disposition.is_good
+            and not response.cut
+            and (response.status < 300 or disposition.claims is not None)
+        ):
+            pack.add(response)
+            continue
+        run, place = (known.run, known.place) if known and known.digest == content else (context.run.number, None)
+        # A job that was sent back may have been so because its archived page could not be read.
+        where, when = (not task.entry.times_throttled and place) or pack.add(response), (response.at, response.at)
+        task.fetched = Fetched(
+            response.url, run, *when, where, content, *validators(response), task.stamp, task.secrets
+        )
+        task.fetched.etag_ignored = task.asked_by_etag and place is not None
+        if (actions := context.loaded.actions_for(task.entry.job)) is not None:
+            task.fetched.rendered = digest(actions)
+    context.data.keep_files(context.name, files)
+    pack.write()
+
+
+def _session_ids(batch: Batch) -> set[str]:
+    """Those that its pages showed, and the jar's: an error, a header or robots.txt may show one that no page did."""
+    context, ids = batch.context, {id for task in batch.tasks for id in task.secrets}
+    sent = [*batch.extra_responses, *(task.response for task in batch.tasks if task.response and task.how == "fetched")]
+    if sent:
+        given = context.loaded.scope.headers(sent[-1].url).get("cookie", "")
+        ids |= batch.session_ids | session_ids_in_header(given)
+    return ids
+
+
+def ended(context: RunContext, entry: QueuedJob, job: Job, result: Done, before: PageRow | None) -> PageRow:
+    """A job's row with a new outcome, and what the job gave earlier still in place."""
+    run = context.run
+    row = PageRow(job, run.number, run.revision, result.outcome, entry.depth, result.cause, parent=entry.parent)
+    row.unverified, row.dead_at = result.unverified, result.dead_at
+    if result.outcome != "parsed":
+        row.referrer, row.tries = entry.referrer, entry.tries
+    if before:
+        row.fetched, row.outdated = before.fetched, before.fetched is not None
+        row.published, row.entities, row.retired = before.published, before.entities, before.retired
+        row.staged = before.staged and replace(before.staged, run=0)  # it must not be published, nor trusted
+        row.leads_to = before.leads_to if row.is_unseen else None
+    if job.is_file and result.outcome in ("stored", "missing"):
+        missing = result.cause if result.outcome == "missing" else None
+        file = (missing and row.published and row.published.file) or result.file
+        _stage(context, row, Output(run.number, digest((file, missing)), file=file, missing=missing))
+    return row
+
+
+def rows_for(context: RunContext, task: Task, result: Done, pack: outputs.Pack) -> Iterator[tuple[str, PageRow]]:
+    entry, before = task.entry, task.before.get(task.page_id)
+    if task.fetched is None or not result.is_good:
+        row = ended(context, entry, entry.job, result, task.before.get(entry.id))
+        yield entry.id, replace(row, leads_to=entry.redirect) if result.outcome == "redirect" else row
+        return
+    if entry.replay == "old" and before:
+        row = replace(before, revision=context.run.revision)
+        if before.outcome in ("parsed", "unparsed") and result.outcome in ("parsed", "unparsed"):
+            row.outcome, row.cause = result.outcome, result.cause
+        row.staged = None
+    else:
+        row = ended(context, entry, entry.job if task.page_id == entry.id else entry.request, result, before)
+        row.fetched, row.outdated, row.how, row.leads_to = task.fetched, False, task.how, None
+        if task.page_id != entry.id:
+            row.parent = entry.id  # whose row is the one that says so, should the site refuse this page one day
+        # Under a renamed step the row is new, though the run has asked for its page.
+        if (
+            entry.replay
+            and before
+            and (before.run == context.run.number or task.fetched.checked >= context.run.started)
+        ):
+            row.how = before.how  # a reparse learns nothing about the site
+    if result.claims is not None:
+        _stage_claims(context, row, result, pack)
+    yield task.page_id, row
+    if task.page_id != entry.id:
+        redirect = ended(context, entry, entry.job, Done("redirect"), task.before.get(entry.id))
+        yield entry.id, replace(redirect, leads_to=entry.redirect)
+
+
+def _stage_claims(context: RunContext, row: PageRow, result: Done, pack: outputs.Pack) -> None:
+    claims = {kind: by_key for kind, by_key in (result.claims or {}).items() if by_key}
+    links = sorted({*result.queued, *(job.identity() for job in result.jobs)})
+    filled: dict[str, dict[str, int]] = {}
+    kept = [(kind, claim) for kind, by_key in claims.items() for claim in by_key.values()]
+    for kind, claim in kept + result.left_out:
+        counts = filled.setdefault(kind, {})
+        for name in claim.values | claim.flags:
+            counts[name] = counts.get(name, 0) + (name in claim.values)
+    listed = outputs.digests_of(claims)
+    output = Output(context.run.number, digest((listed, links, filled, result.total)), None, filled, result.total)
+    if _stage(context, row, output):
+        output.place = pack.add(outputs.Contents(claims, links))
+        if row.published is output:
+            row.entities = listed
+
+
+def _stage(context: RunContext, row: PageRow, output: Output) -> bool:
+    """Put an output into its page's row, unless it is what readers see already. Gives whether it was new."""
+    row.staged = None
+    if row.published and row.published.digest == output.digest:
+        return False
+    if context.run.shows_as_it_goes:
+        row.published = output
+    else:
+        row.staged = output
+    return True

@@ -1,0 +1,41 @@
+"""One page's way through the stages."""
+
+from collections.abc import Callable
+
+from trotline.authoring.errors import TooLarge
+from trotline.engine.core.context import RunContext
+from trotline.engine.fetch import cache
+from trotline.engine.fetch.batch import Batch, Disposition, Task
+from trotline.engine.model.response import Response
+from trotline.engine.pipeline import files
+from trotline.engine.pipeline.check import check, disposition_of
+from trotline.engine.pipeline.detect import detect
+from trotline.engine.pipeline.extract import extract
+
+
+def process(batch: Batch, task: Task, fetch: Callable[[Task], Response | Disposition]) -> Disposition:
+    """Fetch a page, detect its kind of site, check it and extract from it. The first stage with an outcome ends it."""
+    answer = fetch(task)
+    if not isinstance(answer, Response):
+        return answer
+    task.response = answer
+    with batch.budget.parsing:
+        try:
+            if deferred := detect(batch, task):
+                return deferred
+            if outcome := check(batch.context, task):
+                return outcome
+            return _extract(batch.context, task, answer)
+        except TooLarge as error:
+            return disposition_of(error, task)
+        finally:
+            task.page = None  # a parsed tree is many times the size of its page
+
+
+def _extract(context: RunContext, task: Task, response: Response) -> Disposition:
+    if task.page is None:
+        return files.identify(task.entry.job, response)
+    try:
+        return extract(context.loaded, task.entry.request, task.page, cache.version_of(context, task), task.secrets)
+    except Exception as error:
+        return disposition_of(error, task)

@@ -1,0 +1,91 @@
+"""A batch of one host queue's jobs, from message to table."""
+
+from collections.abc import Callable, Collection, Mapping
+
+from msgspec.structs import replace
+
+from trotline.engine.core.context import Engine, RunContext
+from trotline.engine.fetch import cache, login_check
+from trotline.engine.fetch.batch import Batch, Shard, Task
+from trotline.engine.fetch.fetcher import HostFetcher, can_start
+from trotline.engine.frontier import open_jobs, run_limits
+from trotline.engine.model.jobs import DeadLetter, HostQueue, QueuedJob
+from trotline.engine.pipeline.commit import commit
+from trotline.engine.pipeline.download import Downloader
+from trotline.engine.pipeline.prepare import prepare
+from trotline.engine.pipeline.process import process
+from trotline.engine.pipeline.triage import triage
+from trotline.engine.runs import lifecycle
+from trotline.engine.util.threads import run_parallel
+
+_ALONE = Shard()
+
+
+def work(
+    engine: Engine,
+    host_queue: HostQueue,
+    keys: Collection[str],
+    *,
+    shard: Shard = _ALONE,
+    redelivered: bool = False,
+    further: Callable[[RunContext], Mapping[str, QueuedJob]] = lambda _: {},
+) -> bool:
+    """Deal with these rows of a host queue: when this returns, each is gone or has been moved.
+
+    The `further` rows join the batch, and those of them that it does not get to stay as they are.
+
+    Gives whether the run may now be over, and so is worth `runs.advance`.
+    """
+    context = lifecycle.context_of(engine, host_queue)
+    if context is None:
+        return False
+    host_queues, more = {host_queue}, further(context)
+    # A batch that comes again may hold the page that brought its worker down. One at a time, only that page pays.
+    for part in [[key] for key in sorted({*keys, *more})] if redelivered else [keys]:
+        if redelivered and not can_start(context) and set(part).isdisjoint(keys):
+            continue
+        batch = prepare(context, host_queue, part, shard, {} if redelivered else more)
+        if redelivered:
+            context.data.frontier(host_queue).put(
+                {task.entry.key: replace(task.entry, in_progress=True) for task in batch.open()}
+            )
+        if host_queue.is_archive:
+            _reparse(batch)
+        elif batch.open():
+            _download(batch)
+        if batch.tasks:
+            host_queues |= commit(batch, after_crash=redelivered)
+        context = batch.context
+    return _carry_on(context, host_queue, host_queues)
+
+
+def take_dead_letter(engine: Engine, letter: DeadLetter) -> bool:
+    """Gives whether the run may now be over."""
+    context = lifecycle.context_of(engine, letter.host_queue)
+    return context is not None and _carry_on(context, letter.host_queue, {letter.host_queue, triage(context, letter)})
+
+
+def _download(batch: Batch) -> None:
+    with HostFetcher(batch) as fetcher:
+        downloader = Downloader(batch, fetcher)
+
+        def take(task: Task) -> None:
+            task.disposition = process(batch, task, downloader.fetch)
+            downloader.learn(task)
+
+        run_parallel(take, downloader.begin(), downloader.width, as_needed=True)
+        downloader.end()
+        login_check.recheck_login(batch, fetcher)
+    login_check.update_login(batch)
+
+
+def _reparse(batch: Batch) -> None:
+    for task in batch.open():
+        task.disposition = process(batch, task, lambda task: cache.replay(batch.context, task))
+        task.response = None
+
+
+def _carry_on(context: RunContext, own: HostQueue, host_queues: set[HostQueue]) -> bool:
+    for host_queue in host_queues:
+        context.engine.queue.offer(context, host_queue)
+    return run_limits.is_stopping(context) or open_jobs.is_empty(context.data, own)

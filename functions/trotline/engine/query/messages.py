@@ -1,0 +1,88 @@
+"""Words about runs that alerts and the command line share."""
+
+from trotline.authoring.settings import RUNAWAY
+from trotline.engine.model.jobs import Outcome
+from trotline.engine.model.runs import Finding, Problem, Run
+from trotline.engine.util.text import counted
+
+_OUTCOMES: dict[Outcome, tuple[str, str]] = {
+    "parsed": ("page", "parsed"),
+    "stored": ("file", "stored"),
+    "redirect": ("redirect", ""),
+    "skipped": ("page", "skipped"),
+    "dead": ("dead link", ""),
+    "forbidden": ("page", "not allowed"),
+    "missing": ("file", "missing"),
+    "unfetched": ("link", "still to crawl"),
+    "unparsed": ("page", "unparsed"),
+    "failed": ("page", "failed"),
+}
+
+
+def outcome_text(outcome: Outcome, count: int) -> str:
+    noun, what = _OUTCOMES[outcome]
+    return f"{counted(count, noun)} {what}".strip()
+
+
+def outcomes_text(run: Run) -> str:
+    found = run.result.stats.outcomes
+    return ", ".join(outcome_text(each, found[each]) for each in _OUTCOMES if each in found) or "no pages"
+
+
+def problem_lines(problem: Problem) -> list[str]:
+    prefix = "  " if problem.count == 1 else "  such as "
+    return [f"{outcome_text(problem.outcome, problem.count)}: {problem.cause}", prefix + problem.example]
+
+
+def finding_lines(finding: Finding) -> list[str]:
+    what = ".".join(filter(None, (finding.type, finding.field))) or "the run"
+    return [
+        f"{what}: before, {finding.before}; now {finding.after}" if finding.before else f"{what}: {finding.after}",
+        *([f"  such as {finding.example}"] if finding.example else []),
+    ]
+
+
+def holds_changes(run: Run) -> bool:
+    """Whether a run is suspect, and is not a first run whose data is shown all the same."""
+    stats = run.result.stats
+    is_shown = run.shows_as_it_goes or (run.number == 1 and not (stats.staged or stats.absent))
+    return bool(run.result.findings) and not is_shown
+
+
+def is_partly_published(run: Run) -> bool:
+    """Whether a suspect run is from 0.1.0, which published as it went and did not note when it judged."""
+    return holds_changes(run) and not run.result.judged
+
+
+def held_text(run: Run) -> str:
+    """What became of a suspect run's changes."""
+    if not holds_changes(run):
+        return "A first run shows what it has found all the same."
+    if is_partly_published(run):
+        return (
+            "Trotline 0.1.0 made this run, and published what it added and changed. "
+            "Only removals, emptied fields and wholly rewritten texts are held."
+        )
+    return "Nothing that it added, changed or removed has been published."
+
+
+def ending_lines(run: Run) -> list[str]:
+    """Why a run ended before its site did."""
+    lines = [f"It was ended because {run.fault}."] if run.fault else []
+    if run.result.stats.falls_short and not (run.limits or run.spec.only or run.fault):
+        where = f" The listing is {run.result.stats.listing}" if run.result.stats.listing else ""
+        claimed, listed = run.result.stats.reported_total, run.result.stats.listed
+        lines.append(f"The site says that it lists {claimed:,}, and the run found {listed:,}.{where}")
+    if run.result.stats.has_no_start and run.result.stats.starts > 1:
+        lines.append("Every start URL is dead or failed, so nothing was marked gone.")
+    if run.spec.only:
+        lines.append(f"It covered only {run.spec.only.url} and what that leads to.")
+    for limit, by_user in run.limits.items():
+        if by_user:
+            lines.append(f"It stopped at {limit}, as asked.")
+        else:
+            lines.append(
+                f"It met the default {limit} of {RUNAWAY[limit]:,}. The site may be endless, as a calendar is; "
+                f"if it is not, set a higher {limit}."
+            )
+    return lines + run.notes

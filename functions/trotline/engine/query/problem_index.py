@@ -1,0 +1,105 @@
+"""Where the few rows that need a person are, among the many that do not.
+
+A closing run goes through every row anyway, and stores the leads of each chunk that has any.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TypeVar
+
+from trotline.engine.entities.merge import flags_of
+from trotline.engine.model.entities import EntityRow
+from trotline.engine.model.jobs import LISTED, PageRow
+from trotline.engine.model.runs import Group, Run
+from trotline.engine.storage.change_index import note_changed
+from trotline.engine.storage.data import Data
+from trotline.engine.storage.table import Table
+
+T = TypeVar("T")
+
+
+class ProblemIndex(defaultdict[Group, list[str]]):
+    """The keys of pages and entities, by what is wrong with them."""
+
+    def __init__(self) -> None:
+        super().__init__(list)
+        self.changed: list[str] = []
+        """The keys of the entities that the run's data version changed."""
+
+    def note_page(self, run: Run, id: str, page: PageRow) -> None:
+        if is_error(run, page):
+            self[Group("errors", page.outcome, page.cause or "")].append(id)
+        if is_unparsed(page):
+            self[Group("review", "unparsed", page.cause or "")].append(id)
+
+    def note_entity(self, kind: str, key: str, row: EntityRow) -> None:
+        for name, (flag, _) in ({} if row.gone else flags_of(row)).items():
+            self[Group("review", f"{kind}.{name}", in_general(flag.cause))].append(key)
+
+
+def is_error(run: Run, page: PageRow) -> bool:
+    return run.reached(page) and (page.outcome in LISTED or (page.outcome == "parsed" and bool(page.cause)))
+
+
+def is_unparsed(page: PageRow) -> bool:
+    return page.outcome == "unparsed" and not page.retired and bool(page.run)
+
+
+def in_general(cause: str) -> str:
+    """A flag's cause often quotes the value, which would make each a group of its own."""
+    return re.sub(r"(?<!\w)'[^']*'", "'...'", cause)
+
+
+def keep(data: Data, run: Run, problems: ProblemIndex) -> None:
+    """They are of the chunk that the closing run has come to. Its first one replaces what earlier runs left."""
+    table = data.problem_index(run.spider)
+    if run.closing.phase == "count" and not run.closing.cursor:
+        while old := table.peek(500):
+            table.delete(old)
+    if problems:
+        # Just after the last of its keys, so that it is the first row after any of them.
+        table.put(
+            {f"{run.closing.type}/{max(map(max, problems.values()))}\x01{run.closing.phase}": list(problems.items())}
+        )
+    if problems.changed:
+        note_changed(data, run.spider, run.closing.type, run.data_version, problems.changed)
+
+
+def pages_for(data: Data, run: Run, queue: str) -> Iterator[tuple[str, PageRow]]:
+    """The pages that may be in a queue. While the run is open, that is any of them."""
+    return _led_to(data, run, queue, "", data.pages(run.spider))
+
+
+def flagged(data: Data, run: Run, kind: str) -> Iterator[tuple[str, EntityRow]]:
+    """The entities that may have a flag."""
+    return _led_to(data, run, "review", kind, data.entities(run.spider, kind))
+
+
+def noted_pages(data: Data, spider: str, queue: str) -> Iterator[tuple[str, PageRow]]:
+    """The pages that were in a queue when a run last counted them."""
+    return _noted(data, spider, queue, "", data.pages(spider))
+
+
+def _led_to(data: Data, run: Run, queue: str, kind: str, table: Table[T]) -> Iterator[tuple[str, T]]:
+    return table.items() if run.is_open else _noted(data, run.spider, queue, kind, table)
+
+
+def _noted(data: Data, spider: str, queue: str, kind: str, table: Table[T]) -> Iterator[tuple[str, T]]:
+    for name, problems in data.problem_index(spider).items(after=f"{kind}/"):
+        if not name.startswith(f"{kind}/"):
+            return
+        yield from table.these({key for group, keys in problems if group.queue == queue for key in keys})
+
+
+def discard(data: Data, spider: str, kind: str, key: str, name: str) -> None:
+    """The entity's field has been corrected."""
+
+    def without(row: list[tuple[Group, list[str]]] | None) -> list[tuple[Group, list[str]]] | None:
+        return row and [
+            (group, [each for each in keys if (group.what, each) != (f"{kind}.{name}", key)]) for group, keys in row
+        ]
+
+    table = data.problem_index(spider)
+    for chunk in table.peek(1, f"{kind}/{key}"):
+        table.update(chunk, without)

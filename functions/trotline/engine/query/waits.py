@@ -1,0 +1,62 @@
+"""What an open run is waiting for, as anyone who can read the store sees it."""
+
+from typing import NamedTuple
+
+from trotline.engine.model.hosts import Host
+from trotline.engine.model.runs import Run
+from trotline.engine.storage.data import Data
+
+LONG_WAIT = 300
+"""A host that is paused for longer than this pauses the run, and a command stops waiting for it."""
+
+
+class Wait(NamedTuple):
+    until: float
+    host: str
+    why: str
+    down: bool
+    asked: bool = False
+    """The site itself set its length."""
+
+
+def waits(data: Data, run: Run) -> list[Wait]:
+    """For each host that has open jobs: when the next can start. Soonest first."""
+    found = []
+    for host_queue in data.host_queues_of(run):
+        for entry in data.frontier(host_queue).first(1).values():
+            host = data.hosts.get(host_queue.host) or Host()
+            reasons = (
+                (host.paused_until, pause_text(host)),
+                (0 if entry.parked else entry.due / 1_000_000, "a page that failed is tried again"),
+                (host.ready_at(), f"it takes one request every {host.spacing():g} s"),
+            )
+            until, why = max(reasons)
+            is_pause = until == host.paused_until
+            found.append(Wait(until, host_queue.host, why, host.down and is_pause, host.has_retry_after and is_pause))
+    return sorted(found)
+
+
+def pause_text(host: Host) -> str:
+    """Why a host is paused."""
+    reason = host.reason or "it is paused"
+    return f"{reason}, and the site asked for this wait" if host.has_retry_after else reason
+
+
+def is_stalled(data: Data, run: Run, now: float) -> bool:
+    """Whether the run cannot go on for five minutes."""
+    if run.suspension and not run.halted:
+        return True
+    if run.state != "running" or run.halted or (run.deadline and run.deadline < now + LONG_WAIT):
+        return False
+    found = waits(data, run)
+    # A host that is down and has not paused the run is given up, and its jobs are about to end.
+    return bool(found) and all(
+        wait.until > now + LONG_WAIT and (not wait.down or wait.host in run.paused) for wait in found
+    )
+
+
+def is_reparsing(data: Data, run: Run) -> bool:
+    """Whether an open run is still at the reparse that it was given."""
+    if run.offline or run.state != "running":
+        return not (run.offline and run.suspension)
+    return any(data.frontier(host_queue).first(1) for host_queue in data.host_queues_of(run) if host_queue.is_archive)

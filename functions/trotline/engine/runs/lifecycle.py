@@ -1,0 +1,203 @@
+"""The life of a run: seeding, running, closing, done. Any worker may move it on, and several may try at once."""
+
+import random
+from collections.abc import Collection, Mapping
+from typing import Literal
+
+from msgspec.structs import replace
+
+from trotline.authoring.errors import SpiderError
+from trotline.engine.core.context import Engine, RunContext
+from trotline.engine.core.transitions import transition
+from trotline.engine.fetch import cache
+from trotline.engine.frontier import backoff, open_jobs, run_limits
+from trotline.engine.frontier.enqueue import Enqueuer, Found
+from trotline.engine.model.hosts import Host
+from trotline.engine.model.jobs import FAULTS, HostQueue, HostQueueRow, Latest, PageRow, QueuedJob
+from trotline.engine.model.runs import Run, RunSpec
+from trotline.engine.runs import closing, progress
+from trotline.engine.storage import api_keys
+from trotline.engine.storage.data import counters
+
+_CHUNK = 500
+_SOON = 90  # by when the next tick will have come
+
+IdleUntil = dict[HostQueueRow, float]
+"""Until when host queues have nothing due, as long as no job is put into them. A tick then passes them over."""
+
+
+def next_run(engine: Engine, latest: Run | None, spider: str, spec: RunSpec, now: float) -> Run:
+    """Return the run that follows `latest`, without storing it."""
+    latest = latest or Run(spider, 0, "done", now, now)
+    latest.check_whole()
+    kind = (spec.kind or latest.spec.kind or engine.kinds.of_url(spec.url)) if spec.url else None
+    return Run(
+        spider,
+        latest.number + 1,
+        "seeding",
+        now,
+        schedule_base=latest.schedule_base if spec.only else now,
+        revision=latest.revision + 1,
+        traversal=latest.revision + 1,
+        data_version=latest.data_version + 1,
+        counts_from=latest.data_version + 1,
+        steps=latest.steps,
+        needs_audit=latest.needs_audit,
+        incident=latest.incident,
+        extra_versions=latest.extra_versions,
+        events=latest.events,
+        spec=replace(spec, kind=kind),
+    )
+
+
+def context_of(engine: Engine, host_queue: HostQueue) -> RunContext | None:
+    """The run that a host queue belongs to, if it can still be worked on."""
+    run = engine.data.current_runs.get(host_queue.spider)
+    if run is None or run.number != host_queue.run or run.state in ("closing", "done"):
+        return None
+    try:
+        return engine.context(run)
+    except SpiderError:
+        return None  # `advance` ends such a run
+
+
+def advance(
+    engine: Engine, spider: str, *, offer: bool = False, sample: bool = True, idle_until: IdleUntil | None = None
+) -> Run | None:
+    """Move a spider's run on as far as time allows, and give it as it then is.
+
+    `offer` wakes every host queue. `sample` notes the run's counters for its charts, which ticks do and workers need not.
+    """
+    while (run := engine.data.current_runs.get(spider)) and run.is_open and engine.has_time():
+        if run.state == "closing":
+            if not closing.close(engine, spider):
+                break
+            continue
+        try:
+            context = engine.context(run)
+        except SpiderError as error:
+            transition(engine.data, run, state="closing", fault=run.fault or str(error))
+            continue
+        if run.state == "seeding":
+            _seed(context)
+            offer = True
+        elif run.state == "requeueing":
+            _requeue(context)
+            offer = True
+        elif _is_over(context, offer, sample, idle_until):
+            progress.note(context, engine.data.store.counts(counters(run)), always=True)
+            transition(engine.data, run, state="closing")
+        else:
+            break
+    if run and run.events:
+        closing.send_events(engine, spider)
+    return run
+
+
+def _seed(context: RunContext) -> None:
+    run, enqueuer = context.run, Enqueuer(context)
+    deadline = None if run.offline else context.settings.max_time and context.now() + context.settings.max_time
+    keys = api_keys.in_jobs(context.loaded.starts) | api_keys.in_jobs([run.spec.only] if run.spec.only else [])
+    api_keys.note(context.data, run.spider, api_keys.in_older_rows(context.data, run) - keys)
+    api_keys.note(context.data, run.spider, keys)
+    with context.data.store.atomic():
+        enqueuer.take(map(Found, [run.spec.only] if run.spec.only else context.loaded.starts))
+        context.data.store.add(counters(run), {"commits": 1, "queued": enqueuer.queued})
+        transition(context.data, run, state="running", deadline=deadline)
+
+
+def _requeue(context: RunContext) -> None:
+    run, due = context.run, open_jobs.micros(context.now())
+    pages = context.data.pages(run.spider).first(_CHUNK, run.requeue.cursor)
+    obsolete = _index_and_set_aside(context, pages) if run.requeue.replay else ()
+    entries, faults = [], 0
+    for id, page in pages.items():
+        is_own = run.reached(page) and not page.outdated
+        if run.requeue.retrace and page.run == run.number:
+            faults += page.outcome in FAULTS  # its links lead to it again, if any still do
+        elif id not in obsolete and _is_due_again(run, page, is_own):
+            replay: Literal["run", "old"] | None = ("run" if is_own else "old") if run.requeue.replay else None
+            place = page.depth, page.referrer, page.parent
+            entries.append(
+                QueuedJob(id, page.job, due, *place, exempt_from_limits=True, revision=run.revision, replay=replay)
+            )
+            faults += replay != "old" and page.outcome in FAULTS
+    with context.data.store.atomic():
+        for host_queue in open_jobs.put(context, entries):
+            backoff.end_early(context.engine, host_queue.host)
+        context.data.store.add(counters(run), {"commits": 1, "queued": len(entries), "failed": -faults})
+        if len(pages) == _CHUNK:
+            transition(context.data, run, requeue=replace(run.requeue, cursor=next(reversed(pages))))
+        else:
+            transition(context.data, run, state="seeding")
+
+
+def _index_and_set_aside(context: RunContext, pages: Mapping[str, PageRow]) -> Collection[str]:
+    """Note each page by its request. Gives the jobs that fit no step any more, which leave the run."""
+    asked = {id: page for id, page in pages.items() if not page.job.is_file and page.outcome != "unfetched"}
+    latest = {
+        page.job.request_identity(): Latest(id, page.run)
+        for id, page in sorted(asked.items(), key=lambda it: it[1].run)
+    }
+    context.data.requests(context.name).update_many(
+        latest, lambda key, known: latest[key] if known is None or known.run < latest[key].run else None
+    )
+    obsolete = [id for id, page in asked.items() if page.fetched and not context.loaded.can_do(page.job)]
+    if not context.run.requeue.retrace:
+        context.data.pages(context.name).update_many(obsolete, lambda _, page: page and replace(page, run=0))
+    return obsolete
+
+
+def _is_due_again(run: Run, page: PageRow, is_own: bool) -> bool:
+    wanted = run.requeue
+    if not wanted.replay:
+        return run.reached(page) and page.outcome in (*FAULTS, "missing", "unfetched")
+    if page.fetched is None or page.job.is_file or wanted.step not in (None, page.job.step):
+        return False
+    if page.run == run.number and not run.reached(page):
+        return False  # its new revision would pass for having been reached
+    return (page.outcome == "unparsed" or not wanted.faults_only) and (is_own or cache.is_replayable(run, page))
+
+
+def _is_over(context: RunContext, offer: bool, sample: bool, idle_until: IdleUntil | None) -> bool:
+    """Every host queue was found empty, and no worker committed in the meantime: it could have filled one already seen."""
+    data, name = context.data, counters(context.run)
+    counts, empty = data.store.counts(name), True
+    if offer or sample:
+        progress.note(context, counts)
+    stopping, awake = run_limits.is_stopping(context), data.awake(context.run)
+    if idle_until is not None:
+        random.shuffle(awake)  # so that ticks which run out of time do not all miss the same host queues
+    for row in awake:
+        host_queue = row.host_queue
+        if not context.engine.has_time():
+            return False
+        if idle_until is not None and not stopping and _is_idle(context, row, idle_until):
+            empty = False
+            continue
+        if stopping and (not host_queue.is_archive or run_limits.is_halted(context)):
+            open_jobs.purge(context, host_queue)
+        if open_jobs.is_empty(data, host_queue):
+            open_jobs.remove_if_empty(data, row)
+            continue
+        empty = False
+        if offer and idle_until is None:
+            _heed_pause(context, host_queue, data.hosts.get(host_queue.host))
+        if offer or run_limits.is_halted(context):
+            context.engine.queue.offer(context, host_queue)
+        elif not stopping:
+            break
+    return empty and counts.get("commits") == data.store.counts(name).get("commits")
+
+
+def _is_idle(context: RunContext, row: HostQueueRow, idle_until: IdleUntil) -> bool:
+    if idle_until.get(row, 0) <= context.now() + _SOON and (outlook := open_jobs.outlook(context, row.host_queue, 1)):
+        idle_until[row] = outlook.at
+        _heed_pause(context, row.host_queue, outlook.host)
+    return idle_until.get(row, 0) > context.now() + _SOON
+
+
+def _heed_pause(context: RunContext, host_queue: HostQueue, host: Host | None) -> None:
+    """Another spider may have met it, and no worker of this run comes to the host until it is over."""
+    if host and host_queue.host not in context.run.paused:
+        backoff.tell_the_run(context, host_queue, host)

@@ -1,0 +1,66 @@
+"""Showing readers what a run has found, once it is judged and is not suspect.
+
+Until then a batch only stages each page's output in the page's own row, so a suspect run has nothing to undo.
+"""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from trotline.engine.entities import columns
+from trotline.engine.entities.merge import Change
+from trotline.engine.entities.writing import Writer
+from trotline.engine.model.jobs import PageRow
+from trotline.engine.model.runs import Run
+from trotline.engine.runs.shields import Shields
+from trotline.engine.storage import outputs
+from trotline.engine.storage.data import Data
+from trotline.engine.util.chunks import chunks_of
+
+Pages = Mapping[str, PageRow]
+_IN_MEMORY = 1024 * 1024  # bytes of compressed outputs
+LOST = "what was read from it has been lost from the store"
+
+
+def publish_pages(data: Data, run: Run, change: Change, shields: Shields, pages: Pages) -> Pages:
+    """Publish the outputs that the run staged for these pages, and retire those that are no more.
+
+    Gives the pages whose staged outputs could not be read, which have now failed.
+    """
+    due = {id: page for id, page in pages.items() if run.has_staged(page) or (change.removes and run.misses(page))}
+    largest = max((page.staged.place.length for page in due.values() if page.staged and page.staged.place), default=1)
+    parts = chunks_of(due.items(), max(_IN_MEMORY // largest, 1))
+    return {id: page for part in parts for id, page in _publish(data, run, change, shields, dict(part)).items()}
+
+
+def _publish(data: Data, run: Run, change: Change, shields: Shields, pages: Pages) -> Pages:
+    """The entities are written first, so that a page's row goes on saying what is left to do."""
+    staged = {id: page.staged for id, page in pages.items() if page.staged and run.has_staged(page)}
+    contents, writer = outputs.read(data, staged), Writer(data, run.spider, change)
+    lost = {id for id, output in staged.items() if output.place and id not in contents}
+    rows = {}
+    for id, page in pages.items():
+        if id in lost:
+            page = replace(page, outcome="failed", cause=LOST, staged=replace(staged[id], run=0))
+        elif id in staged:
+            page = _published(run, writer, page, contents.get(id, outputs.Contents()).claims)
+        if change.removes and run.misses(page) and not shields.cause(id, page):
+            writer.replace(page.entities, {}, {})
+            page = replace(page, published=None, entities={}, retired=change.data_version)
+        if page != pages[id]:
+            rows[id] = page
+    writer.write({kind: columns.volatile_in(each) for kind, each in data.types(run.spider).items()})
+    data.pages(run.spider).put(rows)
+    return {id: rows[id] for id in lost}
+
+
+def _published(run: Run, writer: Writer, page: PageRow, claims: outputs.Claims) -> PageRow:
+    if page.retired and not (run.reached(page) and not page.outdated):
+        writer.amend_gone(claims)
+        return replace(page, staged=None)
+    listed = outputs.digests_of(claims)
+    writer.replace(page.entities, listed, claims, all_anew=page.has_unknown_claims)
+    page = replace(page, published=page.staged, staged=None, entities=listed, retired=0)
+    if run.result.accepted and page.fetched:  # it may have been a notice all the same
+        page.fetched = replace(page.fetched, etag=None, modified=None, stamp=None)
+    return page

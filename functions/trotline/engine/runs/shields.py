@@ -1,0 +1,67 @@
+"""What lies behind a page that a run did not get to see: it failed, could not be parsed, or was forbidden.
+
+Such a page keeps its own entities, and those of the pages that it led to and that the run did not reach another way.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from trotline.engine.model.jobs import Outcome, PageRow
+from trotline.engine.model.runs import Run
+from trotline.engine.query import problem_index
+from trotline.engine.storage import outputs
+from trotline.engine.storage.data import Data
+
+
+class Shields:
+    def __init__(self, data: Data, run: Run) -> None:
+        self._data, self._run = data, run
+        self._pages = data.pages(run.spider)
+        self._known: dict[str, Outcome | None] = {}
+
+    def cause(self, id: str, page: PageRow) -> Outcome | None:
+        """Give the outcome of the unseen page that this one is, or lies behind. None means that nothing shields it."""
+        way, step, cause = {id: None}, page, None
+        while not self._run.reached(step):
+            if cause := self._unseen_requests.get(step.job.request_identity()):
+                break
+            if step.parent in self._known:
+                cause = self._known[step.parent]
+                break
+            if step.parent is None or step.parent in way or not (parent := self._pages.get(step.parent)):
+                break
+            way[step.parent], step = None, parent
+        else:
+            cause = step.outcome if step.is_unseen else None
+        self._known |= dict.fromkeys(list(way)[1:], cause)
+        return cause
+
+    def extend(self, pages: Mapping[str, PageRow]) -> bool:
+        """Shield the pages that these shielded ones link to, and give whether there were any.
+
+        A page's `parent` is only the first page that led to it, so it is pointed at a shielded one that does too.
+        """
+        shielded = {id: page for id, page in pages.items() if not page.retired and self.cause(id, page)}
+        found = outputs.read(self._data, {id: page.published for id, page in shielded.items() if page.published})
+        parents = {page.leads_to.identity(): id for id, page in shielded.items() if page.leads_to}
+        parents |= {link: id for id in sorted(found) for link in found[id].links}
+        bare = [
+            id
+            for id, page in self._pages.these(parents)
+            if not (page.retired or self._run.reached(page) or self.cause(id, page))
+        ]
+        self._pages.update_many(bare, lambda id, page: page and replace(page, parent=parents[id]))
+        if bare:
+            self._known.clear()
+        return bool(bare)
+
+    @cached_property
+    def _unseen_requests(self) -> dict[str, Outcome]:
+        """The requests of unseen jobs that are new. With another step or other arguments, an old page is a new job."""
+        return {
+            page.job.request_identity(): page.outcome
+            for _, page in problem_index.noted_pages(self._data, self._run.spider, "errors")
+            if page.is_unseen and not page.published
+        }

@@ -1,0 +1,1 @@
+"""Typed tables and blobs on top of a store, which itself decides nothing."""

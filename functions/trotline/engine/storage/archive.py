@@ -1,0 +1,127 @@
+"""The archive: one blob for each batch, holding each response as a zstd frame of its own."""
+
+from collections.abc import Callable, Collection, Iterator
+from secrets import token_hex
+
+import msgspec
+import zstandard
+from msgspec.structs import replace
+
+from trotline.engine.model.jobs import ArchiveRef
+from trotline.engine.model.response import Response
+from trotline.engine.privacy import spellings
+from trotline.engine.privacy.redact import blanker
+from trotline.engine.privacy.session_ids import session_ids_in_urls
+from trotline.engine.storage.data import Data, sizes
+from trotline.engine.storage.store import StoreError, damage_to
+from trotline.engine.storage.table import UNDECODABLE, compress, decompress
+from trotline.engine.util.text import size_text
+
+
+class Pack:
+    """The responses of one batch."""
+
+    def __init__(self, data: Data, spider: str, run: int, now: float) -> None:
+        self._data, self._spider = data, spider
+        self._name = f"archive/{spider}/{run:06d}/{now:.6f}-{token_hex(4)}.zst"
+        self._frames = bytearray()
+
+    def add(self, response: Response) -> ArchiveRef:
+        offset = len(self._frames)
+        self._frames += compress(msgspec.msgpack.encode(response))
+        return ArchiveRef(self._name, offset, len(self._frames) - offset)
+
+    def write(self) -> None:
+        if self._frames:
+            self._data.keep_blob(self._spider, self._name, bytes(self._frames))
+
+
+def read(data: Data, place: ArchiveRef) -> Response:
+    try:
+        response = _decode(decompress(data.store.get_blob(place.blob, (place.offset, place.length))))
+    except UNDECODABLE as error:
+        raise damage_to(place.blob) from error
+    return _with_file(data, response)
+
+
+def _stop(error: StoreError) -> None:
+    raise error
+
+
+def read_all(data: Data, spider: str, lose: Callable[[StoreError], None] = _stop) -> Iterator[Response]:
+    """Every archived response, errors and redirects too. It goes on past what cannot be read, unless `lose` raises."""
+    if lost := lost_bytes(data, spider):
+        lose(StoreError(f"{size_text(lost)} of the archive of {spider} have been deleted"))
+    for name in sorted(_packs(data, spider)):
+        for response in _responses(data, name, lose):
+            try:
+                yield _with_file(data, response)
+            except StoreError as error:
+                lose(error)
+
+
+def lost_bytes(data: Data, spider: str) -> int:
+    """How much less the archive holds than was put into it."""
+    written = data.store.counts(sizes(spider)).get("archive", 0)
+    return max(written - sum(_packs(data, spider).values()), 0)
+
+
+def _packs(data: Data, spider: str) -> dict[str, int]:
+    return {name: size for name, size in data.store.blobs(f"archive/{spider}") if name.endswith(".zst")}
+
+
+def with_secret_spans(response: Response, session_ids: Collection[str]) -> Response:
+    """With the places at which it shows these, so that they can be blanked when the session is long forgotten."""
+    spans = spellings.spans(frozenset(session_ids), _shown(response)) if session_ids else []
+    return replace(response, session_spans=spans)
+
+
+def secrets_in(response: Response) -> set[str]:
+    """What an archived response shows that may be a session id. It is for hiding, and errs towards too much."""
+    shown = _shown(response)
+    # What looks like a session id in a stored file is its author's, and changing it would damage the file.
+    searched = _shown(replace(response, body=b"")) if response.file else shown
+    cookies = {shown[start:end].decode() for start, end in response.session_spans}
+    return cookies | session_ids_in_urls(searched.decode("latin-1"))
+
+
+def blanked(response: Response, secrets: Collection[str]) -> Response:
+    """Fit to be passed on: each secret is overwritten with zeros, so that lengths and links still agree."""
+    blank = blanker(secrets, lambda secret: "0" * len(secret.encode()))
+    blank_bytes = blanker([each.encode().decode("latin-1") for each in secrets], lambda secret: "0" * len(secret))
+    return replace(
+        response,
+        url=blank(response.url),
+        request_body=blank(response.request_body),
+        headers=blank(response.headers),
+        body=blank_bytes(response.body.decode("latin-1")).encode("latin-1") if secrets else response.body,
+        session_spans=[],
+    )
+
+
+def _shown(response: Response) -> bytes:
+    texts = (response.url, response.request_body or "", *response.headers.values(), "")
+    return "\n".join(texts).encode(errors="replace") + response.body
+
+
+def _responses(data: Data, pack: str, lose: Callable[[StoreError], None]) -> Iterator[Response]:
+    try:
+        rest = data.store.get_blob(pack)
+        while rest:
+            frame = zstandard.ZstdDecompressor().decompressobj()
+            yield _decode(frame.decompress(rest))
+            rest = frame.unused_data
+    except UNDECODABLE:
+        lose(damage_to(pack))
+    except StoreError as error:
+        lose(error)
+
+
+def _decode(record: bytes) -> Response:
+    return msgspec.msgpack.decode(record, type=Response)
+
+
+def _with_file(data: Data, response: Response) -> Response:
+    if response.file:
+        response.body = data.file(response.file)
+    return response

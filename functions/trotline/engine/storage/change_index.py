@@ -1,0 +1,44 @@
+"""Which entities each data version changed, so that the change feed reads those and not all of them."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from trotline.engine.model.entities import EntityRow
+from trotline.engine.model.runs import Run
+from trotline.engine.storage.data import Data, run_key
+from trotline.engine.util.digest import digest
+
+_MOST_KEYS = 100_000  # to hold in memory
+_CLOCKS_DIFFER_BY = 60
+
+
+def note_changed(data: Data, spider: str, kind: str, data_version: int, keys: list[str]) -> None:
+    """The first data version needs no list: all that it has is new."""
+    if data_version > 1:
+        data.changed(spider).put({f"{kind}/{data_version:08d}/{digest(keys)}": keys})
+
+
+def changed_since(data: Data, run: Run, kind: str, data_version: int) -> Iterator[tuple[str, EntityRow]]:
+    """In key order, at least the entities that a finished data version after that one has changed."""
+    entities, keys = data.entities(run.spider, kind), set[str]()
+    if not data_version:
+        return entities.items()
+    for name, listed in data.changed(run.spider).items(after=f"{kind}/{data_version + 1:08d}"):
+        if not name.startswith(f"{kind}/"):
+            break
+        keys.update(listed)
+        if len(keys) > _MOST_KEYS:
+            return entities.items()
+    return entities.these(keys)
+
+
+def data_version_before(data: Data, run: Run, moment: float) -> int:
+    """One that was finished by then, or else 0."""
+    runs = data.runs(run.spider)
+
+    def is_later(number: int) -> bool:
+        ended = runs.get(run_key(number))
+        return not (ended and ended.result.finished and ended.result.finished < moment - _CLOCKS_DIFFER_BY)
+
+    ended = runs.get(run_key(bisect_left(range(1, run.number + 1), True, key=is_later)))
+    return ended.data_version if ended else 0

@@ -1,0 +1,164 @@
+"""A partition of a store, with typed rows."""
+
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import zstandard
+
+from trotline.engine.storage.store import Store, damage_to
+from trotline.engine.util.chunks import chunks_of
+from trotline.engine.util.threads import run_parallel
+
+T = TypeVar("T")
+
+_PLAIN_UP_TO = 900  # a row this small is one write unit whether or not it is compressed
+_AT_A_TIME = 100
+_SAMPLE = 5  # a refused write costs as much as five reads
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+UNDECODABLE = (zstandard.ZstdError, msgspec.DecodeError, UnicodeDecodeError)
+
+
+class _Codecs(threading.local):
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codecs = _Codecs()
+
+
+def compress(data: bytes) -> bytes:
+    return _codecs.compressor.compress(data)
+
+
+def decompress(data: bytes) -> bytes:
+    return _codecs.decompressor.decompress(data)
+
+
+class Chunk(Mapping[str, T]):
+    def __init__(self, rows: dict[str, bytes], decode: Callable[[bytes], T]) -> None:
+        self._rows = rows
+        self._decode = decode
+
+    def __getitem__(self, key: str) -> T:
+        return self._decode(self._rows[key])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def size(self) -> int:
+        """In bytes, as it is stored."""
+        return sum(map(len, self._rows)) + sum(map(len, self._rows.values()))
+
+
+class Table(Generic[T]):
+    def __init__(self, store: Store, partition: str, kind: type[T], older: Callable[[bytes], T] | None = None) -> None:
+        """`older` decodes a row that is in an earlier format."""
+        self._older = older
+        self._store = store
+        self.partition = partition
+        self._decoder: msgspec.json.Decoder[T] = _decoder(kind)  # type: ignore[arg-type]  # a class is hashable
+
+    def get(self, key: str) -> T | None:
+        return self.get_many([key]).get(key)
+
+    def get_many(self, keys: Collection[str]) -> dict[str, T]:
+        return {key: self._decode(data) for key, data in self._store.get(self.partition, keys).items()} if keys else {}
+
+    def first(self, limit: int, after: str = "") -> dict[str, T]:
+        return {key: self._decode(data) for key, data in self._store.scan(self.partition, after, limit)}
+
+    def peek(self, limit: int, after: str = "") -> Chunk[T]:
+        """As `first`, but each row is decoded when it is looked at, since it is then many times larger."""
+        return Chunk(dict(self._store.scan(self.partition, after, limit)), self._decode)
+
+    def items(self, chunk: int = 200, after: str = "") -> Iterator[tuple[str, T]]:
+        """Every row, in key order, with only a chunk in memory."""
+        while True:
+            rows = self.peek(chunk, after)
+            yield from rows.items()
+            if len(rows) < chunk:
+                return
+            after = list(rows)[-1]
+
+    def these(self, keys: Collection[str]) -> Iterator[tuple[str, T]]:
+        """As `items`, for the rows that exist among `keys`."""
+        for chunk in chunks_of(sorted(keys), _AT_A_TIME):
+            rows = self._store.get(self.partition, chunk)
+            yield from ((key, self._decode(rows[key])) for key in sorted(rows))
+
+    def put(self, rows: Mapping[str, T]) -> None:
+        if rows:
+            self._store.put(self.partition, {key: _encode(row) for key, row in rows.items()})
+
+    def delete(self, keys: Collection[str]) -> None:
+        if keys:
+            self._store.delete(self.partition, keys)
+
+    def delete_unchanged(self, key: str, seen: T) -> None:
+        self._store.swap(self.partition, key, _encode(seen), None)
+
+    def update(self, key: str, change: Callable[[T | None], T | None]) -> T | None:
+        """Change one row safely beside other writers. Gives the row if it was written."""
+        return self.update_many([key], lambda _, row: change(row)).get(key)
+
+    def update_many(
+        self, keys: Collection[str], change: Callable[[str, T | None], T | None], *, maybe_new: bool = False
+    ) -> dict[str, T]:
+        """Change rows safely beside other writers, and give those that were written.
+
+        `change` gets a copy of its own, may be called again if it lost a race, and gives None to write nothing.
+        With `maybe_new`, if a few of many keys have no row, the rest are not read unless creating their rows fails.
+        """
+        written, lost = dict[str, T](), list(keys)
+        many = maybe_new and len(lost) >= 8 * _SAMPLE
+        unread = set(lost) if many and not self._store.get(self.partition, lost[:: len(lost) // _SAMPLE]) else set()
+
+        def swap(job: tuple[str, bytes | None, bytes, T]) -> None:
+            key, old, new, row = job
+            if self._store.swap(self.partition, key, old, new):
+                written[key] = row
+            else:
+                lost.append(key)
+
+        while lost:
+            keys, lost[:] = lost[:_AT_A_TIME], lost[_AT_A_TIME:]
+            found, swaps = self._store.get(self.partition, [key for key in keys if key not in unread]), []
+            for key in keys:
+                old = found.get(key)
+                row = change(key, None if old is None else self._decode(old))
+                if row is not None and (new := _encode(row)) != old:
+                    swaps.append((key, old, new, row))
+                elif key in unread:
+                    lost.append(key)
+            unread.difference_update(keys)
+            run_parallel(swap, swaps, self._store.width)
+        return written
+
+    def _decode(self, data: bytes) -> T:
+        try:
+            data = decompress(data) if data.startswith(_ZSTD_MAGIC) else data
+            try:
+                return self._decoder.decode(data)
+            except msgspec.ValidationError:
+                if self._older is None:
+                    raise
+                return self._older(data)
+        except UNDECODABLE as error:
+            raise damage_to(f"a row of {self.partition}") from error
+
+
+def _encode(row: object) -> bytes:
+    data = msgspec.json.encode(row)
+    return compress(data) if len(data) > _PLAIN_UP_TO else data
+
+
+@cache
+def _decoder(kind: type) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind)
