@@ -64,7 +64,7 @@ def of_open_run(data: Data, run: Run) -> Incident | None:
         hosts = data.hosts.get_many(run.paused)
         lines = [
             f"Run {run.number} waits for {name}: {reason}. It tries again at {iso(hosts[name].paused_until)}."
-            + " The site asked for this wait, so no command ends it sooner." * hosts[name].told
+            + " The site asked for this wait, so no command ends it sooner." * hosts[name].has_retry_after
             for name, reason in list(run.paused.items())[:10]
         ]
         blocked = any(host.blocked for host in hosts.values())
