@@ -1,6 +1,8 @@
 """A site on loopback whose answers a test scripts, and which keeps a log of what it was asked."""
 
 import mimetypes
+import socket
+import struct
 import sys
 import threading
 import time
@@ -9,6 +11,8 @@ from dataclasses import dataclass, field
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
+
+_SO_TIMESTAMP = 29
 
 PNG = bytes.fromhex("89504e470d0a1a0a0000000d4948445200000001000000010806000000")
 
@@ -55,6 +59,9 @@ class Site:
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.site = self
+        self._server.is_stamped = now is time.time and not tls and sys.platform == "linux"
+        if self._server.is_stamped:
+            self._server.socket.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.host = f"127.0.0.1:{self._server.server_port}"
@@ -75,7 +82,7 @@ class Site:
         return [later - earlier for earlier, later in pairwise(sorted(hit.at for hit in self.log))]
 
     def _reply(self, handler):
-        at, length = self._now(), int(handler.headers.get("Content-Length", 0))
+        at, length = handler.arrived or self._now(), int(handler.headers.get("Content-Length", 0))
         headers = {name.lower(): value for name, value in handler.headers.items()}
         hit = Hit(at, handler.command, handler.path, headers, handler.rfile.read(length), handler.connection)
         with self._lock:
@@ -99,6 +106,15 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    arrived = None
+
+    def handle_one_request(self):
+        """The kernel says when a request came, since on a busy machine this thread may read it much later."""
+        if self.server.is_stamped:
+            _, stamps, *_ = self.connection.recvmsg(1, 64, socket.MSG_PEEK)
+            seconds, micros = struct.unpack("ll", stamps[0][2]) if stamps else (0, 0)
+            self.arrived = seconds + micros / 1e6
+        super().handle_one_request()
 
     def do_GET(self):
         reply = self.server.site._reply(self)

@@ -1,5 +1,6 @@
 import os
 import shlex
+import socket
 from pathlib import Path
 
 import pytest
@@ -175,7 +176,9 @@ def test_a_spider_whose_file_has_moved_is_explained(cli, site):
     assert "crawl it by its file's new path" in result.err
 
 
-def test_the_demo_archives_its_forum_through_the_faults_and_exports_it(cli, tmp_path):
+def test_the_demo_archives_its_forum_through_the_faults_and_exports_it(cli, tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as free:  # since another demo may have the usual port
+        monkeypatch.setattr("trotline.cli.demo.site._PORT", free.getsockname()[1])
     result = cli("demo")
     assert (result.code, "post: 33 stored (33 new)" in result.out) == (0, True)
     assert "user: 5 stored (5 new, 1 flagged)" in result.out

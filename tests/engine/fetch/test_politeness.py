@@ -4,6 +4,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from tests.harness import wait_until
 from tests.site import PNG, Reply, links, redirect
 from tests.spiders import Walker, seen
 from trotline.engine.fetch.host_lease import HostLease
@@ -110,7 +111,8 @@ def test_requests_overlap_up_to_concurrency(fleet, serve):
         with lock:
             open_now += 1
             most = max(most, open_now)
-        time.sleep(0.1)
+        wait_until(lambda: most >= 3)
+        time.sleep(0.1)  # in which a fourth would come
         with lock:
             open_now -= 1
         return "ok"

@@ -15,7 +15,7 @@ from trotline.engine.http.addresses import is_public
 def drip(opening):
     def answer(hit):
         hit.connection.sendall(opening)
-        for _ in range(100):
+        for _ in range(400):
             hit.connection.sendall(b"x")
             time.sleep(0.05)
 
@@ -24,8 +24,8 @@ def drip(opening):
 
 @pytest.mark.parametrize("opening", [b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\n\r\n"], ids=["head", "body"])
 def test_a_dripping_answer_is_cut_at_the_deadline(fleet, serve, opening):
-    fleet.crawl(Walker, url=serve({"/": links("/a"), "/a": drip(opening)}).url, timeout=0.3, retries=0)
-    assert (seen(fleet), fleet.errors()) == (["/"], {"/a": ("failed", "no whole answer within 0.3 s")})
+    fleet.crawl(Walker, url=serve({"/": links("/a"), "/a": drip(opening)}).url, timeout=2, retries=0)
+    assert (seen(fleet), fleet.errors()) == (["/"], {"/a": ("failed", "no whole answer within 2 s")})
 
 
 @pytest.mark.parametrize(
