@@ -22,7 +22,7 @@ Spiders = str | Sequence[str] | None
 
 
 class Reader:
-    """Reads a store. `entities` and `changes` take several spiders, or none for all. The rest take one."""
+    """A reader of a store. `entities` and `changes` take several spiders, or none for all; the rest take one."""
 
     def __init__(self, store: Store) -> None:
         self.data = Data(store)
@@ -31,7 +31,7 @@ class Reader:
         return [name for name, run in self.data.current_runs.items() if not run.unfinished]
 
     def choose(self, spider: str | None = None) -> str:
-        """The spider's name, checked. A URL that was crawled stands for its spider."""
+        """Return a spider's name, after checking that the store has it. A crawled URL stands for its spider."""
         runs = dict(self.data.current_runs.items())
         names = list(runs)
         if spider in names or (spider is None and len(names) == 1):
@@ -46,18 +46,21 @@ class Reader:
         raise TrotlineError(f"{problem}; this store has {', '.join(names)}")
 
     def types(self, spider: str | None = None) -> dict[str, list[str]]:
-        """The types of a spider's entities, each with the names of its fields."""
+        """Return the types of a spider's entities, each with the names of its fields."""
         return {kind: list(columns) for kind, columns in self.data.types(self.choose(spider)).items()}
 
     def select(self, spiders: Spiders = None) -> list[str]:
-        """The names, checked; or those of all the spiders."""
+        """Return the given spiders' names after checking them, or the names of all spiders if none is given."""
         given = [spiders] if isinstance(spiders, str) else spiders
         return [*map(self.choose, dict.fromkeys(given))] if given else self.spiders() or [self.choose()]
 
     def columns(
         self, spiders: Spiders = None, type: str | None = None, *, ever: bool = False, as_of: str | int | None = None
     ) -> dict[str, dict[str, Columns]]:
-        """By spider and type. At least one of the spiders must have `type`. `ever` adds dropped fields."""
+        """Return the columns by spider and type.
+
+        At least one of the spiders must have `type`. `ever` adds the fields that have been dropped.
+        """
         found = {name: dict[str, Columns](self.data.types(name).items()) for name in self.select(spiders)}
         kinds = sorted({kind for types in found.values() for kind in types})
         if type is not None and type not in kinds:
@@ -78,7 +81,7 @@ class Reader:
         history: bool = False,
         as_of: str | int | None = None,
     ) -> Iterator[Record]:
-        """Entities as they are exported, by spider, type and key. Only a few are in memory at a time.
+        """Yield the entities as they are exported, ordered by spider, type and key. Few are in memory at a time.
 
         `gone` adds those that the site no longer has, and `history` adds `_history` to each. `as_of` gives them as
         they stood after a run, by its number; or at a cursor, a time or an age.
@@ -103,7 +106,7 @@ class Reader:
         return (each for name, types in found.items() for each in of_spider(name, types))
 
     def changes(self, spider: Spiders = None, since: str | None = None, type: str | None = None) -> Feed:
-        """What is new, changed and gone since a cursor, a time or an age. By default, what the latest run changed."""
+        """Return what is new, changed and gone since a cursor, a time or an age; by default, in the latest run."""
         # The runs are read first: a type that turns up in between then belongs to a later data version.
         runs = self.data.current_runs.get_many(names := self.select(spider))
         self.columns(names, type)  # refuses an unknown type
@@ -111,7 +114,7 @@ class Reader:
         return feed(self.data, [(runs[name], dict[str, Columns](types[name])) for name in names], since, time.time())
 
     def held(self, spider: Spiders = None, type: str | None = None) -> Feed:
-        """The changes and flags that `accept` would publish, of the spiders whose latest run is suspect."""
+        """Return the changes and flags that `accept` would publish for the spiders whose latest run is suspect."""
         from trotline.engine.operations import preview  # late, since it brings in the whole crawler
 
         runs = self.data.current_runs.get_many(names := self.select(spider))
@@ -122,26 +125,26 @@ class Reader:
         return Feed(cursor, cursor, iter(accepted.changes(names, cursor, type)), flags)
 
     def file(self, sha256: str) -> bytes:
-        """The bytes of an `Image` or `File`."""
+        """Return the bytes of an `Image` or `File`."""
         if len(sha256) != 64 or not sha256.isalnum():
             raise TrotlineError(f"{sha256!r} is not a SHA-256 hash")
         return self.data.file(sha256)
 
     def errors(self, spider: str | None = None) -> Iterator[Record]:
-        """The pages and files that the latest run did not get or could not read, so far."""
+        """Yield the pages and files that the latest run has so far failed to get or to read."""
         run = self.run(spider)
         pages, redactor = pages_for(self.data, run, "errors"), redactor_for(self.data, run)
         return (redactor.message(error_of(run, page)) for _, page in pages if is_error(run, page))
 
     def review(self, spider: str | None = None) -> Iterator[Record]:
-        """Unparsed pages and flagged fields."""
+        """Yield the items of the review queue: unparsed pages and flagged fields."""
         from trotline.engine.query import review  # late, since it brings in the whole crawler
 
         run = self.run(spider)
         return map(redactor_for(self.data, run).review_item, review.items(self.data, run))
 
     def status(self, spider: str | None = None) -> Record:
-        """The spider's latest run."""
+        """Return a summary of the spider's latest run."""
         return summary_of(self.data, self.run(spider))
 
     def run(self, spider: str | None = None, number: int | None = None) -> Run:
@@ -151,7 +154,7 @@ class Reader:
         return run
 
     def _points(self, spiders: Sequence[str], as_of: str | int | None) -> dict[str, Point | None]:
-        """By spider: the point to read at, or None for now. A run that is being published shows once it has ended."""
+        """Return each spider's point to read at, or None for now. A run being published shows once it has ended."""
         runs, now = self.data.current_runs.get_many(spiders), time.time()
         if as_of is not None:
             if str(as_of).strip().isdecimal() and len(spiders) > 1:
@@ -161,7 +164,7 @@ class Reader:
 
 
 def _flag_changes(now: Reader, then: Reader, spider: str, type: str | None) -> list[Record]:
-    """Give the flags that only `then` has, and those that only `now` has: a count and an example for each cause."""
+    """Return the flags that only `then` has, and those that only `now` has, as a count and an example per cause."""
 
     def flags(reader: Reader) -> Iterator[tuple[str, Record]]:
         for item in reader.review(spider):

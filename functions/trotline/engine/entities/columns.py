@@ -27,7 +27,7 @@ def volatile_in(columns: Columns) -> list[str]:
 
 
 def stage(data: Data, run: Run, classes: Iterable[type[Entity]]) -> None:
-    """Note the classes that a run's steps have yielded. Readers see those of a first run at once."""
+    """Record the classes that a run's steps have yielded. Readers see those of a first run at once."""
 
     def staged(entity: type[Entity], row: StagedColumns | None) -> StagedColumns:
         known = row.classes if row and row.traversal == run.traversal else {}
@@ -46,7 +46,7 @@ def stage(data: Data, run: Run, classes: Iterable[type[Entity]]) -> None:
 
 
 def staged_by(data: Data, run: Run) -> dict[str, dict[str, Column]]:
-    """The columns of each type that the run has yielded. Several classes may share a type."""
+    """Return the columns of each type that the run has yielded. Several classes may share a type."""
     return {
         kind: {name: column for _, columns in sorted(row.classes.items()) for name, column in columns.items()}
         for kind, row in data.staged_types(run.spider).items()
@@ -55,7 +55,7 @@ def staged_by(data: Data, run: Run) -> dict[str, dict[str, Column]]:
 
 
 def dropped_by(data: Data, run: Run) -> set[str]:
-    """Give each `type.field` that has surely been taken out of the spider, or renamed, by an edit that works.
+    """Return each `type.field` that has surely been taken out of the spider, or renamed, by an edit that works.
 
     A class that a broken step no longer yields may still declare a field. And a new field that no page has filled may
     be the old one under another name, with a broken selector.
@@ -98,13 +98,13 @@ class Timeline(NamedTuple):
     past: list[PastColumns]
 
     def up_to(self, point: Point) -> list[Columns]:
-        """The columns at a point, and then the earlier ones, latest first."""
+        """Return the columns at a point, and then the earlier ones, latest first."""
         versions = [*(each.columns for each in self.past), self.present]
         later = sum(point.is_before(each.data_version, each.until) for each in self.past)
         return versions[: len(versions) - later][::-1]
 
     def columns(self, point: Point | None, *, ever: bool) -> Columns:
-        """The columns at a point, or now. With `ever`, also those that gone entities may still have."""
+        """Return the columns at a point, or now. `ever` adds those that gone entities may still have."""
         latest, *earlier = self.up_to(point or Point(sys.maxsize))
         return reduce(_joined, earlier if ever else (), dict(latest))
 
@@ -118,7 +118,7 @@ def timelines(data: Data, spider: str, types: Mapping[str, Columns]) -> dict[str
 
 
 def _with_absent(names: Collection[str], row: StagedColumns | None) -> StagedColumns | None:
-    """Forget the fields of absent classes, except these."""
+    """Return the row without the fields of absent classes, except those in `names`."""
     if row is None or not row.absent:
         return None
     absent = {each: [name for name in fields if name in names] for each, fields in row.absent.items()}

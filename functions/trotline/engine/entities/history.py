@@ -32,7 +32,7 @@ def state_now(row: EntityRow) -> State:
 
 
 def state_at(row: EntityRow, point: Point) -> State | None:
-    """The entity as it was at a point, or None if it was not there yet. Volatile fields are as they are now."""
+    """Return the entity as it was at a point, or None if it was not there yet. Volatile fields are as they are now."""
     if point.is_before(row.first_data_version, row.first_seen):
         return None
     state, changed = tracked_values(row), row.changed
@@ -45,13 +45,17 @@ def state_at(row: EntityRow, point: Point) -> State | None:
 
 
 def since(data: Data, row: EntityRow, point: Point) -> EntityRow:
-    """The row with as much of its history as it takes to go back to a point."""
+    """Return the row with as much of its history as it takes to go back to a point."""
     is_enough = row.earlier and not point.is_before(row.earlier[0].data_version, row.earlier[0].until)
     return whole(data, row) if row.older and not is_enough else row
 
 
 def spilled(data: Data, spider: str, row: EntityRow) -> EntityRow:
-    """The last two data versions stay: the open one may yet be undone, and the one before then says when it last changed."""
+    """Move the older part of a long history to a blob, and return the row without it.
+
+    The last two data versions stay: the open one may yet be undone, and the one before then says when the entity
+    last changed.
+    """
     if len(row.earlier) < 3 or len(msgspec.json.encode(row.earlier)) <= _MOST_BYTES:
         return row
     recent = sorted({entry.data_version for entry in row.earlier})[-2:]
@@ -65,6 +69,7 @@ def spilled(data: Data, spider: str, row: EntityRow) -> EntityRow:
 
 
 def whole(data: Data, row: EntityRow) -> EntityRow:
+    """Return the row with all of its history, including the part that was moved to blobs."""
     old = []
     for name in row.older:
         try:

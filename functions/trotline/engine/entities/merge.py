@@ -16,7 +16,7 @@ from trotline.engine.model.entities import Claim, Correction, Earlier, EntityRow
 GONE, FLAGS = "_gone", "_flags"
 _UNDONE = "undone"  # in place of a correction's source, so that no page brings it back
 CLAIMS_OF_A_STEP = 4
-"""Beyond this many, a row holds only the claims of a step that decide something, and is marked as crowded."""
+"""How many claims of one step a row holds. Beyond that it is crowded, and adds only claims that decide something."""
 
 _Slot = tuple[str, str, bool]
 """A step, a field, and whether it is about the field's flag."""
@@ -36,7 +36,7 @@ class Change:
 
 
 def merge(row: EntityRow | None, claims: Sequence[Claim], change: Change) -> EntityRow:
-    """Give the entity with each of `claims` in place of what the same page said before. This can be repeated."""
+    """Return the entity with each of `claims` in place of what the same page said before. This can be repeated."""
     if row is None:
         ranked, crowded = _ranked(claims, change)
         return EntityRow(ranked, change.now, change.data_version, change.now, change.data_version, crowded=crowded)
@@ -50,7 +50,7 @@ def merge(row: EntityRow | None, claims: Sequence[Claim], change: Change) -> Ent
 
 
 def withdraw(row: EntityRow, withdrawn: Collection[str], unchecked: Collection[str], change: Change) -> EntityRow:
-    """Give the entity without the claims of the `withdrawn` pages, and with those of the `unchecked` ranked lower.
+    """Return the entity without the claims of the `withdrawn` pages, and with the `unchecked` pages' ranked lower.
 
     If no claim is left, the entity is gone, and keeps them all as its last.
     """
@@ -91,22 +91,26 @@ def correct(row: EntityRow, name: str, value: Any, change: Change) -> EntityRow:
 
 
 def uncorrect(row: EntityRow, name: str, change: Change) -> EntityRow:
-    """The correction stays on record for this data version, or its value would pass for one that a page had given."""
+    """Return the entity with a field's correction undone.
+
+    The correction stays on record for this data version, or its value would pass for one that a page had given.
+    """
     undone = Correction(None, None, _UNDONE, lapsed=change.data_version)
     return _revised(row, replace(row, corrections=row.corrections | {name: undone}), change)
 
 
 def living(row: EntityRow) -> list[Claim]:
+    """Return the entity's claims, or none if it is gone."""
     return [] if row.gone else row.claims
 
 
 def corrections_of(row: EntityRow) -> dict[str, Any]:
-    """The values that an operator has set, and that still hold."""
+    """Return the values that an operator has set, and that still hold."""
     return {name: each.value for name, each in row.corrections.items() if not each.lapsed}
 
 
 def values_of(row: EntityRow) -> dict[str, Any]:
-    """Each field's highest-ranking good value, or its correction."""
+    """Return each field's highest-ranking good value, or its correction."""
     values = row.kept | _said(row.claims)
     if not row.corrections:
         return values
@@ -114,7 +118,7 @@ def values_of(row: EntityRow) -> dict[str, Any]:
 
 
 def flags_of(row: EntityRow) -> dict[str, tuple[Flag, Claim]]:
-    """The flags that no good value outranks and nobody has corrected, each with the claim that it is from."""
+    """Return the flags that no good value outranks and nobody has corrected, each with the claim that it is from."""
     flags = _flagged(row.claims)
     if flags and row.corrections:
         return {name: each for name, each in flags.items() if name not in corrections_of(row)}
@@ -122,7 +126,7 @@ def flags_of(row: EntityRow) -> dict[str, tuple[Flag, Claim]]:
 
 
 def tracked_values(row: EntityRow, volatile: Collection[str] = ()) -> dict[str, Any]:
-    """What history follows: the values, the flags as they are exported, and when the entity went."""
+    """Return what history follows: the values, the flags as they are exported, and when the entity went."""
     state = {name: value for name, value in values_of(row).items() if name not in volatile}
     flags = {
         name: {"raw": flag.raw, "cause": flag.cause, "url": claim.url}
@@ -163,13 +167,13 @@ def needs_rebuild(old: EntityRow, new: EntityRow) -> bool:
     """Whether a merge may have left a row without a claim that decides something, or will once it is confirmed."""
     if not new.crowded:
         return False
-    held = {claim.job for claim in new.claims}
-    is_pushed_out = any(claim.unchecked and claim.job not in held for claim in living(old))
+    in_row = {claim.job for claim in new.claims}
+    is_pushed_out = any(claim.unchecked and claim.job not in in_row for claim in living(old))
     return is_pushed_out or (old.crowded and is_weakened(old, new))
 
 
 def _ranked(claims: Sequence[Claim], change: Change) -> tuple[list[Claim], bool]:
-    """Give the claims that a row is to hold, highest first, and whether any was left out."""
+    """Return the claims that a row is to hold, highest first, and whether any was left out."""
     if len(claims) == 1:
         return list(claims), False
     # Steps that the spider no longer has keep the order that they had.
@@ -221,7 +225,7 @@ def _flagged(ranked: Sequence[Claim]) -> dict[str, tuple[Flag, Claim]]:
 
 
 def _revised(old: EntityRow, new: EntityRow, change: Change) -> EntityRow:
-    """Give `new` with its kept values, corrections and history brought up to date.
+    """Return `new` with its kept values, corrections and history brought up to date.
 
     Each is worked out from how the data version found the entity, so the states that it passes through leave no trace.
     """
@@ -252,19 +256,19 @@ def _revised(old: EntityRow, new: EntityRow, change: Change) -> EntityRow:
 
 
 def _undone(row: EntityRow, change: Change) -> dict[str, Any]:
-    """What the data version has changed so far, as it was before."""
+    """Return the earlier values of what the data version has changed so far."""
     return {entry.name: entry.value for entry in row.earlier if entry.data_version == change.data_version}
 
 
 def _values_at_start(row: EntityRow, change: Change) -> dict[str, Any]:
-    """The values that pages had given the entity when the data version began. A correction is not among them."""
+    """Return the values that pages had given the entity when the data version began, without any correction."""
     undone = {name: value for name, value in _undone(row, change).items() if name not in row.corrections}
     values = row.kept | _said(row.claims) | undone
     return {name: value for name, value in values.items() if value is not None and name not in (GONE, FLAGS)}
 
 
 def _checked(row: EntityRow, change: Change) -> dict[str, Correction]:
-    """Give the corrections, with those marked as lapsed about whose field the pages now say something else."""
+    """Return the corrections, each set to lapsed if the pages now say something else about its field."""
     checked = {}
     for name, correction in row.corrections.items():
         if correction.lapsed not in (0, change.data_version):
@@ -281,7 +285,7 @@ def _checked(row: EntityRow, change: Change) -> dict[str, Correction]:
 
 
 def _source_of(row: EntityRow, name: str) -> tuple[Any, str]:
-    """What the best page says about a field, and which version of which page that is."""
+    """Return what the best page says about a field, and which version of which page that is."""
     for claim in row.claims:
         if name in claim.flags or name in claim.values:
             raw = claim.flags[name].raw if name in claim.flags else claim.values[name]

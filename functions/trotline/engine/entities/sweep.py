@@ -25,12 +25,14 @@ _PAGES_IN_MEMORY = 25
 
 
 class Sweep:
+    """One run's check of entities against the pages that they have claims from."""
+
     def __init__(self, data: Data, run: Run, change: Change) -> None:
         self._data, self._run, self._change = data, run, change
         self._candidates = data.removal_candidates(run.spider)
 
     def settle_candidates(self, candidates: Mapping[str, RemovalCandidate]) -> None:
-        """Settle the doubted entities. A run that removes nothing sees only to the doubts that it raised itself."""
+        """Settle the removal candidates. A run that removes nothing settles only those that it added itself."""
         due = {
             id: row
             for id, row in candidates.items()
@@ -44,7 +46,7 @@ class Sweep:
         self._candidates.delete(due.keys() - still_open)
 
     def settle(self, kind: str, rows: Mapping[str, EntityRow], rebuilds: Collection[str] = ()) -> set[str]:
-        """Check each claim of these entities against its page's row, and give the doubts that remain."""
+        """Check each claim of these entities against its page's row, and return the candidates that remain."""
         data, spider, change = self._data, self._run.spider, self._change_of(kind)
         jobs = {claim.job for row in rows.values() for claim in (*merge.living(row), *row.pending)}
         pages, still_open = dict(data.pages(spider).these(jobs)), set[str]()
@@ -53,7 +55,7 @@ class Sweep:
             if row is None:
                 return None
             id, new = candidate_key(kind, key), self._checked(kind, key, row, pages, change)
-            # Pages from an older format have claims that the row may lack, though it is not marked as crowded.
+            # Pages from an older format have claims that the row may lack, though it is not recorded as crowded.
             needs_more = (row.crowded or self._run.result.stats.unknown) and merge.is_weakened(row, new)
             if needs_more or merge.is_unsettled(new):
                 add_candidates(data, spider, [id], change.data_version, rebuild=bool(needs_more))
@@ -130,8 +132,8 @@ class Sweep:
     ) -> EntityRow | None:
         if row is None:
             return None
-        held = {claim.job for claim in merge.living(row) if not claim.unchecked}
-        if new := [claim for claim in claims[key] if claim.values and claim.job not in held]:
+        confirmed = {claim.job for claim in merge.living(row) if not claim.unchecked}
+        if new := [claim for claim in claims[key] if claim.values and claim.job not in confirmed]:
             row = merge.merge(row, new, change)
         for claim in claims[key]:
             if not claim.values:

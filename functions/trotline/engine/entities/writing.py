@@ -12,12 +12,12 @@ from trotline.engine.storage.data import Data
 from trotline.engine.storage.outputs import Claims
 
 Listed = Mapping[str, Mapping[str, str]]
-"""By type and key: a digest of what a page says about each entity."""
+"""A digest of what a page says about each entity, by type and key."""
 _ByEntity = defaultdict[str, defaultdict[str, list[Claim]]]
 
 
 class Writer:
-    """Gathers the news of many pages, so that each entity is written once, and an unchanged one not at all."""
+    """A writer that gathers many pages' claims, so that each entity is written once, and an unchanged one never."""
 
     def __init__(self, data: Data, spider: str, change: Change) -> None:
         self._data, self._spider, self._change = data, spider, change
@@ -42,7 +42,7 @@ class Writer:
                 self._of_gone[kind][key].append(claim)
 
     def write(self, volatile: Mapping[str, Collection[str]]) -> dict[str, int]:
-        """Write the entities, given each type's volatile fields. Gives how many were merged, and how many written."""
+        """Write the entities, given each type's volatile fields. Return how many were merged, and how many written."""
         written = 0
         for news, apply in ((self._news, self._merged), (self._of_gone, self._amended)):
             for kind, claims in news.items():
@@ -74,7 +74,7 @@ def candidate_key(kind: str, key: str) -> str:
 
 
 def add_candidates(data: Data, spider: str, keys: Collection[str], data_version: int, *, rebuild: bool = False) -> None:
-    """Leave entities for the sweep to look at."""
+    """Record entities as removal candidates, for the sweep to check."""
     data.removal_candidates(spider).update_many(
         sorted(keys), lambda _, row: RemovalCandidate(data_version, rebuild or bool(row and row.rebuild))
     )

@@ -15,7 +15,7 @@ class Flag(Row):
 
 
 class Claim(Row, array_like=True):
-    """What one page says about one entity. It ranks by its step, and then by its job."""
+    """What one page says about one entity. Claims rank by their step, and then by their job."""
 
     step: str
     run: int
@@ -25,11 +25,11 @@ class Claim(Row, array_like=True):
     values: dict[str, Any] = {}
     flags: dict[str, Flag] = {}
     unchecked: bool = False
-    """The last run could not confirm it, so it ranks below the other claims of its step."""
+    """Whether the last run could not confirm the claim, which then ranks below the other claims of its step."""
 
 
 class Earlier(Row, array_like=True):
-    """A value that a field, `_flags` or `_gone` held until a change."""
+    """A value that a field, `_flags` or `_gone` had until a change."""
 
     name: str
     value: Any
@@ -44,20 +44,23 @@ class Correction(Row):
     raw: Any
     source: str
     lapsed: int = 0
-    """The data version in which the pages said something else. Another page of that data version may yet bring it back."""
+    """The data version in which the pages said something else.
+
+    Another page of that data version may yet bring the correction back.
+    """
 
 
 class EntityRow(Row, array_like=True, tag=2):
-    """An entity. It is stored without its fields' names, which would often cost a second write unit."""
+    """A stored entity. The row omits its fields' names, which would often cost a second write unit."""
 
     claims: list[Claim]
-    """One for each page that lists it, highest rank first. Those of a gone entity are its last."""
+    """One claim for each page that lists the entity, highest rank first. A gone entity keeps its last claims."""
     first_seen: int
     first_data_version: int
     changed: int
     data_version: int
     crowded: bool = False
-    """More pages list it than the row has claims of. Those that are left out decide nothing."""
+    """Whether more pages list the entity than the row has claims of. The claims left out decide nothing."""
     earlier: list[Earlier] = []
     gone: int | None = None
     kept: dict[str, Any] = {}
@@ -66,16 +69,16 @@ class EntityRow(Row, array_like=True, tag=2):
     """The blobs that hold the history from before `earlier`, oldest first."""
     corrections: dict[str, Correction] = {}
     pending: list[Claim] = []
-    """Claims that format 1 had held back. A run that is not suspect takes them in."""
+    """The claims that format 1 had held back. A run that is not suspect takes them in."""
 
 
 class RemovalCandidate(Row):
     """An entity that a sweep must check against its pages: it may be gone, or have a value that no page gives."""
 
     data_version: int = field(default=0, name="edition")
-    """The latest that gave a reason for it."""
+    """The latest data version that gave a reason to check the entity."""
     rebuild: bool = False
-    """It is crowded, and a claim that its row lacks may have come to decide a field."""
+    """Whether the entity is crowded, and a claim that its row lacks may have come to decide a field."""
 
 
 class Column(Row):
@@ -89,7 +92,7 @@ class Column(Row):
     volatile: bool = False
     refers_to: str | None = None
     shape: Shape | None = None
-    """The whole type, where its name does not say all. Columns of format 1 have none."""
+    """The field's full type, where the name in `type` does not say all. Columns of format 1 have none."""
 
 
 Columns = Mapping[str, Column]

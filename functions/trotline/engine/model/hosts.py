@@ -17,32 +17,32 @@ class Host(Row):
     last: float = 0
     """When the last request was sent."""
     gap: float = 0
-    """The delay that was in force then."""
+    """The delay that was in force at the last request."""
     busy: bool = False
-    """Requests may have been sent since `last`."""
+    """Whether requests may have been sent since `last`."""
     lease_until: float = field(default=0, name="taken_until")
-    """Some worker may send requests until then. While anything asks for a delay, no other may."""
+    """When the host lease ends. While any spider asks for a delay, only the lease's holder may send requests."""
     priority_until: float = field(default=0, name="called_until")
-    """A worker from another host's host queue has it, or is next."""
+    """Until when a worker with priority, which comes from another host's queue, has the lease or is next."""
     requested_delays: dict[str, RequestedDelay] = field(default_factory=dict, name="wishes")
     paused_until: float = 0
     reason: str | None = None
     has_retry_after: bool = field(default=False, name="told")
-    """The site itself set the length of the pause."""
+    """Whether the site itself set the length of the pause, with Retry-After."""
     blocked: bool = False
-    """The pause is for a challenge or a ban."""
+    """Whether the pause is for a challenge or a ban."""
     down: bool = False
-    """The pause is for an outage."""
+    """Whether the pause is for an outage."""
     consecutive_pauses: int = field(default=0, name="strikes")
-    """Pauses since it last served a page."""
+    """The number of pauses since the host last served a page."""
     answered: bool = False
     unconfirmed_at: float = field(default=0, name="doubted")
-    """When a failure last raised the question of whether it is up."""
+    """When an unconfirmed failure last raised the question of whether the host is up."""
     down_at: float = 0
 
     def delay(self, own: float = 0) -> float:
-        """Return the longest delay that a spider asks for here. `own` is that of one which may not have asked yet."""
-        return max([own, *(requested_delay.delay for requested_delay in self.requested_delays.values())])
+        """Return the longest delay that a spider asks for here. `own` is the delay of one that may not have asked."""
+        return max([own, *(requested.delay for requested in self.requested_delays.values())])
 
     def spacing(self, own: float = 0) -> float:
         """Return the time between the last request and the next. The delay in force at the last one counts too."""
@@ -71,7 +71,7 @@ class Cookie(Row):
 class Jar(Row):
     cookies: list[Cookie] = []
     generation: int = 0
-    """That of the login which it belongs to."""
+    """The generation of the login that the cookies belong to."""
 
 
 class Login(Row):
@@ -84,16 +84,16 @@ class Login(Row):
     since: float = 0
     """When the account last changed. Pages from before then were another account's view."""
     by_hand: bool = False
-    """Its cookies are from the operator's browser."""
+    """Whether the session's cookies are from the operator's browser."""
     fresh_until: float = 0
-    """Set while no page has passed `check` since the login, and that was only just now."""
+    """Until when the login counts as having only just been made. It is cleared once a page passes `check`."""
     proven: bool = False
-    """Some page has, with this password."""
+    """Whether some page has passed `check` with this password."""
     fruitless: int = 0
     unfinished: int = 0
-    """Logins in a row that sent a form and did not come to an end."""
+    """The number of logins in a row that sent a form and did not finish."""
     refused: list[str] = []
     storage: dict[str, dict[str, str]] = {}
-    """By origin: what a login in the browser left in `localStorage`."""
+    """What a login in the browser left in `localStorage`, by origin."""
     userinfo: dict[str, str] = {}
-    """By origin: the `user:password` of a URL on a laptop's command line. Like a cookie, it goes with each request."""
+    """The `user:password` of a URL on a laptop's command line, by origin. Like a cookie, it goes with each request."""

@@ -1,6 +1,6 @@
 """What is stored about jobs and pages. Times are Unix seconds.
 
-A change that older rows do not fit, here or in the other `_rows` modules, needs a new `store.FORMAT`.
+A change that older rows do not fit, here or in the other modules of `model`, needs a new `store.FORMAT`.
 """
 
 from typing import Any, Literal
@@ -37,7 +37,7 @@ class Job(Row):
     blanked: str | None = None
     """The URL without the session id that it holds, if it holds one."""
     render: list[Action] | bool = True
-    """What a browser does on the page. True leaves it to the spider's `render`, and False means no browser."""
+    """The actions that a browser takes on the page. True leaves it to the spider's `render`; False uses no browser."""
     route: str = ""
     """A fragment such as `#/books/7`, which in a browser is a page of its own."""
 
@@ -54,7 +54,7 @@ class Job(Row):
 
     @property
     def label(self) -> str:
-        """The URL, for people."""
+        """The job's URL as it is shown to people."""
         return canonical_url(self.blanked or self.url) + self.route
 
     @property
@@ -67,7 +67,7 @@ def file_job(url: str, kind: str) -> Job:
 
 
 def urls_in(value: object) -> list[str]:
-    """The URLs in the value of an `Image` or `File` field, or of a list of them."""
+    """Return the URLs in the value of an `Image` or `File` field, or of a list of them."""
     if isinstance(value, list):
         return [url for item in value for url in urls_in(item)]
     return [value] if isinstance(value, str) else []
@@ -85,33 +85,33 @@ class QueuedJob(Row):
     id: str
     job: Job
     due: int
-    """In microseconds, so that jobs keep the order in which they were found."""
+    """When the job is due, in microseconds so that jobs keep the order in which they were found."""
     depth: int = 0
-    """0 for a start URL."""
+    """How many links lie between a start URL and the job. A start URL has 0."""
     referrer: str | None = None
     parent: str | None = None
-    """The URL and the job of the page that led to it."""
+    """The id of the job whose page led to this one. `referrer` is that page's URL."""
     tries: int = 0
-    """Failed attempts so far."""
+    """The number of failed attempts so far."""
     times_throttled: int = field(default=0, name="waits")
-    """How often the site answered it by telling the crawl to stay away."""
+    """How often the site throttled the job, by telling the crawl to stay away."""
     redirect: Job | None = field(default=None, name="hop")
-    """Where redirects have led so far."""
+    """The request that redirects have led to so far."""
     redirects: int = field(default=0, name="hops")
     unconfirmed_failure: Failure | None = field(default=None, name="doubt")
     """A failure that counts only if the host proves to have been up."""
     parked: bool = False
-    """Its dead letter is on the way to triage."""
+    """Whether the job's dead letter is on the way to triage."""
     in_progress: bool = field(default=False, name="marked")
-    """Set while it is worked on alone: if it is found set, this job brought its worker down."""
+    """Whether the job is being worked on alone. If this is found set, the job brought its worker down."""
     exempt_from_limits: bool = field(default=False, name="spared")
-    """It is fetched although a limit has been met."""
+    """Whether the job is fetched although a limit has been met."""
     revision: int = 0
-    """Set for a job that is to be done again: results from before this revision do not count."""
+    """The run's revision in which the job was queued to be done again. Results from before it do not count."""
     replay: Literal["run", "old"] | None = None
-    """It is answered from the archive: as a page of this run, or as one that this run did not get."""
+    """How the archive answers the job, if it does: as a page of this run, or as one that this run did not get."""
     among_starts: bool = False
-    """It is one of several start URLs, so the run can do without it if it is dead."""
+    """Whether the job is one of several start URLs, so that the run can do without it if it is dead."""
 
     @property
     def key(self) -> str:
@@ -123,16 +123,16 @@ class QueuedJob(Row):
 
 
 class Seen(Row, array_like=True):
-    """That a job has been queued."""
+    """The record that a job has been queued."""
 
     traversal: int
     depth: int
     stamp: str | None = None
-    """The first that came with it. A plain link may have queued the job before that."""
+    """The first stamp that came with the job. A plain link may have queued the job before that."""
 
 
 class ArchiveRef(Row, array_like=True):
-    """Where in a blob a response or an output is."""
+    """The place of a response or an output in a blob."""
 
     blob: str
     offset: int
@@ -150,27 +150,30 @@ class Fetched(Row):
 
     url: str
     run: int
-    """The run in which it last differed from the one before."""
+    """The run in which the response last differed from the one before."""
     at: float
     checked: float
-    """When the site last sent it, or said that it is unchanged."""
+    """When the site last sent the response, or said that it is unchanged."""
     place: ArchiveRef
     digest: str
     etag: str | None = None
     modified: str | None = None
     stamp: str | None = None
     secrets: list[str] = []
-    """Session cookies' values that the site printed in it."""
+    """The values of session cookies that the site printed in the response."""
     rendered: str | None = None
-    """If it was fetched for a browser: a digest of what was to be done there."""
+    """A digest of what a browser was to do on the page, if it was fetched for one."""
     etag_ignored: bool = False
-    """The server was asked with the ETag, and sent the same page again."""
+    """Whether the server was asked with the ETag, and sent the same page again."""
 
 
 Outcome = Literal[
     "parsed", "stored", "redirect", "skipped", "dead", "forbidden", "missing", "unfetched", "unparsed", "failed"
 ]
-"""`stored` and `missing` are for files. `unfetched` is a link that a reparse found and the archive does not have."""
+"""How a job ended.
+
+`stored` and `missing` are for files. `unfetched` is a link that a reparse found and the archive does not have.
+"""
 
 FAULTS: tuple[Outcome, ...] = ("failed", "unparsed")
 LISTED: tuple[Outcome, ...] = (*FAULTS, "unfetched", "dead", "forbidden", "missing")
@@ -186,13 +189,16 @@ class Output(Row):
     """What a step made of a page, or what a download turned out to be."""
 
     run: int
-    """The run that staged it. No other run publishes it."""
+    """The run that staged the output. No other run publishes it."""
     digest: str
-    """Of all that it holds. It is empty if that is not known."""
+    """A digest of all that the output holds, or empty if that is not known."""
     place: ArchiveRef | None = None
-    """Of its claims and links."""
+    """Where the output's claims and links are stored."""
     filled: dict[str, dict[str, int]] = {}
-    """Type -> field -> how many entities, those left out too, it gave a good value; 0 if it gave only flags."""
+    """How many entities the page gave a good value, by type and field.
+
+    Entities that were left out count too. The count is 0 if the page gave only flags.
+    """
     total: int = 0
     """How long the page says that its listing is."""
     file: StoredFile | None = None
@@ -214,22 +220,25 @@ class PageRow(Row):
     tries: int = 0
     how: How = "fetched"
     unverified: bool = field(default=False, name="blind")
-    """The site did not show whether it is still there, so neither it nor what it led to can be called gone."""
+    """Whether the site left open if the page is still there. Neither it nor what it led to can then be called gone."""
     dead_at: float | None = None
-    """When the site last said that it does not exist."""
+    """When the site last said that the page does not exist."""
     leads_to: Job | None = None
-    """Where it redirected to when the site last showed it."""
+    """Where the page redirected to when the site last showed it."""
     fetched: Fetched | None = None
     outdated: bool = False
-    """`fetched` is from before this outcome."""
+    """Whether `fetched` is from before this outcome."""
     published: Output | None = None
     """The output that readers see."""
     entities: dict[str, dict[str, str]] = {}
-    """Type -> key -> a digest of what the published output says about that entity."""
+    """A digest of what the published output says about each entity, by type and key."""
     staged: Output | None = None
-    """A later output that differs. One that outlasts its run was held, and its answer is not trusted."""
+    """An output that is later than `published` and differs.
+
+    One that outlasts its run was held, and its response is not trusted.
+    """
     retired: int = 0
-    """The data version in which a run of the whole site found it to be no more."""
+    """The data version in which a run of the whole site found that the page no longer exists."""
 
     @property
     def output(self) -> Output | None:
@@ -255,7 +264,7 @@ class Listed(Row, array_like=True):
 
     traversal: int
     rolls: dict[str, tuple[int, str]]
-    """By the listing's name, which may be empty: its total, and the digests of the ids one after another."""
+    """Each listing's total and the concatenated digests of its ids, by the listing's name, which may be empty."""
 
 
 class Latest(Row, array_like=True):
@@ -281,7 +290,7 @@ class HostQueue(Struct, frozen=True):
     spider: str
     run: int
     host: str
-    """Or, for jobs that the archive answers, a shard such as `#3`."""
+    """The host's name; or, for jobs that the archive answers, a shard such as `#3`."""
 
     @property
     def is_archive(self) -> bool:
@@ -289,11 +298,11 @@ class HostQueue(Struct, frozen=True):
 
 
 class HostQueueRow(Struct, frozen=True):
-    """It is deleted when its host queue is found empty."""
+    """The record that a host queue may hold jobs. It is deleted when the queue is found empty."""
 
     host_queue: HostQueue = field(name="lane")
     woken: float
-    """When jobs were last put into it."""
+    """When jobs were last put into the host queue."""
 
 
 class DeadLetter(Struct, frozen=True):
@@ -305,4 +314,4 @@ class DeadLetter(Struct, frozen=True):
 
 
 class Defer(Exception):
-    """The request cannot start in this batch."""
+    """Raised when a request cannot start in this batch."""

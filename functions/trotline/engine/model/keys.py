@@ -8,7 +8,7 @@ _LONGEST = 200
 
 
 def key_of(values: list[Any]) -> str:
-    """From the values of its key fields. Whole numbers are padded so that exports come in their order."""
+    """Return an entity's key from its key fields' values. Whole numbers are padded so that exports sort by them."""
     key = "\t".join(
         f"{value:019d}" if type(value) is int else str(value).replace("\\", "\\\\").replace("\t", "\\t")
         for value in values

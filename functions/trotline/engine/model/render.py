@@ -12,51 +12,51 @@ BY_ADDRESS = "its address is private"
 
 
 class RenderRequest(Struct, kw_only=True):
-    """Run a page that has been fetched already."""
+    """A request that a browser run a page which has been fetched already."""
 
     page: Response
     route: str = ""
     """The URL's fragment."""
     actions: list[Action] = []
     run: str
-    """Pages of the same run share the scripts and pictures that they fetch."""
+    """The run that the page belongs to. Pages of one run share the scripts and pictures that they fetch."""
     url: tuple[str, ...]
     hosts: tuple[str, ...] = ()
     headers: dict[str, str] = {}
     origins: list[str] = []
-    """These four make the spider's `Scope`."""
+    """The origins of the spider's `Scope`, which is made of these with `url`, `hosts` and `headers`."""
     own_headers: dict[str, str] = {}
-    """The job's."""
+    """The job's own headers."""
     guest: bool = False
     roams: bool = False
-    """It may go on to the spider's other hosts, as a login does."""
+    """Whether the browser may go on to the spider's other hosts, as a login does."""
     robots: str = ""
     proxy: str | None = None
     max_size: int
     cookies: dict[str, list[Cookie]] = {}
-    """By host."""
+    """The cookies that the browser starts with, by host."""
     storage: dict[str, dict[str, str]] = {}
-    """`localStorage`, by origin."""
+    """The contents of `localStorage`, by origin."""
     delay: float = 0
     since: float = 0
     """Seconds since the host's last request. Times are spans here, because the clock may be another machine's."""
     timeout: float
-    """For the page, without the waits for `delay`."""
+    """The page's timeout, not counting the waits for `delay`."""
     limit: float
-    """With them."""
+    """The page's timeout, including the waits for `delay`."""
     secrets: list[str] | None = None
-    """If the page is to be filmed: what must not be legible."""
+    """The texts that must not be legible in the video, or None if the page is not to be filmed."""
 
 
 class Rendered(Struct):
     page: Response | None = None
     """The document as it ended up; or a redirect, or an error, that the engine deals with like any other."""
     failure: str | None = None
-    """Why there is none."""
+    """Why there is no `page`."""
     cookies: dict[str, list[Cookie]] = {}
     storage: dict[str, dict[str, str]] = {}
     since: float | None = None
-    """Seconds since its last navigation, if it made one."""
+    """Seconds since the browser's last navigation, if it made one."""
     frames: list[bytes] = []
 
 
@@ -65,7 +65,7 @@ class Screenshot(Struct):
 
     page: Response
     assets: dict[str, tuple[str, bytes]] = {}
-    """By URL: a type and a body."""
+    """The content type and the body of each of the page's assets, by URL."""
 
 
 class Screenshots(Struct):

@@ -9,7 +9,7 @@ from trotline.authoring.page import Page
 
 
 class Response(Struct, omit_defaults=True):
-    """An answer, as it is archived: its body decompressed, and without the cookies that it set."""
+    """A response as it is archived: with its body decompressed, and without the cookies that it set."""
 
     url: str
     status: int
@@ -25,13 +25,13 @@ class Response(Struct, omit_defaults=True):
     file: str | None = None
     """The hash of the stored file that holds the body."""
     session_spans: list[tuple[int, int]] = []
-    """Where it first shows each session cookie's value; see `archive.with_secret_spans`."""
+    """Where the response first shows each session cookie's value; see `archive.with_secret_spans`."""
     rendered: bool = False
-    """The body is the document that a browser ended up with."""
+    """Whether the body is the document that a browser ended up with."""
     missed: dict[str, str] = {}
-    """What that browser could not get for it: for each cause, one URL."""
+    """What the browser could not get for a rendered page: one URL for each cause."""
     unfinished: str | None = None
-    """Why that document is not the one that was asked for."""
+    """Why the rendered document is not the one that was asked for."""
 
 
 def page_of(response: Response, stamp: str | None = None) -> Page:

@@ -39,7 +39,7 @@ class Sample(NamedTuple):
 
 
 class EntityCounts(Row):
-    """The entities of one type, as a run leaves them."""
+    """The counts of one type's entities, as a run leaves them."""
 
     stored: int = 0
     new: int = 0
@@ -49,7 +49,7 @@ class EntityCounts(Row):
 
 
 class Counted(Row):
-    """The census of a large type with no flags. It stands until one of those entities is written."""
+    """The entity counts of a large type with no flags. They stand until one of those entities is written."""
 
     data_version: int = field(name="edition")
     stored: int
@@ -64,22 +64,22 @@ class Yield(Row):
 
 
 class Profile(Row):
-    """What a run is compared by."""
+    """The figures by which a run is compared with other runs."""
 
     run: int = 0
     whole: bool = False
-    """It went through the whole site."""
+    """Whether the run went through the whole site."""
     yields: dict[str, Yield] = {}
-    """By `type`, and by `type/step`."""
+    """The run's yields, by `type` and by `type/step`."""
     pages: int = 0
     failed: int = 0
-    """Pages that failed. They, and those behind them, count with what they gave before."""
+    """The number of failed pages. These, and the pages behind them, count with what they gave before."""
     lost: int = 0
-    """Pages that were dead, forbidden or turned away."""
+    """The number of pages that were dead, forbidden or turned away."""
     alike: int = 0
-    """If most pages were one and the same: by about how many they outnumbered the rest."""
+    """By about how many the identical pages outnumbered the rest, if most pages were identical."""
     normal: dict[str, tuple[int, int]] = {}
-    """By `type` and `type.field`: the best that it has kept up since a run was accepted, as so many of so many.
+    """The best ratio kept up since a run was accepted, as so many of so many, by `type` and `type.field`.
 
     Only the latest profile of the whole site has it.
     """
@@ -96,18 +96,18 @@ class Finding(Row):
 
 
 class StepChanges(Row):
-    """The parsed pages of one step that had given something before."""
+    """The changes among one step's parsed pages that had given something before."""
 
     known: int = 0
     asked: int = 0
-    """Those that were not taken on trust."""
+    """The number of known pages that the site was asked for, and that were not trusted to be unchanged."""
     entities: dict[str, int] = {}
-    """By type: how many entities those had given."""
+    """How many entities the `asked` pages had given, by type."""
     changed: int = 0
     first: list[str] = []
-    """The ids of the first few whose output has changed."""
+    """The ids of the first few pages whose output has changed."""
     most: list[tuple[float, str]] = []
-    """Of the other changed ones, the few whose output has changed the most in size."""
+    """The few changed pages, apart from `first`, whose output has changed the most in size."""
 
 
 class RunStats(Row):
@@ -118,31 +118,31 @@ class RunStats(Row):
     oldest_trusted: float | None = None
     profile: Profile = field(default_factory=Profile)
     examples: dict[str, str] = {}
-    """URLs: by `type` or `type.field`, a page that lost it; `@lost`, a page that is lost; `@start`, a start."""
+    """Example URLs: by `type` or `type.field`, a page that lost it; `@lost`, a lost page; `@start`, a start URL."""
     commonest: str = ""
-    """The digest of that content."""
+    """The digest of the most common page body."""
     reported_total: int = field(default=0, name="claimed")
     listed: int = 0
-    """How long the site says that a listing is, and how many distinct ids its pages showed."""
+    """How many distinct ids a listing's pages showed. `reported_total` is how long the site says that it is."""
     listing: str = ""
     """The name or the first URL of the listing that fell short. If none did, the two counts are of all listings."""
     changes: dict[str, StepChanges] = {}
-    """By step, until its sample has been compared."""
+    """The changes among each step's pages, kept until the step's sample has been compared."""
     noticed: list[Finding] = []
-    """What those comparisons found."""
+    """The findings from comparing the samples in `changes`."""
     starts: int = 0
     lost_starts: int = 0
-    """Start URLs, and those of them that were dead or failed."""
+    """How many of the `starts`, the run's start URLs, were dead or failed."""
     staged: int = 0
-    """Pages and files whose output differs from the published one."""
+    """The number of pages and files whose output differs from the published one."""
     absent: int = 0
-    """Pages that the run did not come to, or found to be no more, and that are not retired yet."""
+    """The number of pages that the run did not reach, or found to no longer exist, and that are not retired yet."""
     missed_sitemaps: int = 0
-    """Those of them that a spider asks for in case they list its pages, as `Website` asks for sitemaps."""
+    """How many `absent` pages a spider asks for in case they list its pages, as `Website` asks for sitemaps."""
     unseen: int = 0
-    """Pages that shield what lies behind them."""
+    """The number of pages that shield what lies behind them."""
     unknown: int = 0
-    """Pages whose claims are not on record."""
+    """The number of pages whose claims are not on record."""
     shields_grew: bool = False
     still_given: list[str] = []
     """Each `type.field` that a shielded page has given."""
@@ -163,7 +163,7 @@ class Suspension(Row):
     reason: str
     by: Literal["operator", "login"]
     password: str | None = None
-    """The hash of the password that there was. Another one ends a login's hold."""
+    """The hash of the password at the time. Another password ends a suspension by a login."""
 
 
 class Requeue(Row):
@@ -173,7 +173,7 @@ class Requeue(Row):
     faults_only: bool = False
     step: str | None = None
     retrace: bool = False
-    """The run follows the links from its start URLs again, and the archive answers for the pages that it has."""
+    """Whether the run follows the links from its start URLs again, with the archive answering for the pages it has."""
     cursor: str = ""
     """The last page that has been looked at."""
 
@@ -186,23 +186,23 @@ class Incident(Row):
     commands: list[str]
     run: int = 0
     scope: str = ""
-    """The run that showed it, and a digest of the limits that were given for that run by hand."""
+    """A digest of the limits that were given by hand for `run`, the run that showed the incident."""
 
 
 class AlertState(Row):
     """What the operator has been told about a spider."""
 
     kind: str | None = None
-    """The trouble that they believe it to be in."""
+    """The kind of incident that the operator believes the spider to have."""
     at: dict[str, float] = {}
-    """When each kind of trouble, and `recovered`, was last announced."""
+    """When each kind of incident, and `recovered`, was last announced."""
     unsure: str | None = None
-    """The trouble that a message was about which may or may not have gone out."""
+    """The kind of incident in an alert that was begun, and is not known to have been sent."""
     progress: str = ""
     progress_at: float = 0
-    """Where its open run was last seen to be, and since when."""
+    """Since when the spider's open run has been at `progress`, the point where it was last seen."""
     copied: int | None = None
-    """The run that came from another store. This one's schedule is not to blame if the next is overdue."""
+    """The run that came from another store. This store's schedule is not to blame if the next run is overdue."""
 
 
 class Video(Row):
@@ -264,7 +264,7 @@ class ClosingState(Row):
 
 
 class RunResult(Row):
-    """What closing has found out about a run. It is whole once the run has a verdict."""
+    """What closing has found out about a run. The result is complete once the run has a verdict."""
 
     stats: RunStats = field(default_factory=RunStats, name="tally")
     row_bytes: int = 0
@@ -281,7 +281,10 @@ class RunResult(Row):
 
 
 class Run(Row):
-    """A run. The agenda holds each spider's latest; number 0 stands for a spider that is known and has not run."""
+    """One run of a spider. `Data.current_runs` holds each spider's latest.
+
+    Number 0 stands for a spider that is known and has not run.
+    """
 
     spider: str
     number: int
@@ -290,9 +293,9 @@ class Run(Row):
     schedule_base: float
     """What the schedule counts from: the start of the latest run that was of the whole site."""
     revision: int = 0
-    """Rises with each run, and each time that pages are queued again."""
+    """A counter that rises with each run, and each time that pages are queued again."""
     traversal: int = 0
-    """The revision in which it last set out from its start URLs."""
+    """The revision in which the run last set out from its start URLs."""
     data_version: int = field(default=0, name="edition")
     """The entities' version. It rises whenever the run opens, and is final once the run is done."""
     counts_from: int = 0
@@ -300,35 +303,38 @@ class Run(Row):
     steps: list[str] = []
     """The spider's steps, lowest rank first, as of the last judging."""
     needs_audit: bool = False
-    """The next run of the whole site is to check every entity against its pages."""
+    """Whether the next run of the whole site is to check every entity against its pages."""
     spec: RunSpec = field(default_factory=RunSpec)
     offline: bool = False
-    """It had ended, and is open for a reparse: links lead into the archive."""
+    """Whether the run had ended and is open for a reparse, so that links lead into the archive."""
     requeue: Requeue = field(default_factory=Requeue)
     deadline: float | None = None
     limits: dict[str, bool] = {}
-    """The limits that it met, and whether the user had set each."""
+    """The limits that the run met, and whether the user had set each."""
     paused: dict[str, str] = {}
-    """Hosts that it cannot go on with for now, and why."""
+    """The hosts that the run cannot go on with for now, and why."""
     suspension: Suspension | None = field(default=None, name="held")
     fault: str | None = None
-    """Why it was ended early, if not at a limit."""
+    """Why the run was ended early, if not at a limit."""
     resumable: bool = False
-    """What was cancelled was a retry or a reparse, so another one can still complete the run."""
+    """Whether what was cancelled was a retry or a reparse, so that another one can still complete the run."""
     halted: bool = False
-    """It takes no more jobs, and is about to close."""
+    """Whether the run takes no more jobs, and is about to close."""
     closing: ClosingState = field(default_factory=ClosingState)
     result: RunResult = field(default_factory=RunResult)
     extra_versions: list[tuple[int, float]] = field(default_factory=list, name="between")
-    """The last data versions that no ended run's row shows, with their times: corrections, and runs that opened again."""
+    """The last data versions that no ended run's row shows, with their times: corrections and reopened runs."""
     notes: list[str] = []
-    """What it went without."""
+    """Notes on what the run went without."""
     incident: Incident | None = field(default=None, name="trouble")
-    """Of the latest run that ended, and said something about the whole spider."""
+    """The incident of the latest run that ended and said something about the whole spider."""
     events: list[dict[str, Any]] = []
-    """Not yet published."""
+    """The events that have not been published yet."""
     unfinished: Literal["copy", "drop"] | None = None
-    """This is no run but a stand-in, while the spider's data is only partly there."""
+    """The operation that has left the spider's data only partly there.
+
+    If it is set, the row is a stand-in for a run.
+    """
 
     def check_whole(self) -> None:
         if self.unfinished:
@@ -348,7 +354,7 @@ class Run(Row):
 
     @property
     def is_publishing(self) -> bool:
-        """Whether some entities may show its changes, and others not yet."""
+        """Whether some entities may show the run's changes, and others not yet."""
         return self.state == "closing" and not self.shows_as_it_goes and self.closing.phase in _PUBLISHING
 
     def reached(self, page: PageRow) -> bool:
@@ -358,7 +364,7 @@ class Run(Row):
         return page.staged is not None and page.staged.run == self.number
 
     def misses(self, page: PageRow) -> bool:
-        """Whether readers see what a page gave, though the run did not come to it, or found it to be no more."""
+        """Whether readers see what a page gave, though the run did not reach it or found that it no longer exists."""
         if page.published is None or page.job.is_file:
             return False
         return not self.reached(page) or (page.outcome in ("dead", "redirect", "skipped") and not page.unverified)
@@ -367,7 +373,7 @@ class Run(Row):
         return [*self.extra_versions[-19:], (data_version, at)]
 
     def suspends(self, host_queue: HostQueue) -> bool:
-        """A run that is held for the site's sake can still be reparsed."""
+        """Whether a suspension stops this host queue. A run suspended for the site's sake can still be reparsed."""
         return self.suspension is not None and (self.offline or not host_queue.is_archive)
 
     @property

@@ -14,7 +14,7 @@ _GAP_BEFORE_PARAMETER = re.compile(rf"{_GAP}(?:&amp;|[&;])(?=\w)")
 
 
 def blanker(secrets: Collection[str], stand_in: Callable[[str], str] = lambda _: "") -> Callable[[Any], Any]:
-    """A function that replaces each of them in a text, or in the texts of lists and dicts."""
+    """Return a function that replaces each of the secrets in a text, or in the texts of lists and dicts."""
     longest_first = sorted(secrets, key=len, reverse=True)  # one may be a part of another
     finder = AhoCorasick(longest_first, MatchKind.LeftmostLongest) if len(secrets) > _FEW else None
 
@@ -34,15 +34,18 @@ def blanker(secrets: Collection[str], stand_in: Callable[[str], str] = lambda _:
 
 
 def remover(ids: Collection[str]) -> Callable[[Any], Any]:
-    """As `blanker`, but a URL's parameter goes with its value, so that the URL is the one seen without a session."""
+    """Return a function that removes session ids from a text, or from the texts of lists and dicts.
+
+    Unlike with `blanker`, a URL's parameter goes with its value, so that the URL is the one seen without a session.
+    """
     blank = blanker(ids)
     return partial(_in_texts, lambda text: text if blank(text) == text else blank(without_parameters(ids, text)))
 
 
 def without_parameters(values: Collection[str], text: str) -> str:
     """Take each parameter that has one of the values out of a URL, or out of the URLs in a text or in markup."""
-    marked = _PARAMETER.sub(lambda found: found[0] if found[2] not in values else _GAP * (found[1] == "?"), text)
-    return _GAP_BEFORE_PARAMETER.sub("?", marked).replace(_GAP, "")
+    with_gaps = _PARAMETER.sub(lambda found: found[0] if found[2] not in values else _GAP * (found[1] == "?"), text)
+    return _GAP_BEFORE_PARAMETER.sub("?", with_gaps).replace(_GAP, "")
 
 
 def _in_texts(change: Callable[[str], str], value: Any) -> Any:

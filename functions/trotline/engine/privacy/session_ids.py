@@ -44,17 +44,17 @@ _MANY_PATHS = 8  # more than a story has of its own, for its comments, printing 
 
 
 def certain_ids(text: str) -> set[str]:
-    """The values of the parameters whose names can mean nothing but a session."""
+    """Return the values of the parameters whose names can mean nothing but a session."""
     return {found[1] or found[2] for found in _matches(_CERTAIN, _CERTAIN_HINTS, text)}
 
 
 def possible_ids(text: str) -> set[str]:
-    """The values of the parameters whose names may mean a session, or a story, a search or a conference's session."""
+    """Return the values of parameters whose names may mean a session, a story, a search or a conference's session."""
     return {found[2] for found in _matches(_AMBIGUOUS, _AMBIGUOUS_HINTS, text)}
 
 
 def _matches(pattern: re.Pattern[str], hints: AhoCorasick, text: str) -> Iterable[re.Match[str]]:
-    """Only the text around each hint is searched."""
+    """Yield the pattern's matches, searching only the text around each hint."""
     for hint in set(hints.find_matches_as_strings(text)):
         start = -1
         while (start := text.find(hint, start + 1)) >= 0:
@@ -63,7 +63,7 @@ def _matches(pattern: re.Pattern[str], hints: AhoCorasick, text: str) -> Iterabl
 
 
 def ids_on_links(page: Page, job: Job, starts: Collection[Job]) -> set[str]:
-    """The values that the page's links show to be session ids, and those that the page which led to it showed."""
+    """Return the values that the page's links show to be session ids, and those that the referring page showed."""
     carried = _carried(job)
     ids = {value for _, value in carried} if job.same_as else set()
     if not (page.is_html and any(map(_RANDOM.fullmatch, possible_ids(page.source)))):
@@ -101,14 +101,15 @@ def ids_on_links(page: Page, job: Job, starts: Collection[Job]) -> set[str]:
 
 
 def _carried(job: Job) -> set[tuple[str, str]]:
-    """The parameters of a job's URL that were taken for a session's. Unless it has `same_as`, that is a suspicion."""
+    """Return the parameters of a job's URL that were taken for a session's. Without `same_as`, that is a suspicion."""
     return set(_AMBIGUOUS.findall(job.url)) - set(_AMBIGUOUS.findall(job.blanked)) if job.blanked else set()
 
 
 def after_redirect(job: Job, url: str) -> tuple[str | None, str | None]:
-    """The `same_as` and `blanked` of a job that is redirected to `url`.
+    """Return the `same_as` and `blanked` of a job that is redirected to `url`.
 
-    A session stays one. A site without cookies may also begin one so: from its front page, or on the same page.
+    A session id stays one across a redirect. A site without cookies may also begin a session with a redirect, from
+    its front page or to the same page.
     """
     names = dict(_carried(job)) if job.same_as else {}
     found = [(name, value) for name, value in _AMBIGUOUS.findall(url) if _RANDOM.fullmatch(value)]
@@ -122,9 +123,9 @@ def after_redirect(job: Job, url: str) -> tuple[str | None, str | None]:
 
 
 def without(ids: Collection[str], url: str) -> str:
-    """The URL without the parameters of a session's name that hold one of the ids."""
-    held = [value for _, value in _AMBIGUOUS.findall(url) if value in ids]
-    return without_parameters(held, url) if held else url
+    """Return the URL without the parameters that have a session's name and hold one of the ids."""
+    found = [value for _, value in _AMBIGUOUS.findall(url) if value in ids]
+    return without_parameters(found, url) if found else url
 
 
 class Sessionless:
@@ -154,10 +155,10 @@ class Sessionless:
 
 
 def session_ids_in_urls(text: str) -> set[str]:
-    """All that may be a session id in the URLs of a text. It is for hiding, and must alter nothing that is stored."""
+    """Return all that may be a session id in a text's URLs. Use it for hiding only, never to alter what is stored."""
     return certain_ids(text) | {value for value in possible_ids(text) if len(value) >= 16 and not _is_a_phrase(value)}
 
 
 def _is_a_phrase(value: str) -> bool:
-    """Such as a search's words, or a slug."""
+    """Whether a value reads like words, such as a search or a slug."""
     return not re.search(r"[0-9]{8}|[0-9][A-Za-z]|[A-Za-z][0-9]|[A-Za-z]{20}", re.sub("%..", " ", value))

@@ -17,7 +17,7 @@ _LONGEST_SPLIT = 256
 
 
 def parts_of(value: str) -> set[str]:
-    """The random parts of a value, such as the id in `ID.node1` or in `s:ID.SIGNATURE`."""
+    """Return the random parts of a value, such as the id in `ID.node1` or in `s:ID.SIGNATURE`."""
     return {part for part in _PART.findall(unquote(value)) if is_random(part)}
 
 
@@ -26,14 +26,14 @@ def is_random(text: str) -> bool:
 
 
 def escaped(value: str, text: bytes) -> Iterator[re.Match[bytes]]:
-    """Where a text shows the whole value, with its punctuation as it is or escaped for a URL, HTML or JavaScript."""
+    """Find the whole value in a text, with its punctuation as it is or escaped for a URL, HTML or JavaScript."""
     for each in {value, unquote(value)}:
         if _longest_run(each) in text:
             yield from _pattern(each).finditer(text)
 
 
 def spans(values: frozenset[str], text: bytes) -> list[tuple[int, int]]:
-    """Where a text first shows each spelling of the values, or any stretch of one. It may find too much."""
+    """Return where a text first shows each spelling of the values, or any stretch of one. It may find too much."""
     found = [match.span() for value in values for match in escaped(value, text)]
     hints, lowered = _stretches(values, _HINT, _HINT), text.lower()
     # The search for every stretch is forty times slower than that for a few, so it waits for one of those.
@@ -78,7 +78,7 @@ def _stretches(values: frozenset[str], length: int, step: int) -> BytesAhoCorasi
 
 
 def _encodings(value: str) -> set[str]:
-    """Its random parts; those of what it holds as Base64; and those of the value in Base64 and in hexadecimal."""
+    """Return the random parts of a value, of what it decodes to as Base64, and of its Base64 and hexadecimal forms."""
     plain, forms = unquote(value), {value}
     with suppress(ValueError):
         forms.add(base64.urlsafe_b64decode(plain + "==").decode("ascii"))

@@ -20,23 +20,27 @@ from trotline.engine.storage.points import Point, cursor_of, data_versions_in, m
 
 @dataclass
 class Feed:
-    """What became new, changed or gone. It holds only what finished runs did, so the same cursor gives it again."""
+    """The entities that became new, changed or gone.
+
+    A feed holds only what finished runs did, so the same cursor gives it again.
+    """
 
     since: str
     cursor: str
     """Where the next reading should start."""
     _changes: Iterator[Record]
     flags: list[Record] = field(default_factory=list)
-    """Of held changes only: the flags that accepting would raise or clear, by field and cause."""
+    """The flags that accepting would raise or clear, by field and cause. Only a feed of held changes has any."""
 
     def __iter__(self) -> Iterator[Record]:
         return self._changes
 
 
 def feed(data: Data, runs: Sequence[tuple[Run, dict[str, Columns]]], since: str | None, now: float) -> Feed:
-    """`since` is a cursor, `0` for everything, a time, or an age such as `1d`. By default, the latest runs' changes.
+    """Return the feed of the spiders' changes since a point, or by default those of their latest runs.
 
-    A cursor has a part for each spider. One that it does not know, such as a new employer, is read from its start.
+    `since` is a cursor, `0` for everything, a time, or an age such as `1d`. A cursor has a part for each spider. A
+    spider that it does not know, such as a new employer, is read from its start.
     """
     if since is None:
         ended = [data.last_ended(run) or run if run.is_open else run for run, _ in runs]
@@ -56,7 +60,7 @@ def feed(data: Data, runs: Sequence[tuple[Run, dict[str, Columns]]], since: str 
 
 
 class _Comparison:
-    """The entities of one type as they were exported at a point, and as they are after the last finished data version."""
+    """A comparison of one type's exported entities at a point and after the last finished data version."""
 
     def __init__(self, data: Data, run: Run, kind: str, timeline: Timeline, start: Point, redactor: Redactor) -> None:
         self._data, self._run, self._kind, self._redactor = data, run, kind, redactor
@@ -139,7 +143,7 @@ def _key_fields(columns: Columns) -> list[str]:
 
 
 def _key(stored: str, state: history.State, versions: Sequence[Columns]) -> dict[str, Any]:
-    """The fields that an entity is stored by. If the spider has changed its key since, they are the earlier ones."""
+    """Return the fields that an entity is stored by: the earlier ones, if the spider has changed its key since."""
     values = state.values
     for names in chain(map(_key_fields, versions), ([name] for name in [*versions[0], *sorted(values)])):
         if key_of([values.get(name) for name in names]) == stored:

@@ -55,7 +55,7 @@ def is_partly_published(run: Run) -> bool:
 
 
 def held_text(run: Run) -> str:
-    """What became of a suspect run's changes."""
+    """Return the text that says what became of a suspect run's changes."""
     if not holds_changes(run):
         return "A first run shows what it has found all the same."
     if is_partly_published(run):
@@ -67,12 +67,12 @@ def held_text(run: Run) -> str:
 
 
 def ending_lines(run: Run) -> list[str]:
-    """Why a run ended before its site did."""
+    """Return the lines that say why a run ended before its site did."""
     lines = [f"It was ended because {run.fault}."] if run.fault else []
     if run.result.stats.falls_short and not (run.limits or run.spec.only or run.fault):
         where = f" The listing is {run.result.stats.listing}" if run.result.stats.listing else ""
-        claimed, listed = run.result.stats.reported_total, run.result.stats.listed
-        lines.append(f"The site says that it lists {claimed:,}, and the run found {listed:,}.{where}")
+        reported, listed = run.result.stats.reported_total, run.result.stats.listed
+        lines.append(f"The site says that it lists {reported:,}, and the run found {listed:,}.{where}")
     if run.result.stats.has_no_start and run.result.stats.starts > 1:
         lines.append("Every start URL is dead or failed, so nothing was marked gone.")
     if run.spec.only:

@@ -1,6 +1,6 @@
-"""Where the few rows that need a person are, among the many that do not.
+"""The problem index: where the few rows that need a person are, among the many that do not.
 
-A closing run goes through every row anyway, and stores the leads of each chunk that has any.
+A closing run goes through every row anyway, and stores an index row for each chunk that has any problem.
 """
 
 import re
@@ -47,12 +47,12 @@ def is_unparsed(page: PageRow) -> bool:
 
 
 def in_general(cause: str) -> str:
-    """A flag's cause often quotes the value, which would make each a group of its own."""
+    """Return a flag's cause without the values that it quotes, which would make each flag a group of its own."""
     return re.sub(r"(?<!\w)'[^']*'", "'...'", cause)
 
 
 def keep(data: Data, run: Run, problems: ProblemIndex) -> None:
-    """They are of the chunk that the closing run has come to. Its first one replaces what earlier runs left."""
+    """Store the problems of the chunk that a closing run has come to. The first chunk clears earlier runs' index."""
     table = data.problem_index(run.spider)
     if run.closing.phase == "count" and not run.closing.cursor:
         while old := table.peek(500):
@@ -67,21 +67,21 @@ def keep(data: Data, run: Run, problems: ProblemIndex) -> None:
 
 
 def pages_for(data: Data, run: Run, queue: str) -> Iterator[tuple[str, PageRow]]:
-    """The pages that may be in a queue. While the run is open, that is any of them."""
-    return _led_to(data, run, queue, "", data.pages(run.spider))
+    """Yield the pages that may be in the `errors` or `review` queue. While the run is open, that is every page."""
+    return _rows_to_check(data, run, queue, "", data.pages(run.spider))
 
 
 def flagged(data: Data, run: Run, kind: str) -> Iterator[tuple[str, EntityRow]]:
-    """The entities that may have a flag."""
-    return _led_to(data, run, "review", kind, data.entities(run.spider, kind))
+    """Yield the entities that may have a flag."""
+    return _rows_to_check(data, run, "review", kind, data.entities(run.spider, kind))
 
 
 def noted_pages(data: Data, spider: str, queue: str) -> Iterator[tuple[str, PageRow]]:
-    """The pages that were in a queue when a run last counted them."""
+    """Yield the pages that were in the `errors` or `review` queue when a run last counted them."""
     return _noted(data, spider, queue, "", data.pages(spider))
 
 
-def _led_to(data: Data, run: Run, queue: str, kind: str, table: Table[T]) -> Iterator[tuple[str, T]]:
+def _rows_to_check(data: Data, run: Run, queue: str, kind: str, table: Table[T]) -> Iterator[tuple[str, T]]:
     return table.items() if run.is_open else _noted(data, run.spider, queue, kind, table)
 
 
@@ -93,7 +93,7 @@ def _noted(data: Data, spider: str, queue: str, kind: str, table: Table[T]) -> I
 
 
 def discard(data: Data, spider: str, kind: str, key: str, name: str) -> None:
-    """The entity's field has been corrected."""
+    """Take an entity's field out of the problem index, once it has been corrected."""
 
     def without(row: list[tuple[Group, list[str]]] | None) -> list[tuple[Group, list[str]]] | None:
         return row and [

@@ -17,12 +17,12 @@ from trotline.engine.util.text import iso
 
 Record = dict[str, Any]
 ADDED = ("_spider", "_type", "_url", "_flags", "_first_seen", "_changed", "_gone")
-"""What Trotline adds to each entity's own fields."""
+"""The fields that Trotline adds to each entity's own."""
 _CHUNK = 200
 
 
 def record_of(spider: str, kind: str, columns: Columns, row: EntityRow, state: State | None = None) -> Record:
-    """An entity as it is exported: now, or in an earlier `state`. File fields still hold URLs; see `with_files`."""
+    """Return an entity as it is exported, now or in an earlier `state`. File fields hold URLs; see `with_files`."""
     values, flags, gone, changed = state or state_now(row)
     # A default must not pass for the value of a field that could not be read.
     record: Record = {name: values.get(name, None if name in flags else each.default) for name, each in columns.items()}
@@ -40,7 +40,7 @@ def record_of(spider: str, kind: str, columns: Columns, row: EntityRow, state: S
 
 
 def history_of(row: EntityRow, up_to: Point | None = None) -> list[Record]:
-    """The values that its fields held before, oldest first, each with the time for which it held."""
+    """Return the values that an entity's fields had before, oldest first, each with the time for which it stood."""
     history, since = [], dict[str, int]()
     for entry in row.earlier:
         if up_to and up_to.is_before(entry.data_version, entry.until):
@@ -54,7 +54,10 @@ def history_of(row: EntityRow, up_to: Point | None = None) -> list[Record]:
 
 
 def with_files(data: Data | None, spider: str, columns: Columns, records: Iterable[Record]) -> Iterator[Record]:
-    """Entities hold only URLs. What became of each is in its own job's row, so neither waits for the other."""
+    """Yield the records with each file field's URL replaced by what is known of the file.
+
+    Entities hold only URLs. What became of each is in its own job's row, so neither waits for the other.
+    """
     files, waiting = {name: column.file for name, column in columns.items() if column.file}, iter(records)
     if not files:
         yield from waiting

@@ -36,7 +36,7 @@ _TELLING = 12  # characters at the start of a key
 
 
 class Redactor:
-    """Replaces the keys that a spider has used, in any spelling.
+    """A filter that replaces the API keys which a spider has used, in any spelling.
 
     A key becomes `REDACTED`, so that nothing seems to change when it is rotated. Where two texts must stay apart, it
     is *tagged*: a short hash follows.
@@ -65,7 +65,7 @@ class Redactor:
         return cast(T, _in_texts(value, lambda text, _: self._cut_off(self._hidden(text, tagged=False, by_name=True))))
 
     def record(self, columns: Columns, record: dict[str, Any]) -> dict[str, Any]:
-        """An entity as it may be shown. The record is changed in place."""
+        """Return an entity's record as it may be shown. The record is changed in place."""
         if self.keys and (shown := self.value(record)) is not record:
             names = (name for name, column in columns.items() if column.key or column.refers_to)
             record |= shown | {name: self.value(record[name], tagged=True) for name in names if name in record}
@@ -80,7 +80,7 @@ class Redactor:
         return item | scraped | {name: self.message(item[name]) for name in ("url", "cause")}
 
     def response(self, response: Response) -> Response:
-        """An archived response as it may be passed on. Keys are tagged, so that each link still leads to its page."""
+        """Return an archived response as it may be passed on. Keys are tagged, so that links still lead to pages."""
         sent = {key for key in api_keys.in_request(response.url, response.request_body) if not key.may_be_an_id}
         own = Redactor(sent - self.keys)
 
@@ -130,7 +130,7 @@ class Redactor:
         return text
 
     def _cut_off(self, text: str) -> str:
-        """A long message is shortened before it is stored, which may leave the start of a key."""
+        """Hide the start of a key, which may be all that is left of it when a long message is shortened for storage."""
         for value in (value for values in self._values for value in values if value[:_TELLING] in text):
             for length in range(len(value) - 1, _TELLING - 1, -1):
                 text = text.replace(value[:length], REDACTED)
@@ -157,7 +157,7 @@ def restored_url(data: Data, spider: str, url: str) -> str:
 
 
 def restored_key(data: Data, run: Run, kind: str, parts: Sequence[str]) -> Sequence[str]:
-    """Give the values of an entity's key fields as they are stored, from those that an export shows."""
+    """Return the values of an entity's key fields as they are stored, from those that an export shows."""
     if not any(REDACTED in part for part in parts):
         return parts
     redactor, columns = redactor_for(data, run), data.types(run.spider).get(kind) or {}
@@ -173,12 +173,15 @@ def _stand_in(spelling: str, tagged: bool) -> str:
 
 
 def _longest_part(value: str) -> str:
-    """The part of a value that every spelling of it has."""
+    """Return the part of a value that every spelling of it has."""
     return str(max(re.findall(r"[A-Za-z0-9]+", value), key=len, default=value))
 
 
 def _in_texts(value: Any, change: Callable[[str, bool], str]) -> Any:
-    """`change` is also told whether the text is a name in a dict, which must stay apart from the other names."""
+    """Apply `change` to each text in a value.
+
+    `change` is also told whether the text is a name in a dict, which must stay apart from the other names.
+    """
     if isinstance(value, dict):
         return {change(name, True): _in_texts(item, change) for name, item in value.items()}
     if isinstance(value, list):

@@ -31,7 +31,7 @@ _Edit = Callable[[EntityRow, Column, merge.Change], EntityRow]
 
 
 def items(data: Data, run: Run) -> Iterator[Record]:
-    """`page` is what `archived_page` takes."""
+    """Yield the review queue's unparsed pages and flagged fields. An item's `page` is what `archived_page` takes."""
     for id, page in pages_for(data, run, "review"):
         if is_unparsed(page):
             yield page_item(id, page)
@@ -53,9 +53,10 @@ def flag_items(kind: str, columns: Columns, row: EntityRow) -> Iterator[Record]:
 
 
 def archived_page(data: Data, spider: str, reference: str) -> tuple[Job, Response]:
-    """By its id, or else by its URL; of several jobs with that URL, the one that was fetched last.
+    """Return an archived page and its job, by the job's id or else by URL.
 
-    Session ids are overwritten with zeros, since the page may be passed on.
+    Of several jobs with that URL, the one that was fetched last is taken. Session ids are overwritten with zeros,
+    since the page may be passed on.
     """
     pages = data.pages(spider)
     if url := absolute(reference):
@@ -77,13 +78,16 @@ def archived_page(data: Data, spider: str, reference: str) -> tuple[Job, Respons
 
 
 def _is_at(page: PageRow, url: str, shown: Callable[[str], str]) -> bool:
-    """The scheme does not count, since an entity's URL keeps that of the start URL when a site moves to https."""
+    """Whether a page is at a URL.
+
+    The scheme does not count, since an entity's URL keeps that of the start URL when a site moves to https.
+    """
     known = (canonical_url(page.fetched.url), page.job.label) if page.fetched else ()
     return any(shown(each).partition(":")[2] == url.partition(":")[2] for each in known)
 
 
 def correct(data: Data, run: Run, kind: str, key: Sequence[str], name: str, text: str, now: float) -> object:
-    """Set a field until what the pages say about it changes. A blank text empties it. Gives the exported value."""
+    """Set a field until what the pages say about it changes, and return the exported value. A blank text empties it."""
 
     def corrected(row: EntityRow, column: Column, change: merge.Change) -> EntityRow:
         shape = shape_for(column, merge.values_of(replace(row, corrections={})).get(name))
@@ -94,7 +98,7 @@ def correct(data: Data, run: Run, kind: str, key: Sequence[str], name: str, text
 
 
 def uncorrect(data: Data, run: Run, kind: str, key: Sequence[str], name: str, now: float) -> object:
-    """Give a corrected field back to its pages, with its flag if it had one. Gives the exported value."""
+    """Give a corrected field back to its pages, with its flag if it had one, and return the exported value."""
 
     def uncorrected(row: EntityRow, _: Column, change: merge.Change) -> EntityRow:
         if name not in merge.corrections_of(row):
@@ -105,13 +109,13 @@ def uncorrect(data: Data, run: Run, kind: str, key: Sequence[str], name: str, no
 
 
 def typed_key(columns: Columns, parts: Sequence[str]) -> str:
-    """The key in the store, from what a person typed for its first fields."""
+    """Return an entity's key in the store, from what a person typed for its first key fields."""
     keys = [(name, shape_for(column)) for name, column in columns.items() if column.key]
     return key_of([_read(*pair, part) for pair, part in zip(keys, parts, strict=False)])
 
 
 def shape_for(column: Column, example: object = None) -> Shape:
-    """A column's type, as far as it is known. `example` is a value that a page gave for it."""
+    """Return a column's type, as far as it is known. `example` is a value that a page gave for it."""
     return column.shape or shape_named(column.type, column.default if example is None else example)
 
 
@@ -127,7 +131,7 @@ def _read(name: str, shape: Shape, text: str) -> object:
 
 
 def _emptied(name: str, column: Column, shape: Shape) -> object:
-    """The value of an emptied field: None, as when its page gives nothing.
+    """Return the value of an emptied field, which is None, as when its page gives nothing.
 
     A text or a container is set to its own empty value where None is not allowed, or would bring up a default.
     """
@@ -192,7 +196,7 @@ def _revise(data: Data, run: Run, kind: str, key: Sequence[str], name: str, now:
 
 
 def _settable(data: Data, run: Run, kind: str, key: Sequence[str], name: str) -> Columns:
-    """The columns of a type, once it is known that this field of it can be set."""
+    """Return the columns of a type, after checking that this field of it can be set."""
     columns = data.types(run.spider).get(kind)
     if columns is None:
         raise TrotlineError(f"{run.spider} has no entities of type {kind}")
@@ -206,7 +210,7 @@ def _settable(data: Data, run: Run, kind: str, key: Sequence[str], name: str) ->
 
 
 def _has_counted(run: Run, kind: str, key: str) -> bool:
-    """False if the run is closing, and its census has yet to come to the entity."""
+    """Whether the run's entity counts include the entity. A closing run may not have come to it yet."""
     if run.state != "closing":
         return True
     return (
@@ -217,7 +221,7 @@ def _has_counted(run: Run, kind: str, key: str) -> bool:
 
 
 def _list_again(data: Data, spider: str, kind: str, key: str, group: Group) -> None:
-    """Put an entity back among the leads: in the chunk that covers its key, or else in a new last one."""
+    """Put an entity back into the problem index: in the chunk that covers its key, or else in a new last one."""
 
     def with_key(row: list[tuple[Group, list[str]]] | None) -> list[tuple[Group, list[str]]]:
         groups = dict(row or [])

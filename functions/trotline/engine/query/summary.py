@@ -33,11 +33,11 @@ def status_of(run: Run) -> str:
 
 
 def summary_of(data: Data, run: Run) -> Record:
-    """A run, as `status --json` and the event at its end give it."""
+    """Return the summary of a run, as `status --json` and the event at its end give it."""
     counts, stats = data.store.counts(counters(run)), run.result.stats
     findings = [msgspec.structs.asdict(finding) for finding in run.result.findings]
-    held = run.suspension.reason if run.suspension else None
-    said: Record = redacted(data, run, {"findings": findings, "paused": run.paused, "held": held, "notes": run.notes})
+    reason = run.suspension.reason if run.suspension else None
+    said: Record = redacted(data, run, {"findings": findings, "paused": run.paused, "held": reason, "notes": run.notes})
     return {
         "spider": run.spider,
         "run": run.number or None,

@@ -7,7 +7,7 @@ from trotline.engine.model.runs import Run
 from trotline.engine.storage.data import Data
 
 LONG_WAIT = 300
-"""A host that is paused for longer than this pauses the run, and a command stops waiting for it."""
+"""The seconds of a host's pause beyond which the run is paused too, and a command stops waiting for it."""
 
 
 class Wait(NamedTuple):
@@ -16,11 +16,11 @@ class Wait(NamedTuple):
     why: str
     down: bool
     asked: bool = False
-    """The site itself set its length."""
+    """Whether the site itself set the length of the wait, with Retry-After."""
 
 
 def waits(data: Data, run: Run) -> list[Wait]:
-    """For each host that has open jobs: when the next can start. Soonest first."""
+    """Return when the next job can start on each host that has open jobs, soonest first."""
     found = []
     for host_queue in data.host_queues_of(run):
         for entry in data.frontier(host_queue).first(1).values():
@@ -37,7 +37,7 @@ def waits(data: Data, run: Run) -> list[Wait]:
 
 
 def pause_text(host: Host) -> str:
-    """Why a host is paused."""
+    """Return the text that says why a host is paused."""
     reason = host.reason or "it is paused"
     return f"{reason}, and the site asked for this wait" if host.has_retry_after else reason
 

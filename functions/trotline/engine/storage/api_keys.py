@@ -1,4 +1,4 @@
-"""Finding the API keys in a spider's requests. They are noted so that `redaction` can hide them wherever they turn up.
+"""Finding and noting the API keys in a spider's requests, so that `query.redaction` can hide them anywhere.
 
 A parameter's name is only a hint. A value is noted if it also came from the spider or the user, and not from a page.
 """
@@ -32,7 +32,7 @@ NAME_ENDINGS = (
     *("key", "token", "secret", "password", "passwd", "authorization", "signature", "credential"),
     *("auth", "sig", "jwt", "hmac", "bearer", "appid", "app_id", "app-id", "code"),
 )
-"""Every name above ends in one of these, which allows a quick search of long texts."""
+"""The endings of all parameter names that may hold a key. They allow a quick search of long texts."""
 
 _IN_QUERY = re.compile(r"(?<![^?&;])([^?&;=]{3,60})=([^&;#]+)")
 IN_JSON = re.compile(r'"([\w.-]{3,60})"\s*:\s*("(?:[^"\\]|\\.)+")')
@@ -46,9 +46,9 @@ _SAMPLED_PAGES, _MOST_PARENTS = 2000, 20
 
 class ApiKey(NamedTuple):
     name: str
-    """In lower case and without punctuation."""
+    """The parameter's name, in lower case and without punctuation."""
     value: str
-    """As it was sent."""
+    """The parameter's value, as it was sent."""
 
     @property
     def is_distinct(self) -> bool:
@@ -64,7 +64,10 @@ class ApiKey(NamedTuple):
 
 
 def suspected(name: str, value: str) -> ApiKey | None:
-    """Judge a parameter by its looks. The more ordinary its name is, the more random its value must be."""
+    """Return a parameter as a key if it looks like one.
+
+    The more ordinary its name, the more random its value must be.
+    """
     strength = _strength(name := _plain_name(name))
     if strength is None or len(value) > _LONGEST:
         return None
@@ -82,7 +85,7 @@ def suspected(name: str, value: str) -> ApiKey | None:
 
 
 def in_request(url: str, body: str | None = None) -> list[ApiKey]:
-    """The parameters of a request that look like keys."""
+    """Return the parameters of a request that look like keys."""
     pairs = _IN_QUERY.findall(url.partition("?")[2]) if "=" in url else []
     if body and body.lstrip().startswith(("{", "[")):
         for name, quoted in IN_JSON.findall(body):
@@ -94,7 +97,7 @@ def in_request(url: str, body: str | None = None) -> list[ApiKey]:
 
 
 def in_jobs(jobs: Iterable[Job]) -> set[ApiKey]:
-    """What looks like a key in the requests and the arguments of jobs that were made together."""
+    """Return what looks like a key in the requests and the arguments of jobs that were made together."""
     uses = Counter[ApiKey]()
     for job in jobs:
         if job.body or "=" in job.url:
@@ -108,7 +111,7 @@ def in_jobs(jobs: Iterable[Job]) -> set[ApiKey]:
 
 
 def not_given(keys: Collection[ApiKey], parent: Job, answer: Iterable[str]) -> set[ApiKey]:
-    """Leave out the values that a step can have had from its page. `answer` is the page's URL, headers and text."""
+    """Return the keys that a step cannot have had from its page. `answer` is the page's URL, headers and text."""
     given, arguments = "\n".join([parent.url, parent.body or "", *answer]).lower(), json.dumps(parent.args).lower()
     # Arguments may be from an earlier page, or from the spider itself.
     return {
@@ -129,13 +132,13 @@ def note(data: Data, spider: str, keys: Collection[ApiKey]) -> None:
 
 
 def known(data: Data, run: Run) -> set[ApiKey]:
-    """The keys that a spider has used."""
+    """Return the keys that a spider has used."""
     noted = {ApiKey(name, value) for name, values in data.api_keys(run.spider).items() for value in values}
     return noted | in_older_rows(data, run)
 
 
 def latest(data: Data, spider: str) -> list[ApiKey]:
-    """The newest key of each name."""
+    """Return the newest key of each name."""
     return [ApiKey(name, values[-1]) for name, values in data.api_keys(spider).items()]
 
 
@@ -202,5 +205,5 @@ def _strength(name: str) -> Literal["certain", "likely", "possible"] | None:
 
 
 def _is_words(value: str) -> bool:
-    """Whether it reads like a title or a slug, such as `Main_Page` or `PROJ-1234`."""
+    """Whether a value reads like a title or a slug, such as `Main_Page` or `PROJ-1234`."""
     return not value.isascii() or all(map(_WORD.fullmatch, re.split(r"[\W_]+", value)))

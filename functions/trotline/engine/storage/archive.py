@@ -49,7 +49,7 @@ def _stop(error: StoreError) -> None:
 
 
 def read_all(data: Data, spider: str, lose: Callable[[StoreError], None] = _stop) -> Iterator[Response]:
-    """Every archived response, errors and redirects too. It goes on past what cannot be read, unless `lose` raises."""
+    """Yield every archived response, errors and redirects too. What cannot be read is skipped, unless `lose` raises."""
     if lost := lost_bytes(data, spider):
         lose(StoreError(f"{size_text(lost)} of the archive of {spider} have been deleted"))
     for name in sorted(_packs(data, spider)):
@@ -61,7 +61,7 @@ def read_all(data: Data, spider: str, lose: Callable[[StoreError], None] = _stop
 
 
 def lost_bytes(data: Data, spider: str) -> int:
-    """How much less the archive holds than was put into it."""
+    """Return how many fewer bytes the archive holds than were put into it."""
     written = data.store.counts(sizes(spider)).get("archive", 0)
     return max(written - sum(_packs(data, spider).values()), 0)
 
@@ -71,13 +71,16 @@ def _packs(data: Data, spider: str) -> dict[str, int]:
 
 
 def with_secret_spans(response: Response, session_ids: Collection[str]) -> Response:
-    """With the places at which it shows these, so that they can be blanked when the session is long forgotten."""
+    """Return the response with the places where it shows the session ids.
+
+    The ids can then be blanked when the session is long forgotten.
+    """
     spans = spellings.spans(frozenset(session_ids), _shown(response)) if session_ids else []
     return replace(response, session_spans=spans)
 
 
 def secrets_in(response: Response) -> set[str]:
-    """What an archived response shows that may be a session id. It is for hiding, and errs towards too much."""
+    """Return what may be a session id in an archived response. It is for hiding, and errs towards too much."""
     shown = _shown(response)
     # What looks like a session id in a stored file is its author's, and changing it would damage the file.
     searched = _shown(replace(response, body=b"")) if response.file else shown
@@ -86,7 +89,7 @@ def secrets_in(response: Response) -> set[str]:
 
 
 def blanked(response: Response, secrets: Collection[str]) -> Response:
-    """Fit to be passed on: each secret is overwritten with zeros, so that lengths and links still agree."""
+    """Return the response with each secret overwritten with zeros, so that lengths and links still agree."""
     blank = blanker(secrets, lambda secret: "0" * len(secret.encode()))
     blank_bytes = blanker([each.encode().decode("latin-1") for each in secrets], lambda secret: "0" * len(secret))
     return replace(

@@ -13,13 +13,13 @@ _CLOCKS_DIFFER_BY = 60
 
 
 def note_changed(data: Data, spider: str, kind: str, data_version: int, keys: list[str]) -> None:
-    """The first data version needs no list: all that it has is new."""
+    """Record the keys of entities that a data version changed. The first needs no list, since all it has is new."""
     if data_version > 1:
         data.changed(spider).put({f"{kind}/{data_version:08d}/{digest(keys)}": keys})
 
 
 def changed_since(data: Data, run: Run, kind: str, data_version: int) -> Iterator[tuple[str, EntityRow]]:
-    """In key order, at least the entities that a finished data version after that one has changed."""
+    """Yield, in key order, at least the entities that a finished data version after `data_version` has changed."""
     entities, keys = data.entities(run.spider, kind), set[str]()
     if not data_version:
         return entities.items()
@@ -33,7 +33,7 @@ def changed_since(data: Data, run: Run, kind: str, data_version: int) -> Iterato
 
 
 def data_version_before(data: Data, run: Run, moment: float) -> int:
-    """One that was finished by then, or else 0."""
+    """Return a data version that was finished by `moment`, or else 0."""
     runs = data.runs(run.spider)
 
     def is_later(number: int) -> bool:

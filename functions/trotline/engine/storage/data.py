@@ -13,72 +13,82 @@ from trotline.engine.storage.table import Table
 
 
 class Data:
+    """The typed tables and the blobs of one store."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
         self.current_runs = Table(store, "agenda", Run, format1.run)
-        """By spider: its latest run."""
+        """The latest run of each spider, by spider."""
         self.hosts = Table(store, "hosts", Host)
         self.robots = Table(store, "robots", Robots)
-        """By origin."""
+        """The robots.txt of each origin, by origin."""
         self.logins = Table(store, "logins", Login)
+        """The session of each spider, by spider."""
         self.healthy = Table(store, "healthy", list[Profile])
+        """The profiles that new runs are compared with, by spider."""
         self.alert_states = Table(store, "told", AlertState)
-        """These three by spider."""
+        """What the operator has been told about each spider, by spider."""
         self.leases = Table(store, "leases", Lease)
 
     def runs(self, spider: str) -> Table[Run]:
-        """By padded number: the runs that have ended."""
+        """Return the table of the runs that have ended, by padded number."""
         return Table(self.store, f"runs/{spider}", Run, format1.run)
 
     def last_ended(self, latest: Run) -> Run | None:
-        """The spider's latest run as it last ended, or else the one before."""
+        """Return the spider's latest run as it last ended, or else the run before it."""
         ended = self.runs(latest.spider).get_many([run_key(latest.number - 1), run_key(latest.number)])
         return ended[max(ended)] if ended else None
 
     def samples(self, spider: str) -> Table[Sample]:
-        """By padded number of the run, and time."""
+        """Return the table of progress samples, by the run's padded number and the time."""
         return Table(self.store, f"samples/{spider}", Sample)
 
     def problem_index(self, spider: str) -> Table[list[tuple[Group, list[str]]]]:
-        """By chunk of pages or entities: the keys of those that needed a person when a run last closed."""
+        """Return the table of the keys that needed a person when a run last closed, by chunk of pages or entities."""
         return Table(self.store, f"leads/{spider}", list[tuple[Group, list[str]]])
 
     def host_queues(self, spider: str) -> Table[HostQueueRow]:
         return Table(self.store, f"lanes/{spider}", HostQueueRow)
 
     def awake(self, run: Run) -> list[HostQueueRow]:
-        """The run's host queues that may hold jobs."""
+        """Return the rows of the run's host queues that may hold jobs."""
         return [row for _, row in self.host_queues(run.spider).items(1000) if row.host_queue.run == run.number]
 
     def host_queues_of(self, run: Run) -> list[HostQueue]:
         return [row.host_queue for row in self.awake(run)]
 
     def frontier(self, host_queue: HostQueue) -> Table[QueuedJob]:
-        """By due time and job."""
+        """Return the table of a host queue's jobs, by due time and job."""
         return Table(self.store, f"frontier/{host_queue.spider}/{host_queue.run}/{host_queue.host}", QueuedJob)
 
     def seen(self, spider: str) -> Table[Seen]:
-        """By job. Apart from the page rows, because any worker writes a mark and only the job's own writes its page."""
+        """Return the table that records which jobs have been queued, by job.
+
+        It is apart from the page rows, because any worker may queue a job and only the job's own writes its page.
+        """
         return Table(self.store, f"marks/{spider}", Seen)
 
     def pages(self, spider: str) -> Table[PageRow]:
-        """By job."""
+        """Return the table of page rows, by job."""
         return Table(self.store, f"pages/{spider}", PageRow, format1.page)
 
     def requests(self, spider: str) -> Table[Latest]:
-        """By request, whatever step it was for. Only a reparse writes and reads these."""
+        """Return the table of the job that last made each request, for whatever step. Only a reparse uses it."""
         return Table(self.store, f"requests/{spider}", Latest)
 
     def roll(self, spider: str) -> Table[int]:
-        """By a digest of the id: the traversal that last saw it listed."""
+        """Return the table of the traversal that last saw each id listed, by a digest of the id."""
         return Table(self.store, f"roll/{spider}", int)
 
     def listings(self, spider: str) -> Table[Listed]:
-        """By job."""
+        """Return the table of what each page last showed of listings, by job."""
         return Table(self.store, f"listings/{spider}", Listed)
 
     def files(self, spider: str) -> Table[int]:
-        """By hash: the size of each file that the spider has ever stored. A blob stays while any spider has its row."""
+        """Return the table of the size of each file that the spider has ever stored, by hash.
+
+        A file's blob stays while any spider has its row.
+        """
         return Table(self.store, f"files/{spider}", int)
 
     def types(self, spider: str) -> Table[dict[str, Column]]:
@@ -88,43 +98,43 @@ class Data:
         return Table(self.store, f"staged-types/{spider}", StagedColumns)
 
     def past_types(self, spider: str) -> Table[PastColumns]:
-        """By type and the data version that changed its columns."""
+        """Return the table of earlier columns, by type and the data version that changed them."""
         return Table(self.store, f"past-types/{spider}", PastColumns)
 
     def entities(self, spider: str, kind: str) -> Table[EntityRow]:
         return Table(self.store, f"entities/{spider}/{kind}", EntityRow, format1.entity)
 
     def uncount_and_get_entities(self, spider: str, kind: str) -> Table[EntityRow]:
-        """Whoever writes entities gets them here, so that they are counted again."""
+        """Delete a type's saved entity counts and return its table. Every writer uses this, to force a recount."""
         self.counted(spider).delete(self.counted(spider).get_many([kind]))
         return self.entities(spider, kind)
 
     def counted(self, spider: str) -> Table[Counted]:
-        """By type."""
+        """Return the table of saved entity counts, by type."""
         return Table(self.store, f"counted/{spider}", Counted)
 
     def changed(self, spider: str) -> Table[list[str]]:
-        """By type, data version and a digest: keys of the entities that it changed."""
+        """Return the table of changed entities' keys, by type, data version and a digest of the keys."""
         return Table(self.store, f"changed/{spider}", list[str])
 
     def removal_candidates(self, spider: str) -> Table[RemovalCandidate]:
-        """By type and key."""
+        """Return the table of the entities that a sweep must check, by type and key."""
         return Table(self.store, f"doubts/{spider}", RemovalCandidate)
 
     def cookies(self, spider: str) -> Table[Jar]:
-        """By host."""
+        """Return the table of the spider's cookie jars, by host."""
         return Table(self.store, f"cookies/{spider}", Jar)
 
     def api_keys(self, spider: str) -> Table[list[str]]:
-        """By the parameter's name: the keys that the spider has put into its requests, oldest first."""
+        """Return the table of the keys that the spider has put into its requests, oldest first, by parameter name."""
         return Table(self.store, f"api-keys/{spider}", list[str])
 
     def quotas(self, spider: str) -> Table[Quota]:
-        """By run and limit."""
+        """Return the table of quotas, by run and limit."""
         return Table(self.store, f"quotas/{spider}", Quota)
 
     def admitted(self, spider: str, limit: str) -> Table[int]:
-        """By job or entity: the run whose quota it is in."""
+        """Return the table of the run whose quota each job or entity is in, by job or entity."""
         return Table(self.store, f"admitted/{spider}/{limit}", int)
 
     def file(self, sha256: str) -> bytes:
@@ -139,7 +149,7 @@ class Data:
         self.store.add(sizes(spider), {name.partition("/")[0]: len(content)})
 
     def keep_files(self, spider: str, files: Mapping[str, bytes]) -> None:
-        """By hash. The rows come first, since they keep another spider's `drop` from deleting the blobs."""
+        """Store files, given by hash. The rows come first, to keep another spider's `drop` from deleting the blobs."""
         known = self.files(spider).get_many(files)
         if new := {sha256: len(content) for sha256, content in files.items() if sha256 not in known}:
             with self.store.atomic():
@@ -150,7 +160,7 @@ class Data:
 
 
 def counters(run: Run | HostQueue) -> str:
-    """The name of a run's counters. They show progress; a repeated batch can count twice."""
+    """Return the name of a run's counters. They only show progress, since a repeated batch can count twice."""
     return f"{run.spider}/{run.run if isinstance(run, HostQueue) else run.number}"
 
 
@@ -159,7 +169,7 @@ def run_key(number: int) -> str:
 
 
 def sizes(spider: str) -> str:
-    """The name of the counters of a spider's blobs."""
+    """Return the name of the counters of a spider's blobs."""
     return f"{spider}/stored"
 
 

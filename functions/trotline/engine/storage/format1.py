@@ -14,7 +14,7 @@ from trotline.engine.model.jobs import PageRow, Row
 from trotline.engine.model.runs import Run
 
 PARTITIONS = ("responses",)
-"""Those that a spider may still have, and that nothing reads."""
+"""The partitions of format 1 that a spider may still have, and that nothing reads."""
 
 
 class _Claim(Row, array_like=True):
@@ -45,7 +45,10 @@ class _EntityRow(Row, array_like=True):
 
 
 def entity(stored: bytes) -> EntityRow:
-    """A row held claims of pages that were no more, and several of one page. Their values become kept ones."""
+    """Decode an entity's row of format 1.
+
+    Such a row had claims of pages that no longer existed, and several of one page. Their values become kept ones.
+    """
     old = msgspec.json.decode(stored, type=_EntityRow)
     claims: dict[str, Claim] = {}
     for claim in [claim for claim in old.claims if old.gone or not claim.stale] or old.claims:
@@ -64,7 +67,10 @@ def entity(stored: bytes) -> EntityRow:
 
 
 def page(stored: bytes) -> PageRow:
-    """A page's claims were only in the entities. Its output is therefore unknown, and the next run stages it anew."""
+    """Decode a page's row of format 1.
+
+    The page's claims were only in the entities. Its output is therefore unknown, and the next run stages it anew.
+    """
     old = msgspec.json.decode(stored, type=dict[str, Any])
     outcome, output = old.get("outcome"), {"run": 0, "digest": ""}
     is_refused = old.get("blind") or old.get("dead_at")
@@ -80,7 +86,10 @@ def page(stored: bytes) -> PageRow:
 
 
 def run(stored: bytes) -> Run:
-    """A run that was closing starts to close again. The first whole run checks every entity against its pages."""
+    """Decode a run's row of format 1.
+
+    A run that was closing starts to close again. The first whole run checks every entity against its pages.
+    """
     old = msgspec.json.decode(stored, type=dict[str, Any])
     new = old | {
         "schedule_base": old.get("anchor"),

@@ -14,13 +14,13 @@ from trotline.engine.util.digest import digest
 from trotline.engine.util.threads import run_parallel
 
 Claims = dict[str, dict[str, Claim]]
-"""By type and key."""
+"""The claims of one page, by type and key."""
 
 
 class Contents(Row):
     claims: Claims = {}
     links: list[str] = []
-    """The ids of the jobs."""
+    """The ids of the jobs that the page leads to."""
 
 
 _DECODER = msgspec.json.Decoder(Contents)
@@ -53,7 +53,7 @@ def digests_of(claims: Claims) -> dict[str, dict[str, str]]:
 
 
 def read(data: Data, outputs: Mapping[str, Output]) -> dict[str, Contents]:
-    """Give the contents of outputs, by the same keys. Those that are lost, or were never stored, are left out."""
+    """Return the contents of outputs, by the same keys. Any that are lost, or were never stored, are left out."""
     found = {}
 
     def fetch(id: str) -> None:

@@ -16,7 +16,7 @@ _FORMS = {
 
 
 class Point(NamedTuple):
-    """The end of a data version; or, if it is given, the start of a second."""
+    """A point in the past: the end of a data version or, if `moment` is given, the start of that second."""
 
     data_version: int = 0
     moment: int | None = None
@@ -31,7 +31,7 @@ def cursor_of(spider: str, data_version: int) -> str:
 
 
 def moment_in(text: str, now: float, option: str) -> int | None:
-    """The time that a text names, or None if it is no time or age."""
+    """Return the time that a text names, or None if it is no time or age."""
     try:
         if text[-1:].isalpha() and re.fullmatch(r"[\d. a-z]+", text):
             return int(now - seconds(text))
@@ -44,7 +44,10 @@ def moment_in(text: str, now: float, option: str) -> int | None:
 
 
 def data_versions_in(data: Data, cursor: str, option: str) -> dict[str, int]:
-    """By spider: the data version that a cursor names. A spider that has been dropped is left out, and the others go on."""
+    """Return the data version that a cursor names for each spider.
+
+    A spider that has been dropped is left out, and the others go on.
+    """
     parts = [part.strip().rpartition(":") for part in cursor.split(",")]
     if not all(spider and number.isdecimal() for spider, _, number in parts):
         raise _unreadable(cursor, option)
@@ -60,7 +63,7 @@ def data_versions_in(data: Data, cursor: str, option: str) -> dict[str, int]:
 
 
 def as_of(data: Data, latest: Run, text: str, now: float) -> Point:
-    """The point that `--as-of` names for one spider."""
+    """Return the point that `--as-of` names for one spider."""
     if (text := text.strip()).isdecimal():
         run = data.runs(latest.spider).get(run_key(int(text)))
         if run is None:

@@ -11,7 +11,7 @@ FORMAT = 2
 
 
 class StoreError(TrotlineError):
-    """The store cannot be opened, read or written."""
+    """Raised when the store cannot be opened, read or written."""
 
     exit_code = 1
 
@@ -27,10 +27,10 @@ class Store(Protocol):
     """How many calls are worth making at once."""
 
     def get(self, partition: str, keys: Collection[str]) -> dict[str, bytes]:
-        """The rows that exist among `keys`."""
+        """Return the rows that exist among `keys`."""
 
     def scan(self, partition: str, after: str, limit: int) -> list[tuple[str, bytes]]:
-        """The first rows whose key sorts after `after`, by UTF-8 bytes. Fewer than `limit` means no more."""
+        """Return the first rows whose key sorts after `after`, by UTF-8 bytes. Fewer than `limit` means no more."""
 
     def put(self, partition: str, rows: Mapping[str, bytes]) -> None:
         """Write rows. A failure may leave any of them written."""
@@ -45,10 +45,10 @@ class Store(Protocol):
         """Write a row only if it still holds `old`, or is still absent if that is None. Without `new`, delete it."""
 
     def add(self, name: str, amounts: Mapping[str, int]) -> dict[str, int]:
-        """Add to a set of counters at once, and give all of their totals."""
+        """Add to a set of counters at once, and return all of their totals."""
 
     def counts(self, name: str) -> dict[str, int]:
-        """The totals of a set of counters."""
+        """Return the totals of a set of counters."""
 
     def erase_counts(self, name: str) -> None:
         """Remove a set of counters."""
@@ -57,10 +57,10 @@ class Store(Protocol):
         """Write a blob. A name always gets the same bytes."""
 
     def get_blob(self, name: str, span: tuple[int, int] | None = None) -> bytes:
-        """A blob, or the (offset, length) of it."""
+        """Return a blob, or the part of it that `span` gives as (offset, length)."""
 
     def blobs(self, folder: str) -> Iterator[tuple[str, int]]:
-        """The name and size of each blob whose name starts with `folder` and a slash, in any order."""
+        """Yield the name and size of each blob whose name starts with `folder` and a slash, in any order."""
 
     def delete_blobs(self, names: Collection[str]) -> None:
         """Remove the blobs that exist among `names`."""

@@ -39,6 +39,8 @@ def decompress(data: bytes) -> bytes:
 
 
 class Chunk(Mapping[str, T]):
+    """Some rows of a table, each decoded only when it is looked at."""
+
     def __init__(self, rows: dict[str, bytes], decode: Callable[[bytes], T]) -> None:
         self._rows = rows
         self._decode = decode
@@ -53,13 +55,13 @@ class Chunk(Mapping[str, T]):
         return len(self._rows)
 
     def size(self) -> int:
-        """In bytes, as it is stored."""
+        """Return the size of the keys and rows in bytes, as they are stored."""
         return sum(map(len, self._rows)) + sum(map(len, self._rows.values()))
 
 
 class Table(Generic[T]):
     def __init__(self, store: Store, partition: str, kind: type[T], older: Callable[[bytes], T] | None = None) -> None:
-        """`older` decodes a row that is in an earlier format."""
+        """Open a partition whose rows are of type `kind`. `older` decodes a row that is in an earlier format."""
         self._older = older
         self._store = store
         self.partition = partition
@@ -75,11 +77,11 @@ class Table(Generic[T]):
         return {key: self._decode(data) for key, data in self._store.scan(self.partition, after, limit)}
 
     def peek(self, limit: int, after: str = "") -> Chunk[T]:
-        """As `first`, but each row is decoded when it is looked at, since it is then many times larger."""
+        """Return the first rows after a key, each decoded only when looked at, since it is then many times larger."""
         return Chunk(dict(self._store.scan(self.partition, after, limit)), self._decode)
 
     def items(self, chunk: int = 200, after: str = "") -> Iterator[tuple[str, T]]:
-        """Every row, in key order, with only a chunk in memory."""
+        """Yield every row in key order, with only a chunk in memory."""
         while True:
             rows = self.peek(chunk, after)
             yield from rows.items()
@@ -88,7 +90,7 @@ class Table(Generic[T]):
             after = list(rows)[-1]
 
     def these(self, keys: Collection[str]) -> Iterator[tuple[str, T]]:
-        """As `items`, for the rows that exist among `keys`."""
+        """Yield the rows that exist among `keys` in key order, with only a chunk in memory."""
         for chunk in chunks_of(sorted(keys), _AT_A_TIME):
             rows = self._store.get(self.partition, chunk)
             yield from ((key, self._decode(rows[key])) for key in sorted(rows))
@@ -105,15 +107,15 @@ class Table(Generic[T]):
         self._store.swap(self.partition, key, _encode(seen), None)
 
     def update(self, key: str, change: Callable[[T | None], T | None]) -> T | None:
-        """Change one row safely beside other writers. Gives the row if it was written."""
+        """Change one row safely beside other writers, and return the row if it was written."""
         return self.update_many([key], lambda _, row: change(row)).get(key)
 
     def update_many(
         self, keys: Collection[str], change: Callable[[str, T | None], T | None], *, maybe_new: bool = False
     ) -> dict[str, T]:
-        """Change rows safely beside other writers, and give those that were written.
+        """Change rows safely beside other writers, and return those that were written.
 
-        `change` gets a copy of its own, may be called again if it lost a race, and gives None to write nothing.
+        `change` gets a copy of its own, may be called again if it lost a race, and returns None to write nothing.
         With `maybe_new`, if a few of many keys have no row, the rest are not read unless creating their rows fails.
         """
         written, lost = dict[str, T](), list(keys)

@@ -8,5 +8,5 @@ _SORTED = msgspec.json.Encoder(order="deterministic")
 
 
 def digest(value: object, size: int = 8) -> str:
-    """A short hash of any value that JSON can hold. The order of a dict's keys does not count."""
+    """Return a short hash of any value that JSON can hold. The order of a dict's keys does not count."""
     return hashlib.sha256(_SORTED.encode(value)).hexdigest()[: 2 * size]

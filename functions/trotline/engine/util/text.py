@@ -26,7 +26,7 @@ def iso(seconds: float) -> str:
 
 
 def printable(text: str) -> str:
-    """Scraped text with its control characters spelled out, so that it cannot drive a terminal or forge a line."""
+    """Spell out the control characters of scraped text, so that it cannot drive a terminal or forge a line."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
@@ -36,5 +36,5 @@ def error_text(error: Exception, censor: Callable[[str], str] = str) -> str:
 
 
 def legible(text: str) -> str:
-    """Short, on one line, and fit to be stored: an error's message may quote anything that a page held."""
+    """Make a text short, single-line and fit to be stored, since an error may quote anything that a page held."""
     return " ".join(text[:300].encode(errors="replace").decode().split())

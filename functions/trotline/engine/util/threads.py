@@ -1,4 +1,4 @@
-"""Work that overlaps."""
+"""Running an action on many items in parallel threads."""
 
 import contextvars
 import threading
@@ -9,14 +9,14 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _FIRST_LOOK, _LATER_LOOKS = 0.005, 0.03  # seconds apart; each look interrupts the work
-_BUSY, _IDLE = 0.65, 0.2  # shares of a core
+_BUSY, _IDLE = 0.65, 0.2  # fractions of a core
 
 
 def run_parallel(action: Callable[[T], object], items: Sequence[T], width: int, *, as_needed: bool = False) -> None:
     """Call `action` on each item, starting them in order, `width` at a time. The first error is raised at the end.
 
     With `as_needed`, threads are added only while the process has time to spare. When it has none, as with pages from
-    the archive or from next door, more threads only cost a tenth more CPU.
+    the archive or from a nearby server, more threads only cost a tenth more CPU.
 
     The threads are daemons, unlike an executor's, so that Ctrl-C does not have to wait for a slow site.
     """
@@ -25,7 +25,7 @@ def run_parallel(action: Callable[[T], object], items: Sequence[T], width: int, 
     helpers: list[threading.Thread] = []
     all_begun = threading.Event()
 
-    def take_turns() -> None:
+    def work_through() -> None:
         try:
             for item in waiting:
                 if not errors:
@@ -36,7 +36,7 @@ def run_parallel(action: Callable[[T], object], items: Sequence[T], width: int, 
 
     def add(count: int) -> None:
         for _ in range(count):
-            helpers.append(_started(take_turns))
+            helpers.append(_started(work_through))
 
     def widen() -> None:
         wait = _FIRST_LOOK
@@ -44,13 +44,13 @@ def run_parallel(action: Callable[[T], object], items: Sequence[T], width: int, 
             began, used = time.monotonic(), time.process_time()
             if all_begun.wait(wait):
                 return
-            share = (time.process_time() - used) / max(time.monotonic() - began, wait)
-            add(0 if share > _BUSY else 1 if share > _IDLE else width - 1 - len(helpers))
-            wait = _LATER_LOOKS if share > _BUSY else _FIRST_LOOK
+            load = (time.process_time() - used) / max(time.monotonic() - began, wait)
+            add(0 if load > _BUSY else 1 if load > _IDLE else width - 1 - len(helpers))
+            wait = _LATER_LOOKS if load > _BUSY else _FIRST_LOOK
 
     widening = _started(widen) if as_needed and width > 1 else None
     add(0 if as_needed else width - 1)
-    take_turns()
+    work_through()
     if widening:
         widening.join()
     for helper in helpers:
