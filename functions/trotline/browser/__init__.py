@@ -24,14 +24,14 @@ class Chromium:
     """The engine's `Browser` on this machine. Any thread may use it."""
 
     def __init__(self, program: str | None = None, *, on_lambda: dict[str, str] | None = None) -> None:
-        """`on_lambda` has the environment variables that it needs there."""
+        """Set up the browser without starting it. `on_lambda` has the environment variables that it needs on Lambda."""
         self._program, self._on_lambda = program, on_lambda
         self._lock = threading.Lock()
         self._pool: Pool | None = None
         self._missing: str | None = None
 
     def missing(self) -> str | None:
-        """Starts it, since only that shows whether it works."""
+        """Return what keeps Chromium from working, or None. This starts it, since only that shows whether it works."""
         with self._lock:
             if self._pool is None and self._missing is None:
                 try:
@@ -40,11 +40,11 @@ class Chromium:
                     self._missing = str(error)
             return self._missing
 
-    def render(self, order: "RenderRequest") -> "Rendered":
-        return self._started().render(order)
+    def render(self, render_request: "RenderRequest") -> "Rendered":
+        return self._started().render(render_request)
 
-    def film(self, stills: "Screenshots") -> list[bytes | None]:
-        return self._started().film(stills)
+    def film(self, screenshots: "Screenshots") -> list[bytes | None]:
+        return self._started().film(screenshots)
 
     def close(self) -> None:
         with self._lock:
@@ -59,7 +59,7 @@ class Chromium:
 
 
 def find_chromium(given: str | None = None) -> str:
-    """The command that starts it."""
+    """Return the path of the Chromium program. Raises `TrotlineError` if there is none."""
     given = given or os.environ.get(_SETTING, "").strip()
     if program := next(filter(None, map(shutil.which, [os.path.expanduser(given)] if given else _PROGRAMS)), None):  # noqa: PTH111
         return program

@@ -26,18 +26,28 @@ class Assets:
         self._bytes = 0
 
     async def get(
-        self, order: RenderRequest, job: Job, kind: str, timeout: float, *, guarded: bool
+        self, render_request: RenderRequest, job: Job, kind: str, timeout: float, *, guarded: bool
     ) -> tuple[Response, list[str]]:
-        """With the cookies that it sets. Raises `NoAnswer` or `PrivateAddress`."""
-        key = order.run, order.guest, job.url, job.headers.get("origin")
+        """Return the response to a page's request, with the cookies that it sets.
+
+        Raises `TransportError` or `PrivateAddress`.
+        """
+        key = render_request.run, render_request.guest, job.url, job.headers.get("origin")
         if kind in _SHARED and key in self._kept:
             self._kept[key] = self._kept.pop(key)
             return self._kept[key], []
         cookies: list[str] = []
         options = RequestOptions(
-            {}, CookieJar(), timeout, order.max_size, order.proxy, guarded, lambda: None, cookies.extend
+            {},
+            CookieJar(),
+            timeout,
+            render_request.max_size,
+            render_request.proxy,
+            guarded,
+            lambda: None,
+            cookies.extend,
         )
-        response = await aside(lambda: self._http.send(job, options, lambda: None))
+        response = await in_daemon_thread(lambda: self._http.send(job, options, lambda: None))
         said = f"{response.headers.get('cache-control')} {response.headers.get('vary')}"
         if kind in _SHARED and response.status == 200 and not (cookies or response.cut or _PERSONAL.search(said)):
             self._keep(key, response)
@@ -54,8 +64,8 @@ def _weight(response: Response) -> int:
     return len(response.body) + 2048
 
 
-async def aside(work: Callable[[], T]) -> T:
-    """On a daemon thread, unlike `asyncio.to_thread`, so that Ctrl-C does not have to wait for a slow site."""
+async def in_daemon_thread(work: Callable[[], T]) -> T:
+    """Run a function on a daemon thread. With `asyncio.to_thread`, Ctrl-C would have to wait for a slow site."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 

@@ -36,7 +36,7 @@ class Camera:
         self.frames: list[bytes] = []
 
     async def shoot(self, url: str, doing: str = "") -> None:
-        """A page has its first few frames, and its latest. One that cannot be taken is left out."""
+        """Take a frame of the page, if that can be done. Only a page's first few frames and its latest are kept."""
         for _ in range(_MOST_TRIES):  # Chromium has no picture of a page that it has only just been given
             with suppress(Error):
                 if frame := await self._frame(url, doing):
@@ -59,7 +59,7 @@ class Camera:
         return frame
 
     async def _boxes(self) -> list[Box]:
-        """Where in the viewport a secret is laid out. A frame that has one, or cannot be seen into, counts whole."""
+        """Return the viewport's boxes that show a secret. An iframe that has one, or cannot be read, counts whole."""
         secrets = set(filter(None, map(_bare, self._secrets)))
         if not secrets:
             return []
@@ -70,8 +70,8 @@ class Camera:
 
 
 def caption(url: str, secrets: Collection[str]) -> str:
-    address, mark, route = url.partition("#")
-    shown = _starred(_SECRET_IN_URL.sub(r"\1***", shown_url(address) + mark + route), secrets)
+    address, hash_sign, route = url.partition("#")
+    shown = _starred(_SECRET_IN_URL.sub(r"\1***", shown_url(address) + hash_sign + route), secrets)
     # There are many ways to escape a password, and one to undo them.
     return _starred(unquote(shown), [*secrets, *(secret.replace(" ", "+") for secret in secrets)])
 
@@ -115,5 +115,5 @@ def _showing(snapshot: dict[str, Any], document: dict[str, Any], secrets: set[st
 
 
 def _bare(text: str) -> str:
-    """Styles change case and white space."""
+    """Return text in lower case and without white space, since styles change both."""
     return "".join(text.casefold().split())

@@ -17,8 +17,8 @@ from trotline.authoring.errors import TrotlineError
 from trotline.browser.assets import Assets
 from trotline.browser.camera import VIEWPORT
 from trotline.browser.paused import Paused
+from trotline.browser.screenshots import draw
 from trotline.browser.sockets import Tunnel
-from trotline.browser.stills import draw
 from trotline.browser.tab import render
 from trotline.browser.window import Window
 from trotline.engine.model.render import Rendered, RenderRequest, Screenshots
@@ -28,7 +28,7 @@ _MOST = 4
 _MOST_IDLE = 120
 _TO_START = 60
 _TO_CLOSE = 5
-_FOR_A_STILL = 15
+_FOR_A_SCREENSHOT = 15
 # Chromium has no network of its own: no name resolves, and its proxy does not exist. Trotline answers the requests
 # of pages, so whatever else it tries, for a page or for itself, fails. Only WebSockets have a way out.
 _FLAGS = [
@@ -59,13 +59,16 @@ class _Process:
 
 
 class Pool:
-    """Playwright runs on a thread of its own. Its driver ends the processes when this one is gone, however it went."""
+    """A pool of Chromium processes, driven by Playwright on a thread of its own.
+
+    Playwright's driver ends them when this process is gone, however it went.
+    """
 
     def __init__(self, program: str, on_lambda: dict[str, str] | None) -> None:
         self._program, self._on_lambda = program, on_lambda
         self._assets = Assets()
         self._idle: list[_Process] = []
-        self._room = asyncio.Semaphore(_MOST)
+        self._slots = asyncio.Semaphore(_MOST)
         self._closed = False
         self._loop = asyncio.new_event_loop()
         # A page that is given up leaves calls under way, whose errors are of no interest.
@@ -81,9 +84,11 @@ class Pool:
             self.close()
             raise TrotlineError(_why_not(program, error.message)) from None
 
-    def render(self, order: RenderRequest) -> Rendered:
+    def render(self, render_request: RenderRequest) -> Rendered:
         try:
-            return self._call(self._in_window(lambda window: render(window, order, self._assets), order.limit))
+            return self._call(
+                self._in_window(lambda window: render(window, render_request, self._assets), render_request.limit)
+            )
         except TimeoutError:
             return Rendered(failure="the browser stopped answering")
         except (Error, CancelledError):
@@ -91,15 +96,17 @@ class Pool:
         except Exception as error:  # Playwright raises a bare one when its driver is gone
             return Rendered(failure=f"the browser broke down ({type(error).__name__})")
 
-    def film(self, stills: Screenshots) -> list[bytes | None]:
+    def film(self, screenshots: Screenshots) -> list[bytes | None]:
         frames: list[bytes | None] = []
-        until = self._loop.time() + stills.limit
-        while len(frames) < len(stills.pages) and self._loop.time() < until:
+        until = self._loop.time() + screenshots.limit
+        while len(frames) < len(screenshots.pages) and self._loop.time() < until:
             try:
-                self._call(self._in_window(lambda window: _draw_on(window, stills, frames), until - self._loop.time()))
+                self._call(
+                    self._in_window(lambda window: _draw_on(window, screenshots, frames), until - self._loop.time())
+                )
             except (TimeoutError, Error, CancelledError):
                 frames.append(None)
-        return frames[: len(stills.pages)]
+        return frames[: len(screenshots.pages)]
 
     def close(self) -> None:
         async def stop() -> None:
@@ -132,7 +139,7 @@ class Pool:
 
     @asynccontextmanager
     async def _process(self) -> AsyncIterator[_Process]:
-        async with self._room:
+        async with self._slots:
             self._idle = [each for each in self._idle if each.browser.is_connected()]
             process, is_sound = self._idle.pop() if self._idle else await self._launch(), False
             try:
@@ -148,7 +155,7 @@ class Pool:
                 process.window = None
                 process.tunnel.shut()
                 if is_sound:
-                    self._rest(process)
+                    self._keep_idle(process)
                 elif self._on_lambda is not None:
                     # At once, since Lambda freezes whatever is left when the function returns.
                     with suppress(ProcessLookupError):
@@ -157,10 +164,10 @@ class Pool:
                     self._loop.create_task(process.browser.close())  # the driver kills it if it must
 
     async def _try_out(self) -> None:
-        self._rest(await self._launch())
+        self._keep_idle(await self._launch())
 
-    def _rest(self, process: _Process) -> None:
-        """Keep it for the next page, though not for the hours between two runs of `watch`."""
+    def _keep_idle(self, process: _Process) -> None:
+        """Keep an idle process for the next page, though not for the hours between two runs of `watch`."""
 
         def retire() -> None:
             if process in self._idle:
@@ -178,7 +185,7 @@ class Pool:
         browser = await self._playwright.chromium.launch(
             executable_path=self._program,
             args=[*_FLAGS, _PROXY.format(port=await tunnel.listen()), *_ON_LAMBDA * on_lambda],
-            # It cannot have one as root, nor on Lambda.
+            # Chromium cannot have a sandbox as root, nor on Lambda.
             chromium_sandbox=not (on_lambda or os.geteuid() == 0),
             env={**env, **(self._on_lambda or {})},
             handle_sigint=False,
@@ -200,10 +207,10 @@ class Pool:
         return process
 
 
-async def _draw_on(window: Window, stills: Screenshots, frames: list[bytes | None]) -> None:
+async def _draw_on(window: Window, screenshots: Screenshots, frames: list[bytes | None]) -> None:
     await window.open()
-    for still in stills.pages[len(frames) :]:
-        frames.append(await asyncio.wait_for(draw(window, still, stills.secrets), _FOR_A_STILL))
+    for screenshot in screenshots.pages[len(frames) :]:
+        frames.append(await asyncio.wait_for(draw(window, screenshot, screenshots.secrets), _FOR_A_SCREENSHOT))
 
 
 def _why_not(program: str, log: str) -> str:

@@ -17,7 +17,7 @@ class Cookies:
         self._jars = jars
         self._home = home
         self._owners: dict[str, set[str]] = defaultdict(set)
-        """By name: the hosts that have set such a cookie."""
+        """The hosts that have set a cookie, by the cookie's name."""
         self._unfit: dict[str, list[Cookie]] = defaultdict(list)
         for host, cookies in jars.items():
             self.note(host, (cookie.name for cookie in cookies))
@@ -36,13 +36,13 @@ class Cookies:
             self._owners[each.partition("=")[0].strip()].add(host)
 
     def header(self, host: str, given: str, offered: str) -> str:
-        """What Chromium `offered` replaces a cookie of the same name that the user has `given`."""
+        """Return a host's Cookie header. A cookie that Chromium `offered` replaces a `given` one of the same name."""
         own = [pair for pair in _pairs(offered) if self._is_for(host, pair.partition("=")[0])]
         names = {pair.partition("=")[0] for pair in own}
         return "; ".join([pair for pair in _pairs(given) if pair.partition("=")[0] not in names] + own)
 
     async def take_from(self, context: BrowserContext, hosts: Iterable[str]) -> dict[str, list[Cookie]]:
-        """The jars as they are now: those that were handed over, and those of `hosts`."""
+        """Return the jars as they are now: those that were handed over, and those of `hosts`."""
         with suppress(Error):
             found = [_from_chromium(each) for each in await context.cookies()]
             return {
@@ -52,7 +52,7 @@ class Cookies:
         return {}
 
     def _is_for(self, host: str, name: str) -> bool:
-        """To a browser, two ports of one machine share their cookies. To Trotline they are two hosts."""
+        """Whether a cookie may go to a host. A browser shares cookies between a machine's ports; Trotline does not."""
         owners = self._owners.get(name) or {self._home}
         return host in owners or all(without_port(owner) != without_port(host) for owner in owners)
 

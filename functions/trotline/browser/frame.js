@@ -8,8 +8,8 @@ async function (shot, boxes, caption, doing, width, height, bar, mostBytes) {
   pen.fillRect(0, 0, width, bar);
   pen.font = "18px sans-serif";
   pen.textBaseline = "middle";
-  const write = (text, room, x, align, colour) => {
-    for (text = text.slice(0, 200); pen.measureText(text).width > room; ) text = text.slice(0, -2) + "…";
+  const write = (text, maxWidth, x, align, colour) => {
+    for (text = text.slice(0, 200); pen.measureText(text).width > maxWidth; ) text = text.slice(0, -2) + "…";
     Object.assign(pen, { textAlign: align, fillStyle: colour }).fillText(text, x, bar / 2);
     return pen.measureText(text).width;
   };

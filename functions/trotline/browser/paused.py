@@ -34,5 +34,5 @@ class Paused:
         await self._session.send("Fetch.fulfillRequest", self._id | answer | {"binaryResponseHeaders": raw})
 
     async def refuse(self) -> None:
-        """A navigation that is aborted leaves the page as it was."""
+        """Abort the request. An aborted navigation leaves the page as it was."""
         await self._session.send("Fetch.failRequest", self._id | {"errorReason": "Aborted"})

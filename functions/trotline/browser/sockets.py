@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
-from trotline.browser.assets import aside
+from trotline.browser.assets import in_daemon_thread
 from trotline.engine.http import adapter
 from trotline.engine.http.adapter import PrivateAddress
 
@@ -20,9 +20,9 @@ class Tunnel:
 
     def __init__(self) -> None:
         self.dial: Callable[[str], socket.socket] | None = None
-        """From `host:port` to a connection."""
+        """The function that connects to a `host:port`. It is None between pages."""
         self.heard = 0.0
-        """When it last had something to do."""
+        """When the tunnel last had traffic."""
         self._open: set[asyncio.StreamWriter] = set()
 
     async def listen(self) -> int:
@@ -44,7 +44,7 @@ class Tunnel:
             method, target, _ = (await reader.readuntil(b"\r\n\r\n")).decode().split(" ", 2)
             if method == "CONNECT" and (dial := self.dial):
                 self.heard = asyncio.get_running_loop().time()
-                from_site, to_site = await asyncio.open_connection(sock=await aside(lambda: dial(target)))
+                from_site, to_site = await asyncio.open_connection(sock=await in_daemon_thread(lambda: dial(target)))
                 writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
                 await asyncio.gather(self._pour(reader, to_site), self._pour(from_site, writer))
         writer.close()

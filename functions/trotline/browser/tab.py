@@ -1,4 +1,4 @@
-"""One order: load the page, do what the order says, and read the document."""
+"""Carrying out one render request: load the page, perform its actions, and read the document."""
 
 import asyncio
 import json
@@ -31,29 +31,29 @@ _AFTER_A_WAIT = 4
 _TO_READ = 3
 
 
-async def render(window: Window, order: RenderRequest, assets: Assets) -> Rendered:
-    return await _Tab(window, order, assets).render()
+async def render(window: Window, render_request: RenderRequest, assets: Assets) -> Rendered:
+    return await _Tab(window, render_request, assets).render()
 
 
-def _vouches(action: Action | None) -> bool:
-    """Whether the spider says by it what makes the page whole."""
+def _waits_for_element(action: Action | None) -> bool:
+    """Whether an action waits for an element, by which the spider says what makes the page complete."""
     return isinstance(action, Wait) and isinstance(action.until, str) and not action.gone
 
 
 class _Tab:
-    def __init__(self, window: Window, order: RenderRequest, assets: Assets) -> None:
-        self._window, self._order = window, order
+    def __init__(self, window: Window, render_request: RenderRequest, assets: Assets) -> None:
+        self._window, self._render_request = window, render_request
         self._now = asyncio.get_running_loop().time
         self._deadline = asyncio.timeout(None)
-        self._traffic = Traffic(window, order, assets, self._deadline)
-        self._camera = None if order.secrets is None else Camera(window, order.secrets)
+        self._traffic = Traffic(window, render_request, assets, self._deadline)
+        self._camera = None if render_request.secrets is None else Camera(window, render_request.secrets)
         self._doing: Action | None = None
 
     async def render(self) -> Rendered:
-        window, order, traffic = self._window, self._order, self._traffic
+        window, render_request, traffic = self._window, self._render_request, self._traffic
         await window.open(user_agent=traffic.scope.agent)
         await traffic.cookies.hand_to(window.page.context)
-        await window.page.add_init_script(f"({_WATCH})({json.dumps(order.storage)})")
+        await window.page.add_init_script(f"({_WATCH})({json.dumps(render_request.storage)})")
         window.page.on("crash", lambda _: traffic.end("the page crashed the browser"))
         window.page.on("close", lambda _: traffic.end("the browser crashed"))
         window.answer, window.tunnel.dial = traffic.answer, traffic.dial
@@ -72,11 +72,11 @@ class _Tab:
         return result
 
     async def _play(self) -> str | None:
-        """Gives what was left undone."""
+        """Load the page and perform its actions before the deadline. Return what was left undone, or None."""
         script = asyncio.create_task(self._script())
         try:
             async with self._deadline:
-                self._deadline.reschedule(self._now() + min(self._order.timeout, self._order.limit))
+                self._deadline.reschedule(self._now() + min(self._render_request.timeout, self._render_request.limit))
                 either: list[asyncio.Future[Any]] = [script, self._traffic.ended]
                 await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if not self._traffic.ended.done():
@@ -94,16 +94,16 @@ class _Tab:
         return next(iter(self._traffic.faults), None)
 
     async def _script(self) -> None:
-        order = self._order
-        await self._window.page.goto(order.page.url + order.route, wait_until="commit")
+        render_request = self._render_request
+        await self._window.page.goto(render_request.page.url + render_request.route, wait_until="commit")
         done: Action | None = None
-        for action in order.actions:
+        for action in render_request.actions:
             self._doing = action
-            if not _vouches(action):
+            if not _waits_for_element(action):
                 await self._settle(done)
                 await self._shoot(done)
             await self._do(action)
-            if _vouches(done := action):
+            if _waits_for_element(done := action):
                 self._traffic.faults.clear()
         self._doing = None
         await self._settle(done)
@@ -139,24 +139,24 @@ class _Tab:
         return self._window.page.locator(f"css={selector}").filter(visible=True).first
 
     async def _settle(self, done: Action | None = None) -> None:
-        """Until the page has its answers and has stopped changing."""
+        """Wait until the page has its answers and has stopped changing."""
         traffic, begun = self._traffic, self._now()
-        patience = min(self._time_left() / 2, _AFTER_A_WAIT if _vouches(done) else math.inf)
+        patience = min(self._time_left() / 2, _AFTER_A_WAIT if _waits_for_element(done) else math.inf)
         while True:
             await asyncio.sleep(0.05)
-            still, now = await self._still_for(), self._now()
-            if still is None or any(request.kind == "Document" for request in traffic.pending):
+            unchanged_for, now = await self._unchanged_for(), self._now()
+            if unchanged_for is None or any(request.kind == "Document" for request in traffic.pending):
                 begun = now
-            elif now - begun > patience and (_vouches(done) or not traffic.awaits_own):
+            elif now - begun > patience and (_waits_for_element(done) or not traffic.awaits_own):
                 while traffic.pending:
                     traffic.notes.setdefault("it was not answered in time", traffic.pending.pop().url)
                 return
             elif not traffic.pending and now - max(traffic.heard, begun) >= _QUIET:
-                is_still = min(still, now - self._window.tunnel.heard) >= _QUIET
-                if is_still or now - max(traffic.news, begun) > _RESTLESS:
+                is_quiet = min(unchanged_for, now - self._window.tunnel.heard) >= _QUIET
+                if is_quiet or now - max(traffic.news, begun) > _RESTLESS:
                     return
 
-    async def _still_for(self) -> float | None:
+    async def _unchanged_for(self) -> float | None:
         with suppress(Error):  # between two documents
             return float(await self._window.page.evaluate("window.__trotlineStillFor?.() ?? 1"))
         return None
@@ -168,20 +168,20 @@ class _Tab:
                 await asyncio.wait_for(shot, self._time_left() / 3 + _TO_READ / 2)
 
     async def _read(self, result: Rendered, unfinished: str | None) -> Response | str:
-        order, document = self._order, self._traffic.document
-        found = await self._window.run(_DOCUMENT, order.max_size)
+        render_request, document = self._render_request, self._traffic.document
+        found = await self._window.run(_DOCUMENT, render_request.max_size)
         if not (found and document and (url := absolute(found[0]))):
             return unfinished or "the page ended at something that is no web page"
-        await self._shoot(self._doing or next(reversed(order.actions), None))
-        if order.roams:
+        await self._shoot(self._doing or next(reversed(render_request.actions), None))
+        if render_request.roams:
             result.storage = {origin_of(url): await self._window.run("function () { return {...localStorage} }") or {}}
         body = found[1].encode()
         headers = {name: value for name, value in document.headers.items() if name not in _OF_THE_SHELL}
         headers["content-type"] = "text/html; charset=utf-8"
-        url += order.route if url == order.page.url else ""
-        page = replace(order.page, url=url, status=document.status, headers=headers, body=body, rendered=True)
+        url += render_request.route if url == render_request.page.url else ""
+        page = replace(render_request.page, url=url, status=document.status, headers=headers, body=body, rendered=True)
         page.unfinished, page.missed = unfinished, {cause: bare(url) for cause, url in self._traffic.notes.items()}
-        return replace(page, body=b"", cut="too large") if len(body) > order.max_size else page
+        return replace(page, body=b"", cut="too large") if len(body) > render_request.max_size else page
 
     def _time_left(self) -> float:
         return max((self._deadline.when() or 0) - self._now(), 0)

@@ -38,34 +38,36 @@ _MOST_FRAMES = 8  # each waits out the delay, and none is part of the document t
 
 
 class Traffic:
-    def __init__(self, window: Window, order: RenderRequest, assets: Assets, deadline: asyncio.Timeout) -> None:
-        self._window, self._order, self._assets, self._deadline = window, order, assets, deadline
+    def __init__(
+        self, window: Window, render_request: RenderRequest, assets: Assets, deadline: asyncio.Timeout
+    ) -> None:
+        self._window, self._render_request, self._assets, self._deadline = window, render_request, assets, deadline
         self._now = asyncio.get_running_loop().time
-        self._limit = self._now() + order.limit
-        self._home, self._origin = host_of(order.page.url), origin_of(order.page.url)
-        self.scope = Scope(order, [f"{origin}/" for origin in order.origins])
-        self._rules = Rules(order.robots, self.scope.agent)
+        self._limit = self._now() + render_request.limit
+        self._home, self._origin = host_of(render_request.page.url), origin_of(render_request.page.url)
+        self.scope = Scope(render_request, [f"{origin}/" for origin in render_request.origins])
+        self._rules = Rules(render_request.robots, self.scope.agent)
         self._gate = asyncio.Lock()
         self._slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
         self._requests = self._frames = self._hops = 0
-        self._last = self._now() - order.since
-        self.cookies = Cookies(order.cookies, self._home)
+        self._last = self._now() - render_request.since
+        self.cookies = Cookies(render_request.cookies, self._home)
         self.hosts: set[str] = set()
-        """The site's own that were asked."""
+        """The site's own hosts that the page sent requests to."""
         self.document: Response | None = None
         self.navigated: float | None = None
         self.pending: set[Paused] = set()
         self.heard = self._now()
         """When a request that the document may depend on last ended."""
         self.news = self._now()
-        """The same, without those that look like polling."""
+        """When a request that the document may depend on last ended, leaving out those that look like polling."""
         self._times = Counter[str]()
         self.ended: asyncio.Future[Response | str] = asyncio.Future()
         """What came of the page, if it cannot go on: a response for the engine to deal with, or a failure."""
         self.faults: list[str] = []
-        """Content of the site's own that did not come, and may next time."""
+        """The failures of requests for the site's own content, which may succeed next time."""
         self.notes: dict[str, str] = {}
-        """What else did not come: for each cause, one URL."""
+        """One URL that the page went without, for each cause."""
 
     async def answer(self, request: Paused) -> None:
         if request.kind in _CONTENT:
@@ -87,7 +89,7 @@ class Traffic:
 
     def dial(self, target: str) -> socket.socket:
         host = target.removesuffix(":443").removesuffix(":80")
-        proxy = self._order.proxy or proxy_of_environment(f"https://{target}")
+        proxy = self._render_request.proxy or proxy_of_environment(f"https://{target}")
         try:
             return sockets.connect(target, proxy, guarded=not self.scope.names(host))
         except PrivateAddress:
@@ -101,7 +103,7 @@ class Traffic:
     async def _answer(self, request: Paused) -> None:
         url, is_main = absolute(request.url), request.kind == "Document" and request.frame == self._window.frame
         if is_main and self.document is None:
-            self.document = self._order.page
+            self.document = self._render_request.page
             return await request.give(self.document)
         self._requests += 1
         self._hops += is_main
@@ -115,7 +117,7 @@ class Traffic:
             response, cookies = await self._send(request, url)
         except (TransportError, PrivateAddress) as error:
             if is_main:
-                self.end(str(error) or _redirect(self._order, url))
+                self.end(str(error) or _redirect(self._render_request, url))
             else:
                 self._note_loss(request, url, str(error) or BY_ADDRESS)
             return await request.refuse()
@@ -131,7 +133,7 @@ class Traffic:
         return await (request.refuse() if response.cut else request.give(response, cookies))
 
     async def _allows(self, request: Paused, url: str, is_main: bool) -> bool:
-        order, is_here = self._order, origin_of(url) == self._origin
+        render_request, is_here = self._render_request, origin_of(url) == self._origin
         if request.kind in _NEEDLESS or "prefetch" in request.headers.get("sec-purpose", ""):
             return False
         is_barred = is_here and not self._rules.allow(url)
@@ -139,12 +141,14 @@ class Traffic:
             if is_barred and request.kind in _CONTENT:
                 self.notes.setdefault(BY_ROBOTS, url)
             return not is_barred
-        # Another host's delay and robots.txt are known only in that host's host queue.
-        may_go = self.scope.allows_redirect(url) if order.roams else is_here and not is_barred
+        # Another host's delay and robots.txt are known only to that host's own workers.
+        may_go = self.scope.allows_redirect(url) if render_request.roams else is_here and not is_barred
         if is_main and not may_go:
-            is_plain = request.method == "GET" or order.roams
+            is_plain = request.method == "GET" or render_request.roams
             self.end(
-                _redirect(order, url) if is_plain else f"the page sends a form to {bare(url)}, where it may not go"
+                _redirect(render_request, url)
+                if is_plain
+                else f"the page sends a form to {bare(url)}, where it may not go"
             )
         if is_main or not may_go:
             return may_go
@@ -158,8 +162,10 @@ class Traffic:
         return False
 
     async def _send(self, request: Paused, url: str) -> tuple[Response, list[str]]:
-        order, host = self._order, host_of(url)
-        own = self.scope.headers(url, guest=order.guest) | (order.own_headers if origin_of(url) == self._origin else {})
+        render_request, host = self._render_request, host_of(url)
+        own = self.scope.headers(url, guest=render_request.guest) | (
+            render_request.own_headers if origin_of(url) == self._origin else {}
+        )
         headers = own | request.headers | {name: own[name] for name in _THE_SPIDERS if name in own}
         headers.pop("cookie", None)
         if cookie := self.cookies.header(host, own.get("cookie", ""), request.headers.get("cookie", "")):
@@ -168,10 +174,12 @@ class Traffic:
         is_paced = request.kind == "Document"
         async with self._gate if is_paced else self._slots[host]:
             if is_paced:
-                await self._wait_for_turn()
+                await self._wait_until_ready()
             try:
                 timeout = (self._deadline.when() or 0) - self._now() + 1
-                answer = await self._assets.get(order, job, request.kind, timeout, guarded=not self.scope.names(host))
+                answer = await self._assets.get(
+                    render_request, job, request.kind, timeout, guarded=not self.scope.names(host)
+                )
             finally:
                 if is_paced:
                     self._last = self.navigated = self._now()
@@ -180,9 +188,9 @@ class Traffic:
             self.hosts.add(host)
         return answer
 
-    async def _wait_for_turn(self) -> None:
-        """The wait is not the page's doing, so it does not count against its timeout."""
-        wait = max(self._last + self._order.delay - self._now(), 0)
+    async def _wait_until_ready(self) -> None:
+        """Wait out the host's delay. That is not the page's doing, so it does not count against the page's timeout."""
+        wait = max(self._last + self._render_request.delay - self._now(), 0)
         with suppress(RuntimeError):  # it has just run out
             self._deadline.reschedule(min((self._deadline.when() or 0) + wait, self._limit))
         await asyncio.sleep(wait)
@@ -207,16 +215,16 @@ class Traffic:
         self.notes.setdefault(cause, url)
 
     def _is_own(self, url: str) -> bool:
-        """A site's API is often on a host beside its pages'."""
+        """Whether a URL is the site's own. A sibling host counts, since a site's API is often on one."""
         host = host_of(url)
         domain, own = (without_port(each).split(".")[-2:] for each in (host, self._home))
         return host == self._home or self.scope.names(host) or (domain == own and not domain[-1].isdecimal())
 
 
-def _redirect(order: RenderRequest, url: str) -> Response:
-    return Response(order.page.url, 303, {"location": url}, b"")
+def _redirect(render_request: RenderRequest, url: str) -> Response:
+    return Response(render_request.page.url, 303, {"location": url}, b"")
 
 
 def bare(url: str) -> str:
-    """For a message. The query may hold a token."""
+    """Return a URL for use in a message: without its query, which may hold a token."""
     return canonical_url(url).partition("?")[0][:200]

@@ -10,13 +10,13 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 lock = threading.RLock()
-"""Held while a spider's file loads, so that no other thread forgets its helpers halfway."""
+"""The lock held while a spider's file loads, so that no other thread forgets its helpers halfway."""
 
 _folders: set[Path] = set()
 _appended: set[str] = set()
 """The folders that would not be on `sys.path` otherwise."""
 _files: dict[str, Path] = {}
-"""By the name of the module."""
+"""Each helper's file, by the name of its module."""
 _sources: dict[Path, bytes] = {}
 """What each file held when it was imported."""
 _edits = 0
@@ -38,7 +38,7 @@ def allow_from(folder: Path) -> None:
 
 
 def refresh() -> int:
-    """Forget every helper if one was edited, since they may import each other. Gives how often that has happened."""
+    """Forget every helper if one was edited, since they may import each other. Return the number of edits so far."""
     global _edits
     with lock:
         if any(content_of(file) != source for file, source in list(_sources.items())):
@@ -87,7 +87,7 @@ def _forget(names: list[str]) -> None:
 
 
 def _is_helper(name: str, file: Path) -> bool:
-    """Libraries are not helpers, even if a virtual environment or Python itself lies in the spider's folder."""
+    """Whether a module is a helper. A library is not, even if it or Python itself lies in the spider's folder."""
     return (
         not _folders.isdisjoint(file.parents)
         and name.partition(".")[0] != "trotline"

@@ -1,4 +1,4 @@
-"""From a spider's file, or a URL, to a checked spider."""
+"""Loading a checked spider from its file, or for a URL."""
 
 import hashlib
 import inspect
@@ -24,7 +24,7 @@ from trotline.sites import KINDS, Website, kind_of, kind_of_url
 
 
 def load_folder(folder: Path) -> dict[str, Spider]:
-    """The spiders of a folder's files, by name. A file that defines none is a helper for the others."""
+    """Return the spiders of a folder's files, by name. A file that defines none is a helper for the others."""
     spiders: dict[str, Spider] = {}
     files: dict[str, Path] = {}
     for path in spider_files(folder):
@@ -40,7 +40,7 @@ def spider_files(folder: Path) -> list[Path]:
 
 
 def load_file(path: Path) -> dict[str, Spider]:
-    """The spiders that a file defines, by name. Any fault raises a `SpiderError` that names the file."""
+    """Return the spiders that a file defines, by name. Any fault raises a `SpiderError` that names the file."""
     try:
         with helpers.lock:
             module = _run(path)
@@ -74,7 +74,7 @@ def load_file(path: Path) -> dict[str, Spider]:
 
 
 def version_of(path: Path) -> object:
-    """A value that changes when the file is edited, when a helper is, and when a file appears beside it."""
+    """Return a value that changes when a file or a helper is edited, and when another file appears beside it."""
     return helpers.content_of(path), helpers.refresh(), hash(frozenset(each.name for each in path.parent.glob("*.py")))
 
 
@@ -85,7 +85,7 @@ def unreadable(path: Path, error: SyntaxError) -> str:
 
 
 def for_url(url: str, name: str) -> Spider:
-    """The ready spider for a URL, until its first page shows the kind of site."""
+    """Return the ready spider that serves a URL until its first page shows the kind of site."""
     return configure(Website(), {"url": url, "name": name})
 
 
@@ -102,7 +102,7 @@ READY_KINDS = Kinds(kind_of_url, kind_of, as_kind)
 
 
 def for_origin(name: str, url: str | None, path: str | None) -> Spider:
-    """A spider again, from the URL or the file that it came from."""
+    """Load a spider again, from the URL or the file that it came from."""
     if url:
         return for_url(url, name)
     spider = load_file(Path(path)).get(name) if path and Path(path).is_file() else None
@@ -112,7 +112,7 @@ def for_origin(name: str, url: str | None, path: str | None) -> Spider:
 
 
 def name_for(url: str, *, exact: bool = False) -> str:
-    """A name from the host and path. An `exact` one ends in a hash, so that no other URL shares it."""
+    """Name a spider after a URL's host and path. An `exact` name ends in a hash, so that no other URL shares it."""
     address = address_of(url)
     name = re.sub(r"[\W_]+", "-", unquote(address.partition("?")[0]).lower()).strip("-")
     if exact or "?" in address or len(name) > 70:
@@ -121,12 +121,12 @@ def name_for(url: str, *, exact: bool = False) -> str:
 
 
 def address_of(url: str) -> str:
-    """What is left of a start URL without the parts that people type either way."""
+    """Return a start URL without the parts that people type either way."""
     return canonical_url(absolute(url) or url).partition("://")[2].removeprefix("www.").removesuffix("/")
 
 
 def _is_whole(kind: type[Spider], heirs: list[type[Any]]) -> bool:
-    """A class that others derive from is only a part of them, unless it has a name or a site of its own."""
+    """Whether a class is a spider in its own right. A base class is one only if it has a name or a site of its own."""
     has_site = bool(kind.url) and all(heir.url != kind.url for heir in heirs)
     return not heirs or has_site or bool(vars(kind).get("name"))
 

@@ -1,4 +1,4 @@
-"""Whether a spider needs a browser, told before it runs."""
+"""Whether a spider needs a browser, worked out before it runs."""
 
 import ast
 import sys
@@ -23,7 +23,7 @@ def can_use_browser(spider: Spider) -> bool:
 
 
 def missing(engine: Engine, spider: Spider) -> str | None:
-    """Why the spider can have no browser."""
+    """Return why the spider can have no browser, or None if it can have one."""
     if spider.browser is False:
         return "the spider says `browser = False`"
     return engine.browser.missing() if engine.browser else "there is none here"
@@ -35,7 +35,7 @@ def require(engine: Engine, spider: Spider) -> None:
 
 
 def _asks_for_one(file: str | None) -> bool:
-    """What a step will ask for is known only once it runs, but its source shows whether it can."""
+    """Whether a source file has a call that asks for a browser. Only running a step shows whether it makes the call."""
     source = Path(file).read_bytes() if file and Path(file).is_file() else b""
     if b"render" not in source and b"browse" not in source:
         return False

@@ -1,4 +1,4 @@
-"""How much batches may hold before they commit. On a stack, all the hosts of an invocation share one room."""
+"""The memory budget: how much batches may hold before they commit. On a stack, an invocation's hosts share one."""
 
 import threading
 
@@ -11,9 +11,9 @@ class MemoryBudget:
     def __init__(self) -> None:
         self.bytes = self.entities = self.jobs = 0
         self.parsing = threading.Lock()
-        """Parsing in many threads only multiplies the memory."""
+        """The lock held while a page is parsed. Parsing in many threads only multiplies the memory."""
         self.large = threading.Lock()
-        """Taken for good by a response so large that a function has memory for only one."""
+        """The lock that a very large response takes and never releases, since a function has memory for only one."""
 
     @property
     def is_full(self) -> bool:

@@ -21,7 +21,7 @@ from trotline.engine.util.digest import digest
 
 
 class Queue(Protocol):
-    """Brings jobs to workers: through SQS, or within one process."""
+    """The port that delivers jobs to workers, through SQS or within one process."""
 
     def offer(self, context: "RunContext", host_queue: HostQueue) -> None:
         """Wake a worker, since the host queue may have jobs that are due."""
@@ -38,9 +38,9 @@ class Invocation:
     """When the worker must have stopped starting things."""
     longest_request: float = math.inf
     budget: MemoryBudget | None = None
-    """The memory that all of its batches share. Without it, each batch has its own."""
+    """The memory budget that all of the invocation's batches share. Without it, each batch has its own."""
     films: bool = True
-    """False leaves the making of videos to other workers."""
+    """Whether this worker makes videos, or leaves them to other workers."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Engine:
     data: Data
     queue: Queue
     find_spider: Callable[[Run], Spider]
-    """Raises `SpiderError` if the run's spider is no longer there."""
+    """A function that returns a run's spider. It raises `SpiderError` if the spider is no longer there."""
     kinds: Kinds
     _: KW_ONLY
     coordinator: Coordinator = field(default_factory=StoredLeases)
@@ -59,14 +59,14 @@ class Engine:
     http: HttpClient = field(default_factory=HttpClient)
     browser: Browser | None = None
     credentials: Callable[[str], Credentials | None] = lambda _: None
-    """Gives a spider's credentials as they are now, by its name."""
+    """A function from a spider's name to its current credentials."""
     userinfo: Callable[[str], Mapping[str, str]] = lambda _: {}
-    """Gives a spider's `Login.userinfo`, by its name."""
+    """A function from a spider's name to its `Login.userinfo`."""
     invocation: Invocation = Invocation()
     _loaded: dict[str, tuple[str, object, LoadedSpider]] = field(default_factory=dict)
 
     def lease(self, name: str) -> AbstractContextManager[bool]:
-        """Try for a task that only one worker may do, without waiting. The value says whether this worker has it."""
+        """Try for the lease on a task that only one worker may do, without waiting. Yields whether it was acquired."""
         return self.coordinator.lease(name, self.data.leases, self.clock, self.invocation.deadline)
 
     def context(self, run: Run) -> "RunContext":
@@ -110,7 +110,7 @@ class RunContext:
         return self.engine.clock.now()
 
     def amend(self, change: Callable[[Run], object]) -> None:
-        """Note something about this run, as long as it is open."""
+        """Apply a change to this worker's copy of the run, and to the stored run as long as that is open."""
 
         def apply(current: Run | None) -> Run | None:
             if current is None or current.number != self.run.number or not current.is_open:
@@ -122,7 +122,7 @@ class RunContext:
         change(self.run)
 
     def note(self, prefix: str, rest: str) -> None:
-        """Have the run say what it went without: once for each `prefix`."""
+        """Add a note to the run about something that it went without, once for each `prefix`."""
 
         def is_new(run: Run) -> bool:
             return not any(each.startswith(prefix) for each in run.notes)

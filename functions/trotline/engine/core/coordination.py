@@ -17,10 +17,10 @@ _RENEWED_EVERY = 20
 
 
 class Coordinator:
-    """Keeps the threads of this process apart. Its two subclasses say what keeps other processes out."""
+    """A source of leases that keeps this process's threads apart. Its two subclasses keep other processes out."""
 
     locks_hosts: bool
-    """Whether a worker has an exclusive lock on its host queue's host, which shows that the previous holder is dead."""
+    """Whether a worker has an exclusive lock on its host, which shows that the previous holder is dead."""
 
     def __init__(self) -> None:
         self._held: dict[str, str] = {}
@@ -44,7 +44,7 @@ class Coordinator:
 
 
 class FileLocks(Coordinator):
-    """For a process that holds a file lock for each spider and host that it works on, so that nothing is stored."""
+    """The coordinator for a process that holds a file lock on each of its spiders and hosts. It stores nothing."""
 
     locks_hosts = True
 
@@ -55,7 +55,7 @@ class FileLocks(Coordinator):
 
 
 class StoredLeases(Coordinator):
-    """For workers that share only a store. A lease lasts until its holder's deadline, or else is renewed."""
+    """The coordinator for workers that share only a store. A lease lasts until its holder's deadline, or is renewed."""
 
     locks_hosts = False
 

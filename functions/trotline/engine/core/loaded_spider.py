@@ -19,7 +19,7 @@ from trotline.engine.model.jobs import Job, Seen
 
 
 def configure(spider: Spider, options: Mapping[str, Any]) -> Spider:
-    """A checked copy of the spider, with `options` in place of its own settings."""
+    """Return a checked copy of the spider, with `options` in place of its own settings."""
     spider = copy(spider)
     for name, value in options.items():
         if name == "render" and value is True and spider.render is not False:
@@ -52,16 +52,16 @@ class LoadedSpider:
         self.logs_in = type(spider).login is not Spider.login
         self.checks = type(spider).check is not Spider.check
         self.login_checked = False
-        """The fleet's session has been compared with the credentials."""
+        """Whether the workers' shared session has been compared with the credentials."""
         self.queued: dict[str, Seen] = {}
-        """Jobs known to be queued in this run: a cache of the marks."""
+        """The jobs known to be queued in this run: a cache of their `Seen` rows."""
         self.described: set[type] = set()
-        """Classes of entities whose columns are known to be stored."""
+        """The entity classes whose columns are known to be stored."""
         self.sampled = 0, 0.0
         """The run's revision, and the time, when this process last noted its counters."""
 
     def actions_for(self, job: Job) -> list[Action] | None:
-        """What a browser is to do on a job's page. None means no browser."""
+        """Return what a browser is to do on a job's page, or None if the page needs no browser."""
         if isinstance(job.render, list):
             return job.render
         return self.settings.render if self.renders and job.render and not job.is_file else None

@@ -33,7 +33,7 @@ class Alert(NamedTuple):
 
 @dataclass
 class Notifier:
-    """Tells people and programs what has happened. This base class tells nobody."""
+    """The port that tells people and programs what has happened. This base class tells nobody."""
 
     title: str = "Trotline"
     """What alerts call the store."""
@@ -56,17 +56,17 @@ class Kinds(NamedTuple):
     of_url: Callable[[str], str | None]
     of_page: Callable[[Page], str]
     spider: Callable[[Spider, str], Spider]
-    """Gives the ready spider of a kind, with the settings of the one that stood in for it."""
+    """A function that returns the ready spider of a kind, with the settings of the one that stood in for it."""
 
 
 class Browser(Protocol):
-    """Chromium: in this process, or in a stack's browser function."""
+    """The port to Chromium, which runs in this process or in a stack's browser function."""
 
     def missing(self) -> str | None:
-        """What keeps it from working, with the remedy."""
+        """Return what keeps the browser from working, with the remedy, or None if it works."""
 
-    def render(self, order: "RenderRequest") -> "Rendered":
-        """Whatever goes wrong with the page is told in the result."""
+    def render(self, render_request: "RenderRequest") -> "Rendered":
+        """Run a fetched page in the browser. Whatever goes wrong with the page is reported in the result."""
 
-    def film(self, stills: "Screenshots") -> list[bytes | None]:
-        """A video's frame for each page that could be drawn."""
+    def film(self, screenshots: "Screenshots") -> list[bytes | None]:
+        """Return a video frame for each archived page, or None for one that could not be drawn."""

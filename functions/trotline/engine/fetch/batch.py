@@ -15,33 +15,33 @@ from trotline.engine.storage.api_keys import ApiKey
 
 @dataclass
 class Done:
-    """The job is over for this run."""
+    """The disposition of a job that is over for this run."""
 
     outcome: Outcome
     cause: str | None = None
     claims: dict[str, dict[str, Claim]] | None = None
-    """Type -> key -> what the page says. None unless a step ran to its end."""
+    """What the page says about each entity, by type and key. It is None unless a step ran to its end."""
     classes: dict[str, type[Entity]] = field(default_factory=dict)
     all_classes: set[type[Entity]] = field(default_factory=set)
-    """Several may share a type."""
+    """Every entity class that the step yielded. Several may share a type."""
     jobs: list[Job] = field(default_factory=list)
     queued: list[str] = field(default_factory=list)
     """The ids of the other jobs that the page leads to, which the run has queued already."""
     file: StoredFile | None = None
     jobs_before: dict[tuple[str, str], int] = field(default_factory=dict)
-    """(Type, key) -> how many jobs the step had yielded before that entity, in the order of yielding."""
+    """How many jobs the step had yielded before each entity, by (type, key) and in the order of yielding."""
     cut: bool = False
-    """`max_items` was reached on this page."""
+    """Whether `max_items` was reached on this page."""
     left_out: list[tuple[str, Claim]] = field(default_factory=list)
-    """With their types."""
+    """The entities that the step yielded as `LeftOut`, as (type, claim)."""
     roll: list[str] = field(default_factory=list)
     total: int = 0
     listings: dict[str, tuple[int, str]] = field(default_factory=dict)
-    """As in `Listed.rolls`."""
+    """The listings that the page shows, in the form of `Listed.rolls`."""
     unverified: bool = False
     dead_at: float | None = None
     api_keys: set[ApiKey] = field(default_factory=set)
-    """Those that the step put into its requests."""
+    """The API keys that the step put into its requests."""
 
     @property
     def is_good(self) -> bool:
@@ -51,31 +51,34 @@ class Done:
 
 @dataclass
 class Deferred:
-    """The job stays open, and spends no try."""
+    """The disposition of a job that stays open and spends no try."""
 
     throttled: bool = False
-    """The site answered this very job with "stay away"."""
+    """Whether the site answered this very job by asking the crawl to stay away."""
     unconfirmed_failure: Failure | None = None
     blocked: str | None = None
-    """What the challenge was."""
+    """The bot challenge that the job met, if any."""
     logged_out: bool = False
 
 
 @dataclass
 class Redirect:
-    """The job goes on at another URL. As a row of the frontier, it meets that host's robots.txt and delay."""
+    """The disposition of a job that goes on at another URL.
+
+    The job becomes a row of the frontier again, and so obeys that host's robots.txt and delay.
+    """
 
     to: Job
 
 
 @dataclass
 class Refetch:
-    """The archive cannot answer a job of a retry, so it goes on to the site."""
+    """The disposition of a retry's job that the archive cannot answer, and that goes on to the site."""
 
 
 @dataclass
 class Dropped:
-    """The job was done already, or a limit has ended the run."""
+    """The disposition of a job that was done already, or whose run a limit has ended."""
 
 
 Disposition = Done | Deferred | Redirect | Refetch | Dropped | Failure
@@ -85,17 +88,17 @@ Disposition = Done | Deferred | Redirect | Refetch | Dropped | Failure
 class Task:
     entry: QueuedJob
     page_id: str
-    """The job whose page this is: after a redirect, the one that a link to the final URL makes."""
+    """The id of the job whose page this is: after a redirect, the one that a link to the final URL makes."""
     before: dict[str, PageRow]
     """The page rows of `entry.id` and `page_id`, where they exist."""
     named: bool = True
-    """A message named its row, which must then go or move: a queue would not take the same message again."""
+    """Whether a message named the job's row. The row must then go or move, as a queue takes no message twice."""
     stamp: str | None = None
     response: Response | None = None
     how: How = "fetched"
     asked_by_etag: bool = False
     secrets: list[str] = field(default_factory=list)
-    """Session cookies' values that the response shows."""
+    """The session cookies' values that the response shows."""
     page: Page | None = None
     disposition: Disposition | None = None
     fetched: Fetched | None = None
@@ -127,22 +130,23 @@ class Batch:
     tasks: list[Task]
     shard: Shard = field(default_factory=Shard)
     login: Login = field(default_factory=Login)
-    """The session that its requests are made in."""
+    """The session that the batch's requests are made in."""
     budget: MemoryBudget = field(default_factory=MemoryBudget)
     extra_responses: list[Response] = field(default_factory=list)
-    """Responses that are no job's page: robots.txt, and "not modified"."""
+    """The responses that are no job's page: robots.txt, and "not modified"."""
     session_ids: set[str] = field(default_factory=set)
-    """The values that its session cookies have had."""
+    """The values that the batch's session cookies have had."""
 
     def open(self) -> list[Task]:
-        """The tasks that no stage has settled yet."""
+        """Return the tasks that no stage has settled yet."""
         return [task for task in self.tasks if task.disposition is None]
 
 
 def refusal(entry: QueuedJob, outcome: Outcome, cause: str) -> Done | Failure:
-    """A page that cannot be had fails nothing, unless the run starts from it or depends on it.
+    """Return the disposition of a job whose page cannot be had.
 
-    Of several start URLs, a dead one is an ordinary dead page.
+    It is a failure only if the run starts from the page or depends on it. Of several start URLs, a dead one is an
+    ordinary dead page.
     """
     unverified = outcome == "forbidden"
     if entry.job.optional:

@@ -30,7 +30,7 @@ def content_digest(response: Response) -> str:
 
 
 def validators(response: Response) -> tuple[str | None, str | None]:
-    """The ETag and Last-Modified to ask with next time."""
+    """Return the ETag and Last-Modified to ask with next time."""
     modified = response.headers.get("last-modified")
     # Last-Modified counts in seconds, so a second edit in the second of the fetch would go unseen.
     if (http_time(modified or "") or response.at) >= (http_time(response.headers.get("date", "")) or response.at):
@@ -39,7 +39,7 @@ def validators(response: Response) -> tuple[str | None, str | None]:
 
 
 def version_of(context: RunContext, task: Task) -> int:
-    """The run that a task's page is from: this one, unless the archive has had the same page since an earlier one."""
+    """Return the run that a task's page is from: this one, or the earlier one that first archived the same page."""
     known = task.known
     assert task.response is not None
     if known and (task.how != "fetched" or known.digest == content_digest(task.response)):
@@ -56,7 +56,7 @@ def fresh(batch: Batch, task: Task) -> Response | Done | None:
     age = batch.context.settings.max_age * (1 - int(task.page_id[:2], 16) / 512)
     oldest = max(batch.context.now() - age, batch.login.since)
     if is_ahead(before.dead_at or (known.checked if known else None), batch.context.now()):
-        return None  # by a clock that was ahead, whose trust would not run out
+        return None  # by a clock that was ahead, so it would stay fresh for too long
     if before.dead_at and before.dead_at > oldest and (job.is_file or (job.optional and job.stamp)):
         return Done(before.outcome, before.cause, dead_at=before.dead_at)
     if known is None or known.checked <= oldest or before.outcome not in ("parsed", "stored"):
@@ -65,11 +65,11 @@ def fresh(batch: Batch, task: Task) -> Response | Done | None:
     if known.rendered != (None if actions is None else digest(actions)):
         return None
     is_fresh = job.is_file or (task.stamp is not None and task.stamp == known.stamp)
-    return _recall(batch.context, task, "trusted") if is_fresh else None
+    return _from_archive(batch.context, task, "trusted") if is_fresh else None
 
 
 def conditional(batch: Batch, task: Task) -> Job:
-    """The task's request, asking for a body only if it differs from the archived one."""
+    """Return a task's request, changed to ask for a body only if it differs from the archived one."""
     job, known = task.entry.request, task.known
     if (
         not (known and known.checked > batch.login.since and _may_recall(batch, task))
@@ -94,7 +94,7 @@ def not_modified(batch: Batch, task: Task, answer: Response) -> Response | Dispo
     """Answer a task from the archive, now that the site has said that the page is unchanged."""
     batch.extra_responses.append(answer)
     task.response = None
-    archived = _recall(batch.context, task, "unchanged")
+    archived = _from_archive(batch.context, task, "unchanged")
     if archived is None or task.fetched is None:
         return Deferred(throttled=True)
     task.fetched = replace(task.fetched, checked=answer.at, stamp=task.stamp)
@@ -112,12 +112,12 @@ def replay(context: RunContext, task: Task) -> Response | Disposition:
     if run.requeue.retrace and not run.offline and (not before or before.outcome in (*FAULTS, "missing", "unfetched")):
         return Refetch()
     if before and before.fetched and (entry.replay == "old" or not before.outdated):
-        return _recall(context, task, "trusted") or Done("failed", UNREADABLE)
+        return _from_archive(context, task, "trusted") or Done("failed", UNREADABLE)
     if before and before.outcome == "redirect" and before.leads_to and not entry.redirect:
         return Redirect(replace(before.leads_to, step=entry.job.step, args=entry.job.args))
     if before and before.outcome in ("dead", "forbidden", "missing", "skipped", "failed"):
         is_own = before is own and entry.id == task.page_id and before.run == run.number and not entry.job.is_file
-        if is_own and is_replayable(run, before) and (archived := _recall(context, task, "trusted")):
+        if is_own and is_replayable(run, before) and (archived := _from_archive(context, task, "trusted")):
             task.entry = replace(entry, replay="old")  # its outcome stands, and what it gave earlier is mended
             return archived
         return Done(
@@ -127,12 +127,15 @@ def replay(context: RunContext, task: Task) -> Response | Disposition:
 
 
 def is_replayable(run: Run, page: PageRow) -> bool:
-    """Whether the archive has an answer for a page that the run did not get, which was never held."""
+    """Whether the archive has an answer for a page that the run did not get, and that answer was never held."""
     return page.fetched is not None and (page.staged is None or run.has_staged(page))
 
 
 def _latest_answer(context: RunContext, task: Task, own: PageRow | None) -> PageRow | None:
-    """A mended spider may ask for an archived page with another step or other arguments, which is another job."""
+    """Return the page row with the latest answer to a task's request, which may be another job's row.
+
+    A mended spider may ask for an archived page with another step or other arguments, and that makes another job.
+    """
     is_current = own and own.run == context.run.number and own.outcome != "unfetched"
     if is_current or task.entry.replay == "old" or task.entry.job.is_file:
         return own
@@ -147,7 +150,10 @@ def _latest_answer(context: RunContext, task: Task, own: PageRow | None) -> Page
 
 
 def _may_recall(batch: Batch, task: Task) -> bool:
-    """Not for a job that has gone wrong, since the archived page may be why; and not for an answer that was held."""
+    """Whether the archive may answer a task.
+
+    It may not if the job has gone wrong, since the archived page may be why, nor if that answer was held.
+    """
     run, entry, before = batch.context.run, task.entry, task.before[task.page_id]
     if run.spec.full or entry.tries or entry.times_throttled or entry.revision or before.staged:
         return False
@@ -156,7 +162,7 @@ def _may_recall(batch: Batch, task: Task) -> bool:
     return has_output or not (run.incident and run.incident.kind == "suspect")
 
 
-def _recall(context: RunContext, task: Task, how: How) -> Response | Done | None:
+def _from_archive(context: RunContext, task: Task, how: How) -> Response | Done | None:
     """Return a page's archived response or a file's last outcome, or None if the archive has lost the response."""
     known, before = task.known, task.before[task.page_id]
     assert known is not None

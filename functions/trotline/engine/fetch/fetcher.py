@@ -1,4 +1,4 @@
-"""A batch's dealings with its host: the delay, pauses and cookies that the whole fleet shares."""
+"""A batch's dealings with its host: the delay, pauses and cookies that all workers share."""
 
 import threading
 from collections.abc import Callable
@@ -16,13 +16,16 @@ from trotline.engine.model.hosts import Host
 from trotline.engine.model.jobs import Defer, Job
 from trotline.engine.model.response import Response
 
-_WINDOW = 60  # a batch starts no request later than this, so that others get their turn at the host
+_WINDOW = 60  # a batch starts no request later than this, so that other workers can get the host lease
 _LEAST_TIME = 5
-_HEEDS_WITHIN = 10
+_CHECKS_RUN_EVERY = 10
 _LOOKS_EVERY = 1  # at a host that another worker has
 
 AfterFetch = Callable[[Response, float], Response]
-"""Goes on from a response, within the seconds that its request has left. It keeps the delay by `present.last`."""
+"""A function that goes on from a response, within the seconds that its request has left.
+
+It keeps the delay through `HostFetcher.present.last`.
+"""
 
 
 def can_start(context: RunContext) -> bool:
@@ -35,15 +38,15 @@ def _last_start(context: RunContext) -> float:
 
 
 class HostFetcher:
-    """Only one visit to a host is under way at a time, unless nothing asks for a delay there."""
+    """The maker of a batch's requests. A host has one active fetcher at a time, unless nothing asks for a delay."""
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
         self._context = context = batch.context
         self._name = batch.host_queue.host
         self._lease = HostLease(context, self._name)
-        self._away: HostLease | None = None
-        """At another host, to which a login or robots.txt has led."""
+        self._other_lease: HostLease | None = None
+        """The lease on another host, to which a login or robots.txt has led."""
         self.host = self._lease.host
         self.jars = Jars(context.data, context.name, batch.login.generation, batch.session_ids)
         self.storage = batch.login.storage
@@ -51,31 +54,31 @@ class HostFetcher:
         self._timeout = min(context.settings.timeout, context.engine.invocation.longest_request)
         self._until = min(context.now() + _WINDOW, _last_start(context), context.run.deadline or 1e18)
         self._gate = threading.Lock()
-        self._struck = self._stopped = False
-        self._heeded = context.now()
+        self._has_paused = self._stopped = False
+        self._run_checked = context.now()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._away:
-            self._away.release()
+        if self._other_lease:
+            self._other_lease.release()
         self._lease.release()
         self.jars.save()
-        self._tell_the_run()
+        self._record_pause_in_run()
 
     @property
     def delay(self) -> float:
-        return (self._away or self._lease).delay
+        return (self._other_lease or self._lease).delay
 
     @property
     def present(self) -> Host:
         """The host of the latest request."""
-        return (self._away or self._lease).host
+        return (self._other_lease or self._lease).host
 
     @property
     def is_paused(self) -> bool:
-        return self._struck or self.host.paused_until > self._context.now()
+        return self._has_paused or self.host.paused_until > self._context.now()
 
     def ask_for(self, delay: float) -> None:
         self._lease.ask_for(delay)
@@ -83,10 +86,10 @@ class HostFetcher:
     def fetch(
         self, job: Job, max_size: int, *, urgent: bool = False, after_fetch: AfterFetch | None = None
     ) -> Response:
-        """Make a request when the delay allows. Raises `Defer`, `NoAnswer` or `PrivateAddress`.
+        """Make a request when the delay allows. Raises `Defer`, `TransportError` or `PrivateAddress`.
 
         An `urgent` one may take all the time that the worker has, since a login cannot go on in the next batch.
-        While there is a delay, no other request starts until `then` is over.
+        While there is a delay, no other request starts until `after_fetch` is over.
         """
         try:
             return self._fetch(job, max_size, urgent, after_fetch, new_connection=False)
@@ -120,7 +123,7 @@ class HostFetcher:
         self._gate.acquire()
         try:
             lease = self._lease_at(host)
-            self._wait_for_turn(lease, context.engine.invocation.deadline - _LEAST_TIME if urgent else self._until)
+            self._wait_until_ready(lease, context.engine.invocation.deadline - _LEAST_TIME if urgent else self._until)
             options.timeout = min(options.timeout, context.engine.invocation.deadline - context.now())
             if not self.delay:
                 let_next_in()
@@ -138,19 +141,19 @@ class HostFetcher:
         lease.host.answered = True
         return response
 
-    def await_turn(self, job: Job) -> None:
+    def wait_until_ready_for(self, job: Job) -> None:
         """Wait until an urgent request could start at once. Raises `Defer`."""
-        self._wait_for_turn(
+        self._wait_until_ready(
             self._lease_at(host_of(job.url)), self._context.engine.invocation.deadline - 2 * _LEAST_TIME
         )
 
     def pause(
         self, reason: str, *, retry_after: float | None = None, down: bool = False, blocked: bool = False
     ) -> None:
-        """Leave the host alone: for as long as it `told` us to, and for longer each time that it happens again."""
+        """Pause the host for as long as its Retry-After asks, and for longer with each consecutive pause."""
         host, now = self.host, self._context.now()
-        if not self._struck:
-            self._struck = True
+        if not self._has_paused:
+            self._has_paused = True
             host.consecutive_pauses += 1
         host.down, host.blocked = down, blocked
         if down:
@@ -176,10 +179,10 @@ class HostFetcher:
         return self.jars.session_ids_in(response, given)
 
     def served(self) -> None:
-        """The host has dealt with a request in the ordinary way."""
+        """Record that the host has answered a request in the ordinary way, which resets its consecutive pauses."""
         if not self.is_paused:
             self.host.consecutive_pauses, self.host.reason = 0, None
-        elif self._struck and not (self.host.down or self.host.blocked):
+        elif self._has_paused and not (self.host.down or self.host.blocked):
             self.host.consecutive_pauses = 1  # as if this answer had come before the 429 that overtook it
 
     @property
@@ -192,22 +195,22 @@ class HostFetcher:
             raise Defer
 
     def _lease_at(self, host: str) -> HostLease:
-        """One host at a time, or two workers could each wait for the other's."""
-        if host != (self._away or self._lease).name:
-            (self._away or self._lease).release()
-            self._away = None if host == self._name else HostLease(self._context, host, has_priority=True)
-        return self._away or self._lease
+        """Return the lease for a host, and release any other, or two workers could each wait for the other's."""
+        if host != (self._other_lease or self._lease).name:
+            (self._other_lease or self._lease).release()
+            self._other_lease = None if host == self._name else HostLease(self._context, host, has_priority=True)
+        return self._other_lease or self._lease
 
-    def _wait_for_turn(self, lease: HostLease, until: float) -> None:
+    def _wait_until_ready(self, lease: HostLease, until: float) -> None:
         clock = self._context.engine.clock
-        self._heed_the_run()
+        self._check_run()
         while True:
             now, beside_a_delay = clock.now(), self._lease.delay and self._batch.shard.index
-            if lease is self._away and lease.host.paused_until > now:
+            if lease is self._other_lease and lease.host.paused_until > now:
                 self.pause(f"it needs {lease.name}, which is paused: {lease.host.reason}")
             if self.is_paused or self._stopped or beside_a_delay or now > until or clock.stopping.is_set():
                 raise Defer
-            if is_ahead(self._heeded, now):  # the clock has been set back during this batch
+            if is_ahead(self._run_checked, now):  # the clock has been set back during this batch
                 raise Defer
             if not lease.may_send():
                 if not lease.acquire(min(until, now + _WINDOW) + self._timeout):
@@ -219,15 +222,15 @@ class HostFetcher:
             else:
                 clock.sleep(lease.ready_at - now)
 
-    def _heed_the_run(self) -> None:
-        """A long batch stops soon after its run is paused or cancelled."""
+    def _check_run(self) -> None:
+        """Stop the batch if its run has been suspended or cancelled. The run is read only every few seconds."""
         context = self._context
-        if context.now() - self._heeded >= _HEEDS_WITHIN:
-            self._heeded, run = context.now(), context.data.current_runs.get(context.name)
+        if context.now() - self._run_checked >= _CHECKS_RUN_EVERY:
+            self._run_checked, run = context.now(), context.data.current_runs.get(context.name)
             if run is None or run.suspension or run.halted:
                 self.stop()
 
-    def _tell_the_run(self) -> None:
+    def _record_pause_in_run(self) -> None:
         context, name, host = self._context, self._name, self.host
         if (
             not backoff.tell_the_run(context, self._batch.host_queue, host)

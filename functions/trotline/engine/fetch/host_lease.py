@@ -1,7 +1,7 @@
-"""A worker's place at a host: its copy of the host's row, and its right to send requests there.
+"""The host lease: a worker's copy of a host's row, and its right to send requests there.
 
 A message group or a file lock lets one worker at a time onto a host, but not always. A purge frees a group whose worker
-is still at it, and a login or a redirect of robots.txt leads from one host to another. So the row says who has it.
+is still at it, and a login or a redirect of robots.txt leads from one host to another. So the row names the holder.
 """
 
 from collections.abc import Callable
@@ -18,17 +18,22 @@ _TO_SEND = 5
 
 class HostLease:
     def __init__(self, context: RunContext, name: str, *, has_priority: bool = False) -> None:
-        """A caller comes from another host's host queue. It goes first, since the host's own workers never leave a gap."""
+        """Read a host's row, without acquiring the lease yet.
+
+        Set `has_priority` when a login or redirect leads here from another host. Such a worker goes first, since the
+        host's own workers never leave a gap.
+        """
         self.name = name
         self._context = context
         self._has_priority = has_priority
         self._found = context.data.hosts.get(name) or Host()
-        # The spider's own wish is made anew from its settings and robots.txt, which a caller does not read.
+        # The spider's own requested delay is worked out anew from its settings and robots.txt. A worker with priority
+        # does not read robots.txt, so it keeps the stored delay.
         self.host = replace(
             self._found, requested_delays=self._live(self._found.requested_delays, with_own=has_priority)
         )
         self._written_until = 0.0
-        """The time that it wrote into the row, by which it knows the row for its own."""
+        """The lease's end as this worker wrote it into the row, by which it recognises its own lease."""
         self._is_alone = False
         self.ask_for(context.settings.delay)
 
@@ -57,10 +62,13 @@ class HostLease:
         return found.lease_until > soon and (found.lease_until == self._written_until or not _has_delay(found))
 
     def acquire(self, until: float) -> bool:
-        """Claim the host for requests that start by then. If another worker has it, only make this one's wish known."""
+        """Try to lease the host for requests that start by `until`, and return whether that worked.
+
+        If another worker has the lease, only this one's requested delay is stored.
+        """
         now, previous, is_shared = self._context.now(), self._written_until, not self.delay
         self._written_until = lease_until = now + _SHARED_FOR if is_shared else max(until, now + _TO_SEND) + _TO_SEND
-        # A file lock shows that whoever else had the host is dead, unless that was a caller.
+        # A file lock shows that whoever else had the host is dead, unless that was a worker with priority.
         has_lock = self._context.engine.coordinator.locks_hosts and not self._has_priority
 
         def acquire(row: Host) -> None:
@@ -74,7 +82,7 @@ class HostLease:
                 if row.busy and not (is_mine and (self._is_alone or is_shared)):
                     row.last = self._context.now()
                 row.busy, row.lease_until = True, lease_until
-                row.gap = max(row.gap, self.delay)  # which outlasts its wish, should its run end meanwhile
+                row.gap = max(row.gap, self.delay)  # which outlasts its requested delay, should its run end meanwhile
 
         self._save(acquire)
         self._is_alone = self._found.lease_until == lease_until and bool(self.delay)
@@ -99,13 +107,13 @@ class HostLease:
     ) -> dict[str, RequestedDelay]:
         context = self._context
         recent = {
-            name: requested_delay
-            for name, requested_delay in requested_delays.items()
-            if context.now() - requested_delay.seen < _REQUESTED_DELAY_LASTS + requested_delay.delay
+            name: each
+            for name, each in requested_delays.items()
+            if context.now() - each.seen < _REQUESTED_DELAY_LASTS + each.delay
         }
         runs = context.data.current_runs.get_many(recent.keys() - {context.name})
         open_runs = [name for name, run in runs.items() if run.is_open] + [context.name] * with_own
-        return {name: requested_delay for name, requested_delay in recent.items() if name in open_runs}
+        return {name: each for name, each in recent.items() if name in open_runs}
 
     def _save(self, amend: Callable[[Host], None]) -> None:
         """Write only what this worker changed, since others may be on the host as well, and learn what they did."""

@@ -1,4 +1,4 @@
-"""Whether the fleet's session still holds, and what is done when it is lost."""
+"""Whether the workers' shared session still holds, and what is done when it is lost."""
 
 from typing import Any
 
@@ -18,7 +18,10 @@ _REFUSALS = (401, 403, 404)
 
 
 def recheck_login(batch: Batch, fetcher: HostFetcher) -> None:
-    """A guest is refused what only members may have, often with no page to check. So ask whether the session held."""
+    """Defer a batch's refused jobs if the session turns out to be lost, or cannot be checked.
+
+    A guest is refused what only members may have, often with no page to check, so the start page is checked instead.
+    """
     loaded = batch.context.loaded
     if not (
         (batch.login.username or batch.login.by_hand) and loaded.checks and loaded.scope.is_start(batch.host_queue.host)
@@ -84,7 +87,7 @@ def update_login(batch: Batch) -> None:
             lost[0].disposition = Deferred(logged_out=True, throttled=True)  # once may be chance
 
     def amend(row: Login | None) -> Login | None:
-        """Only what was learned, since another worker may have noted a refusal meanwhile."""
+        """Apply only what this batch learned, since another worker may have noted a refusal meanwhile."""
         return (
             replace(row, refused=row.refused + refused, **changes)
             if row and row.generation == login.generation

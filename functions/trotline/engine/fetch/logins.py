@@ -1,4 +1,4 @@
-"""One login for the whole fleet."""
+"""Logging in once for all of a spider's workers."""
 
 import hashlib
 from collections.abc import Callable
@@ -33,7 +33,7 @@ _UNFINISHED_LOGINS = 3
 
 
 class Interrupted(BaseException):
-    """Carries an error of the store through the spider's code, which must neither catch it nor get the blame."""
+    """A wrapper that takes a store's error through the spider's code, which must neither catch it nor get the blame."""
 
 
 class _Stuck(Exception):
@@ -52,7 +52,7 @@ def hash_of(spider: str, credentials: Credentials | None) -> str | None:
 
 
 def ensure(batch: Batch, fetcher: HostFetcher) -> None:
-    """Log in unless the fleet has a session. Raises `Defer` if there is none afterwards: never a guest's crawl."""
+    """Log in unless the workers have a session. Raises `Defer` if there is still none, rather than crawl as a guest."""
     context = batch.context
     only_files = all(task.entry.job.is_file for task in batch.open())
     if not context.loaded.logs_in or (only_files and not context.loaded.scope.names(batch.host_queue.host)):
@@ -161,7 +161,7 @@ def _log_in(
 
 
 class Sender:
-    """Makes a login's requests. Without `before_form` it only looks at a page."""
+    """The callable that makes a login's requests. Without `before_form` it only looks at a page."""
 
     def __init__(self, batch: Batch, fetcher: HostFetcher, before_form: Callable[[], None] | None) -> None:
         self._before_form = before_form
@@ -200,7 +200,7 @@ class Sender:
             )
         try:
             if job.body is not None and self._before_form:
-                self._fetcher.await_turn(job)  # a form that never got its turn is no attempt
+                self._fetcher.wait_until_ready_for(job)  # a form that was never sent is no attempt
                 self._before_form()
             response = self._fetcher.fetch(job, self._context.settings.max_size, urgent=True, after_fetch=after_fetch)
         except PrivateAddress:
@@ -223,7 +223,7 @@ def suspend(context: RunContext, reason: str, password: str | None) -> None:
 
 
 def _without(credentials: Credentials | None, text: str) -> str:
-    """An error may quote the form that was sent."""
+    """Return an error's text, shortened and without the password. It may quote the form that was sent."""
     password = credentials.password if credentials else ""
     for spelling in filter(None, (password, quote_plus(password), repr(password)[1:-1])):
         text = text.replace(spelling, "***")

@@ -27,7 +27,7 @@ _REMEDIES = {
 
 
 def without_browser(context: RunContext, job: Job) -> Disposition | None:
-    """What becomes of a job that needs a browser, if there is none."""
+    """Return the disposition of a job that needs a browser and has none, or None if there is a browser."""
     spider = context.loaded.spider
     why = browser_needs.missing(context.engine, spider)
     if why is None:
@@ -46,7 +46,10 @@ def after_fetch(
     *,
     before_login: Callable[[], None] | None = None,
 ) -> AfterFetch:
-    """`before_login` makes it a login's, and is called when the browser is about to get the page."""
+    """Return the function that renders a job's page once it has been fetched.
+
+    Pass `before_login` if the page is part of a login. It is called when the browser is about to get the page.
+    """
 
     def render(page: Response, time_left: float) -> Response:
         is_page = 200 <= page.status < 204 and is_html(page.headers.get("content-type", ""), page.body)
@@ -72,7 +75,7 @@ def _render(
     assert engine.browser is not None
     robots = context.data.robots.get(origin_of(job.url)) if settings.robots and not is_login else None
     hosts = {host_of(job.url), host_of(context.loaded.starts[0].url), *fetcher.jars.hosts(_MOST_JARS)}
-    order = RenderRequest(
+    render_request = RenderRequest(
         page=page,
         route=job.route,
         actions=actions,
@@ -95,15 +98,17 @@ def _render(
         limit=min(time_left + 2 * MOST_NAVIGATIONS * fetcher.delay, engine.invocation.deadline - context.now()),
     )
     if capture.wants_more(context):
-        order.secrets = capture.secrets_of(context) + [
+        render_request.secrets = capture.secrets_of(context) + [
             id for host in hosts for id in fetcher.jars.session_ids(host, "")
         ]
-        order.secrets += [value for kept in fetcher.storage.values() for value in kept.values() if len(value) >= 12]
-    result = engine.browser.render(order)
+        render_request.secrets += [
+            value for kept in fetcher.storage.values() for value in kept.values() if len(value) >= 12
+        ]
+    result = engine.browser.render(render_request)
     if fetcher.delay and (result.since is not None or result.failure):
         fetcher.present.last = context.now() - (result.since or 0)
     for host, cookies in {} if job.guest else result.cookies.items():
-        fetcher.jars.change(host, order.cookies.get(host, []), cookies)
+        fetcher.jars.change(host, render_request.cookies.get(host, []), cookies)
     fetcher.storage = fetcher.storage | result.storage
     if result.page is None:
         raise Defer if engine.clock.stopping.is_set() else TransportError(result.failure)

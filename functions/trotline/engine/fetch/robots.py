@@ -12,13 +12,13 @@ from trotline.engine.model.jobs import Defer, Job
 from trotline.engine.model.response import Response
 
 _MOST_HOPS = 5
-# In each spelling that Protego takes. The group is the product token, or the star.
 
 
 def current(batch: Batch, fetcher: HostFetcher, origin: str) -> Robots | None:
-    """The origin's robots.txt, asked for once a run, once a day, and whenever the host is in doubt.
+    """Return an origin's robots.txt, or None if the spider ignores it.
 
-    None if the spider ignores it. If the host is down, this pauses it and raises `Defer`.
+    It is fetched once a run, once a day, and after an unconfirmed failure on the host. If the host is down, this
+    pauses it and raises `Defer`.
     """
     context, obeyed = batch.context, batch.context.settings.robots
     robots = context.data.robots.get(origin)

@@ -14,9 +14,10 @@ _PAUSES_FOR_HOURS = 14  # about three hours of them
 
 
 def wait_after(context: RunContext, host_queue: HostQueue, host: Host, *, at_length: bool) -> float:
-    """Seconds, doubling with each strike. Once the host counts as staying away, from ten minutes to an hour.
+    """Return how many seconds to pause a host for, which doubles with each consecutive pause.
 
-    That is after about four minutes; or one, if the run can do without it; or 15 seconds, if it has never answered.
+    Once the host counts as unavailable, a pause lasts from ten minutes to an hour. That is after about four minutes;
+    or one, if the run can do without the host; or 15 seconds, if it has never answered.
     """
     patience = 5 if not host.answered else 7 if _is_dispensable(context, host_queue, host) else 9
     if host.consecutive_pauses >= patience or at_length:
@@ -29,7 +30,7 @@ def is_given_up(context: RunContext, host_queue: HostQueue, host: Host) -> bool:
 
 
 def tell_the_run(context: RunContext, host_queue: HostQueue, host: Host) -> bool:
-    """Note a long pause in the run, from where it is shown and alerted. Gives whether there is one."""
+    """Record a host's long pause in the run, where it is shown and alerted on. Return whether there is one."""
     if host.paused_until - context.now() <= LONG_WAIT or is_given_up(context, host_queue, host):
         return False
     context.amend(lambda run: run.paused.update({host_queue.host: host.reason or ""}))
@@ -37,7 +38,10 @@ def tell_the_run(context: RunContext, host_queue: HostQueue, host: Host) -> bool
 
 
 def end_early(engine: Engine, name: str) -> None:
-    """Someone asks for the run now, and may have put things right. A wait that the site itself asked for stands."""
+    """End a host's pause, since someone asks for the run now and may have put things right.
+
+    A pause that the site asked for with Retry-After stands.
+    """
 
     def end(host: Host | None) -> Host | None:
         now = engine.clock.now()

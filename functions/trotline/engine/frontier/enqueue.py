@@ -47,7 +47,10 @@ class Enqueuer:
             self._queue(chunk)
 
     def remember(self) -> None:
-        """Let the cache learn. Only once the writes are committed, or it could hide a job that was never queued."""
+        """Add the jobs that are now known to be queued to the cache of seen jobs.
+
+        Call this only once the writes are committed, or the cache could hide a job that was never queued.
+        """
         cache = self._context.loaded.queued
         if len(cache) > _MOST_CACHED:
             cache.clear()

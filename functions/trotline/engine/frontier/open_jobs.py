@@ -27,18 +27,21 @@ def micros(seconds: float) -> int:
 
 
 def moved(entry: QueuedJob, due: float | None = None, **changes: Any) -> QueuedJob:
-    """The entry under a new key, which a queue takes for a new message. Without `due`, it keeps its place in line."""
+    """Return a queued job under a new key, which a queue takes for a new message. Without `due`, it keeps its place."""
     changes = {"in_progress": False, "parked": False, "unconfirmed_failure": None, **changes}
     return replace(entry, due=max(entry.due + 1, micros(due or 0)), **changes)
 
 
 def host_queue_of(run: Run, entry: QueuedJob) -> HostQueue:
-    place = f"#{int(entry.id[:2], 16) % _SHARDS}" if entry.replay else host_of(entry.request.url)
-    return HostQueue(run.spider, run.number, place)
+    host = f"#{int(entry.id[:2], 16) % _SHARDS}" if entry.replay else host_of(entry.request.url)
+    return HostQueue(run.spider, run.number, host)
 
 
 def put(context: RunContext, entries: Iterable[QueuedJob], awake: HostQueue | None = None) -> set[HostQueue]:
-    """Write entries and wake their host queues, and give those. `awake` is known to hold an earlier row still."""
+    """Write queued jobs, wake their host queues, and return those queues.
+
+    `awake` is a host queue that is known still to hold an earlier row, and so needs no waking.
+    """
     by_host_queue: dict[HostQueue, dict[str, QueuedJob]] = defaultdict(dict)
     for entry in entries:
         by_host_queue[host_queue_of(context.run, entry)][entry.key] = entry
@@ -56,7 +59,10 @@ def put(context: RunContext, entries: Iterable[QueuedJob], awake: HostQueue | No
 
 
 def remove_if_empty(data: Data, seen: HostQueueRow) -> None:
-    """Forget a host queue that was found empty, unless it was woken since. Image hosts come by the thousand, and go quiet."""
+    """Delete a host queue that was found empty, unless it was woken since.
+
+    Image hosts come by the thousand, and then go quiet.
+    """
     data.host_queues(seen.host_queue.spider).delete_unchanged(_host_queue_key(seen.host_queue), seen)
 
 
@@ -67,7 +73,7 @@ class Outlook:
     at: float
     rows: dict[str, QueuedJob]
     delay: float
-    """The longest that anything asks for on the host, as far as is known."""
+    """The longest delay that anything asks for on the host, as far as is known."""
     host: Host
 
     @property
@@ -76,7 +82,10 @@ class Outlook:
 
 
 def outlook(context: RunContext, host_queue: HostQueue, most: int) -> Outlook | None:
-    """None if the host queue is empty. The rows are its first that are due now, unless its host is paused."""
+    """Return when a host queue can next be worked on, or None if it is empty.
+
+    The outlook holds the queue's first rows that are due now, unless the host is paused.
+    """
     entries = list(context.data.frontier(host_queue).first(most).values())
     if not entries:
         return None
@@ -97,7 +106,10 @@ def outlook(context: RunContext, host_queue: HostQueue, most: int) -> Outlook | 
 
 
 def most_in_hand(context: RunContext) -> int:
-    """No more of a host queue's rows are with workers at once. Fewer would leave the site idle between short batches."""
+    """Return the most rows of one host queue that may be with workers at once.
+
+    Fewer would leave the site idle between short batches.
+    """
     return max(64, 16 * context.settings.concurrency)
 
 

@@ -31,7 +31,7 @@ def is_overdue(context: RunContext) -> bool:
 
 
 def still_wanted(context: RunContext, entries: Sequence[QueuedJob]) -> set[str]:
-    """The keys of the entries that no limit has ruled out."""
+    """Return the keys of the queued jobs that no limit has ruled out."""
     if entries and is_overdue(context):
         record_limit(context, "max_time")
     if is_halted(context):
@@ -58,7 +58,7 @@ def check_runaway(context: RunContext, pages_so_far: int) -> None:
 
 
 def admit(context: RunContext, limit: str, most: int, ids: Collection[str]) -> set[str]:
-    """Which of `ids` are among the first `most` distinct ids that this run has asked about.
+    """Return those of `ids` that are among the first `most` distinct ids that this run has asked about.
 
     One swap both counts new ids and names them. Whoever comes next copies those names to rows before looking, so
     an id is counted once wherever a worker dies.

@@ -28,14 +28,14 @@ def host_is_ahead(host: Host, now: float) -> bool:
         host.last,
         host.unconfirmed_at,
         host.down_at,
-        *(requested_delay.seen for requested_delay in host.requested_delays.values()),
+        *(each.seen for each in host.requested_delays.values()),
     )
     until = max(host.paused_until, host.lease_until, host.priority_until)
     return is_ahead(past, now) or is_ahead(until, now + LONGEST_PAUSE)
 
 
 def mend_hosts(engine: Engine) -> None:
-    """Forget the pauses and claims of each host whose row is from the future. Its delay counts from now."""
+    """Forget the pauses and leases of each host whose row is from the future. Its delay counts from now."""
 
     def mend(_: str, host: Host | None) -> Host | None:
         now = engine.clock.now()
@@ -46,7 +46,7 @@ def mend_hosts(engine: Engine) -> None:
 
 
 def mend_run(context: RunContext) -> None:
-    """Have an open run that began in the future, and its `max_time`, count from now."""
+    """Move the start of an open run that began in the future to now, and count its `max_time` from now."""
     now, max_time = context.now(), context.settings.max_time
 
     def mend(run: Run) -> None:
@@ -59,7 +59,7 @@ def mend_run(context: RunContext) -> None:
 
 
 def mend_host_queue(context: RunContext, host_queue: HostQueue) -> bool:
-    """Make the jobs due that lie further ahead than any retry. Gives whether there were any."""
+    """Bring forward to now the jobs that are due later than any retry would be. Return whether there were any."""
     table, now = context.data.frontier(host_queue), context.now()
     backoff = max(_LONGEST_BACKOFF, context.settings.retry_after)
 

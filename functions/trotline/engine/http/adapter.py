@@ -55,9 +55,9 @@ def connect(name: str, port: int, timeout: float, *, guarded: bool) -> socket.so
     deadline = time.monotonic() + timeout
     addresses = _addresses_of(name, port, guarded=guarded)
     while True:
-        share = max(deadline - time.monotonic(), 0.001) / len(addresses)
+        time_each = max(deadline - time.monotonic(), 0.001) / len(addresses)
         try:
-            return socket.create_connection((addresses.pop(0), port), share)
+            return socket.create_connection((addresses.pop(0), port), time_each)
         except OSError:
             if not addresses:
                 raise
@@ -155,7 +155,7 @@ class Adapter(HTTPAdapter):
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        """One context for all connections: loading the authorities takes longer than a handshake."""
+        """The TLS context. All connections share it, since loading the authorities takes longer than a handshake."""
         authorities = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("SSL_CERT_FILE") or DEFAULT_CA_BUNDLE_PATH
         context = urllib3.util.create_urllib3_context()
         try:

@@ -13,7 +13,7 @@ _LARGEST_AS_200 = 64_000
 _MOST_WORDS = 120  # a real page that mentions a challenge, or has a login box in its margin, says more than this
 _HEADERS = {"cf-mitigated": "Cloudflare", "x-amzn-waf-action": "AWS WAF", "x-vercel-mitigated": "Vercel"}
 # Text that only a challenge page's markup has. Scripts that these vendors add to ordinary pages are not among them.
-_MARKS = {
+_SIGNATURES = {
     b"_cf_chl_opt": "Cloudflare",
     b"cf-browser-verification": "Cloudflare",
     b"cf-error-details": "Cloudflare",
@@ -29,7 +29,7 @@ _MARKS = {
 }
 _WIDGETS = (b"aptcha", b"APTCHA", b"cf-turnstile", b"Just a moment")
 # This kind of match uses vector instructions. Looking for each sign in turn adds over 3% to a crawl's CPU time.
-_ANY_SIGN = BytesAhoCorasick([*_MARKS, *_WIDGETS], MatchKind.LeftmostFirst)
+_ANY_SIGN = BytesAhoCorasick([*_SIGNATURES, *_WIDGETS], MatchKind.LeftmostFirst)
 _ASKS = re.compile(
     r"(?:verify|confirm|prove)(?: that)? you(?:'re| are) (?:a )?(?:human|not a (?:ro)?bot)"
     r"|are you (?:a )?(?:human|robot)"
@@ -49,7 +49,7 @@ _MOST_WORDS_FOR_NO_SCRIPT = 40  # "Please enable JavaScript", and perhaps a menu
 
 
 def challenge(response: Response) -> str | None:
-    """Whose challenge a response is, if it is one."""
+    """Return the vendor or kind of the bot challenge that a response is, or None if it is no challenge."""
     for header, vendor in _HEADERS.items():
         if header in response.headers:
             return vendor
@@ -58,9 +58,9 @@ def challenge(response: Response) -> str | None:
         return None
     if not _ANY_SIGN.find_matches_as_indexes(body) or not is_html(response.headers.get("content-type", ""), body):
         return None
-    marked = next((name for mark, name in _MARKS.items() if mark in body), None)
+    recognised = next((name for signature, name in _SIGNATURES.items() if signature in body), None)
     # Cloudflare's pages for an origin that is down look like its bans.
-    if marked and b"cf-error-details" in body and response.status != 403:
+    if recognised and b"cf-error-details" in body and response.status != 403:
         return None
     page = Page(response.url, body, headers=response.headers)
     try:
@@ -69,9 +69,9 @@ def challenge(response: Response) -> str | None:
         return None
     if len(text.split()) > _MOST_WORDS and response.status == 200:
         return None
-    if marked:
-        # An article about these marks shows them as text.
-        return marked if response.status != 200 or page.first("code, pre") is None else None
+    if recognised:
+        # An article about these signatures shows them as text.
+        return recognised if response.status != 200 or page.first("code, pre") is None else None
     asked = _ASKS.search(page.text("title")) or _ASKS.search(text)
     return "a CAPTCHA" if asked and page.first("textarea:not([name*=captcha]), input[type=email]") is None else None
 

@@ -34,7 +34,7 @@ _BREAKS_A_LINE = re.compile("[\r\n\0]")
 
 
 class StaleConnection(TransportError):
-    """The server closed a connection that it had left open, as a request set out on it that is safe to repeat."""
+    """The server closed a kept-alive connection just as a request that is safe to repeat was sent on it."""
 
 
 class RequestOptions(Struct):
@@ -46,21 +46,21 @@ class RequestOptions(Struct):
     max_size: int
     proxy: str | None
     guarded: bool
-    """Refuse private addresses."""
-    make_room: Callable[[], None]
-    """Called once a body proves to be large. It may raise."""
+    """Whether private addresses are refused."""
+    reserve_memory: Callable[[], None]
+    """A callback for when the body proves to be large. It may raise."""
     on_cookies: Callable[[list[str]], None] | None = None
-    """Gets the Set-Cookie headers as they came, in place of the jar."""
+    """A callback that gets the Set-Cookie headers as they came. The jar then gets none."""
     new_connection: bool = False
 
 
 class HttpClient:
     def __init__(self) -> None:
-        # Apart, so that a connection made for a spider that named a private host is never lent to one that did not.
+        # Two pools, so that a connection for a spider that named a private host is never lent to one that did not.
         self._adapters = {True: Adapter(), False: Adapter()}
 
     def send(self, job: Job, options: RequestOptions, on_sent: Callable[[], None]) -> Response:
-        """Make one request, and call `on_sent` once it has gone out. Raises `NoAnswer` or `PrivateAddress`."""
+        """Make one request, and call `on_sent` once it has gone out. Raises `TransportError` or `PrivateAddress`."""
         proxy = options.proxy or proxy_of_environment(origin_of(job.url))
         request = _request(job, options)
         exchange.url, exchange.deadline = job.url, time.monotonic() + options.timeout
@@ -115,7 +115,10 @@ def _cookie_name(pair: str) -> str:
 
 
 def _take_cookies(jar: CookieJar, request: requests.PreparedRequest, raw: urllib3.BaseHTTPResponse) -> None:
-    """A cookie replaces one of the same name, path and domain. The jar alone would keep both if one says Domain=."""
+    """Put a response's cookies in the jar, each in place of any with the same name, path and domain.
+
+    The jar alone would keep both if only one of them says Domain=.
+    """
     with jar._cookies_lock:  # type: ignore[attr-defined]  # iterating does not take it, and other threads are downloading
         before = set(jar)
         extract_cookies_to_jar(jar, request, raw)
@@ -170,7 +173,7 @@ def _read_body(
             break
         if not is_large and _LARGE < size <= options.max_size:
             is_large = True
-            options.make_room()
+            options.reserve_memory()
         if codings:
             exchange.time_left()  # unpacking can take long without a read from the socket
     if codings and not is_framed and not raw.tell() and 200 <= raw.status < 300:

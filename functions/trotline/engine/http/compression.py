@@ -38,7 +38,7 @@ class Corrupt(TransportError):
 
 
 def codings_in(declared: str) -> list[str]:
-    """The compressions that a Content-Encoding names, in the order in which they are to be undone."""
+    """Return the compressions that a Content-Encoding names, in the order in which they are to be undone."""
     codings: list[str] = _CODINGS.findall(declared.lower())
     for coding in codings:
         if coding not in _FORMATS or (coding == "br" and not _brotli_module()):
@@ -68,7 +68,7 @@ def unpack(pieces: Pieces, coding: str, time_left: Callable[[], float]) -> Piece
 
 
 def _filled(start: bytes, pieces: Pieces) -> bytes:
-    """Enough bytes to tell a stream's format by, if there are as many."""
+    """Extend `start` until it is long enough to show a stream's format, or the pieces run out."""
     while len(start) < 4 and (piece := next(pieces, None)) is not None:
         start += piece
     return start
@@ -86,7 +86,7 @@ def _zlib(pieces: Pieces, wbits: int = 16 + zlib.MAX_WBITS) -> Stream:
 
 
 def _deflate(pieces: Pieces) -> Stream:
-    """Some servers leave out the zlib header that the standard asks for."""
+    """Unpack a deflate stream. Some servers leave out the zlib header that the standard asks for."""
     start = next(pieces)
     has_header = start[0] & 0x8F == 8 and int.from_bytes(start[:2]) % 31 == 0
     return _zlib(chain([start], pieces), zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
@@ -120,7 +120,7 @@ def _brotli(pieces: Pieces) -> Stream:
 
 @cache
 def _brotli_module() -> Any:
-    """The user's own Brotli library, if there is one. Before version 1.2 they could not limit their output."""
+    """Return the user's own Brotli library, or None. Versions before 1.2 cannot limit their output, so do not count."""
     for name in ("brotli", "brotlicffi"):
         with suppress(ImportError):
             if hasattr((module := import_module(name)).Decompressor, "can_accept_more_data"):

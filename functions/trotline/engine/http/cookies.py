@@ -1,4 +1,4 @@
-"""Cookies between batches. Each spider has a jar for each host, so no cookie can reach another."""
+"""The cookies that are kept between batches. Each spider has a jar for each host, so no cookie can reach another."""
 
 import re
 import threading
@@ -31,7 +31,7 @@ _ONLY_A_SESSIONS = re.compile(
     r"|(?:laravel|ci|rack)[_.]session|s?sess[0-9a-f]{32}|.*(?:[cx]srf|clearance|(?:auth|access|session)[_.-]?token).*",
     re.IGNORECASE,
 )
-_OF_A_VISIT = re.compile(
+_OF_BROWSING_HISTORY = re.compile(
     r"(?i:viewed|visited)|(?<![a-z])(?:[Ll]ast|[Rr]ecent|[Pp]rev|[Pp]revious|[Ss]een|[Ss]elected)(?![a-z])"
 )
 _OF_AN_ACCOUNT = re.compile(r"(?:user|name|mail|account|member|customer|(?<![a-z])u)[_-]?(?:id)?$", re.IGNORECASE)
@@ -42,16 +42,19 @@ class Jars:
     """A spider's jars, as of one generation of its login."""
 
     def __init__(self, data: Data, spider: str, generation: int, session_ids: set[str]) -> None:
-        """`session_ids` gets the value of each cookie that may be a session's, however briefly a jar holds it."""
+        """Open a spider's jars.
+
+        `session_ids` gets the value of each cookie that may be a session's, however briefly a jar holds it.
+        """
         self._table = data.cookies(spider)
         self.generation = self._saved_generation = generation
-        """A login raises it, and then saves the jars."""
+        """The generation of the login that the jars belong to. A new login raises it, and then saves the jars."""
         self._open: dict[str, tuple[CookieJar, Jar]] = {}
         self._tokens = session_ids
-        self._held: dict[tuple[str, str], Cookie] = {}
-        """By name and value: each cookie with a long value that a jar has held."""
+        self._long_cookies: dict[tuple[str, str], Cookie] = {}
+        """Every cookie with a long value that has been in a jar, by name and value."""
         self._set: set[str] = set()
-        """The names of those that were set since the jars were opened."""
+        """The names of the cookies that were set since the jars were opened."""
         self._lock = threading.Lock()
 
     def of(self, host: str) -> CookieJar:
@@ -64,11 +67,11 @@ class Jars:
             return self._open[host][0]
 
     def for_a_guest(self) -> CookieJar:
-        """An empty jar that is not saved."""
+        """Return an empty jar that is never saved."""
         return _Jar([], self._note)
 
     def hosts(self, most: int) -> list[str]:
-        """Some of those that have cookies."""
+        """Return the hosts whose jars are open, and up to `most` of the hosts with a stored jar."""
         with self._lock:
             return [*self._open, *(host for host in self._table.first(most) if host != _LOGIN)]
 
@@ -76,7 +79,7 @@ class Jars:
         return _cookies_in(self.of(host))
 
     def change(self, host: str, before: list[Cookie], after: list[Cookie]) -> None:
-        """Only the difference, since other requests may have changed the jar meanwhile."""
+        """Apply the difference between `before` and `after` to a host's jar, which others may have changed since."""
         jar = self.of(host)
         for each in (each for each in before if each not in after):
             with suppress(KeyError):
@@ -85,14 +88,19 @@ class Jars:
             jar.set_cookie(cookie)
 
     def session_ids(self, host: str, given: str) -> list[str]:
-        """The values that may be session ids, among this batch's cookies. `given` is the user's header."""
+        """Return the values of this batch's cookies that may be session ids. `given` is the user's Cookie header."""
         self.of(host)
         return list(self._tokens | session_ids_in_header(given))
 
     def session_ids_in(self, response: Response, given: str) -> list[str]:
-        """The session ids that a response shows, as it spells them. These alter values, so each needs evidence."""
+        """Return the session ids that a response shows, as it spells them.
+
+        Removing them alters scraped values, so each needs evidence.
+        """
         own = _in_header(given) if given else []
-        cookies = [each for each in (*list(self._held.values()), *own) if not _OF_A_VISIT.search(each.name)]
+        cookies = [
+            each for each in (*list(self._long_cookies.values()), *own) if not _OF_BROWSING_HISTORY.search(each.name)
+        ]
         text = response.url.encode(errors="replace") + b" " + response.body if cookies else b""
         ids, in_urls = set[str](), None
         for cookie in cookies:
@@ -133,7 +141,7 @@ class Jars:
 
     def _note(self, cookie: Cookie) -> None:
         if value := _token_of(cookie):
-            self._held[cookie.name, value] = cookie
+            self._long_cookies[cookie.name, value] = cookie
             self._tokens.update(_tokens_in([cookie]))
 
     def _note_set(self, cookie: Cookie) -> None:
@@ -141,15 +149,18 @@ class Jars:
         self._note(cookie)
 
     def _note_login(self) -> None:
-        """A login may go on in a session that it found in the jar: a guest's, or that of the login before."""
-        earlier = self._login.cookies if self._login else self._held.values()
+        """Store the names of the cookies that may carry the new login's session.
+
+        Earlier cookies count too, since a login may go on in a guest's session or in that of the login before.
+        """
+        earlier = self._login.cookies if self._login else self._long_cookies.values()
         names = sorted(self._set | {each.name for each in earlier})[:_MOST_COOKIES]
         self._login = Jar([Cookie(name, None, "", "") for name in names], self.generation)
         self._table.put({_LOGIN: self._login})
         self._saved_generation = self.generation
 
     def save(self) -> None:
-        """A worker that began before a new login must not put the old session back."""
+        """Store the changed jars. A worker that began before a new login does not put the old session back."""
         if self.generation > self._saved_generation:
             self._note_login()
         jars = {host: Jar(_cookies_in(jar), self.generation) for host, (jar, _) in self._open.items()}
@@ -160,7 +171,7 @@ class Jars:
 
 
 def for_host(host: str, cookies: Iterable[Cookie]) -> list[Cookie]:
-    """Those of a browser's cookies that it would send to a host, in the form that the host's jar has them."""
+    """Return the cookies that a browser would send to a host, in the form that the host's jar has them."""
     name = without_port(host)
     # The standard library files the cookies of a name without a dot under NAME.local.
     domain = name if "." in name else f"{name}.local"
@@ -181,13 +192,13 @@ def _in_header(given: str) -> list[Cookie]:
 
 
 def _token_of(cookie: Cookie) -> str:
-    """Its value, if that could be a session id."""
+    """Return a cookie's value if it could be a session id, or else an empty string."""
     value = (cookie.value or "").strip('"')
     return value if _TOKEN.fullmatch(value) else ""
 
 
 def _tokens_in(cookies: Iterable[Cookie]) -> set[str]:
-    """The values of those that look like a session's. That is enough to hide a value in what is shown."""
+    """Return the values of the cookies that look like a session's. That is enough to hide them in what is shown."""
     return {
         _token_of(each)
         for each in cookies
@@ -215,7 +226,10 @@ class _Jar(CookieJar):
         return [each for each in made if len(each.name) + len(each.value or "") <= _LARGEST_COOKIE][-_MOST_COOKIES:]
 
     def extract_cookies(self, response: Any, request: Any) -> None:
-        """A site that sets a new cookie on each page would in the end refuse the header that brings them all back."""
+        """Take a response's cookies, and drop any beyond the limit, session cookies last.
+
+        A site that sets a new cookie on each page would in the end refuse the header that brings them all back.
+        """
         with self._cookies_lock:  # type: ignore[attr-defined]
             super().extract_cookies(response, request)
             if len(self) > _MOST_COOKIES:

@@ -1,4 +1,4 @@
-"""From what a step asks for, or a redirect, to jobs."""
+"""Making jobs from a step's requests and from redirects."""
 
 from collections.abc import Container, Iterator
 from functools import lru_cache
@@ -18,7 +18,7 @@ MOST_HOPS = 20
 
 
 def jobs_of(follow: Follow, base: str, *, renders: bool = False) -> Iterator[Job]:
-    """A job for each request that names a web URL. `renders` says whether the spider's `render` is set."""
+    """Yield a job for each request that names a web URL. `renders` says whether the spider's `render` is set."""
     resolve = resolver(base)
     for request in follow.to:
         url = resolve(request.url) if request.url.strip() else None
@@ -62,14 +62,14 @@ def without_queued(follow: Follow, queued: Container[str]) -> tuple[Follow, list
 
 
 def _is_bare(request: Request) -> bool:
-    """Whether its URL is all that it adds to a job's identity, and it has no stamp to add to a queued job."""
+    """Whether a request adds only its URL to a job's identity, and has no stamp to add to a queued job."""
     more = request.method, request.same_as, request.json, request.form, request.stamp, request.render
     return more == (None,) * 6 and not request.guest and request.url.isascii()
 
 
 @lru_cache(maxsize=8192)
 def _identity(url: str, step: str, args: bytes) -> str:
-    """A URL that is relative, or not in its normal form, gives one that no job has."""
+    """Return the id of a plain GET job. A URL that is relative, or not in normal form, gives an id that no job has."""
     return Job(url, step, msgspec.json.decode(args)).identity()
 
 
@@ -83,7 +83,7 @@ def _for_browser(job: Job, request: Request) -> Job:
 
 
 def redirected(job: Job, status: int, location: str) -> Job | None:
-    """The job as it goes on after a redirect, if that names a web URL."""
+    """Return the job that a redirect leads to, or None if `location` is no web URL."""
     # Headers arrive as Latin-1, so this escapes the very bytes that the server sent.
     url = resolver(job.url)(quote(location, safe=bytes(range(32, 127)), encoding="latin-1"))
     if url is None or len(url) > LONGEST_URL:

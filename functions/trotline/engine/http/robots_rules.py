@@ -7,6 +7,7 @@ from protego import Protego
 
 FRESH_FOR = 24 * 3600
 MOST_BYTES = 512 * 1024
+# A User-agent line, in each spelling that Protego takes. The group is the product token, or the star.
 _AGENT = re.compile(r"\s*user(?:-|\s*+)agent(?:\s*+:|\s|$)\s*+(\*(?![\w*-])|[\w*-]*)", re.IGNORECASE)
 
 
@@ -24,7 +25,7 @@ class Rules:
 
 @lru_cache(maxsize=16)
 def _parse(text: str, agent: str) -> Protego:
-    """Protego is told only which groups are for us.
+    """Parse a robots.txt, with each group's agent renamed to "us" or "them" for Protego.
 
     The RFC matches whole product tokens, and Protego prefixes. It would also copy each rule for each agent of a group.
     """

@@ -48,7 +48,7 @@ class Scope:
         return host in self._starts or host == host_of(found_on) or self._listed(host)
 
     def allows_redirect(self, url: str) -> bool:
-        """Unlike a link, a redirect may also lead from a start host to its twin with or without `www.`."""
+        """Whether a redirect may lead to a URL. Unlike a link, it may add `www.` to a start host or drop it."""
         return self.names(host_of(url)) or self._listed(host_of(url))
 
     def is_start(self, host: str) -> bool:
@@ -59,7 +59,10 @@ class Scope:
         return host.removeprefix("www.") in self._sites or host in self._named or without_port(host) in self._named
 
     def headers(self, url: str, *, guest: bool = False) -> dict[str, str]:
-        """Credentials go only to a start host, and in the clear only if its start URL was in the clear."""
+        """Return the headers to send to a URL.
+
+        Credentials go only to a start host, and in the clear only if its start URL was in the clear.
+        """
         host = host_of(url)
         if guest or (origin_of(url) not in self.origins and f"http://{host}" not in self.origins):
             return self._headers

@@ -22,7 +22,7 @@ class Setback(NamedTuple):
 
     cause: str
     is_throttled: bool
-    """The site asks for fewer requests, which is no failure of the page's."""
+    """Whether the site asks for fewer requests, which is no failure of the page's."""
     pauses_host: bool
     retry_after: float | None
 

@@ -43,7 +43,7 @@ class Assets:
         return found
 
     def _sheet(self, url: str) -> tuple[Asset, list[str]] | None:
-        """With the URLs that it imports."""
+        """Return an archived style sheet with the URLs that it imports, or None if the archive lacks it."""
         if url not in self._sheets:
             self._sheets[url] = None
             if fetched := next((row.fetched for row in self._rows(url, self._steps) if row.fetched), None):
@@ -53,5 +53,5 @@ class Assets:
         return self._sheets[url]
 
     def _rows(self, url: str, steps: list[str]) -> list[PageRow]:
-        """A page's row is found by its job, and it is not known which step the spider fetches such things for."""
+        """Return a URL's page rows for any of `steps`. A row is found by its job, and an asset's step is not known."""
         return list(self._pages.get_many([Job(canonical_url(url), step).identity() for step in steps]).values())

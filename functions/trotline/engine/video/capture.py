@@ -1,6 +1,6 @@
 """A run's video: its first rendered pages as they were loaded, and a sample of its other pages from the archive.
 
-Each page's frames are a *take*, kept as a blob until the run closes and they are joined.
+Each page's frames are a clip, kept as a blob until the run closes and they are joined.
 """
 
 from collections.abc import Iterator, Sequence
@@ -33,12 +33,12 @@ _MOST_ROWS = 20_000
 _AT_ONCE = 10
 _MOST_TRIES = 5
 _LEAST_TIME = 30
-_FOR_STILLS = 60
-_LARGEST_STILL = 4 * 1024 * 1024
+_FOR_SCREENSHOTS = 60
+_LARGEST_PAGE = 4 * 1024 * 1024
 
 
 def secrets_of(context: RunContext) -> list[str]:
-    """The passwords and tokens that the spider has been given."""
+    """Return the passwords and tokens that the spider has been given."""
     settings, credentials = context.settings, context.engine.credentials(context.name)
     found = [unquote(urlsplit(url).password or "") for url in (*settings.url, settings.proxy or "")]
     public = context.loaded.scope.headers(context.loaded.starts[0].url, guest=True)
@@ -63,7 +63,10 @@ def keep_live(context: RunContext, job: Job, frames: Sequence[bytes]) -> None:
 
 
 def make(engine: Engine, run: Run) -> bool:
-    """The last step in closing a run. False if it is left to another worker. It may fail, and the run ends still."""
+    """Make a run's video, as the last part of closing it. Return False if that is left to another worker.
+
+    The run ends even if the video fails.
+    """
     if not engine.invocation.films or engine.invocation.deadline - engine.clock.now() < _LEAST_TIME:
         return False
     # Counted first, so that even a video that brings its worker down is given up in the end.
@@ -85,29 +88,31 @@ def make(engine: Engine, run: Run) -> bool:
     except Exception as error:
         notes = [f"There is no video: {error_text(error).removeprefix('TrotlineError: ')}."]
     transition(data, run, closing=ClosingState("end"), result=replace(run.result, video=video), notes=run.notes + notes)
-    with suppress(Exception):  # what is left only takes room
-        data.store.delete_blobs(_takes(data, run) if video else [])
+    with suppress(Exception):  # what is left only takes up space
+        data.store.delete_blobs(_clips(data, run) if video else [])
     return True
 
 
 def _film_archive(context: RunContext) -> bool:
-    """Add takes from the archive. False if the worker's time ran out first."""
-    engine, secrets, scenery = context.engine, secrets_of(context), Assets(context)
+    """Add clips of archived pages. Return False if the worker's time ran out first."""
+    engine, secrets, assets = context.engine, secrets_of(context), Assets(context)
     if why := browser_needs.missing(engine, context.loaded.spider):
         raise TrotlineError(f"it needs a browser, but {why}")
     assert engine.browser is not None
-    chosen = _sample(context, {name.rpartition("-")[2] for name in _takes(context.data, context.run)})
+    chosen = _sample(context, {name.rpartition("-")[2] for name in _clips(context.data, context.run)})
     for part in chunks_of(chosen, _AT_ONCE):
-        stills = {}
+        screenshots = {}
         for index, (_, fetched) in enumerate(part):
             with suppress(StoreError):
                 page = archive.read(context.data, fetched.place)
-                page = replace(page, url=fetched.url, body=page.body[:_LARGEST_STILL])
+                page = replace(page, url=fetched.url, body=page.body[:_LARGEST_PAGE])
                 secrets += {*archive.secrets_in(page), *fetched.secrets}.difference(secrets)
-                stills[index] = Screenshot(page, scenery.of(page))
-        limit = min(_FOR_STILLS, engine.invocation.deadline - context.now())
-        frames = engine.browser.film(Screenshots(list(stills.values()), secrets, limit)) if engine.has_time() else []
-        for index, frame in zip(stills, frames, strict=False):
+                screenshots[index] = Screenshot(page, assets.of(page))
+        limit = min(_FOR_SCREENSHOTS, engine.invocation.deadline - context.now())
+        frames = (
+            engine.browser.film(Screenshots(list(screenshots.values()), secrets, limit)) if engine.has_time() else []
+        )
+        for index, frame in zip(screenshots, frames, strict=False):
             _keep(context, part[index][1].checked, part[index][0], [frame] if frame else [])
         if not engine.has_time():
             return False
@@ -115,14 +120,14 @@ def _film_archive(context: RunContext) -> bool:
 
 
 def joined(data: Data, run: Run) -> tuple[bytes, int, int] | None:
-    """The takes so far as a file, with its numbers of frames and pages."""
-    takes = [msgspec.msgpack.decode(data.store.get_blob(name), type=list[bytes]) for name in _takes(data, run)]
-    frames = [frame for take in takes for frame in take]
-    return (webm.of_frames(frames), len(frames), sum(map(bool, takes))) if frames else None
+    """Return the clips so far as a WebM file, with its numbers of frames and pages, or None if there is no frame."""
+    clips = [msgspec.msgpack.decode(data.store.get_blob(name), type=list[bytes]) for name in _clips(data, run)]
+    frames = [frame for clip in clips for frame in clip]
+    return (webm.of_frames(frames), len(frames), sum(map(bool, clips))) if frames else None
 
 
 def _sample(context: RunContext, filmed: set[str]) -> Iterator[tuple[Job, Fetched]]:
-    """The first pages, and then any: rows are in the order of a hash, so the first of them are a fair sample."""
+    """Yield the pages to film: start pages, and then any. Rows are in hash order, so the first are a fair sample."""
     table, starts = (
         context.data.pages(context.name),
         [context.run.spec.only] if context.run.spec.only else context.loaded.starts[:3],
@@ -142,7 +147,7 @@ def _keep(context: RunContext, at: float, job: Job, frames: Sequence[bytes]) -> 
     context.data.store.put_blob(name, msgspec.msgpack.encode(frames))
 
 
-def _takes(data: Data, run: Run) -> list[str]:
+def _clips(data: Data, run: Run) -> list[str]:
     return sorted(name for name, _ in data.store.blobs(f"{_folder(run)}/takes"))
 
 

@@ -9,7 +9,7 @@ _INFO, _TRACKS, _CUES = "1549A966", "1654AE6B", "1C53BB6B"
 
 
 def of_frames(pictures: Sequence[bytes]) -> bytes:
-    """With a duration and an index, so that a player can seek in it."""
+    """Join WebP pictures into a WebM file. It has a duration and an index, so that a player can seek in it."""
     step = SECONDS_A_FRAME * 1000
     info = _element(
         _INFO,
@@ -27,27 +27,27 @@ def of_frames(pictures: Sequence[bytes]) -> bytes:
         for index, picture in enumerate(pictures)
     ]
     start = len(_contents(0, 0, 0))
-    place, points = start + len(info) + len(tracks), []
+    offset, points = start + len(info) + len(tracks), []
     for index, cluster in enumerate(clusters):
         points.append(
-            _element("BB", _number("B3", index * step), _element("B7", _number("F7", 1), _number("F1", place)))
+            _element("BB", _number("B3", index * step), _element("B7", _number("F7", 1), _number("F1", offset)))
         )
-        place += len(cluster)
+        offset += len(cluster)
     head = _element("1A45DFA3", _element("4282", b"webm"), _number("4287", 2), _number("4285", 2))
-    contents = _contents(start, start + len(info), place)
+    contents = _contents(start, start + len(info), offset)
     return head + _element("18538067", contents, info, tracks, *clusters, _element(_CUES, *points))
 
 
-def _contents(*places: int) -> bytes:
-    """Where the info, the tracks and the index are."""
-    parts = zip((_INFO, _TRACKS, _CUES), places, strict=True)
+def _contents(*offsets: int) -> bytes:
+    """Return the table of contents, which says where the info, the tracks and the index are."""
+    parts = zip((_INFO, _TRACKS, _CUES), offsets, strict=True)
     return _element(
         "114D9B74", *(_element("4DBB", _element("53AB", bytes.fromhex(id)), _number("53AC", at)) for id, at in parts)
     )
 
 
 def _element(id: str, *parts: bytes) -> bytes:
-    """Sizes and numbers have a fixed width, so that places can be worked out in advance."""
+    """Encode an EBML element. Sizes and numbers have a fixed width, so that offsets can be worked out in advance."""
     return b"".join([bytes.fromhex(id), (1 << 56 | sum(map(len, parts))).to_bytes(8), *parts])
 
 
@@ -56,9 +56,9 @@ def _number(id: str, value: int) -> bytes:
 
 
 def _key_frame(webp: bytes) -> bytes:
-    place = 12
+    offset = 12
     while True:
-        name, size = struct.unpack_from("<4sI", webp, place)
+        name, size = struct.unpack_from("<4sI", webp, offset)
         if name == b"VP8 ":
-            return webp[place + 8 : place + 8 + size]
-        place += 8 + size + size % 2
+            return webp[offset + 8 : offset + 8 + size]
+        offset += 8 + size + size % 2

@@ -1,4 +1,4 @@
-"""A picture of an archived page. It runs no script, and gets nothing but what the archive has."""
+"""Screenshots of archived pages. Such a page runs no script, and gets nothing but what the archive has."""
 
 from collections.abc import Sequence
 from html import escape
@@ -21,22 +21,22 @@ _TO_ITS_CONTENT = """() => {
 }"""
 
 
-async def draw(window: Window, still: Screenshot, secrets: Sequence[str]) -> bytes | None:
-    page = page_of(still.page)
+async def draw(window: Window, screenshot: Screenshot, secrets: Sequence[str]) -> bytes | None:
+    page = page_of(screenshot.page)
     html = page.source if page.is_html else _AS_TEXT.format(escape(page.source[:20_000]))
 
     async def answer(request: Paused) -> None:
         if request.kind == "Document" and request.frame == window.frame:
             await request.give(Response(request.url, 200, _HEADERS, html.encode(errors="replace")))
-        elif request.url in still.assets and request.kind != "Document":
-            kind, body = still.assets[request.url]
+        elif request.url in screenshot.assets and request.kind != "Document":
+            kind, body = screenshot.assets[request.url]
             await request.give(Response(request.url, 200, {"content-type": kind}, body))
         else:
             await request.refuse()
 
     window.answer = answer
     await window.page.goto(page.url.partition("#")[0])
-    if page.first('link[rel~="stylesheet" i]') and all(kind != "text/css" for kind, _ in still.assets.values()):
+    if page.first('link[rel~="stylesheet" i]') and all(kind != "text/css" for kind, _ in screenshot.assets.values()):
         await window.run(_TO_ITS_CONTENT)
     camera = Camera(window, secrets)
     await camera.shoot(page.url, "from the archive")
