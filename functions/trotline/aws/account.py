@@ -12,7 +12,7 @@ from trotline.aws.stack import Stack
 
 
 def check_credentials(session: boto3.Session) -> str:
-    """Gives the account's number."""
+    """Check that AWS accepts the session's credentials, and return the account's number."""
     return str(session.client("sts").get_caller_identity()["Account"])
 
 
@@ -37,7 +37,7 @@ def template_of(stack: Stack) -> dict[str, Any]:
 
 
 def first_failure(stack: Stack, since: datetime) -> str | None:
-    """What CloudFormation gave as the reason. Later failures are the others being cancelled."""
+    """Return CloudFormation's reason for the first failure. Later failures are other resources being cancelled."""
     pages = stack.session.client("cloudformation").get_paginator("describe_stack_events")
     failure = None
     for event in pages.paginate(StackName=stack.name).search("StackEvents"):  # newest first
@@ -49,7 +49,7 @@ def first_failure(stack: Stack, since: datetime) -> str | None:
 
 
 def subscribers(stack: Stack) -> list[dict[str, Any]]:
-    """Those of the alerts topic. A webhook's URL is a secret, so only an e-mail address is given."""
+    """Return the subscribers of the alerts topic. A webhook's URL is a secret, so only e-mail addresses are shown."""
     pages = stack.session.client("sns").get_paginator("list_subscriptions_by_topic")
     return [
         {

@@ -1,6 +1,7 @@
-"""A worker's turn at a host queue. A FIFO batch has ten messages at most, and committing so few pages would cost too much.
+"""Batch plans: the rows of a host queue that one worker takes at a time.
 
-So messages name only a turn's first rows, and whoever gets them takes the rest as well.
+A FIFO batch has ten messages at most, and committing so few pages would cost too much. So messages name only a plan's
+first rows, and the worker that gets them takes the rest as well.
 """
 
 import math
@@ -14,7 +15,7 @@ from trotline.engine.model.jobs import HostQueue, QueuedJob
 BATCH = 10
 _MOST_ROWS = 100
 _SECONDS = 45
-_LEAD = 30  # how far ahead of a host's next request its jobs are offered; the worker sleeps for the rest
+_OFFER_AHEAD = 30  # how far ahead of a host's next request its jobs are offered; the worker sleeps for the rest
 _PAGES_A_SECOND = 5  # for which a function with 256 MB has the CPU
 
 
@@ -26,13 +27,13 @@ class BatchPlan(NamedTuple):
 
 
 def due(context: RunContext, host_queue: HostQueue) -> list[BatchPlan]:
-    """One for each of the host's message groups. It has several only while nothing asks for a delay."""
+    """Return a plan for each of the host's message groups. A host has several only while nothing asks for a delay."""
     settings = context.settings
     groups = 1 if host_queue.is_archive or settings.delay else math.ceil(settings.concurrency / BATCH)
     # A reparse has no limit on its time or memory but the size of its batch.
     most = BATCH if host_queue.is_archive else length(settings.delay)
     outlook = open_jobs.outlook(context, host_queue, most * groups)
-    if outlook is None or outlook.at > min(context.now() + _LEAD, context.run.deadline or math.inf):
+    if outlook is None or outlook.at > min(context.now() + _OFFER_AHEAD, context.run.deadline or math.inf):
         return []
     delay, named = outlook.host.spacing(outlook.delay), BATCH
     if delay or not outlook.host.answered:
@@ -47,10 +48,10 @@ def due(context: RunContext, host_queue: HostQueue) -> list[BatchPlan]:
 
 
 def length(delay: float) -> int:
-    """In pages."""
+    """Return the most pages that a batch takes at this delay."""
     return min(math.ceil(_SECONDS / delay), _MOST_ROWS) if delay else _MOST_ROWS
 
 
 def rows(host_queue: HostQueue, shard: Shard, context: RunContext) -> dict[str, QueuedJob]:
-    """None if the host's groups have changed since the message was sent."""
+    """Return the due rows of a shard, or none if the host's groups have changed since the message was sent."""
     return next((plan.rows for plan in due(context, host_queue) if plan.shard == shard), {})

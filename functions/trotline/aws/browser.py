@@ -30,7 +30,7 @@ _NO_FUNCTION = (
 
 
 class Parcels:
-    """A value as JSON, or where it is too large for that, as the name of an object that expires in a day."""
+    """Packs a value as JSON or, if it is too large for that, as the name of an S3 object that expires in a day."""
 
     def __init__(self, bucket: str) -> None:
         self._bucket = bucket
@@ -63,22 +63,28 @@ class BrowserFunction:
     def missing(self) -> str | None:
         return None if self._name else _NO_FUNCTION
 
-    def render(self, order: "RenderRequest") -> "Rendered":
-        """Raises `Defer` if Lambda has no room for it, which is not the page's fault."""
+    def render(self, request: "RenderRequest") -> "Rendered":
+        """Render a page in the browser function.
+
+        Raises `Defer` if Lambda throttles the call, which is not the page's fault.
+        """
         from trotline.engine.model.render import Rendered
 
-        reply = self._invoke("render", order)
+        reply = self._invoke("render", request)
         if isinstance(reply, str):
             return Rendered(failure=reply)
         result: Rendered = self._parcels.unwrap(reply, Rendered)
         return result
 
-    def film(self, stills: "Screenshots") -> list[bytes | None]:
-        reply = self._invoke("film", stills)
+    def film(self, screenshots: "Screenshots") -> list[bytes | None]:
+        reply = self._invoke("film", screenshots)
         return [] if isinstance(reply, str) else list(self._parcels.unwrap(reply, list[bytes | None]))
 
     def _invoke(self, verb: str, value: "RenderRequest | Screenshots") -> Parcel | str:
-        """Text says what went wrong. Only a call that was turned away is repeated: a page may have sent a form."""
+        """Call the browser function, and return its reply or a text that says what went wrong.
+
+        Only a throttled call is repeated, since a page may have sent a form.
+        """
         until, parcel = time.time() + value.limit, self._parcels.wrap(value)
         client = _lambda(math.ceil(value.limit + _BEYOND_LIMIT) // 5 * 5)
         for tries in range(_THROTTLED_TRIES):
@@ -102,5 +108,5 @@ class BrowserFunction:
 
 @cache
 def _lambda(timeout: int) -> Any:
-    """botocore has a timeout only for a whole client."""
+    """Return a Lambda client with this read timeout. botocore has a timeout only for a whole client."""
     return clients.client("lambda", read_timeout=timeout, retries={"total_max_attempts": 1})

@@ -16,21 +16,27 @@ from trotline.engine.model.render import RenderRequest, Screenshots
 
 
 def handler(event: Parcel, context: LambdaContext) -> Parcel:
-    """It logs nothing, since an order holds cookies and may hold a password."""
+    """Render a page, or draw screenshots.
+
+    Nothing is logged, since a render request holds cookies and may hold a password.
+    """
     began, (parcels, browser) = time.time(), _load()
-    order = parcels.unwrap(event, RenderRequest if event["verb"] == "render" else Screenshots)
+    request = parcels.unwrap(event, RenderRequest if event["verb"] == "render" else Screenshots)
     if why := browser.missing():  # which starts it
         _load.cache_clear()
         raise RuntimeError(why)
-    order.limit = event["until"] - time.time()  # a cold start has used some of the caller's time
-    result = browser.render(order) if isinstance(order, RenderRequest) else browser.film(order)
+    request.limit = event["until"] - time.time()  # a cold start has used some of the caller's time
+    result = browser.render(request) if isinstance(request, RenderRequest) else browser.film(request)
     megabyte_ms = int((time.time() - began) * 1000) * int(context.memory_limit_in_mb)
     return parcels.wrap(result) | {"used": {ARCHITECTURE: megabyte_ms}}
 
 
 @cache
 def _load() -> tuple[Parcels, Chromium]:
-    """At the first call and not on import, for which Lambda allows only ten seconds."""
+    """Unpack the browser's kit and set it up.
+
+    This happens at the first call and not on import, for which Lambda allows only ten seconds.
+    """
     env = os.environ
     folder = Path(gettempdir(), f"trotline-{env['TROTLINE_KIT_KEY'][-80:].replace('/', '-')}")
     # After a crash, Lambda starts a new process and keeps the folder.

@@ -22,7 +22,7 @@ def in_lambda() -> bool:
 
 
 def client(service: Any, region: str | None = None, **config: Any) -> Any:
-    """All come from one session, since each session loads megabytes of its own."""
+    """Return a metered client of a service. All come from one session, since each session loads megabytes."""
     if in_lambda():
         config = _IN_LAMBDA | config
     with _making:

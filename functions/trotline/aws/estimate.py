@@ -20,53 +20,57 @@ MEGABYTES = 256
 ALARMS = 6
 _SAMPLE = 200
 _ITEM_OVERHEAD = 100  # bytes that DynamoDB adds to each item's size in storage
-# From benchmarks/bill.py: seconds in a function of that size, and what a turn uses whatever its number of pages.
+# From benchmarks/bill.py: seconds in a function of that size, and what a batch uses whatever its number of pages.
 _SECONDS_A_PAGE = 0.09
 _SECONDS_AN_ENTITY = 0.007
-_TURN = {"invocations": 1, "logs": LOG_BYTES, "sqs": 3, "writes": 6, "reads": 24}
+_PER_BATCH = {"invocations": 1, "logs": LOG_BYTES, "sqs": 3, "writes": 6, "reads": 24}
 _OPENING_AND_CLOSING = {"writes": 25, "reads": 50, "sqs": 1, "sns": 1}
 
 
 def of_run(data: Data, run: Run, delay: float) -> tuple[Usage, float]:
-    """What an ended run would use on a stack with default settings, and its seconds. Hosts are taken one at a time."""
+    """Return what an ended run would use on a stack with default settings, and its seconds.
+
+    Hosts are assumed to be crawled one at a time.
+    """
     stats, counts = run.result.stats, data.store.counts(counters(run))
     jobs, written = sum(stats.outcomes.values()), counts.get("written", 0)
     requests, pages = max(jobs - stats.trusted, 0), data.pages(run.spider)
     files = [page.how == "fetched" for page in pages.peek(_SAMPLE).values() if page.job.is_file]
     new_files = stats.outcomes.get("stored", 0) * sum(files) / max(len(files), 1)
-    stored = {kind: entity_counts.stored for kind, entity_counts in stats.entities.items()}
+    stored = {kind: each.stored for kind, each in stats.entities.items()}
     entity_units = sum(count * _mean_units(data, data.entities(run.spider, kind)) for kind, count in stored.items())
-    new = sum(entity_counts.new for entity_counts in stats.entities.values())
-    rounds = math.ceil(jobs / batch_plans.length(delay)) + 2  # the first pages lead to the rest one at a time
+    new = sum(each.new for each in stats.entities.values())
+    batches = math.ceil(jobs / batch_plans.length(delay)) + 2  # the first pages lead to the rest one at a time
     seconds = requests * max(delay, _SECONDS_A_PAGE) + stats.trusted * _SECONDS_A_PAGE
     seconds += written * _SECONDS_AN_ENTITY
 
-    usage = Counter[str]({name: amount * rounds for name, amount in _TURN.items()}) + Counter(_OPENING_AND_CLOSING)
+    usage = Counter[str]({name: amount * batches for name, amount in _PER_BATCH.items()})
+    usage += Counter(_OPENING_AND_CLOSING)
     own = {
         "arm64": seconds * 1000 * MEGABYTES,
-        # A job is put into the frontier, marked as queued and deleted, and has a page row.
+        # A job is put into the frontier, recorded as seen and deleted, and has a page row.
         "writes": jobs * (3 + _mean_units(data, pages)) + written * entity_units / max(sum(stored.values()), 1),
-        # Its mark and page row, the entities that it may change, and closing's pass over the rows.
+        # A job's seen row and page row, the entities that it may change, and closing's pass over the rows.
         "reads": 2.25 * jobs
         + max(counts.get("merged", 0) - new, 0)
         + (read_units(run.result.row_bytes) if written else 0),
-        "puts": min(rounds, requests) + (rounds if counts.get("merged") or stats.staged else 0) + new_files,
-        "gets": min(3 * rounds, stats.trusted + stats.unchanged),
+        "puts": min(batches, requests) + (batches if counts.get("merged") or stats.staged else 0) + new_files,
+        "gets": min(3 * batches, stats.trusted + stats.unchanged),
     }
     usage.update({name: math.ceil(amount) for name, amount in own.items()})
     return +usage, seconds
 
 
 def of_storage(data: Data, run: Run) -> Usage:
-    """For a month, as much as the spider holds now."""
-    held = inventory.stored(data, run)
-    sizes = dict(held["bytes"])
-    rows = sizes.pop("rows") + _ITEM_OVERHEAD * (held["entities"] + 2 * sum(run.result.stats.outcomes.values()))
+    """Return the usage of storing for a month as much as the spider has now."""
+    stored = inventory.stored(data, run)
+    sizes = dict(stored["bytes"])
+    rows = sizes.pop("rows") + _ITEM_OVERHEAD * (stored["entities"] + 2 * sum(run.result.stats.outcomes.values()))
     return {"table": rows, "recovery": rows, "bucket": sum(sizes.values())}
 
 
 def runs_a_month(settings: Settings, run: Run, seconds: float) -> float:
-    """By the scheduler's own rule, for runs that take so long. Ticks come a minute apart."""
+    """Return how many runs of this length the scheduler would start in a month. Ticks come a minute apart."""
     starts: list[float] = []
     while len(starts) < 3 or starts[-1] - starts[0] < 28 * 86400:
         if (due := next_start(settings, run)) is None:
@@ -77,12 +81,12 @@ def runs_a_month(settings: Settings, run: Run, seconds: float) -> float:
 
 
 def of_idle_stack(spiders: int) -> Usage:
-    """A month with no run."""
+    """Return what a stack uses in a month with no run."""
     ticks = MONTH / 60
     return {
         "arm64": ticks * 100 * MEGABYTES,
         "invocations": ticks,
-        # A survey reads each spider's run, and what the operator has been told about it.
+        # A tick that refills the schedule cache reads each spider's run and alert state.
         "reads": ticks + MONTH / SURVEY_EVERY * (1 + 1.5 * spiders),
         # Lambda keeps five polls of 20 s open on each of two queues, and a tick asks whether one is empty.
         "sqs": 2 * 5 * MONTH / 20 + ticks,

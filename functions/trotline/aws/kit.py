@@ -18,7 +18,10 @@ def unpack(kit: IO[bytes], folder: Path) -> None:
 
 
 def enter(folder: Path) -> Chromium:
-    """From here on, this process can start the kit's programs and no others."""
+    """Move this process into an unpacked kit, and return its browser.
+
+    From here on, the process can start the kit's programs and no others.
+    """
     os.chdir(folder)  # they name their loader relative to it
     os.environ["LD_LIBRARY_PATH"] = str(folder / "lib")  # Playwright's Node gets this process's environment
     sys.path.insert(0, str(folder / "python"))

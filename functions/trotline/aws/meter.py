@@ -26,7 +26,7 @@ class Account:
         self.usage = Counter[str]()
         self.seconds = 0.0
         self._sizes: dict[tuple[str, str], int] = {}
-        """Of the large items that were seen. Replacing or deleting one is billed by its size."""
+        """The sizes of the large items that were seen. Replacing or deleting one is billed by its size."""
         self._lock = threading.Lock()
 
     def note(self, service: str, operation: str, asked: Mapping[str, Any], reply: Mapping[str, Any]) -> None:
@@ -90,7 +90,7 @@ class Meter:
 
     @contextmanager
     def charging(self, counters: str) -> Iterator[None]:
-        """Calls from this thread, and from those that it starts with `side_by_side`, go to that run."""
+        """Charge a run for the calls from this thread, and from the threads that it starts with `run_parallel`."""
         with self._lock:
             account = self._accounts[counters]
         began, token = self._now(), _account.set(account)
@@ -102,12 +102,15 @@ class Meter:
                 account.seconds += self._now() - began
 
     def settle(self, store: Store) -> None:
-        """One write for each run. Runs that were worked on side by side share the billed time."""
+        """Add each run's usage to its counters, in one write.
+
+        Runs that were worked on in parallel share the billed time.
+        """
         elapsed, charged = self._now() - self._began, sum(each.seconds for each in self._accounts.values())
-        share = elapsed / charged if charged > elapsed else 1
+        scale = elapsed / charged if charged > elapsed else 1
         for position, (counters, account) in enumerate(self._accounts.items()):
             usage = account.usage + Counter(writes=1)
-            usage[ARCHITECTURE] = math.ceil(account.seconds * share * 1000) * self._megabytes
+            usage[ARCHITECTURE] = math.ceil(account.seconds * scale * 1000) * self._megabytes
             if self._from_queue and not position:
                 # Lambda receives and deletes the batch. A tick is paid for whether or not a run is open.
                 usage.update(invocations=1, sqs=2, logs=LOG_BYTES)
@@ -128,7 +131,10 @@ def charge(**usage: int) -> None:
 
 
 def size_of(item: Item) -> int:
-    """Names and values count. A number takes a byte for two digits, and one more."""
+    """Return an item's billed size, which counts names and values.
+
+    A number takes a byte for two digits, and one more.
+    """
     size = 0
     for name, typed in item.items():
         ((kind, value),) = typed.items()

@@ -8,10 +8,10 @@ PRICE_LIST = "on demand in us-east-1, as of December 2026"
 MONTH = 730 * 3600
 GB = 1024**3
 METERED = "aws:"
-"""What the names of a run's counters of usage start with."""
+"""The prefix of the names of a run's usage counters."""
 
 Usage = Mapping[str, float]
-"""Amounts, by the names in `PRICES`."""
+"""Amounts used, by the names in `PRICES`."""
 
 
 class Price(NamedTuple):
@@ -45,7 +45,7 @@ PRICES = {
 }
 
 LOG_BYTES = 1000
-"""Of one invocation: Lambda's own three lines, and one of Trotline's."""
+"""The bytes that one invocation logs: Lambda's own three lines, and one of Trotline's."""
 
 
 def dollars(usage: Usage) -> float:
@@ -53,7 +53,7 @@ def dollars(usage: Usage) -> float:
 
 
 def metered(counts: Mapping[str, int]) -> dict[str, int]:
-    """The usage among a run's counters."""
+    """Return the usage among a run's counters."""
     return {name: counts[METERED + name] for name in PRICES if counts.get(METERED + name)}
 
 
@@ -62,5 +62,5 @@ def write_units(size: int) -> int:
 
 
 def read_units(size: int) -> int:
-    """Of a consistent read. One that finds nothing is billed too."""
+    """Return the units that a consistent read of this size is billed. One that finds nothing is billed too."""
     return max(math.ceil(size / 4096), 1)

@@ -23,7 +23,7 @@ _ATTEMPTS = 3
 
 
 class Message(msgspec.Struct, omit_defaults=True):
-    """Names one row of the frontier, and holds nothing of the job itself."""
+    """An SQS message, which names one row of the frontier and holds nothing of the job itself."""
 
     host_queue: HostQueue = field(name="lane")
     key: str
@@ -45,10 +45,13 @@ class Queues:
         self._dead_letters = dead_letters
         self._sqs: SQSClient = clients.client("sqs")
         self.salt = ""
-        """Makes SQS take offers that it has seen in the last five minutes."""
+        """A part of each deduplication id.
+
+        A new one makes SQS take offers that it has seen in the last five minutes.
+        """
 
     def offer(self, context: RunContext, host_queue: HostQueue) -> None:
-        """Name the first rows of each turn. SQS drops the messages that it already has."""
+        """Send messages for the first rows of each batch plan. SQS drops the messages that it already has."""
         messages = [
             Message(host_queue, key, plan.shard) for plan in batch_plans.due(context, host_queue) for key in plan.named
         ]
@@ -90,7 +93,10 @@ class Queues:
 
 
 def group_of(message: Message) -> str:
-    """The host, whichever spider or run the job is from: SQS then lets one worker at a time onto it."""
+    """Return a message's group, which is its host and shard, whichever spider or run the job is from.
+
+    SQS then lets one worker at a time onto it.
+    """
     host_queue = message.host_queue
     host = f"{digest(host_queue.spider)}{host_queue.host}" if host_queue.is_archive else host_queue.host
     return f"{host if len(host) <= 120 else digest(host, 16)}/{message.shard.index}"

@@ -1,4 +1,4 @@
-"""A batch of SQS records: its groups are worked side by side, and each is reported on its own."""
+"""A batch of SQS records: its groups are worked on in parallel, and each is reported on its own."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -41,7 +41,7 @@ def process(
         if error := errors.get(record.attributes.message_group_id):
             raise error
 
-    # A page that kills the function must not take another host's marked page with it.
+    # A page that kills the function must not take another host's in-progress page with it.
     run_parallel(attempt, list(groups), 1 if any(map(is_redelivered, groups.values())) else len(groups))
     if errors:
         count("FailedGroups", len(errors))

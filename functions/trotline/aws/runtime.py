@@ -52,7 +52,7 @@ class Runtime:
 
 @cache
 def load() -> Runtime:
-    """Once for each execution environment."""
+    """Build the runtime, once for each execution environment."""
     env = os.environ
     if clients.in_lambda():
         memory.tune()

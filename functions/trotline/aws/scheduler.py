@@ -59,7 +59,10 @@ def _command(runtime: Runtime, meter: Meter, command: str, spider: str, **argume
 
 
 def _listing(runtime: Runtime) -> dict[str, dict[str, Any]]:
-    """`every` is seconds or a cron expression. `next_run` is in Unix seconds, and is past if that run is due."""
+    """Describe each deployed spider, by name.
+
+    `every` is seconds or a cron expression. `next_run` is in Unix seconds, and is past if that run is due.
+    """
     now, current_runs = runtime.engine.clock.now(), runtime.engine.data.current_runs.get_many(runtime.spiders)
     all_loaded = {name: LoadedSpider(spider) for name, spider in runtime.spiders.items()}
     return {

@@ -24,7 +24,7 @@ def read(stack: str, spider: str) -> Credentials | None:
 
 
 def write(session: boto3.Session, stack: str, spider: str, credentials: Credentials) -> str:
-    """Gives the parameter's name."""
+    """Store a spider's credentials, and return the parameter's name."""
     name, value = parameter_name(stack, spider), {"username": credentials.username, "password": credentials.password}
     session.client("ssm").put_parameter(Name=name, Value=json.dumps(value), Type="SecureString", Overwrite=True)
     return name

@@ -1,4 +1,4 @@
-"""The smoke test's spider. Its run has an agenda of its own, so no tick, alert, status or export ever comes upon it."""
+"""The smoke test's spider. Its run is kept apart from the current runs, so no tick, alert, status or export sees it."""
 
 from dataclasses import replace
 

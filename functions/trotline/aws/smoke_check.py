@@ -24,7 +24,10 @@ _SPIDER_LOG = "read the spider function's log"
 
 
 def check(stack: Stack, patience: float) -> None:
-    """Raises an error that names the first part which did not do its work within `patience` seconds."""
+    """Run the smoke test.
+
+    Raises an error that names the first part which did not do its work within `patience` seconds.
+    """
     data, word, bucket = smoke.data_in(stack.store), token_hex(8), stack.outputs["TrotlineBucket"]
     # The region's own endpoint, since the global one redirects for a new bucket's first day.
     s3 = stack.session.client("s3", config=Config(signature_version="s3v4", s3={"addressing_style": "virtual"}))
@@ -71,7 +74,7 @@ def _fault(data: Data, word: str, host: str) -> str | None:
 
 
 def _clear(data: Data, host: str) -> None:
-    """A run that is still open is first taken from the workers."""
+    """Delete all that a smoke test has stored. A run that is still open is first taken from the workers."""
     data.current_runs.put({smoke.NAME: (nothing := Run(smoke.NAME, 0, "done", 0, 0))})
     dropping.drop(data, nothing, time.time())
     data.hosts.delete([host])

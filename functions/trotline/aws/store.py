@@ -171,7 +171,7 @@ class AwsStore:
         return key, self.get_blob(f"{_spill_folder(partition, key)}/{row.blob_hash}")
 
     def _first_keys(self, partition: str) -> list[str]:
-        """The keys at the start of a partition, as many as one request gives."""
+        """Return the keys at the start of a partition, as many as one request gives."""
         pages = self._rows.query(_fit(partition), attributes_to_get=["sk"], consistent_read=True).page_iter
         return [Row.from_raw_data(item).sk for item in next(pages)["Items"]]
 
@@ -189,7 +189,7 @@ class AwsStore:
 
 
 def _fit(key: str) -> str:
-    """A key may be neither empty nor long, and a link can name a host of any length."""
+    """Return a key that DynamoDB accepts: neither empty nor long. A link can name a host of any length."""
     encoded = key.encode()
     return key if 0 < len(encoded) <= _LONGEST_KEY else encoded[:900].decode(errors="ignore") + _hash(encoded)
 
@@ -201,13 +201,16 @@ def _holds(value: bytes | None) -> Condition:
 
 
 def _was_sent_again(error: PynamoDBException) -> bool:
-    """PynamoDB wraps botocore's error twice, and only that one has the count."""
+    """Whether botocore retried the failed request.
+
+    PynamoDB wraps botocore's error twice, and only that one has the count.
+    """
     original: Any = error.cause and error.cause.__cause__
     return bool(original.response.get("ResponseMetadata", {}).get("RetryAttempts"))
 
 
 def _spill_folder(partition: str, key: str | None) -> str:
-    """Of a row or a partition, so that `erase` also finds the values that rows once had."""
+    """Return the folder of a row's or a partition's large values, where `erase` also finds earlier values."""
     return "/".join(["rows", *(_hash(part.encode()) for part in (partition, key) if part is not None)])
 
 

@@ -31,7 +31,7 @@ class Topics(Notifier):
         publish_alert(self._sns, self._alerts, self._stack, alert)
 
     def publish(self, event: dict[str, Any]) -> None:
-        """The attributes are for subscriptions' filter policies."""
+        """Publish an event, with message attributes for subscriptions' filter policies."""
         attributes: Any = {name: {"DataType": "String", "StringValue": event[name]} for name in ("spider", "state")}
         message = msgspec.json.encode({"stack": self._stack, **event}).decode()
         self._sns.publish(TopicArn=self._events, Message=message, MessageAttributes=attributes)

@@ -1,4 +1,4 @@
-"""Steering a local run without crawling it."""
+"""Controlling a local run without crawling it."""
 
 from contextlib import closing
 from pathlib import Path
@@ -26,7 +26,7 @@ def hand_over(data: Data, spider: Spider, command: str, name: str, /, **argument
 
 
 def without_spiders(data: Data) -> Engine:
-    """For pausing and ending a run, since its spider's code may be what is broken."""
+    """Return an engine that loads no spider, for pausing and ending a run whose spider's code may be broken."""
     return Engine(data, InProcess(), _no_spider, READY_KINDS, coordinator=FileLocks())
 
 

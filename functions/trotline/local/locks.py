@@ -11,7 +11,7 @@ from trotline.local.errors import explained, explanation
 
 
 class Taken(Exception):
-    """Someone else holds the lock."""
+    """Another process or thread holds the lock."""
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from trotline.engine.storage.data import Data
 
 
 def in_url(text: str) -> dict[str, str]:
-    """Give the URL's `user:password` by its origin, or nothing."""
+    """Return the URL's `user:password` by its origin, or an empty dict if it has none."""
     url = can_ada.parse(text)
     return {url.origin: f"{url.username}:{url.password}"} if url.has_credentials() else {}
 

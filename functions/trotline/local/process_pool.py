@@ -30,7 +30,10 @@ class Cores:
         self._pool = ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), initializer=_begin)
 
     def work(self, host_queue: HostQueue, keys: list[str]) -> set[HostQueue] | None:
-        """Gives the host queues that were offered, or None if the spider's file does not load just now."""
+        """Process a batch in the pool, and return the host queues that were offered.
+
+        Return None if the spider's file does not load just now.
+        """
         try:
             return self._pool.submit(_work, self._folder, host_queue, keys).result()
         except BrokenProcessPool:

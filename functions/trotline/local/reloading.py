@@ -21,29 +21,38 @@ class _Loaded:
     target: Target
     settings: Settings
     version: object
-    """That of its file, when this was last looked at."""
+    """The version of the spider's file, when it was last looked at."""
     revision: int | None = None
-    """That of the run which last asked for it."""
+    """The revision of the run that last asked for the spider."""
     fault: str | None = None
     is_gone: bool = False
 
 
 class Spiders:
-    """A spider whose file stops loading stays as it last loaded."""
+    """The spiders of a process, reloaded when their files change.
+
+    A spider whose file stops loading stays as it last loaded.
+    """
 
     def __init__(
         self, chosen: Sequence[Target], tell: Callable[[str], None] = lambda _: None, options: Mapping[str, Any] = {}
     ) -> None:
-        """`tell` hears once of each fault, and of its end. `options` replace the settings of what is loaded."""
+        """Keep the `chosen` spiders loaded.
+
+        `tell` is called once for each fault, and for its end. `options` replace the settings of what is loaded.
+        """
         self._tell, self._options = tell, options
         self._lock = threading.Lock()
         self._loaded = {each.name: _Loaded(each, settings_of(each.spider), _version(each)) for each in chosen}
         self.names = list(self._loaded)
         self.check: Callable[[Spider], None] = lambda _: None
-        """Raises `TrotlineError` for a spider that loads, but cannot be run here."""
+        """A hook that raises `TrotlineError` for a spider that loads, but cannot be run here."""
 
     def find(self, run: Run) -> Spider:
-        """Give today's spider. Each run, retry and reparse loads the file again, which may itself read others."""
+        """Return the current version of a run's spider.
+
+        Each run, retry and reparse loads the file again, which may itself read others.
+        """
         with self._lock:
             loaded = self._loaded[run.spider]
             self._refresh(loaded, anyway=loaded.revision not in (None, run.revision))
@@ -51,7 +60,7 @@ class Spiders:
             return loaded.target.spider
 
     def scheduled(self) -> dict[str, tuple[Target, Settings]]:
-        """Give each spider that still has its file, with today's settings."""
+        """Return each spider that still has its file, with its current settings."""
         with self._lock:
             for loaded in self._loaded.values():
                 self._refresh(loaded)
@@ -86,7 +95,7 @@ class Spiders:
 
 
 def _version(target: Target) -> object:
-    """None for a spider that has no file. `new` may yet write one for a URL's spider."""
+    """Return the version of a spider's file, or None if it has none. `new` may yet write one for a URL's spider."""
     if target.path:
         return loader.version_of(Path(target.path))
     written = targets.file_for(target.name)

@@ -1,4 +1,4 @@
-"""Works on runs in this process. A lock for each host plays the part of the queue's message group."""
+"""The runner, which works on runs in this process. A lock for each host plays the part of SQS's message group."""
 
 import math
 import queue
@@ -36,7 +36,7 @@ _MOST_HOSTS = 64
 _ARCHIVE_BATCH = 64
 _BATCH_SECONDS = 4  # where a delay sets the pace, so that progress is seen and little is repeated after a kill
 _TICK = 1.0
-_LAST_WORDS = 2.0
+_SHUTDOWN_GRACE = 2.0
 
 
 class Runner:
@@ -45,7 +45,7 @@ class Runner:
         self._spiders = spiders
         self._folder = store.folder
         self._news: queue.SimpleQueue[tuple[HostQueue, bool] | BaseException] = queue.SimpleQueue()
-        """A host queue to look at, and whether its batch has just ended; or what a batch died of."""
+        """Messages for the main thread: a host queue to look at and whether its batch has ended, or a batch's error."""
         self._queue = InProcess(lambda host_queue: self._news.put((host_queue, False)))
         data, browser = Data(store), Chromium()
         self.engine = Engine(
@@ -98,7 +98,7 @@ class Runner:
         """
         self._archive_only, everything, data = archive_only, True, self.engine.data
         while True:
-            # Like the stack's tick. It looks at every host queue at the start, and again before the runs are left waiting.
+            # Like the stack's tick, this looks at every host queue: at the start, and before the runs are left waiting.
             latest = [run for name in names if (run := lifecycle.advance(self.engine, name, offer=everything))]
             self._take_up(latest)
             if not self._busy:
@@ -110,7 +110,7 @@ class Runner:
             everything = self._is_stalled()
 
     def watch(self) -> NoReturn:
-        """Be the schedule, until interrupted."""
+        """Run the schedule until interrupted."""
         engine, names = self.engine, self._spiders.names
         while True:
             today = self._spiders.scheduled()
@@ -135,7 +135,7 @@ class Runner:
         self._dispatch()
 
     def _work_until(self, is_over: Callable[[], bool], on_progress: Callable[[], None]) -> None:
-        """For a tick at most."""
+        """Dispatch batches until `is_over` says so, for one tick at most."""
         clock = self.engine.clock
         began = clock.now()
         while abs(clock.now() - began) < _TICK and not is_over():
@@ -155,7 +155,7 @@ class Runner:
         return not self._look_at or min([self._soonest(), *deadlines]) > self.engine.clock.now() + LONG_WAIT
 
     def _all_wait(self) -> bool:
-        """An open run with no host queue to look at is not waiting: it is about to close."""
+        """Whether every open run is waiting. One with no host queue to look at is not: it is about to close."""
         waiting = {host_queue.spider for host_queue in self._look_at}
         return self._archive_only or waiting.issuperset(self._contexts)
 
@@ -237,7 +237,7 @@ class Runner:
         """Start no more requests, and give the batches under way a moment to commit what they have."""
         clock = self.engine.clock
         clock.stopping.set()
-        until = clock.now() + _LAST_WORDS
+        until = clock.now() + _SHUTDOWN_GRACE
         while self._busy and clock.now() < until:
             with suppress(Exception):
                 self._hear(until - clock.now())

@@ -23,7 +23,7 @@ _SCHEMA = (
 
 
 class LocalStore:
-    """Threads share one connection and take turns; other processes are kept apart by SQLite."""
+    """A store in a local folder. Threads share one connection under a lock; SQLite keeps other processes apart."""
 
     width = 1
 
@@ -62,9 +62,9 @@ class LocalStore:
     def get(self, partition: str, keys: Collection[str]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}
         for chunk in chunks_of(keys, _MOST_PARAMETERS):
-            marks = ",".join("?" * len(chunk))
+            placeholders = ",".join("?" * len(chunk))
             found.update(
-                self._run(f"SELECT key, value FROM rows WHERE part = ? AND key IN ({marks})", partition, *chunk)
+                self._run(f"SELECT key, value FROM rows WHERE part = ? AND key IN ({placeholders})", partition, *chunk)
             )
         return found
 
@@ -83,7 +83,7 @@ class LocalStore:
         if key is not None:
             self.delete(partition, [key])
             return
-        # In pieces, so that other spiders' crawls get their turns and the log stays small.
+        # In pieces, so that other spiders' crawls can write in between and the log stays small.
         sql = "DELETE FROM rows WHERE rowid IN (SELECT rowid FROM rows WHERE part = ? LIMIT 2000)"
         while self._write(sql, [(partition,)]):
             pass
@@ -200,7 +200,10 @@ class LocalStore:
         return db
 
     def _path(self, blob: str) -> Path:
-        """A copy takes its names from another store."""
+        """Return a blob's path, refusing a name that leads out of the folder.
+
+        A copy takes its names from another store.
+        """
         if ".." in blob.replace("\\", "/").split("/") or Path(blob).anchor:
             raise StoreError(f"{blob} is no name for a blob, since it leads out of {self.folder}")
         return self.folder / blob

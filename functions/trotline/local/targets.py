@@ -26,11 +26,11 @@ class Target:
     url: str | None = None
     path: str | None = None
     kind: str | None = None
-    """Of a URL's site, if that is known."""
+    """The kind of a URL's site, if that is known."""
     typed: str | None = field(default=None, repr=False)
-    """The URL that it was asked for by, with any password."""
+    """The URL as it was typed, with any password."""
     options: dict[str, Any] = field(default_factory=dict)
-    """What a new run of a URL's spider keeps from the last one."""
+    """The options that a new run of a URL's spider keeps from the last one."""
 
     @property
     def userinfo(self) -> dict[str, str]:
@@ -51,7 +51,10 @@ def is_url(text: str) -> bool:
 
 
 def resolve(text: str, known: dict[str, Run]) -> Target:
-    """`known` is the store's agenda: a spider that has run there can be named."""
+    """Return the target that a URL, a file's path or a spider's name stands for.
+
+    `known` is the store's current runs: a spider that has run there can be named.
+    """
     text = text.strip()
     if is_url(text):
         return from_url(text, known)
@@ -79,7 +82,10 @@ def resolve(text: str, known: dict[str, Run]) -> Target:
 
 
 def from_url(text: str, known: dict[str, Run]) -> Target:
-    """The spider of the file that was written for a URL, or else a ready one. It never takes another site's name."""
+    """Return the spider of the file that was written for a URL, or else a ready one.
+
+    The spider never takes another site's name.
+    """
     url = absolute(text)
     if url is None:
         raise TrotlineError(f"{text} is not an http or https URL")
@@ -99,12 +105,15 @@ def from_url(text: str, known: dict[str, Run]) -> Target:
 
 
 def file_for(name: str) -> Path:
-    """Where `new` writes the spider of that name."""
+    """Return the path at which `new` writes the spider of that name."""
     return FOLDER / f"{name}.py"
 
 
 def today(target: Target) -> Target | None:
-    """Load a target's file again, or the one that `new` has written for its URL. None if its file has lost it."""
+    """Load a target's file again, or the one that `new` has written for its URL.
+
+    Return None if the spider is no longer in its file.
+    """
     path = Path(target.path) if target.path else file_for(target.name)
     return (_named(path, target.name) if path.is_file() else None) or (None if target.path else target)
 
@@ -122,7 +131,7 @@ def from_file(path: Path) -> Target:
 
 
 def from_store(name: str, known: dict[str, Run]) -> Target:
-    """The spider that a run was made with; or for a URL's run, the file that `new` has since written for it."""
+    """Return the spider that a run was made with; or for a URL's run, the one that `new` has since written for it."""
     path = known[name].spec.path
     return (_named(Path(path), name) if path and Path(path).is_file() else None) or resolve(name, known)
 
@@ -141,7 +150,10 @@ def known_in(data: str) -> dict[str, Run]:
 
 
 def _in_files(name: str, run: Run | None) -> list[Target]:
-    """The spiders of the file that has the name, or else the spider of that name. No other file is run to find out."""
+    """Return the spiders of the file that has the name, or else the spider of that name.
+
+    No other file is run to find out.
+    """
     if file_for(name).is_file():
         return all_in(file_for(name))
     paths = [Path(run.spec.path)] if run and run.spec.path and Path(run.spec.path).is_file() else []

@@ -30,9 +30,9 @@ class NotFetched(TrotlineError):
 
 
 def fetch(target: Target, job: Job, known: Data | None) -> Response:
-    """With robots.txt, redirects and a login, like any page. The spider's session is borrowed from `known`.
+    """Fetch one job's page as a crawl would, with robots.txt, redirects and a login.
 
-    A refused password is noted there, so that nothing tries it again.
+    The spider's session is borrowed from `known`. A refused password is noted there, so nothing tries it again.
     """
     name, spider = target.name, copy(target.spider)
     vars(spider)[_STEP] = lambda page: None
@@ -57,9 +57,8 @@ def fetch(target: Target, job: Job, known: Data | None) -> Response:
             if known and (login := data.logins.get(name)) and login.refused:
                 known.logins.update(name, lambda row: replace(row or Login(), refused=login.refused))
             if run.is_open:
-                raise NotFetched(
-                    f"{job.url} cannot be had now: {run.suspension.reason if run.suspension else waits(data, run)[0].why}"
-                )
+                why = run.suspension.reason if run.suspension else waits(data, run)[0].why
+                raise NotFetched(f"{job.url} cannot be had now: {why}")
             pages = [page for _, page in data.pages(name).items() if page.outcome != "redirect"]
             if pages[0].fetched is None:
                 raise NotFetched(f"{job.url} cannot be had: {pages[0].cause}")

@@ -1,4 +1,4 @@
-"""Whether a run looks like the healthy ones before it. docs/health.md has the rules in words, and their error rates."""
+"""The checks that compare a run with the healthy ones before it. docs/health.md has the rules and their error rates."""
 
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -21,7 +21,7 @@ _KEPT_UP = 3  # runs, for a rise to become the normal
 def findings(
     now: Profile, healthy: Sequence[Profile], required: Collection[str] = (), dropped: Collection[str] = ()
 ) -> list[Finding]:
-    """Give what looks wrong with a run, beside the `healthy` ones, which are oldest first.
+    """Return what looks wrong with a run, compared with the `healthy` ones, which are oldest first.
 
     `required` names each `type.field` that is not optional, and `dropped` each that was taken out of the spider.
     """
@@ -43,7 +43,7 @@ def findings(
 
 
 def together(found: Sequence[Finding], more: Sequence[Finding]) -> list[Finding]:
-    """Add the findings that say something new: not about the same field again, nor about what has collapsed."""
+    """Return `found` plus the findings of `more` that are about neither the same field nor a collapsed type."""
     joined = list(found)
     for finding in more:
         is_explained = any(
@@ -57,7 +57,10 @@ def together(found: Sequence[Finding], more: Sequence[Finding]) -> list[Finding]
 
 
 def remembering(healthy: Sequence[Profile], now: Profile) -> list[Profile]:
-    """The latest whole runs, and the latest other one, so that trial runs do not push the whole ones out."""
+    """Return the profiles to remember, including `now`.
+
+    Only one partial run is kept, so that trial runs do not push the whole ones out.
+    """
     others = [profile for profile in healthy if profile.run != now.run and (profile.whole or now.whole)]
     if now.whole:
         now = replace(now, normal=_normal([*(profile for profile in healthy if profile.whole), now]))
@@ -85,7 +88,7 @@ def verdict(run: Run) -> Verdict:
 
 
 def may_remove(run: Run) -> bool:
-    """Whether what the run did not find is gone, as far as no unseen page shields it."""
+    """Whether what the run did not find counts as gone, unless an unseen page shields it."""
     return is_whole(run) and not run.result.stats.falls_short
 
 
@@ -105,14 +108,17 @@ def _counts(now: Profile, healthy: Sequence[Profile]) -> Iterator[Finding]:
 
 
 def _usual_step(kind: str, healthy: Sequence[Profile]) -> float:
-    """The standard deviation of the count from run to run. Two imagined steps of brisk churn stand in for a history."""
+    """Return the standard deviation of a type's count from run to run.
+
+    Two imagined steps of brisk churn stand in for a history.
+    """
     counts = [profile.yields.get(kind, Yield()).count for profile in healthy]
     squares = [0.4 * counts[-1]] * 2 + [(after - before) ** 2 for before, after in pairwise(counts)]
     return math.sqrt(sum(squares) / len(squares))
 
 
 def _levels(profile: Profile) -> dict[str, tuple[int, int]]:
-    """As in `Profile.normal`, for one run."""
+    """Return one run's counts and fill rates, in the form of `Profile.normal`."""
     types = {kind: total for kind, total in profile.yields.items() if "/" not in kind}
     return {kind: (total.count, 1) for kind, total in types.items()} | {
         f"{kind}.{name}": (filled, total.count)
@@ -125,7 +131,7 @@ def _normal(whole: Sequence[Profile]) -> dict[str, tuple[int, int]]:
     """Raise the normal to what the latest runs have all reached, so that one busy day does not set it."""
 
     def height(level: tuple[int, int]) -> float:
-        """A rate that few entities show counts for less."""
+        """Return a level's rate, discounted if few entities show it."""
         return (level[0] - math.sqrt(level[0])) / max(level[1], 1)
 
     normal = next((profile.normal for profile in reversed(whole) if profile.normal), None) or _levels(whole[0])
@@ -137,7 +143,7 @@ def _normal(whole: Sequence[Profile]) -> dict[str, tuple[int, int]]:
 
 
 def _declines(now: Profile, whole: Sequence[Profile]) -> Iterator[Finding]:
-    """What has fallen far below the normal, in steps that were each too small to notice."""
+    """Yield the counts and fields that have fallen far below the normal, in steps too small to notice."""
     levels = _levels(now)
     for key, (had, sample) in (whole[-1].normal or _levels(whole[0])).items():
         kind, _, name = key.partition(".")
@@ -145,7 +151,7 @@ def _declines(now: Profile, whole: Sequence[Profile]) -> Iterator[Finding]:
             continue
         has, count = levels.get(key, (0, now.yields[kind].count))
         if not name:
-            # A count that also goes up moves by chance, and is given that much room.
+            # A count that also goes up moves by chance, and is given that much margin.
             counts = [profile.yields.get(kind, Yield()).count for profile in (*whole, now)]
             rise = max(after - before for before, after in pairwise(counts))
             if has < _DECLINE * had - 3 - min(2 * max(rise, 0), 1.5 * math.sqrt(had)):
@@ -156,7 +162,7 @@ def _declines(now: Profile, whole: Sequence[Profile]) -> Iterator[Finding]:
 
 
 def _never_read(now: Profile, required: Collection[str]) -> Iterator[Finding]:
-    """With nothing to compare with: a required field that is flagged every time."""
+    """Yield the required fields that are flagged every time. This check needs no earlier run."""
     for kind, total in now.yields.items():
         for name, filled in total.filled.items():
             if not filled and total.count >= 10 and f"{kind}.{name}" in required:
@@ -175,7 +181,10 @@ def _lost_pages(now: Profile, before: Profile) -> Iterator[Finding]:
 def _fields(
     now: Profile, healthy: Sequence[Profile], required: Collection[str], *, comparable: bool
 ) -> Iterator[Finding]:
-    """Part of a site is no fair sample, so unless the runs are `comparable` only what a step always gave is judged."""
+    """Yield the fields that are filled far less often than before.
+
+    Part of a site is no fair sample, so unless the runs are `comparable` only what a step always gave is judged.
+    """
     for group, after in now.yields.items():
         kind, _, step = group.partition("/")
         earlier = [profile.yields[group] for profile in healthy if group in profile.yields]
@@ -200,7 +209,7 @@ def _fields(
 
 
 def _chance_of_at_most(has: int, count: int, had: float, sample: int) -> float:
-    """That so few are filled by chance, given how many of the sample were: a beta-binomial tail."""
+    """Return the chance that at most `has` of `count` are filled, given `had` of `sample`: a beta-binomial tail."""
 
     def log_beta(a: float, b: float) -> float:
         return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)

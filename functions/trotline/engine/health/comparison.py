@@ -12,7 +12,7 @@ from trotline.engine.health.notices import Rewrite
 from trotline.engine.model.entities import Columns
 from trotline.engine.model.runs import Finding, StepChanges, Yield
 
-_MANY = ((5, 0.05), (10, 0.02), (15, 0.005))  # at least this number, and this share
+_MANY = ((5, 0.05), (10, 0.02), (15, 0.005))  # at least this number, and this fraction
 _MOST = 0.6
 _PROSE = 10  # words
 _NAMES = ("title", "name", "subject", "headline", "heading")
@@ -24,9 +24,9 @@ class Emptied(NamedTuple):
 
     url: str
     values: list[str]
-    """What it gave."""
+    """The values that the page gave before."""
     text: str
-    """What it shows now."""
+    """The text that the page shows now."""
     weight: float = 1
 
 
@@ -35,14 +35,14 @@ class Evidence:
     """A sample of what has changed on one step's pages."""
 
     edits: dict[str, list[Edit]] = field(default_factory=dict)
-    """By type."""
+    """The changed entities, by type."""
     emptied: list[Emptied] = field(default_factory=list)
 
 
 def findings(
     evidence: Evidence, changes: StepChanges, yields: Mapping[str, Yield], types: Mapping[str, Columns]
 ) -> Iterator[Finding]:
-    """Give what looks wrong with one step. `yields` is what its pages gave, by type."""
+    """Yield what looks wrong with one step. `yields` is what its pages gave, by type."""
     yield from _emptied(evidence.emptied, changes)
     for kind, edits in evidence.edits.items():
         if kind not in yields:
@@ -61,7 +61,7 @@ def findings(
 
 
 def _naming_field(columns: Columns, edits: Sequence[Edit]) -> str | None:
-    """The first field of varied text, unless one is called a title."""
+    """Return the first field of varied text, which names the entity, unless some field is called a title."""
     for name, column in () if any(name in columns for name in _NAMES) else columns.items():
         values = [edit.old[name] for edit in edits if name in edit.old]
         if column.type == "str" and not column.key and (not values or _is_text(values)):
@@ -75,11 +75,11 @@ def _is_text(values: Sequence[object]) -> bool:
 
 
 def _is_many(seen: int, estimated: float, total: int) -> bool:
-    return any(seen >= least and estimated >= share * total for least, share in _MANY)
+    return any(seen >= least and estimated >= fraction * total for least, fraction in _MANY)
 
 
 def _is_most_of_those_asked(seen: int, estimated: float, changes: StepChanges) -> bool:
-    """Stamps may leave only a few pages to be downloaded."""
+    """Whether the changed pages are most of those requested. Stamps may leave only a few pages to be downloaded."""
     return seen >= 3 and estimated >= changes.asked / 2
 
 
@@ -109,7 +109,7 @@ class _Field:
         for group in notices.find(list(edits)):
             estimated = sum(edits[each].weight for each in group)
             if len(group) >= 3 and self._is_notice(group, [edits[each] for each in group], estimated):
-                after = f"nearly the same text, {notices.excerpt(group)}, in {_share(estimated, self._total)}"
+                after = f"nearly the same text, {notices.excerpt(group)}, in {_proportion(estimated, self._total)}"
                 return Finding(self._kind, name, "texts that differ", after, group[0].url)
         return None
 
@@ -118,7 +118,7 @@ class _Field:
         for edits, before, after in kinds.shifts(self._name, self._edits, is_name=self._is_name, is_main=self._is_main):
             estimated = sum(edit.weight for edit in edits)
             if len(edits) >= least and estimated >= _MOST * self._asked:
-                after = f"{after}, in {_share(estimated, self._total)}"
+                after = f"{after}, in {_proportion(estimated, self._total)}"
                 return Finding(self._kind, self._name, before, after, edits[0].url)
         return None
 
@@ -136,7 +136,10 @@ class _Field:
 
 
 def _emptied(pages: Sequence[Emptied], changes: StepChanges) -> Iterator[Finding]:
-    """A page that still shows any of its own values is no notice: the spider has missed them, or left them out."""
+    """Yield a finding if many pages now give nothing and show nearly the same notice.
+
+    A page that still shows any of its own values is no notice: the spider has missed them, or left them out.
+    """
     rewrites = [Rewrite(page.url, " ".join(page.values), page.text) for page in pages]
     texts = [f" {' '.join(rewrite.new)} " for rewrite in rewrites]
     weights = {}
@@ -147,16 +150,16 @@ def _emptied(pages: Sequence[Emptied], changes: StepChanges) -> Iterator[Finding
     for group in notices.alike(list(weights)):
         seen, estimated = len(group), sum(weights[each] for each in group)
         if _is_many(seen, estimated, changes.known) or _is_most_of_those_asked(seen, estimated, changes):
-            after = f"{_share(estimated, changes.known)} give nothing and show nearly the same text"
+            after = f"{_proportion(estimated, changes.known)} give nothing and show nearly the same text"
             yield Finding(None, None, "pages that differ", after, group[0].url)
             return
 
 
 def _phrase(value: str) -> str:
-    """A few words from the middle of a value, where a frame of menus is least likely to be."""
+    """Return a few words from the middle of a value, where menus are least likely to be."""
     tokens = notices.tokens_of(value)
     return f" {' '.join(tokens[max(len(tokens) // 2 - 6, 0) :][:12])} "
 
 
-def _share(estimated: float, total: int) -> str:
+def _proportion(estimated: float, total: int) -> str:
     return f"about {min(round(estimated), total):,} of {total:,}"

@@ -39,11 +39,11 @@ class Edit:
     old: dict[str, Any]
     new: dict[str, Any]
     weight: float = 1
-    """How many entities it stands for in a sample."""
+    """The number of entities that this edit stands for in a sample."""
     is_alone: bool = True
-    """The page has no other entities of the type, or all of them have changed too."""
+    """Whether the page has no other entities of the type, or all of them have changed too."""
     is_same_answer: bool = False
-    """The site's answer is as it was, so the change is the spider's."""
+    """Whether the site's response is unchanged, so that the change is the spider's."""
 
 
 class Shift(NamedTuple):
@@ -69,7 +69,7 @@ def is_varied(values: Sequence[object]) -> bool:
 
 
 def shifts(name: str, edits: Sequence[Edit], *, is_name: bool, is_main: bool) -> Iterator[Shift]:
-    """Give each way in which some of the changed values of a field look wrong. The caller judges if they are most.
+    """Yield each way in which some changed values of a field look wrong. The caller judges if they are most.
 
     `is_name` is for the field that names its entity, and `is_main` for that one and for prose.
     """
@@ -120,7 +120,10 @@ def _other_fields(name: str, edits: Sequence[Edit]) -> Iterator[Shift]:
 
 
 def _other_numbers(name: str, edits: Sequence[Edit]) -> Iterator[Shift]:
-    """New prices follow from the old ones, counters rise, and a new ranking has the same numbers as the old one."""
+    """Yield a shift if a field's new numbers are unrelated to its old ones.
+
+    New prices follow from the old ones, counters rise, and a new ranking has the same numbers as the old one.
+    """
     pairs = _numbers(name, edits)
     if len(pairs) < _ENOUGH or _is_scaled(pairs):
         return
@@ -140,7 +143,10 @@ def _whole_pages(name: str, edits: Sequence[Edit]) -> Iterator[Shift]:
 
 
 def _other_texts(name: str, edits: Sequence[Edit]) -> Iterator[Shift]:
-    """Texts that have nothing to do with the old ones are right if they look the same, as in a new top ten."""
+    """Yield a shift if a field's new texts are unrelated to the old ones and have another form.
+
+    Unrelated texts of the same form are right, as in a new top ten.
+    """
     tokens = {edit: (tokens_of(edit.old[name]), tokens_of(edit.new[name])) for edit in edits}
     unrelated = [edit for edit, (old, new) in tokens.items() if _overlap(set(old), set(new)) < 0.3]
     if len(unrelated) < _ENOUGH or not is_varied([edit.old[name] for edit in unrelated]):
@@ -162,7 +168,7 @@ def _numbers(name: str, edits: Sequence[Edit]) -> list[tuple[float, float]]:
 
 
 def _number(value: object) -> float | None:
-    """A decimal is stored as text."""
+    """Return a value as a number, or None if it is not one. A decimal is stored as text."""
     is_number = isinstance(value, int | float | str) and re.fullmatch(r"-?\d{1,18}(?:\.\d+)?", str(value)[:40])
     return float(str(value)[:40]) if is_number else None
 

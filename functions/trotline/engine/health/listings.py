@@ -1,7 +1,7 @@
 """Finding a listing that shows fewer ids than its own total, among the pages of many listings.
 
 A `Roll` need not say which listing it is of. So pages that add up to just their total are set aside as a whole listing,
-and each of the others is measured with every page that may belong to it. In doubt, a listing is not short.
+and each of the others is measured with every page that may belong to it. An unclear case counts as not short.
 """
 
 import json
@@ -27,7 +27,7 @@ _PAGE_IN_PATH = re.compile(r"(?i)/(?:page|p)[-/]?\d+(?:\.\w+)?/?$")
 
 class Shortfall(NamedTuple):
     listing: str
-    """Its name, or else the URL of its first page."""
+    """The listing's name, or else the URL of its first page."""
     reported_total: int
     listed: int
 
@@ -46,7 +46,7 @@ class _Part:
 
     @cached_property
     def request(self) -> frozenset[str]:
-        """What its request asks for, apart from which page."""
+        """The folders and parameters that the page's request asks for, apart from paging."""
         return _asked(self.job)
 
     @cached_property
@@ -60,7 +60,7 @@ class _Part:
 
 
 def shortfall(data: Data, run: Run) -> Shortfall | None:
-    """Give a listing that falls short, if one can be told."""
+    """Return a listing that shows fewer ids than its total, if one can be identified."""
     parts = _read(data, run)
     # A run that was under way during an upgrade has ids whose pages are not on record.
     if len(_ids(parts)) < run.result.stats.listed:
@@ -72,21 +72,21 @@ def shortfall(data: Data, run: Run) -> Shortfall | None:
 
 
 def _read(data: Data, run: Run) -> list[_Part]:
-    """Give the parts that the run has seen, or none if they would not fit into memory."""
+    """Return the listing parts that the run has seen, or none if they would not fit into memory."""
     parts, ids = list[_Part](), 0
     current = ((id, row) for id, row in data.listings(run.spider).items() if row.traversal == run.traversal)
     for chunk in map(dict, chunks_of(current, 100)):
         for id, page in data.pages(run.spider).these(chunk):
             for name, (total, packed) in chunk[id].rolls.items():
                 ids += len(packed) // _ID
-                total = min(total, _claimed(run, page))  # a mended step may have stopped giving one
+                total = min(total, _reported_total(run, page))  # a mended step may have stopped giving one
                 parts.append(_Part(id, page.job, page.depth, page.parent, name, total, packed))
         if ids > _MOST_IDS or len(parts) > _MOST_PAGES:
             return []
     return sorted(parts, key=lambda part: (part.depth, len(part.job.url), part.id))
 
 
-def _claimed(run: Run, page: PageRow) -> int:
+def _reported_total(run: Run, page: PageRow) -> int:
     is_counted = run.reached(page) and page.outcome == "parsed" and not page.job.optional
     return page.output.total if is_counted and page.output else 0
 
@@ -97,8 +97,8 @@ def _unnamed(parts: Sequence[_Part]) -> Shortfall | None:
     keys = (lambda part: part.request, _firsts(parts, by_form=True).get, _firsts(parts, by_form=False).get)
     for key in keys:
         whole += [group for group in _grouped(rest, key) if _is_just_whole(group)]
-        aside = {part for group in whole for part in group}
-        rest = [part for part in rest if part not in aside]
+        in_whole = {part for group in whole for part in group}
+        rest = [part for part in rest if part not in in_whole]
     pools: dict[int, set[int]] = {}
     for group in _grouped(rest, lambda part: part.request):
         total = _total(group)
@@ -111,7 +111,7 @@ def _unnamed(parts: Sequence[_Part]) -> Shortfall | None:
 
 
 def _firsts(parts: Sequence[_Part], *, by_form: bool) -> dict[_Part, _Part]:
-    """Give the page that each one's listing would start at, if a page that it leads to with the same total goes on."""
+    """Map each part to the first page of its listing, assuming that a linked page with the same total continues it."""
     firsts: dict[str, _Part] = {}
     for part in parts:  # a parent comes before its children
         first = firsts.get(part.parent or "", part)
@@ -147,7 +147,7 @@ def _is_split(first: _Part, ids: set[int], total: int, parts: Iterable[_Part]) -
 
 
 def _is_near(total: int, other: int) -> bool:
-    """A total drifts while its listing is read."""
+    """Whether two totals are nearly equal. A total drifts while its listing is read."""
     return abs(total - other) <= max(2, other / 50)
 
 
@@ -167,7 +167,7 @@ def _grouped(parts: Iterable[_Part], key: Callable[[_Part], Hashable]) -> Iterab
 
 
 def _asked(job: Job) -> frozenset[str]:
-    """Each folder of the request's path, and each of its parameters that does not choose a page."""
+    """Return each folder of a request's path, and each of its parameters that does not choose a page."""
     url = urlsplit(job.url)
     folders = [url.netloc, *filter(None, _PAGE_IN_PATH.sub("", url.path).split("/"))]
     try:

@@ -30,7 +30,7 @@ def tokens_of(text: str) -> list[str]:
 
 
 def words_in(tokens: Sequence[str]) -> set[str]:
-    """The tokens that are not numbers, ids, times or paths."""
+    """Return the tokens that are not numbers, ids, times or paths."""
     return {token for token in set(tokens) if not _NO_WORD.search(token)}
 
 
@@ -51,7 +51,7 @@ class Rewrite:
         self._was_cut, self._is_open = len(old) >= LONGEST > len(new), False
 
     def narrow(self, frame: _Frame) -> None:
-        """Turn to the changed passage that had the most of the text's own tokens, and to what stands there now."""
+        """Narrow the comparison to the changed passage that had most of the text's own tokens, and its new form."""
         if len(self.old) <= _SHORT:
             return
         own = _own(self.old, frame)
@@ -87,7 +87,7 @@ class Rewrite:
         return len((mine - other.new_words) | (theirs - self.new_words)) <= allowed
 
     def passage(self) -> str:
-        """The new passage as it is written, up to the token after it."""
+        """Return the new passage as it is written, up to the token after it."""
         text = self.text[:LONGEST]
         starts = [token.start() for token in _TOKEN.finditer(text)]
         start, stop = (starts[n] if n < len(starts) else len(text) for n in (self.gained.start, self.gained.stop))
@@ -95,7 +95,7 @@ class Rewrite:
 
 
 def find(rewrites: Sequence[Rewrite]) -> Iterator[list[Rewrite]]:
-    """Give groups of texts whose main passages differed, and are now nearly the same."""
+    """Yield groups of texts whose main passages differed, and are now nearly the same."""
     frame = _frame(rewrites)
     for each in rewrites:
         each.narrow(frame)
@@ -103,8 +103,11 @@ def find(rewrites: Sequence[Rewrite]) -> Iterator[list[Rewrite]]:
 
 
 def alike(rewrites: Sequence[Rewrite]) -> Iterator[list[Rewrite]]:
-    """Give groups of three or more whose new passages are alike. They are sought around those that lost most words."""
-    rest = sorted(rewrites, key=_share_kept)
+    """Yield groups of three or more texts whose new passages are alike.
+
+    The groups are sought around the texts that lost the most words.
+    """
+    rest = sorted(rewrites, key=_fraction_kept)
     for _ in range(_SEEDS):
         if len(rest) < 3:
             return
@@ -115,7 +118,7 @@ def alike(rewrites: Sequence[Rewrite]) -> Iterator[list[Rewrite]]:
 
 
 def excerpt(group: Sequence[Rewrite]) -> str:
-    """Give the start of a group's new passage."""
+    """Return the start of a group's new passage."""
     return quoted(group[0].passage() or group[0].text)
 
 
@@ -125,7 +128,7 @@ def quoted(value: object) -> str:
 
 
 def _replaced(group: Sequence[Rewrite]) -> list[Rewrite]:
-    """Give those of a group that have lost what told them apart. Texts that were always alike have not."""
+    """Return the texts of a group that have lost what told them apart. Texts that were always alike have not."""
     frame = _frame(group)
     copies = Counter(each.text for each in group)
     # A title that is on other pages too, as in a list of related items, says less about this one.
@@ -151,7 +154,7 @@ def _weigh(rewrite: Rewrite, frame: _Frame, spread: Counter[tuple[str, str, str]
         return 0, 0, 0  # it has only been cut down to its own part
     # A notice that ends with the path keeps that much of a text that did, so most of the words must go instead.
     names_path = all("/" in each[1] for _, each in own) and len(rewrite.said - rewrite.old_words) >= 2
-    if own and names_path and _share_kept(rewrite) < 0.5:
+    if own and names_path and _fraction_kept(rewrite) < 0.5:
         return len(own), 0, 0
     lost = before = after = 0.0
     for n, each in own:
@@ -181,7 +184,10 @@ def _is_main(rewrite: Rewrite, lost: float, before: float, after: float) -> bool
 
 
 def _changed_passages(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[slice, slice]]:
-    """Give where each stands in the old text and in the new. Runs are matched, which is faster than single tokens."""
+    """Yield where each changed passage stands in the old text and in the new.
+
+    Runs of tokens are matched, which is faster than single tokens.
+    """
     edge = [""] * (_RUN - 1)
     runs = [list(zip(*([*edge, *text, *edge][n:] for n in range(_RUN)), strict=False)) for text in (old, new)]
     # Matching takes longer with each change, so a text that has changed all over, such as a table, is one passage.
@@ -200,11 +206,11 @@ def _frame(rewrites: Sequence[Rewrite]) -> _Frame:
 
 
 def _own(tokens: Sequence[str], frame: _Frame) -> list[bool]:
-    """For each token, whether it is the text's own: it has no neighbour in the frame."""
+    """Return for each token whether it is the text's own, which means that it has no neighbour in the frame."""
     return [each[:2] not in frame and each[1:] not in frame for each in _triples(tokens)]
 
 
-def _share_kept(rewrite: Rewrite) -> float:
+def _fraction_kept(rewrite: Rewrite) -> float:
     return len(rewrite.old_words.intersection(rewrite.new)) / (len(rewrite.old_words) or 1)
 
 

@@ -84,7 +84,10 @@ def _url(page: PageRow) -> str:
 
 
 def _weights(changes: StepChanges) -> dict[str, float]:
-    """By id: how many changed pages each sampled one stands for. Those that changed the most stand for themselves."""
+    """Return how many changed pages each sampled one stands for, by id.
+
+    The pages that changed the most stand only for themselves.
+    """
     weight = (changes.changed - len(changes.most)) / len(changes.first)
     return dict.fromkeys(changes.first, weight) | {id: 1 for _, id in changes.most}
 
@@ -112,7 +115,7 @@ def _read(data: Data, wanted: Mapping[str, Output], longest: int) -> dict[str, C
 
 
 def _clipped(claim: Claim, longest: int) -> dict[str, Any]:
-    """Texts and numbers alone are compared."""
+    """Return a claim's numbers and shortened texts, which are the only values that are compared."""
     return {
         name: value[:longest] if isinstance(value, str) else value
         for name, value in claim.values.items()
@@ -121,7 +124,7 @@ def _clipped(claim: Claim, longest: int) -> dict[str, Any]:
 
 
 def _from_entities(data: Data, spider: str, id: str, page: PageRow, longest: int) -> Contents:
-    """An output of format 1 was not stored, but the entities have its claims."""
+    """Rebuild a page's output from its entities' claims, since format 1 did not store outputs."""
     contents = Contents()
     for kind, keys in page.entities.items():
         for key, row in data.entities(spider, kind).these(list(keys)[:50]):
@@ -164,7 +167,7 @@ def _gives_nothing(old: Contents, new: Contents) -> bool:
 
 
 def _values(old: Contents) -> list[str]:
-    """The texts of the page's first few entities, or else their numbers."""
+    """Return the texts of the page's first few entities, or else their numbers."""
     claims = [claim for by_key in old.claims.values() for claim in by_key.values()][:5]
     values = [value for claim in claims for value in claim.values.values()]
     return [value for value in values if isinstance(value, str) and not value.isdecimal()] or [*map(str, values)]

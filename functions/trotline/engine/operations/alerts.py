@@ -1,4 +1,4 @@
-"""Telling the operator: one message for each kind of trouble across all spiders, at most daily, and when it is over."""
+"""Alerts: one message for each kind of incident across all spiders, at most daily, and one when it is over."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -27,28 +27,28 @@ class Expected(NamedTuple):
 
     url: str
     due: float | None
-    """When its next run should start."""
+    """The time at which the spider's next run should start."""
 
 
 def send_due(engine: Engine, current_runs: Mapping[str, Run], expected: Mapping[str, Expected]) -> bool:
-    """Gives whether all has been told, which it may not be if another worker is at it.
+    """Send the alerts that are due. Return False if some may be left, because another worker is sending them.
 
     Each message is sent before it is recorded: a crash can repeat an alert, but not lose one.
     """
     data = engine.data
-    alert_state = data.alert_states.get_many(current_runs)
+    stored = data.alert_states.get_many(current_runs)
     watched = {name: run for name, run in current_runs.items() if name in expected or run.spec.url}
     moved = {
-        name: _with_progress(engine, run, _past(engine, alert_state.get(name, AlertState())))
+        name: _with_progress(engine, run, _past(engine, stored.get(name, AlertState())))
         for name, run in watched.items()
     }
     found = {name: incident_of(engine, run, moved[name], expected.get(name)) for name, run in watched.items()}
     news = {name: _news(engine, watched[name], moved[name], incident) for name, incident in found.items()}
-    changed = {name: row for name, (row, _) in news.items() if row != alert_state.get(name, AlertState())}
+    changed = {name: row for name, (row, _) in news.items() if row != stored.get(name, AlertState())}
     if not changed:
         return True
     with engine.lease("alerts") as mine:
-        if not mine or data.alert_states.get_many(current_runs) != alert_state:
+        if not mine or data.alert_states.get_many(current_runs) != stored:
             return False
         groups = defaultdict(list)
         for name in changed:
@@ -68,41 +68,44 @@ def send_due(engine: Engine, current_runs: Mapping[str, Run], expected: Mapping[
     return True
 
 
-def _past(engine: Engine, alert_state: AlertState) -> AlertState:
-    """Leave out the times from a clock that was ahead, which would hold back alerts until they came."""
+def _past(engine: Engine, state: AlertState) -> AlertState:
+    """Return an alert state without the times from a clock that was ahead, which would delay alerts until then."""
     now = engine.clock.now()
-    alert_state = replace(alert_state, at={kind: at for kind, at in alert_state.at.items() if not is_ahead(at, now)})
-    return replace(alert_state, progress_at=now) if is_ahead(alert_state.progress_at, now) else alert_state
+    state = replace(state, at={kind: at for kind, at in state.at.items() if not is_ahead(at, now)})
+    return replace(state, progress_at=now) if is_ahead(state.progress_at, now) else state
 
 
-def _unsure(alert_state: AlertState, incident: Incident | None) -> AlertState:
-    return replace(alert_state, unsure=incident.kind if incident else alert_state.unsure or alert_state.kind)
+def _unsure(state: AlertState, incident: Incident | None) -> AlertState:
+    return replace(state, unsure=incident.kind if incident else state.unsure or state.kind)
 
 
-def _with_progress(engine: Engine, run: Run, alert_state: AlertState) -> AlertState:
-    """Progress is noted every five minutes at most, which is a write that a moving run does not need each minute."""
+def _with_progress(engine: Engine, run: Run, state: AlertState) -> AlertState:
+    """Return an alert state with the run's progress noted.
+
+    Progress is noted every five minutes at most, which spares a moving run a write each minute.
+    """
     now = engine.clock.now()
-    if not run.is_open or now - alert_state.progress_at < _PATIENCE / 3:
-        return alert_state
+    if not run.is_open or now - state.progress_at < _PATIENCE / 3:
+        return state
     done = engine.data.store.counts(counters(run)).get("done", 0)
     progress = f"{run.revision} {run.state} {run.requeue.cursor} {run.closing} {done} {bool(run.suspension)}"
-    return alert_state if progress == alert_state.progress else replace(alert_state, progress=progress, progress_at=now)
+    return state if progress == state.progress else replace(state, progress=progress, progress_at=now)
 
 
-def incident_of(engine: Engine, run: Run, alert_state: AlertState, expected: Expected | None) -> Incident | None:
+def incident_of(engine: Engine, run: Run, state: AlertState, expected: Expected | None) -> Incident | None:
     data, now = engine.data, engine.clock.now()
     if run.is_open and (incident := incidents.of_open_run(data, run)):
         return incident
-    if run.is_open and not run.suspension and now - alert_state.progress_at > _PATIENCE:
+    if run.is_open and not run.suspension and now - state.progress_at > _PATIENCE:
         soonest = min((wait.until for wait in waits(data, run)), default=0)
         if soonest < now - _PATIENCE / 2:
             lines = [
-                f"Run {run.number} has not moved since {iso(alert_state.progress_at)}.",
+                f"Run {run.number} has not moved since {iso(state.progress_at)}.",
                 *incidents.next_url(data, run),
             ]
             return Incident("stalled", lines, ["status"])
-    if expected and expected.due and not run.suspension and alert_state.copied != run.number:
-        # A run that overruns its turn is not news until it has taken as long again.
+    if expected and expected.due and not run.suspension and state.copied != run.number:
+        # A run that overruns its interval is not news until it has taken as long again.
         grace = max(expected.due - run.schedule_base, 3600) if run.is_open else _PATIENCE
         if now - expected.due > grace:
             why = f"run {run.number} is still open" if run.is_open else "the schedule was not running"
@@ -111,26 +114,22 @@ def incident_of(engine: Engine, run: Run, alert_state: AlertState, expected: Exp
     return run.incident
 
 
-def _news(
-    engine: Engine, run: Run, alert_state: AlertState, incident: Incident | None
-) -> tuple[AlertState, str | None]:
-    """What the operator will have been told, and the kind of message that tells them, if one is due."""
+def _news(engine: Engine, run: Run, state: AlertState, incident: Incident | None) -> tuple[AlertState, str | None]:
+    """Return a spider's next alert state, and the kind of message that is due, if one is."""
     now = engine.clock.now()
     kind = incident.kind if incident else _RECOVERED
-    last = alert_state.at.get(kind, 0)
+    last = state.at.get(kind, 0)
     if incident is None:
         # Holding back a second recovery in a day keeps a spider that flaps from alerting with each run.
-        due = alert_state.kind is not None and now - last >= _DAY
+        due = state.kind is not None and now - last >= _DAY
     else:
         # What the last run showed is not repeated while the next is finding out whether it still holds.
-        is_old = incident is run.incident and kind == alert_state.kind and (run.result.finished or 0) <= last
+        is_old = incident is run.incident and kind == state.kind and (run.result.finished or 0) <= last
         still_so = not is_old or kind == "suspect"
-        due = alert_state.kind is None or (now - last >= _DAY and still_so)
-    if not (due or alert_state.unsure):
-        return alert_state, None
-    return replace(
-        alert_state, kind=incident.kind if incident else None, at=alert_state.at | {kind: now}, unsure=None
-    ), kind
+        due = state.kind is None or (now - last >= _DAY and still_so)
+    if not (due or state.unsure):
+        return state, None
+    return replace(state, kind=incident.kind if incident else None, at=state.at | {kind: now}, unsure=None), kind
 
 
 def _alert(engine: Engine, kind: str, found: Mapping[str, Incident]) -> Alert:
@@ -149,13 +148,13 @@ def _command_line(command: str, spider: str, where: str) -> str:
     return " ".join(["  trotline", verb, spider, *flags, where])
 
 
-def _recovery(engine: Engine, alert_state: Mapping[str, AlertState]) -> Alert:
+def _recovery(engine: Engine, states: Mapping[str, AlertState]) -> Alert:
     lines = [
         f"{name} has recovered from: {incidents.SUBJECTS[row.unsure or '']}."
-        for name, row in list(alert_state.items())[:500]
+        for name, row in list(states.items())[:500]
     ]
     return _message(
-        _RECOVERED, list(alert_state), [engine.notifier.title, "", *lines, f"  trotline status {engine.notifier.where}"]
+        _RECOVERED, list(states), [engine.notifier.title, "", *lines, f"  trotline status {engine.notifier.where}"]
     )
 
 

@@ -12,7 +12,7 @@ from trotline.engine.operations import control
 
 
 def carry_out(engine: Engine, command: str, spider: str, **arguments: Any) -> Run:
-    """The arguments are JSON."""
+    """Carry out a named command on a spider, and return its run. The arguments are JSON values."""
     match command:
         case "crawl":
             return control.crawl(engine, spider, **arguments)

@@ -1,4 +1,4 @@
-"""What an operator can do to a run. Each only changes rows; `runs.advance` and the workers do the rest."""
+"""What an operator can do to a run. Each only changes rows; `lifecycle.advance` and the workers do the rest."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -148,7 +148,7 @@ def accept(data: Data, spider: str, number: int | None = None, revision: int | N
 
 
 def job_for(loaded: LoadedSpider, data: Data | None, typed: str, *, part: bool = False) -> Job:
-    """The job that last fetched a URL, or else the first start job with that URL; see also `Spider.start_at`."""
+    """Return the job that last fetched a URL, or else the first start job with that URL; see `Spider.start_at` too."""
     url = absolute(restored_url(data, loaded.settings.name, typed) if data else typed)
     if url is None:
         raise TrotlineError(f"{typed} is not an http or https URL")
@@ -176,7 +176,7 @@ def _change(data: Data, spider: str, change: Callable[[Run], Run]) -> Run:
 
 
 def _once(change: Callable[[Run | None], Run | None]) -> Callable[[Run | None], Run | None]:
-    """A write that is sent twice loses to itself and is tried again, which must not open a run a second time."""
+    """Wrap a change so that it opens a run only once. A write that is sent twice loses to itself and is tried again."""
     opened = set()
 
     def apply(run: Run | None) -> Run | None:
@@ -197,7 +197,10 @@ def _open(run: Run) -> Run:
 
 
 def _taken_up(run: Run) -> Run:
-    """Seeding again queues nothing twice, picks up a start URL that has been changed, and starts `max_time` anew."""
+    """Return an open run that is set to go on, and to be seeded again if it was running.
+
+    Seeding again queues nothing twice, picks up a start URL that has been changed, and starts `max_time` anew.
+    """
     return replace(run, state="seeding" if run.state == "running" else run.state, deadline=None, suspension=None)
 
 
@@ -236,7 +239,10 @@ def _hosts(engine: Engine, run: Run, loaded: LoadedSpider) -> set[str]:
 
 
 def _take_cookies(engine: Engine, run: Run, loaded: LoadedSpider, cookies: Sequence[Cookie]) -> None:
-    """A browser's export holds every site's cookies. Only those of the spider's own hosts are kept."""
+    """Store the operator's cookies as the spider's session.
+
+    A browser's export holds every site's cookies, so only those of the spider's own hosts are kept.
+    """
     data, login = engine.data, engine.data.logins.get(run.spider) or Login()
     login = replace(login, generation=login.generation + 1, valid=True, fresh_until=0, by_hand=True, storage={})
     hosts = sorted(host for host in _hosts(engine, run, loaded) if loaded.scope.names(host))
@@ -248,6 +254,6 @@ def _take_cookies(engine: Engine, run: Run, loaded: LoadedSpider, cookies: Seque
 
 
 def _cookies_for(loaded: LoadedSpider, host: str, cookies: Sequence[Cookie]) -> list[Cookie]:
-    """A cookie that names no domain, as from a copied header, is for the start hosts."""
+    """Return the cookies for a host. One that names no domain, as from a copied header, is for the start hosts."""
     name = without_port(host) if loaded.scope.is_start(host) else ""
     return for_host(host, (replace(cookie, domain=cookie.domain or name) for cookie in cookies))

@@ -1,4 +1,4 @@
-"""Making one store hold what another has of a spider. Only what differs is written, so a copy can be made again."""
+"""Copying a spider's data to another store. Only what differs is written, so a copy can be made again."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -30,9 +30,10 @@ def copy(
     overwrite: bool = False,
     on_progress: Callable[[Mapping[str, int]], None] = lambda _: None,
 ) -> dict[str, int]:
-    """Gives how many `rows`, `blobs` and `bytes` it wrote, and the `missing_bytes` that the source has lost.
+    """Copy a spider's data from one store to another.
 
-    The target's agenda shows the spider only once all else is there. The source is only read.
+    Return how many `rows`, `blobs` and `bytes` were written, and the `missing_bytes` that the source has lost.
+    The spider appears in the target's current runs only once all else is there. The source is only read.
     """
     run = source.current_runs.get(spider)
     if run is None or not run.number:
@@ -67,7 +68,7 @@ def _is_earlier_state(seen: Run, run: Run, source: Data) -> bool:
 
 
 def _version(run: Run) -> object:
-    """Whatever changes a spider's data starts a run or a data version."""
+    """Return a value that identifies the state of a spider's data. Any change starts a run or a data version."""
     return run.number, run.started, run.data_version, run.result.finished
 
 
@@ -111,7 +112,10 @@ class _Copier:
                 target.store.add(name, totals)
 
     def blobs(self) -> None:
-        """After the rows that claim the files, which keep another spider's `drop` from deleting them."""
+        """Copy the spider's blobs and files.
+
+        This comes after the rows that refer to the files, which keep another spider's `drop` from deleting them.
+        """
         source = self._source
         for folder in inventory.blob_folders(self._spider):
             self._bring(folder, dict(source.store.blobs(folder)))
@@ -131,9 +135,7 @@ class _Copier:
             target.logins.put({spider: account})
         else:
             target.logins.delete([spider])
-        target.alert_states.update(
-            spider, lambda alert_state: replace(alert_state or AlertState(), copied=self._run.number)
-        )
+        target.alert_states.update(spider, lambda state: replace(state or AlertState(), copied=self._run.number))
         self._step()
         # Its events are the source's to publish.
         target.current_runs.update(spider, lambda row: replace(self._run, events=[]) if row == self._stand_in else None)
@@ -147,7 +149,10 @@ class _Copier:
             self._step(blobs=len(names), bytes=sum(blobs[name] for name in names))
 
     def _step(self, **amounts: int) -> None:
-        """A stack has no lock to hold, so both sides are watched."""
+        """Report progress, and raise if another command has changed either store.
+
+        A stack has no lock to prevent that.
+        """
         self.counts.update(amounts)
         self._on_progress(self.counts)
         latest = self._source.current_runs.get(self._spider)

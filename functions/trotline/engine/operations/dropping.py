@@ -1,4 +1,4 @@
-"""Deleting all that a store holds of a spider. Its row in the agenda goes last, so a drop can be taken up again."""
+"""Deleting all of a spider's data. Its row in the current runs goes last, so that a drop can be taken up again."""
 
 from collections.abc import Collection
 from typing import Literal
@@ -14,10 +14,13 @@ _IN_MEMORY = 8
 
 
 def drop(data: Data, seen: Run, now: float) -> int:
-    """`seen` is the spider's latest run, which nobody may be at work on. Gives how many files others still have."""
+    """Delete a spider's data, and return how many of its files were kept for other spiders.
+
+    `seen` is the spider's latest run, which nobody may be at work on.
+    """
     spider, store, kept = seen.spider, data.store, 0
     set_aside(data, spider, seen, "drop", now)
-    # Blobs go first: on a full disk that makes room for deleting the rows.
+    # Blobs go first: on a full disk that frees space for deleting the rows.
     for folder in inventory.blob_folders(spider):
         for blobs in chunks_of(store.blobs(folder), 1000):
             store.delete_blobs([name for name, _ in blobs])
@@ -48,22 +51,22 @@ def set_aside(data: Data, spider: str, seen: Run | None, purpose: Literal["copy"
 
 
 def release_files(data: Data, spider: str, hashes: Collection[str]) -> int:
-    """Delete those of the files that no other spider has, and give the number of the rest."""
+    """Delete those of the files that no other spider has, and return the number of the rest."""
     others = [run for name, run in data.current_runs.items() if name != spider and run.unfinished != "drop"]
 
-    def claimed(among: Collection[str]) -> set[str]:
+    def in_use(among: Collection[str]) -> set[str]:
         return {sha256 for run in others for sha256 in data.files(run.spider).get_many(among)}
 
-    free = set(hashes) - claimed(hashes)
+    free = set(hashes) - in_use(hashes)
     if not any(run.is_open or run.unfinished for run in others):
         data.store.delete_blobs([file_blob(sha256) for sha256 in free])
         return len(hashes) - len(free)
-    # A crawl claims a file and then stores it. If it did both between the look and the deletion, the file is put back.
+    # A crawl records a file and then stores it. If it did both between the look and the deletion, the file is put back.
     folders = {file_blob(sha256).rpartition("/")[0] for sha256 in free}
     there = {name for folder in folders for name, _ in data.store.blobs(folder)}
     for some in chunks_of((sha256 for sha256 in free if file_blob(sha256) in there), _IN_MEMORY):
         contents = {file_blob(sha256): data.store.get_blob(file_blob(sha256)) for sha256 in some}
         data.store.delete_blobs(contents)
-        for sha256 in claimed(some):
+        for sha256 in in_use(some):
             data.store.put_blob(file_blob(sha256), contents[file_blob(sha256)])
     return len(hashes) - len(free)

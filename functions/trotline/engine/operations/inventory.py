@@ -13,7 +13,10 @@ _BLOB_KINDS = ("archive", "claims", "history", "videos")
 
 
 def tables(data: Data, spider: str) -> list[Table[Any]]:
-    """Its own partitions. Each comes before the one whose rows name it, so that half of them can be found again."""
+    """Return a spider's own partitions.
+
+    Each comes before the one whose rows name it, so that the rest can be found again after an interruption.
+    """
     limits = dict.fromkeys(key.partition("/")[2] for key, _ in data.quotas(spider).items())
     plain = (
         *(data.host_queues, data.seen, data.pages, data.requests, data.roll, data.changed, data.files),
@@ -39,35 +42,44 @@ def tables(data: Data, spider: str) -> list[Table[Any]]:
 
 
 def shared_rows(data: Data, spider: str) -> list[tuple[Table[Any], str]]:
-    """Its rows in partitions that all spiders share, apart from the agenda. What is known of a host is nobody's."""
-    leases = [(data.leases, f"{turn}/{spider}") for turn in ("close", "events", "login")]
+    """Return a spider's rows in the partitions that all spiders share, apart from the current runs.
+
+    What is known of a host belongs to no spider.
+    """
+    leases = [(data.leases, f"{lease}/{spider}") for lease in ("close", "events", "login")]
     return [(data.healthy, spider), (data.logins, spider), (data.alert_states, spider), *leases]
 
 
 def counter_sets(data: Data, spider: str) -> list[str]:
-    """With that of the run after the last one to have ended."""
+    """Return the names of a spider's counter sets, including that of the run after the last one to have ended."""
     last = max((run.number for _, run in data.runs(spider).items()), default=0)
     return [sizes(spider), *(f"{spider}/{number}" for number in range(1, last + 2))]
 
 
 def refuse_twin(data: Data, spider: str) -> None:
-    """For a spider that is new to a store. On a disk that ignores case, two such would share their folders."""
+    """Refuse a new spider whose name differs from a stored one's only by case.
+
+    On a disk that ignores case, the two would share their folders.
+    """
     for other, _ in data.current_runs.items():
         if other != spider and other.casefold() == spider.casefold():
             raise TrotlineError(f"the store has a spider named {other}, and {spider} must differ by more than its case")
 
 
 def blob_folders(spider: str) -> list[str]:
-    """Its files are not among these: they are stored by hash, for every spider that has them."""
+    """Return a spider's blob folders.
+
+    Its files are not in them: they are stored by hash, for every spider that has them.
+    """
     return [f"{kind}/{spider}" for kind in _BLOB_KINDS]
 
 
 def stored(data: Data, run: Run) -> Record:
-    """How much the spider stores, from totals that are kept up anyway. Rows are counted whenever a run ends."""
+    """Return how much a spider stores, from totals that are kept up anyway. Rows are counted whenever a run ends."""
     ended = (data.last_ended(run) or Run(run.spider, 0, "done", 0, 0)) if run.is_open else run
     totals = data.store.counts(sizes(run.spider))
     return {
-        "entities": sum(entity_counts.stored for entity_counts in ended.result.stats.entities.values()),
+        "entities": sum(counts.stored for counts in ended.result.stats.entities.values()),
         "files": totals.get("file_count", 0),
         "bytes": {"rows": ended.result.row_bytes} | {kind: totals.get(kind, 0) for kind in (*_BLOB_KINDS, "files")},
     }

@@ -8,7 +8,7 @@ FLAGS = {"headers": "--user-agent", "api": "--api", "render": "--render", "robot
 
 
 def of_open_run(latest: Run | None) -> dict[str, Any]:
-    """Give the options that a run goes on with when `crawl` takes it up."""
+    """Return the options that a run goes on with when `crawl` takes it up."""
     return (
         {name: value for name, value in latest.spec.options.items() if name in FLAGS}
         if latest and latest.is_open
@@ -17,7 +17,7 @@ def of_open_run(latest: Run | None) -> dict[str, Any]:
 
 
 def of_url(latest: Run) -> dict[str, Any]:
-    """Give the options that a URL's spider has when it is asked for by name, since it has no file to hold them.
+    """Return the options that a URL's spider has when it is asked for by name, since it has no file to hold them.
 
     A new run never ignores robots.txt unless it is told to.
     """

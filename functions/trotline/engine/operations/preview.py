@@ -1,4 +1,4 @@
-"""What `accept` would publish. It is found by accepting the run in a scratch layer over the store, so the two agree."""
+"""A preview of what `accept` would publish. It accepts the run in a scratch layer over the store, so the two agree."""
 
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
@@ -18,7 +18,7 @@ _UNUSED: Any = None  # closing an accepted run needs no queue and no ready spide
 
 
 def accepted(store: Store, spiders: Collection[str]) -> Store:
-    """Give a view of the store in which the latest runs of these spiders have been accepted. The store is only read."""
+    """Return a view of the store in which these spiders' latest runs have been accepted. The store is only read."""
     data = Data(_Scratch(store))
     for spider in spiders:
         control.accept(data, spider)

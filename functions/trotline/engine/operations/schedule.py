@@ -24,11 +24,11 @@ from trotline.engine.storage.data import counters
 _SLACK = 15
 
 Charging = Callable[[str], AbstractContextManager[object]]
-"""Is entered, with the name of a run's counters, around the work for that run."""
+"""A context manager that is entered around the work for a run, with the name of that run's counters."""
 
 
 def next_start(settings: Settings, latest: Run, now: float = math.inf) -> float | None:
-    """When the run after `latest` is due; None for a spider that runs only when asked.
+    """Return when the run after `latest` is due, or None for a spider that runs only when asked.
 
     Nobody knows when a run really was whose times lie in the future, so the next one is due `now`.
     """
@@ -57,7 +57,8 @@ def tick(
     """Send alerts, start the runs that are due, and move the open ones on. This is safe to run twice at once.
 
     One spider's error holds up no other, and is raised at the end. `specs` says where a laptop's spiders are.
-    With `others`, it also sees to the runs of spiders that are not in `spiders`. With `attention`, only to what is due.
+    With `others`, the tick also covers the runs of spiders that are not in `spiders`. With `schedule_cache`, it
+    covers only what is due.
     """
     if schedule_cache:
         seen = schedule_cache.runs(engine, spiders)
@@ -72,13 +73,13 @@ def tick(
         if name in spiders
     }
     # Alerts come first, or a new run could hide how the last one ended.
-    is_told = False
+    all_sent = False
 
-    def review() -> None:
-        nonlocal is_told
-        is_told = alerts.send_due(engine, current_runs, expected)
+    def send_alerts() -> None:
+        nonlocal all_sent
+        all_sent = alerts.send_due(engine, current_runs, expected)
 
-    chores: list[Callable[[], None]] = [review]
+    chores: list[Callable[[], None]] = [send_alerts]
     chores += [
         partial(_see_to, engine, name, spiders.get(name), specs.get(name, RunSpec()), run, charging, schedule_cache)
         for name, run in seen.items()
@@ -91,7 +92,7 @@ def tick(
             errors.append(error)
     if errors:
         raise errors[0]
-    if schedule_cache and is_told:
+    if schedule_cache and all_sent:
         for name, run in current_runs.items():
             if not (run.is_open or run.events):
                 schedule_cache.leave(name, until=expected[name].due if name in expected else None)
@@ -111,7 +112,7 @@ def _see_to(
     if run and run.suspension and run.suspension.by == "login":
         suspension = run.suspension
         if logins.hash_of(name, engine.credentials(name)) not in (None, suspension.password):
-            if schedule_cache:  # its host queues rest for as long as it is held
+            if schedule_cache:  # its host queues are idle for as long as it is suspended
                 invalidate(engine)
                 schedule_cache.idle_until.clear()
             engine.data.current_runs.update(

@@ -1,6 +1,6 @@
 """What a warm scheduler remembers between ticks, so that a tick's work grows with what is due and not what is stored.
 
-A survey of everything still comes after a cold start, after a command, and each quarter of an hour.
+Everything is still read after a cold start, after a command, and each quarter of an hour.
 """
 
 import math
@@ -23,10 +23,13 @@ class ScheduleCache:
         self.idle_until: IdleUntil = {}
 
     def runs(self, engine: Engine, spiders: Collection[str]) -> dict[str, Run | None]:
-        """The latest runs of the spiders to look at, in any order. Each is given again until it is left."""
+        """Return the latest runs of the spiders to look at, in any order.
+
+        Each is returned again until `leave` is called for it.
+        """
         now, current_runs = engine.clock.now(), engine.data.current_runs
-        called = _calls(engine).get("called") or -math.inf
-        if 0 <= now - self._surveyed < SURVEY_EVERY and called + _LONGEST_COMMAND < self._surveyed:
+        invalidated = _meta(engine).get("called") or -math.inf
+        if 0 <= now - self._surveyed < SURVEY_EVERY and invalidated + _LONGEST_COMMAND < self._surveyed:
             names = [name for name, at in self._next_look.items() if at <= now]
             found = current_runs.get_many(names)
         else:
@@ -37,13 +40,17 @@ class ScheduleCache:
         return {name: found.get(name) for name in names}
 
     def leave(self, spider: str, until: float | None) -> None:
+        """Skip a spider until the given time, or with None until everything is next read."""
         self._next_look[spider] = math.inf if until is None else until
 
 
 def invalidate(engine: Engine) -> None:
-    """Have the next ticks survey, in whichever process they run. This comes before a command, so no crash skips it."""
-    _calls(engine).put({"called": engine.clock.now()})
+    """Make the next ticks read everything, in whichever process they run.
+
+    Call this before a command, so that no crash skips it.
+    """
+    _meta(engine).put({"called": engine.clock.now()})
 
 
-def _calls(engine: Engine) -> Table[float]:
+def _meta(engine: Engine) -> Table[float]:
     return Table(engine.data.store, "meta", float)

@@ -24,7 +24,10 @@ _LOGIN_URL = re.compile(r"log-?[io]n|sign-?(?:in|up)|sign_in|register|password",
 
 
 def check(context: RunContext, task: Task) -> Disposition | None:
-    """None if the task may go on to extraction; a page is then ready in `task.page`."""
+    """Return the disposition of a response that is not to be extracted from, or else None.
+
+    With None, the parsed page is ready in `task.page`, unless the job is for a file.
+    """
     response, entry = task.response, task.entry
     assert response is not None
     disposition = _by_status(context, task, response)
@@ -56,7 +59,7 @@ def check(context: RunContext, task: Task) -> Disposition | None:
 
 
 def disposition_of(error: Exception, task: Task) -> Disposition:
-    """What it means when a spider's code raises."""
+    """Return the disposition of a task for which the spider's code raised an error."""
     said = legible(task.without_secrets(str(error)))
     if isinstance(error, Skip):
         return Done("skipped", said or None)
@@ -72,7 +75,10 @@ def disposition_of(error: Exception, task: Task) -> Disposition:
 
 
 def _expects_a_member(loaded: LoadedSpider, task: Task) -> bool:
-    """A spider with a `check` of its own knows better, and a link to the login page is no lost session."""
+    """Whether a login form in place of this page means a lost session.
+
+    A spider with a `check` of its own knows better, and a link to the login page is no lost session.
+    """
     return loaded.logs_in and not loaded.checks and not _LOGIN_URL.search(task.entry.job.url.split("/", 3)[3])
 
 
@@ -109,7 +115,7 @@ def _redirect(context: RunContext, task: Task, response: Response) -> Dispositio
 
 
 def spider_line(error: Exception) -> str:
-    """The innermost line of the spider's own code, if the error passed through any."""
+    """Return the innermost line of the spider's own code that an error passed through, or "" if there is none."""
     frames = traceback.extract_tb(error.__traceback__)
     outside = [frame for frame in frames if not Path(frame.filename).is_relative_to(_TROTLINE)]
     own = [frame for frame in outside if frame.filename == outside[0].filename]

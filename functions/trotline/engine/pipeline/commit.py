@@ -25,11 +25,11 @@ Finished = list[tuple[Task, Done]]
 
 
 def commit(batch: Batch, *, after_crash: bool = False) -> set[HostQueue]:
-    """Gives the host queues that got new rows."""
+    """Store a batch's results, and return the host queues that got new rows."""
     context, data = batch.context, batch.context.data
     finished = [(task, task.disposition) for task in batch.tasks if isinstance(task.disposition, Done)]
     current = [(task, result) for task, result in finished if task.entry.replay != "old"]
-    # Before anything that holds them can be read.
+    # API keys are noted before anything that contains them can be read.
     api_keys.note(data, context.name, {key for _, result in finished for key in result.api_keys})
     page_rows.archive_responses(batch)
     if not (batch.host_queue.is_archive and "max_items" in context.run.spec.options):  # that was for one crawl only
@@ -88,7 +88,10 @@ def _write_pages(context: RunContext, finished: Finished, rows: list[dict[str, P
             old[task.page_id] = task.before[task.page_id], own[task.page_id]
 
     def beside_published(id: str, stored: PageRow | None) -> PageRow | None:
-        """A second worker with the same job may come after the run has published the first one's output."""
+        """Return a page's new row with the stored row's published output, or None to keep the stored row.
+
+        A second worker with the same job may come after the run has published the first one's output.
+        """
         row = new[id]
         if stored is None:
             return row
@@ -115,7 +118,7 @@ def _found(finished: Finished) -> Iterator[Found]:
 
 
 def _moves(batch: Batch) -> tuple[list[QueuedJob], list[DeadLetter]]:
-    """New rows for the jobs that stay open, and dead letters for those that failed."""
+    """Return new rows for the jobs that stay open, and dead letters for those that failed."""
     now, moves, letters = batch.context.now(), [], []
     for task in batch.tasks:
         entry, disposition = task.entry, task.disposition
@@ -154,7 +157,10 @@ def _stays(task: Task) -> bool:
 
 
 def _kept_keys(batch: Batch, moves: list[QueuedJob]) -> set[str]:
-    """A crash can leave a job's old row beside its new one, and moving the old one again gives the new one's key."""
+    """Return the frontier keys that the commit must not delete.
+
+    A crash can leave a job's old row beside its new one, and moving the old one again gives the new one's key.
+    """
     again = {entry.key for entry in moves if open_jobs.host_queue_of(batch.context.run, entry) == batch.host_queue}
     return again | {task.entry.key for task in batch.tasks if _stays(task)}
 

@@ -1,4 +1,4 @@
-"""The first page of a URL's first run shows which ready spider the site needs."""
+"""The detect stage: choose the ready spider for a URL from the first page of its first run."""
 
 from msgspec.structs import replace
 
@@ -10,7 +10,10 @@ from trotline.engine.model.response import Response, page_of
 
 
 def detect(batch: Batch, task: Task) -> Deferred | None:
-    """Hand the batch to that spider. All of them start with the same job, so the run just goes on."""
+    """Hand the batch to the ready spider that the site's first page calls for.
+
+    All ready spiders start with the same job, so the run just goes on.
+    """
     context, response = batch.context, task.response
     if context.run.spec.kind or not context.run.spec.url or task.entry.depth or response is None:
         return None

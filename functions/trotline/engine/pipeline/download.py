@@ -51,7 +51,7 @@ class Downloader:
         return self._tasks
 
     def fetch(self, task: Task) -> Response | Disposition:
-        """Return a task's response, from the cache or the site, or else its outcome."""
+        """Return a task's response, from the cache or the site, or else its disposition."""
         budget = self._batch.budget
         if budget.is_full and task is not self._tasks[0]:  # every batch gets somewhere
             task.response = None
@@ -62,7 +62,7 @@ class Downloader:
         return answer
 
     def learn(self, task: Task) -> None:
-        """Take in a task's outcome at once, so that a challenge or a lost session stops the batch there."""
+        """Act on a task's disposition at once, so that a challenge or a lost session stops the batch there."""
         fetcher, budget = self._fetcher, self._batch.budget
         if isinstance(task.disposition, Done):
             budget.entities += len(task.disposition.jobs_before)
@@ -77,7 +77,7 @@ class Downloader:
             fetcher.served()
 
     def end(self) -> None:
-        """Revise the outcomes that depend on how the host behaved over the whole batch."""
+        """Revise the dispositions that depend on how the host behaved over the whole batch."""
         fetcher = self._fetcher
         for task in self._tasks:
             if (
@@ -155,7 +155,10 @@ def _obey_robots(batch: Batch, fetcher: HostFetcher, origin: str) -> None:
 
 
 def _confirm_failures(batch: Batch, fetcher: HostFetcher) -> None:
-    """robots.txt has just answered, so a failure in doubt was the page's own, unless an outage was found since."""
+    """Confirm the tasks' unconfirmed failures, now that robots.txt has answered.
+
+    Such a failure was the page's own, unless an outage has been found since.
+    """
     for task in batch.open():
         if task.entry.unconfirmed_failure and task.entry.unconfirmed_failure.at > fetcher.host.down_at:
             task.disposition = task.entry.unconfirmed_failure

@@ -27,27 +27,29 @@ from trotline.engine.util.text import error_text
 _VALUES_SHOWN = 5
 
 _Disagreements = dict[tuple[str, str, str], dict[str, Any]]
-"""(Type, key, field) -> the values that a page's rows with that key give it, by their digests."""
+"""The values that a page's rows with one key give a field: by (type, key, field), and then by digest."""
 
 
 def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Collection[str] = ()) -> Done:
-    """Raises whatever the step raises; nothing that it yielded before then counts.
+    """Run a job's step on its page, and return the claims and jobs that it yields.
+
+    Raises whatever the step raises; nothing that it yielded before then counts.
 
     `secrets`, and what the page's URLs show to be session ids, are taken out wherever they turn up in a value.
     """
     result = Done("parsed", claims={})
     on_links, disagreements = ids_on_links(page, job, loaded.starts), _Disagreements()
     ids = {*secrets, *on_links, *certain_ids(page.url), *certain_ids(page.source)}
-    blank = remover(ids) if ids else None
+    redact = remover(ids) if ids else None
     sessionless = Sessionless(page, secrets, on_links) if secrets or on_links else None
     page = sessionless.page if sessionless else page
     source, url = Source(page, loaded.settings.timezone), canonical_url(page.url)
-    rank = job.step, run, job.identity(), blank(url) if blank else url
+    rank = job.step, run, job.identity(), redact(url) if redact else url
     try:
         # A copy, since the jobs of one `follow` share their arguments and a step might change them.
         for item in _flatten(getattr(loaded.spider, job.step)(page, **plain(job.args))):
             if isinstance(item, Entity):
-                _add_entity(result, item, source, Claim(*rank), blank, disagreements)
+                _add_entity(result, item, source, Claim(*rank), redact, disagreements)
             elif isinstance(item, Follow):
                 _add_jobs(result, loaded, item, page)
             elif isinstance(item, LeftOut):
@@ -63,11 +65,11 @@ def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Colle
     _flag_disagreements(result, disagreements)
     if keys := api_keys.in_jobs([*result.jobs, *files.jobs_for(result)]):
         result.api_keys = api_keys.not_given(keys, job, [page.url, *page.headers.values(), page.source])
-    if blank:
+    if redact:
         for found in result.jobs:
             if sessionless:
                 sessionless.mend(found)
-            if (shown := blank(canonical_url(found.url))) != canonical_url(found.url):
+            if (shown := redact(canonical_url(found.url))) != canonical_url(found.url):
                 found.blanked = shown
     if result.cause is None and page.oddities:
         result.cause = page.oddities[0]
@@ -75,7 +77,7 @@ def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Colle
 
 
 def _flatten(results: Any) -> Any:
-    """A step may also return one result, or nothing."""
+    """Return a step's results as an iterable. A step may also return one result, or nothing."""
     return () if results is None else (results,) if isinstance(results, Entity | Follow | Roll | LeftOut) else results
 
 
@@ -92,14 +94,14 @@ def _add_entity(
     entity: Entity,
     source: Source,
     claim: Claim,
-    blank: Callable[[Any], Any] | None,
+    redact: Callable[[Any], Any] | None,
     disagreements: _Disagreements,
 ) -> None:
     kind, fields = type_of(type(entity)), fields_of(type(entity))
     _filled(entity, source, claim)
-    if blank:
-        claim.values = blank(claim.values)
-        claim.flags = {name: Flag(*blank([flag.raw, flag.cause])) for name, flag in claim.flags.items()}
+    if redact:
+        claim.values = redact(claim.values)
+        claim.flags = {name: Flag(*redact([flag.raw, flag.cause])) for name, flag in claim.flags.items()}
     keys = [name for name, field in fields.items() if field.key]
     if bad := next((name for name in keys if name not in claim.values), None):
         # There is nowhere to keep a flag, so the page carries the fault. Its other entities and links are good.
@@ -121,7 +123,10 @@ def _add_entity(
 
 
 def _flag_disagreements(result: Done, disagreements: _Disagreements) -> None:
-    """The last row's value stands beside the flag, which holds the first few of them."""
+    """Flag each field to which rows with one key give different values.
+
+    The last row's value stands beside the flag, which holds the first few of them.
+    """
     for (kind, key, name), values in disagreements.items():
         keys = ", ".join(each.name for each in fields_of(result.classes[kind]).values() if each.key)
         cause = f"rows of this page that share a key give {len(values):,} different values; is the key ({keys}) wrong?"

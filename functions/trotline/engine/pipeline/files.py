@@ -23,7 +23,10 @@ def jobs_for(result: Done) -> Iterator[Job]:
 
 
 def identify(job: Job, response: Response) -> Done:
-    """A file is stored whatever it is; one that is not what its field expects counts as missing."""
+    """Return a downloaded file's outcome, with its hash and real type.
+
+    A file is stored whatever it is; one that is not what its field expects counts as missing.
+    """
     file = StoredFile(hashlib.sha256(response.body).hexdigest(), _real_type(response), len(response.body))
     if job.step == ":image" and not file.type.startswith("image/"):
         return Done("missing", f"not an image but {file.type}", file=file)

@@ -18,8 +18,8 @@ def archive_responses(batch: Batch) -> None:
     context = batch.context
     pack = archive.Pack(context.data, context.name, context.run.number, context.now())
     session_ids, files = _session_ids(batch), dict[str, bytes]()
-    for aside in batch.extra_responses:
-        pack.add(archive.with_secret_spans(aside, session_ids))
+    for extra in batch.extra_responses:
+        pack.add(archive.with_secret_spans(extra, session_ids))
     for task in batch.tasks:
         response, disposition, before = task.response, task.disposition, task.before.get(task.page_id)
         if response is None or task.how != "fetched":
@@ -53,7 +53,10 @@ def archive_responses(batch: Batch) -> None:
 
 
 def _session_ids(batch: Batch) -> set[str]:
-    """Those that its pages showed, and the jar's: an error, a header or robots.txt may show one that no page did."""
+    """Return the session ids that a batch's pages showed, and those in its cookies.
+
+    An error, a header or robots.txt may show one that no page did.
+    """
     context, ids = batch.context, {id for task in batch.tasks for id in task.secrets}
     sent = [*batch.extra_responses, *(task.response for task in batch.tasks if task.response and task.how == "fetched")]
     if sent:
@@ -63,7 +66,7 @@ def _session_ids(batch: Batch) -> set[str]:
 
 
 def ended(context: RunContext, entry: QueuedJob, job: Job, result: Done, before: PageRow | None) -> PageRow:
-    """A job's row with a new outcome, and what the job gave earlier still in place."""
+    """Return a job's page row with a new outcome, and with what the job gave earlier still in place."""
     run = context.run
     row = PageRow(job, run.number, run.revision, result.outcome, entry.depth, result.cause, parent=entry.parent)
     row.unverified, row.dead_at = result.unverified, result.dead_at
@@ -130,7 +133,7 @@ def _stage_claims(context: RunContext, row: PageRow, result: Done, pack: outputs
 
 
 def _stage(context: RunContext, row: PageRow, output: Output) -> bool:
-    """Put an output into its page's row, unless it is what readers see already. Gives whether it was new."""
+    """Put an output into its page's row, unless it is what readers see already. Return whether it was new."""
     row.staged = None
     if row.published and row.published.digest == output.digest:
         return False

@@ -13,7 +13,10 @@ from trotline.engine.model.jobs import Failure, HostQueue, PageRow, QueuedJob
 def prepare(
     context: RunContext, host_queue: HostQueue, keys: Collection[str], shard: Shard, more: Mapping[str, QueuedJob]
 ) -> Batch:
-    """A message whose row is gone has been dealt with, and makes no task. `more` are rows that were just read."""
+    """Build the batch of tasks for these keys of a host queue, and for `more`, which are rows that were just read.
+
+    A message whose row is gone has been dealt with, and makes no task.
+    """
     rows = {**more, **context.data.frontier(host_queue).get_many([key for key in keys if key not in more])}
     entries = [rows[key] for key in sorted(rows)]
     page_ids = [

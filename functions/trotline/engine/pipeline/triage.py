@@ -13,7 +13,7 @@ _CRASHES_ALLOWED = 3  # whatever `retries` says, since Ctrl-C and deployments lo
 
 
 def triage(context: RunContext, letter: DeadLetter) -> HostQueue:
-    """Gives the host queue that the job is now in, or was in last."""
+    """Queue a dead letter's job again, or give it up. Return the host queue that it is now in, or was in last."""
     data, host_queue = context.data, letter.host_queue
     entry = data.frontier(host_queue).get(letter.key)
     if entry is None:

@@ -30,11 +30,11 @@ def work(
     redelivered: bool = False,
     further: Callable[[RunContext], Mapping[str, QueuedJob]] = lambda _: {},
 ) -> bool:
-    """Deal with these rows of a host queue: when this returns, each is gone or has been moved.
+    """Process these rows of a host queue: when this returns, each is gone or has been moved.
 
     The `further` rows join the batch, and those of them that it does not get to stay as they are.
 
-    Gives whether the run may now be over, and so is worth `runs.advance`.
+    Return whether the run may now be over, and so is worth a call of `lifecycle.advance`.
     """
     context = lifecycle.context_of(engine, host_queue)
     if context is None:
@@ -60,7 +60,7 @@ def work(
 
 
 def take_dead_letter(engine: Engine, letter: DeadLetter) -> bool:
-    """Gives whether the run may now be over."""
+    """Triage a dead letter, and return whether its run may now be over."""
     context = lifecycle.context_of(engine, letter.host_queue)
     return context is not None and _carry_on(context, letter.host_queue, {letter.host_queue, triage(context, letter)})
 

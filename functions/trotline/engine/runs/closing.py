@@ -35,7 +35,7 @@ _CHUNK = 250
 
 
 def close(engine: Engine, spider: str) -> bool:
-    """False if another worker is at it."""
+    """Close a spider's run as far as time allows. Return False if another worker is closing it."""
     with engine.lease(f"close/{spider}") as mine:
         closer = None
         while mine and engine.has_time() and (run := engine.data.current_runs.get(spider)) and run.state == "closing":
@@ -54,7 +54,10 @@ def close(engine: Engine, spider: str) -> bool:
 
 
 def send_events(engine: Engine, spider: str) -> None:
-    """An event is stored with the end of its run, and struck off once sent: a crash can repeat it but not lose it."""
+    """Publish the events that were stored with the end of a spider's run.
+
+    Each is removed once it is sent, so a crash can repeat it but not lose it.
+    """
     with engine.lease(f"events/{spider}") as mine:
         run = engine.data.current_runs.get(spider) if mine else None
         if run is None:
@@ -67,7 +70,7 @@ def send_events(engine: Engine, spider: str) -> None:
 
 
 class _Closer:
-    """Takes the steps of one phase of closing, and remembers what they look up."""
+    """One phase of closing a run, with a cache of what its steps look up."""
 
     def __init__(self, engine: Engine, run: Run) -> None:
         self.phase = run.closing.phase
@@ -78,7 +81,7 @@ class _Closer:
         self._shields, self._sweep = Shields(engine.data, run), Sweep(engine.data, run, self._change)
 
     def step(self, run: Run) -> Changes:
-        """Deal with one chunk of rows, and give what that changes in the run besides its result."""
+        """Process one chunk of rows, and return what that changes in the run besides its result."""
         match run.closing.phase:
             case "count":
                 return self._count(run) or self._after_count(run)
@@ -121,7 +124,7 @@ class _Closer:
         return changes
 
     def _shield(self, run: Run) -> Changes | None:
-        """Go through the pages until that shields no more of them."""
+        """Extend the shields over one chunk of pages. Passes are repeated until one shields no more pages."""
 
         def extend(pages: Mapping[str, PageRow]) -> None:
             run.result.stats.shields_grew |= self._shields.extend(pages)
@@ -145,7 +148,7 @@ class _Closer:
         return onward
 
     def _compare(self, run: Run) -> Changes | None:
-        """Compare the sample of the next step that has changed pages. None once there is no such step."""
+        """Compare the sample of the next step that has changed pages. Return None once there is no such step."""
         step = min((step for step, changes in run.result.stats.changes.items() if changes.changed), default=None)
         if step is None or run.result.accepted:
             run.result.stats.changes = {}
@@ -202,7 +205,10 @@ def _to(phase: Phase) -> Changes:
 
 
 def _count_type(data: Data, run: Run) -> Changes | None:
-    """None once the type is counted. One that no run has written since its last census is not read again."""
+    """Count one chunk of the current type's entities, and return None once the type is counted.
+
+    A type that no run has written since it was last counted is not read again.
+    """
     counted, found = data.counted(run.spider), problem_index.ProblemIndex()
     if not run.closing.cursor and (known := counted.get(run.closing.type)) and known.data_version < run.counts_from:
         run.result.stats.entities[run.closing.type] = EntityCounts(known.stored)
@@ -210,11 +216,11 @@ def _count_type(data: Data, run: Run) -> Changes | None:
         return None
     onward = _walk(run, data.entities(run.spider, run.closing.type), partial(counting.count_entities, run, found))
     problem_index.keep(data, run, found)
-    if run.closing.cursor and not onward and not (entity_counts := run.result.stats.entities[run.closing.type]).flagged:
+    if run.closing.cursor and not onward and not (counts := run.result.stats.entities[run.closing.type]).flagged:
         counted.put(
             {
                 run.closing.type: Counted(
-                    run.data_version, entity_counts.stored, run.result.row_bytes - run.closing.bytes_before_type
+                    run.data_version, counts.stored, run.result.row_bytes - run.closing.bytes_before_type
                 )
             }
         )
@@ -229,7 +235,7 @@ def _is_to_be_filmed(engine: Engine, run: Run) -> bool:
 
 
 def _walk(run: Run, table: Table[T], take: Callable[[Mapping[str, T]], object]) -> Changes | None:
-    """Hand the next chunk to `take`. None if it was the last."""
+    """Pass a table's next chunk to `take`. Return the moved cursor, or None if the chunk was the last."""
     rows = table.peek(_CHUNK, run.closing.cursor)
     take(rows)
     if run.closing.phase in ("count", "publish", "entities"):
@@ -270,7 +276,11 @@ def _judge(engine: Engine, run: Run) -> Changes:
 
 
 def _steps_of(engine: Engine, run: Run) -> list[str]:
-    """A run is accepted, and one whose spider has been removed is closed, without the spider's code."""
+    """Return the spider's steps by rank.
+
+    An accepted run, or one whose spider has been removed, is closed without the spider's code and keeps its stored
+    steps.
+    """
     with suppress(SpiderError):
         if not run.result.accepted:
             loaded = engine.context(run).loaded

@@ -45,14 +45,14 @@ def count_roll(run: Run, roll: Mapping[str, int]) -> None:
 
 
 def count_entities(run: Run, problems: ProblemIndex, entities: Mapping[str, EntityRow]) -> None:
-    """Add a chunk of the entities of `run.type` to the run's counts."""
+    """Add a chunk of the entities of `run.closing.type` to the run's counts."""
     for key, entity in entities.items():
-        entity_counts = run.result.stats.entities.setdefault(run.closing.type, EntityCounts())
-        _count_entity(entity_counts, entity, run.counts_from)
+        counts = run.result.stats.entities.setdefault(run.closing.type, EntityCounts())
+        _count_entity(counts, entity, run.counts_from)
         if run.data_version in (entity.data_version, entity.earlier and entity.earlier[-1].data_version):
             problems.changed.append(key)
         if not entity.gone and flags_of(entity):
-            entity_counts.flagged += 1
+            counts.flagged += 1
             problems.note_entity(run.closing.type, key, entity)
 
 
@@ -81,18 +81,18 @@ def _count_page(run: Run, id: str, page: PageRow) -> None:
             sampling.note(run, id, page)
 
 
-def _count_entity(entity_counts: EntityCounts, entity: EntityRow, since: int) -> None:
+def _count_entity(counts: EntityCounts, entity: EntityRow, since: int) -> None:
     was_gone = next(
         (each.value for each in entity.earlier if each.name == GONE and each.data_version >= since), entity.gone
     )
     if entity.gone:
-        entity_counts.gone += not was_gone and entity.first_data_version < since
+        counts.gone += not was_gone and entity.first_data_version < since
         return
-    entity_counts.stored += 1
+    counts.stored += 1
     if was_gone or entity.first_data_version >= since:
-        entity_counts.new += 1
+        counts.new += 1
     elif entity.data_version >= since and not _is_as_it_was(entity, since):
-        entity_counts.changed += 1
+        counts.changed += 1
 
 
 def _is_as_it_was(entity: EntityRow, since: int) -> bool:
@@ -155,6 +155,6 @@ def _add_yields(stats: RunStats, step: str, output: Output) -> None:
 
 
 def _names(output: Output | None) -> set[str]:
-    """Each `type` and `type.field` that an output gives."""
+    """Return each `type` and `type.field` that an output gives."""
     filled = output.filled if output else {}
     return {*filled, *(f"{kind}.{name}" for kind, counts in filled.items() for name in counts if counts[name])}

@@ -23,12 +23,12 @@ SUBJECTS = {
 
 
 def after_run(run: Run) -> Incident | None:
-    """One trouble for a run that has ended, however many things went wrong in it."""
+    """Return the one incident of a run that has ended, however many things went wrong in it, or None if all is well."""
     by_hand = {name: value for name, value in run.spec.options.items() if name.startswith("max_")}
     scope = digest((by_hand, run.spec.only))
     if run.result.verdict in ("suspect", "incomplete"):
         return replace(_incident_in(run), run=run.number, scope=scope)
-    # A look at less of the site than showed the trouble does not show that all is well again.
+    # A look at less of the site than showed the incident does not show that all is well again.
     before = run.incident
     is_less = run.result.verdict == "limited" and (by_hand or run.spec.only)
     is_same = before and (before.run == run.number or before.scope == scope)
@@ -75,7 +75,7 @@ def of_open_run(data: Data, run: Run) -> Incident | None:
 
 
 def next_url(data: Data, run: Run) -> list[str]:
-    """A line with a URL that the run has still to fetch, if it has one; on a paused host, if there is such."""
+    """Return a line with a URL that the run has still to fetch, if there is one. A paused host is preferred."""
     for host_queue in sorted(data.host_queues_of(run), key=lambda host_queue: host_queue.host not in run.paused):
         for entry in data.frontier(host_queue).first(1).values():
             return [f"  next is {entry.job.label[:500]}"]

@@ -23,7 +23,7 @@ _CHUNK = 500
 _SOON = 90  # by when the next tick will have come
 
 IdleUntil = dict[HostQueueRow, float]
-"""Until when host queues have nothing due, as long as no job is put into them. A tick then passes them over."""
+"""The time until which each host queue has nothing due, unless a job is put into it. A tick skips it until then."""
 
 
 def next_run(engine: Engine, latest: Run | None, spider: str, spec: RunSpec, now: float) -> Run:
@@ -51,7 +51,7 @@ def next_run(engine: Engine, latest: Run | None, spider: str, spec: RunSpec, now
 
 
 def context_of(engine: Engine, host_queue: HostQueue) -> RunContext | None:
-    """The run that a host queue belongs to, if it can still be worked on."""
+    """Return the context of the run that a host queue belongs to, or None if that run can no longer be worked on."""
     run = engine.data.current_runs.get(host_queue.spider)
     if run is None or run.number != host_queue.run or run.state in ("closing", "done"):
         return None
@@ -64,9 +64,9 @@ def context_of(engine: Engine, host_queue: HostQueue) -> RunContext | None:
 def advance(
     engine: Engine, spider: str, *, offer: bool = False, sample: bool = True, idle_until: IdleUntil | None = None
 ) -> Run | None:
-    """Move a spider's run on as far as time allows, and give it as it then is.
+    """Move a spider's run on as far as time allows, and return it as it then is.
 
-    `offer` wakes every host queue. `sample` notes the run's counters for its charts, which ticks do and workers need not.
+    `offer` wakes every host queue. `sample` records the run's counters for its charts, which only ticks need to do.
     """
     while (run := engine.data.current_runs.get(spider)) and run.is_open and engine.has_time():
         if run.state == "closing":
@@ -133,7 +133,7 @@ def _requeue(context: RunContext) -> None:
 
 
 def _index_and_set_aside(context: RunContext, pages: Mapping[str, PageRow]) -> Collection[str]:
-    """Note each page by its request. Gives the jobs that fit no step any more, which leave the run."""
+    """Index each page by its request. Return the jobs that fit no step any more, which leave the run."""
     asked = {id: page for id, page in pages.items() if not page.job.is_file and page.outcome != "unfetched"}
     latest = {
         page.job.request_identity(): Latest(id, page.run)
@@ -160,7 +160,10 @@ def _is_due_again(run: Run, page: PageRow, is_own: bool) -> bool:
 
 
 def _is_over(context: RunContext, offer: bool, sample: bool, idle_until: IdleUntil | None) -> bool:
-    """Every host queue was found empty, and no worker committed in the meantime: it could have filled one already seen."""
+    """Whether every host queue was found empty, and no worker committed in the meantime.
+
+    A commit could have filled a host queue that had already been checked.
+    """
     data, name = context.data, counters(context.run)
     counts, empty = data.store.counts(name), True
     if offer or sample:
@@ -198,6 +201,9 @@ def _is_idle(context: RunContext, row: HostQueueRow, idle_until: IdleUntil) -> b
 
 
 def _heed_pause(context: RunContext, host_queue: HostQueue, host: Host | None) -> None:
-    """Another spider may have met it, and no worker of this run comes to the host until it is over."""
+    """Record a host's pause in the run.
+
+    Another spider may have caused the pause, and no worker of this run comes to the host until it is over.
+    """
     if host and host_queue.host not in context.run.paused:
         backoff.tell_the_run(context, host_queue, host)

@@ -25,7 +25,7 @@ LOST = "what was read from it has been lost from the store"
 def publish_pages(data: Data, run: Run, change: Change, shields: Shields, pages: Pages) -> Pages:
     """Publish the outputs that the run staged for these pages, and retire those that are no more.
 
-    Gives the pages whose staged outputs could not be read, which have now failed.
+    Return the pages whose staged outputs could not be read, which have now failed.
     """
     due = {id: page for id, page in pages.items() if run.has_staged(page) or (change.removes and run.misses(page))}
     largest = max((page.staged.place.length for page in due.values() if page.staged and page.staged.place), default=1)
@@ -34,7 +34,10 @@ def publish_pages(data: Data, run: Run, change: Change, shields: Shields, pages:
 
 
 def _publish(data: Data, run: Run, change: Change, shields: Shields, pages: Pages) -> Pages:
-    """The entities are written first, so that a page's row goes on saying what is left to do."""
+    """Publish one chunk of pages, and return those whose outputs are lost.
+
+    The entities are written first, so that a page's row goes on saying what is left to do.
+    """
     staged = {id: page.staged for id, page in pages.items() if page.staged and run.has_staged(page)}
     contents, writer = outputs.read(data, staged), Writer(data, run.spider, change)
     lost = {id for id, output in staged.items() if output.place and id not in contents}

@@ -1,4 +1,4 @@
-"""What lies behind a page that a run did not get to see: it failed, could not be parsed, or was forbidden.
+"""Protecting what lies behind a page that a run did not see, because it failed, was unparsed or was forbidden.
 
 Such a page keeps its own entities, and those of the pages that it led to and that the run did not reach another way.
 """
@@ -22,7 +22,10 @@ class Shields:
         self._known: dict[str, Outcome | None] = {}
 
     def cause(self, id: str, page: PageRow) -> Outcome | None:
-        """Give the outcome of the unseen page that this one is, or lies behind. None means that nothing shields it."""
+        """Return the outcome of the unseen page that this one is, or lies behind.
+
+        None means that nothing shields it.
+        """
         way, step, cause = {id: None}, page, None
         while not self._run.reached(step):
             if cause := self._unseen_requests.get(step.job.request_identity()):
@@ -39,7 +42,7 @@ class Shields:
         return cause
 
     def extend(self, pages: Mapping[str, PageRow]) -> bool:
-        """Shield the pages that these shielded ones link to, and give whether there were any.
+        """Shield the pages that these shielded ones link to, and return whether there were any.
 
         A page's `parent` is only the first page that led to it, so it is pointed at a shielded one that does too.
         """
@@ -59,7 +62,10 @@ class Shields:
 
     @cached_property
     def _unseen_requests(self) -> dict[str, Outcome]:
-        """The requests of unseen jobs that are new. With another step or other arguments, an old page is a new job."""
+        """The outcomes of unseen jobs that are new, by request.
+
+        With another step or other arguments, an old page is a new job.
+        """
         return {
             page.job.request_identity(): page.outcome
             for _, page in problem_index.noted_pages(self._data, self._run.spider, "errors")
