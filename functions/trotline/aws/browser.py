@@ -63,14 +63,14 @@ class BrowserFunction:
     def missing(self) -> str | None:
         return None if self._name else _NO_FUNCTION
 
-    def render(self, request: "RenderRequest") -> "Rendered":
+    def render(self, render_request: "RenderRequest") -> "Rendered":
         """Render a page in the browser function.
 
         Raises `Defer` if Lambda throttles the call, which is not the page's fault.
         """
         from trotline.engine.model.render import Rendered
 
-        reply = self._invoke("render", request)
+        reply = self._invoke("render", render_request)
         if isinstance(reply, str):
             return Rendered(failure=reply)
         result: Rendered = self._parcels.unwrap(reply, Rendered)

@@ -12,7 +12,7 @@ from trotline.aws.prices import LOG_BYTES, MONTH, Usage, read_units, write_units
 from trotline.engine.model.runs import Run
 from trotline.engine.operations import inventory
 from trotline.engine.operations.schedule import next_start
-from trotline.engine.operations.schedule_cache import SURVEY_EVERY
+from trotline.engine.operations.schedule_cache import REFRESH_EVERY
 from trotline.engine.storage.data import Data, counters
 from trotline.engine.storage.table import Table
 
@@ -87,7 +87,7 @@ def of_idle_stack(spiders: int) -> Usage:
         "arm64": ticks * 100 * MEGABYTES,
         "invocations": ticks,
         # A tick that refills the schedule cache reads each spider's run and alert state.
-        "reads": ticks + MONTH / SURVEY_EVERY * (1 + 1.5 * spiders),
+        "reads": ticks + MONTH / REFRESH_EVERY * (1 + 1.5 * spiders),
         # Lambda keeps five polls of 20 s open on each of two queues, and a tick asks whether one is empty.
         "sqs": 2 * 5 * MONTH / 20 + ticks,
         "kms": MONTH / 300,  # DynamoDB keeps the table's key for five minutes

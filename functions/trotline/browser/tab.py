@@ -173,7 +173,7 @@ class _Tab:
         if not (found and document and (url := absolute(found[0]))):
             return unfinished or "the page ended at something that is no web page"
         await self._shoot(self._doing or next(reversed(render_request.actions), None))
-        if render_request.roams:
+        if render_request.may_leave_host:
             result.storage = {origin_of(url): await self._window.run("function () { return {...localStorage} }") or {}}
         body = found[1].encode()
         headers = {name: value for name, value in document.headers.items() if name not in _OF_THE_SHELL}

@@ -142,9 +142,9 @@ class Traffic:
                 self.notes.setdefault(BY_ROBOTS, url)
             return not is_barred
         # Another host's delay and robots.txt are known only to that host's own workers.
-        may_go = self.scope.allows_redirect(url) if render_request.roams else is_here and not is_barred
+        may_go = self.scope.allows_redirect(url) if render_request.may_leave_host else is_here and not is_barred
         if is_main and not may_go:
-            is_plain = request.method == "GET" or render_request.roams
+            is_plain = request.method == "GET" or render_request.may_leave_host
             self.end(
                 _redirect(render_request, url)
                 if is_plain

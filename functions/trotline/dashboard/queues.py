@@ -1,6 +1,6 @@
-"""Failures and the review queue, by cause. They come from the leads that a run left as it closed.
+"""Failures and the review queue, by cause. They come from the problem index that a run wrote as it closed.
 
-An open run has left none yet, so its rows are searched, a bounded number for each request.
+An open run has written none yet, so its rows are searched, a bounded number for each request.
 """
 
 import threading

@@ -35,7 +35,7 @@ class Reader:
         runs = dict(self.data.current_runs.items())
         names = list(runs)
         if spider in names or (spider is None and len(names) == 1):
-            runs[spider or names[0]].check_whole()
+            runs[spider or names[0]].check_complete()
             return spider or names[0]
         for name, run in runs.items():
             if spider and run.spec.url and run.spec.url == absolute(spider):

@@ -24,7 +24,7 @@ from trotline.local.store import LocalStore
 _offered: set[HostQueue] = set()
 
 
-class Cores:
+class ProcessPool:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._pool = ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), initializer=_begin)

@@ -30,7 +30,7 @@ from trotline.local.reloading import Spiders
 from trotline.local.store import LocalStore
 
 if TYPE_CHECKING:
-    from trotline.local.process_pool import Cores
+    from trotline.local.process_pool import ProcessPool
 
 _MOST_HOSTS = 64
 _ARCHIVE_BATCH = 64
@@ -67,7 +67,7 @@ class Runner:
         self._busy: set[HostQueue] = set()
         self._inherited: set[HostQueue] = set()
         self._archive_only = False
-        self._cores: Cores | None = None
+        self._pool: ProcessPool | None = None
         self._ticked = math.inf
 
     def __enter__(self) -> Self:
@@ -191,7 +191,7 @@ class Runner:
             ):
                 continue
             outlook = open_jobs.outlook(
-                context, host_queue, _ARCHIVE_BATCH if host_queue.is_archive else open_jobs.most_in_hand(context)
+                context, host_queue, _ARCHIVE_BATCH if host_queue.is_archive else open_jobs.most_in_flight(context)
             )
             if outlook is None:
                 continue
@@ -206,10 +206,10 @@ class Runner:
                 self._look_at[host_queue] = outlook.at
                 continue
             keys = outlook.keys[: max(int(_BATCH_SECONDS / outlook.delay), 1) if outlook.delay else None]
-            if host_queue.is_archive and len(keys) >= _ARCHIVE_BATCH and self._cores is None:
-                from trotline.local.process_pool import Cores
+            if host_queue.is_archive and len(keys) >= _ARCHIVE_BATCH and self._pool is None:
+                from trotline.local.process_pool import ProcessPool
 
-                self._cores = Cores(self._folder)
+                self._pool = ProcessPool(self._folder)
             self._busy.add(host_queue)
             taken.add(_lock_of(host_queue))
             threading.Thread(target=self._work, args=(host_queue, keys), daemon=True).start()
@@ -221,8 +221,8 @@ class Runner:
         try:
             with locked(self._folder, _lock_of(host_queue)):
                 offered = (
-                    self._cores.work(host_queue, keys)
-                    if host_queue.is_archive and self._cores and not redelivered
+                    self._pool.work(host_queue, keys)
+                    if host_queue.is_archive and self._pool and not redelivered
                     else None
                 )
                 if offered is None:
@@ -241,8 +241,8 @@ class Runner:
         while self._busy and clock.now() < until:
             with suppress(Exception):
                 self._hear(until - clock.now())
-        if self._cores:
-            self._cores.close()
+        if self._pool:
+            self._pool.close()
 
 
 def _lock_of(host_queue: HostQueue) -> str:

@@ -23,7 +23,7 @@ from trotline.engine.operations import control, inventory
 from trotline.engine.operations.copying import copy
 from trotline.engine.operations.dropping import drop
 from trotline.engine.operations.schedule import tick
-from trotline.engine.operations.schedule_cache import SURVEY_EVERY
+from trotline.engine.operations.schedule_cache import REFRESH_EVERY
 from trotline.engine.query import review
 from trotline.engine.storage import format1
 from trotline.engine.storage.data import Data, file_blob
@@ -158,7 +158,7 @@ def test_a_stacks_schedule_goes_on_from_a_copy_and_starts_over_after_a_drop(flee
     assert (stack.reader.run().number, stack.reader.run().result.verdict, books.sent) == (2, "complete", 0)
     assert stack.alerts() == []
     dropped(data)
-    stack.clock.sleep(SURVEY_EVERY)
+    stack.clock.sleep(REFRESH_EVERY)
     stack.settle()
     assert (stack.reader.run().number, len(list(stack.reader.entities()))) == (1, 2)
 

@@ -60,7 +60,7 @@ def test_a_run_that_another_process_opens_is_seen_at_once_or_else_by_the_next_su
     assert fleet.reader.run("told").state == "running"
     next_tick(300)
     control.crawl(fleet.engine, "untold", {})
-    next_tick(schedule_cache.SURVEY_EVERY)
+    next_tick(schedule_cache.REFRESH_EVERY)
     assert fleet.reader.run("untold").state == "running"
 
 

@@ -233,7 +233,7 @@ class HostFetcher:
     def _record_pause_in_run(self) -> None:
         context, name, host = self._context, self._name, self.host
         if (
-            not backoff.tell_the_run(context, self._batch.host_queue, host)
+            not backoff.record_pause(context, self._batch.host_queue, host)
             and name in context.run.paused
             and not host.consecutive_pauses
         ):

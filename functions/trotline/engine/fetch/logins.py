@@ -19,7 +19,7 @@ from trotline.engine.http import challenges
 from trotline.engine.http.adapter import PrivateAddress
 from trotline.engine.http.client import TransportError
 from trotline.engine.http.cookies import Jars
-from trotline.engine.http.jobs import MOST_HOPS, jobs_of
+from trotline.engine.http.jobs import MOST_REDIRECTS, jobs_of
 from trotline.engine.http.redirects import BrokenRedirect, follow_redirects
 from trotline.engine.http.status import setback_in, status_text
 from trotline.engine.model.hosts import Login
@@ -177,7 +177,7 @@ class Sender:
         if job is None:
             raise SpiderError("a login's request names no web URL")
         try:
-            response = follow_redirects(job, self._fetch, MOST_HOPS)
+            response = follow_redirects(job, self._fetch, MOST_REDIRECTS)
         except BrokenRedirect as error:
             raise SpiderError(f"the login {error}") from None
         if response.unfinished and self._before_form:

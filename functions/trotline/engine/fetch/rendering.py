@@ -86,7 +86,7 @@ def _render(
         origins=sorted(context.loaded.scope.origins),
         own_headers={name: value for name, value in job.headers.items() if name != "content-type"},
         guest=job.guest,
-        roams=is_login,
+        may_leave_host=is_login,
         robots=robots.text if robots else "",
         proxy=settings.proxy,
         max_size=settings.max_size,

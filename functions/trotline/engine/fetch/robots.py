@@ -11,7 +11,7 @@ from trotline.engine.model.hosts import Robots
 from trotline.engine.model.jobs import Defer, Job
 from trotline.engine.model.response import Response
 
-_MOST_HOPS = 5
+_MOST_REDIRECTS = 5
 
 
 def current(batch: Batch, fetcher: HostFetcher, origin: str) -> Robots | None:
@@ -45,7 +45,7 @@ def _ask(batch: Batch, fetcher: HostFetcher, origin: str) -> str:
         return response
 
     try:
-        response = follow_redirects(first, fetch, _MOST_HOPS + 1)
+        response = follow_redirects(first, fetch, _MOST_REDIRECTS + 1)
     except BrokenRedirect:
         return ""  # which counts as having no robots.txt
     except TransportError as error:

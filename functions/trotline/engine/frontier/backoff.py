@@ -1,4 +1,4 @@
-"""How long a host is left alone, and when a run does without it."""
+"""How long a failed job waits and a host is left alone, and when a run does without a host."""
 
 from msgspec.structs import replace
 
@@ -10,7 +10,14 @@ from trotline.engine.query.waits import LONG_WAIT
 from trotline.engine.util.chunks import chunks_of
 
 LONGEST_PAUSE = 6 * 3600
+_LONGEST_RETRY_WAIT = 3600
 _PAUSES_FOR_HOURS = 14  # about three hours of them
+
+
+def retry_wait(context: RunContext, tries: int = 20) -> float:
+    """Return how many seconds a job waits after `tries` earlier failures. The default gives the longest wait."""
+    first = context.settings.retry_after
+    return min(first * 4.0 ** min(tries, 20), max(_LONGEST_RETRY_WAIT, first))
 
 
 def wait_after(context: RunContext, host_queue: HostQueue, host: Host, *, at_length: bool) -> float:
@@ -29,7 +36,7 @@ def is_given_up(context: RunContext, host_queue: HostQueue, host: Host) -> bool:
     return host.paused_until - context.now() > LONG_WAIT and _is_dispensable(context, host_queue, host)
 
 
-def tell_the_run(context: RunContext, host_queue: HostQueue, host: Host) -> bool:
+def record_pause(context: RunContext, host_queue: HostQueue, host: Host) -> bool:
     """Record a host's long pause in the run, where it is shown and alerted on. Return whether there is one."""
     if host.paused_until - context.now() <= LONG_WAIT or is_given_up(context, host_queue, host):
         return False

@@ -105,7 +105,7 @@ def outlook(context: RunContext, host_queue: HostQueue, most: int) -> Outlook | 
     return Outlook(at, {entry.key: entry for entry in entries if entry.due <= horizon}, delay, host)
 
 
-def most_in_hand(context: RunContext) -> int:
+def most_in_flight(context: RunContext) -> int:
     """Return the most rows of one host queue that may be with workers at once.
 
     Fewer would leave the site idle between short batches.
@@ -123,7 +123,7 @@ def purge(context: RunContext, host_queue: HostQueue) -> None:
     The first due rows are left for workers to drop. One may have them in hand, and must commit before the run closes.
     """
     table, now = context.data.frontier(host_queue), micros(context.now())
-    rows = table.first(max(200, most_in_hand(context)))
+    rows = table.first(max(200, most_in_flight(context)))
     entries = [entry for entry in rows.values() if entry.due > now]
     while rows and context.engine.has_time():
         table.delete({entry.key for entry in entries} - run_limits.still_wanted(context, entries))

@@ -7,14 +7,13 @@ from msgspec.structs import replace
 
 from trotline.engine.core.context import Engine, RunContext
 from trotline.engine.frontier import open_jobs
-from trotline.engine.frontier.backoff import LONGEST_PAUSE
+from trotline.engine.frontier.backoff import LONGEST_PAUSE, retry_wait
 from trotline.engine.model.hosts import Host
 from trotline.engine.model.jobs import HostQueue, QueuedJob
 from trotline.engine.model.runs import Run
 from trotline.engine.query.waits import LONG_WAIT
 from trotline.engine.util.chunks import chunks_of
 
-_LONGEST_BACKOFF = 3600
 _CHUNK = 1000
 
 
@@ -61,10 +60,10 @@ def mend_run(context: RunContext) -> None:
 def mend_host_queue(context: RunContext, host_queue: HostQueue) -> bool:
     """Bring forward to now the jobs that are due later than any retry would be. Return whether there were any."""
     table, now = context.data.frontier(host_queue), context.now()
-    backoff = max(_LONGEST_BACKOFF, context.settings.retry_after)
+    longest = retry_wait(context)
 
     def is_early(entry: QueuedJob) -> bool:
-        return is_ahead(entry.due / 1_000_000, now + (backoff if entry.tries or entry.parked else 0))
+        return is_ahead(entry.due / 1_000_000, now + (longest if entry.tries or entry.parked else 0))
 
     due = first = open_jobs.micros(now)
     ahead = table.items(_CHUNK, after=f"{open_jobs.micros(now + LONG_WAIT):016d}")

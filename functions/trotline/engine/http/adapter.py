@@ -19,7 +19,7 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from trotline.authoring.urls import origin_of
 from trotline.engine.http.addresses import is_public
-from trotline.engine.http.raw_response import Answer, TransportError
+from trotline.engine.http.raw_response import RawResponse, TransportError
 
 
 class PrivateAddress(Exception):
@@ -78,7 +78,7 @@ def _addresses_of(name: str, port: int | None, *, guarded: bool) -> list[str]:
 
 
 class _Plain(HTTPConnection):
-    response_class = staticmethod(partial(Answer, exchange.time_left))  # type: ignore[assignment]  # it is only called
+    response_class = staticmethod(partial(RawResponse, exchange.time_left))  # type: ignore[assignment]  # it is only called
 
     def __init__(self, host: str, port: int, **options: Any) -> None:
         super().__init__(host, port, **options)

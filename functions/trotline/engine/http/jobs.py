@@ -14,7 +14,7 @@ from trotline.authoring.urls import host_of, resolver, route_of
 from trotline.engine.model.jobs import Job
 from trotline.engine.privacy.session_ids import after_redirect
 
-MOST_HOPS = 20
+MOST_REDIRECTS = 20
 
 
 def jobs_of(follow: Follow, base: str, *, renders: bool = False) -> Iterator[Job]:
@@ -31,17 +31,21 @@ def jobs_of(follow: Follow, base: str, *, renders: bool = False) -> Iterator[Job
             body = payload[1]
         method = request.method.upper() if request.method else "POST" if payload else "GET"
         stamp = None if request.stamp is None else str(request.stamp)
-        switches = request.html_only, request.optional, request.first, request.refusals, request.guest, request.vital
         job = Job(
             url,
             follow.step,
             follow.args,
-            method,
-            body,
-            headers,
-            stamp,
-            *switches,
-            request.same_as and resolve(request.same_as),
+            method=method,
+            body=body,
+            headers=headers,
+            stamp=stamp,
+            html_only=request.html_only,
+            optional=request.optional,
+            first=request.first,
+            refusals=request.refusals,
+            guest=request.guest,
+            vital=request.vital,
+            same_as=request.same_as and resolve(request.same_as),
         )
         yield _for_browser(job, request) if renders or request.render is not None else job
 

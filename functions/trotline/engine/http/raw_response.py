@@ -49,7 +49,7 @@ class _TimedReader(io.RawIOBase):
         super().close()
 
 
-class Answer(http.client.HTTPResponse):
+class RawResponse(http.client.HTTPResponse):
     def __init__(self, time_left: Callable[[], float], sock: socket.socket, method: str | None = None) -> None:
         super().__init__(cast(socket.socket, _TimedReader(sock, time_left)), method=method)
 

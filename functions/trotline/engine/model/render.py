@@ -28,7 +28,7 @@ class RenderRequest(Struct, kw_only=True):
     own_headers: dict[str, str] = {}
     """The job's own headers."""
     guest: bool = False
-    roams: bool = False
+    may_leave_host: bool = False
     """Whether the browser may go on to the spider's other hosts, as a login does."""
     robots: str = ""
     proxy: str | None = None

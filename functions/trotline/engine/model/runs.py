@@ -48,7 +48,7 @@ class EntityCounts(Row):
     flagged: int = 0
 
 
-class Counted(Row):
+class SavedCounts(Row):
     """The entity counts of a large type with no flags. They stand until one of those entities is written."""
 
     data_version: int = field(name="edition")
@@ -336,7 +336,7 @@ class Run(Row):
     If it is set, the row is a stand-in for a run.
     """
 
-    def check_whole(self) -> None:
+    def check_complete(self) -> None:
         if self.unfinished:
             raise TrotlineError(
                 f"a {self.unfinished} of {self.spider} is under way here, or was interrupted. "

@@ -19,18 +19,25 @@ def tables(data: Data, spider: str) -> list[Table[Any]]:
     """
     limits = dict.fromkeys(key.partition("/")[2] for key, _ in data.quotas(spider).items())
     plain = (
-        *(data.host_queues, data.seen, data.pages, data.requests, data.roll, data.changed, data.files),
-        *(data.staged_types, data.past_types, data.api_keys, data.listings),
-        *(
-            data.types,
-            data.counted,
-            data.removal_candidates,
-            data.quotas,
-            data.cookies,
-            data.samples,
-            data.problem_index,
-            data.runs,
-        ),
+        data.host_queues,
+        data.seen,
+        data.pages,
+        data.requests,
+        data.roll,
+        data.changed,
+        data.files,
+        data.staged_types,
+        data.past_types,
+        data.api_keys,
+        data.listings,
+        data.types,
+        data.counted,
+        data.removal_candidates,
+        data.quotas,
+        data.cookies,
+        data.samples,
+        data.problem_index,
+        data.runs,
     )
     return [
         *(data.frontier(row.host_queue) for _, row in data.host_queues(spider).items()),

@@ -12,7 +12,7 @@ from trotline.engine.model.runs import Run
 from trotline.engine.runs.lifecycle import IdleUntil
 from trotline.engine.storage.table import Table
 
-SURVEY_EVERY = 15 * 60
+REFRESH_EVERY = 15 * 60
 _LONGEST_COMMAND = 150
 
 
@@ -29,7 +29,7 @@ class ScheduleCache:
         """
         now, current_runs = engine.clock.now(), engine.data.current_runs
         invalidated = _meta(engine).get("called") or -math.inf
-        if 0 <= now - self._surveyed < SURVEY_EVERY and invalidated + _LONGEST_COMMAND < self._surveyed:
+        if 0 <= now - self._surveyed < REFRESH_EVERY and invalidated + _LONGEST_COMMAND < self._surveyed:
             names = [name for name, at in self._next_look.items() if at <= now]
             found = current_runs.get_many(names)
         else:

@@ -13,7 +13,7 @@ from trotline.engine.core.context import RunContext
 from trotline.engine.core.loaded_spider import LoadedSpider
 from trotline.engine.fetch.batch import Deferred, Disposition, Done, Redirect, Task, refusal
 from trotline.engine.http import challenges
-from trotline.engine.http.jobs import MOST_HOPS, redirected
+from trotline.engine.http.jobs import MOST_REDIRECTS, redirected
 from trotline.engine.http.status import REDIRECTS, status_text
 from trotline.engine.model.jobs import Failure
 from trotline.engine.model.response import Response, page_of
@@ -105,8 +105,8 @@ def _redirect(context: RunContext, task: Task, response: Response) -> Dispositio
     target = redirected(entry.request, response.status, response.headers["location"])
     if target is None:
         return refusal(entry, "dead", "it redirects to something that is no web URL, or is too long for one")
-    if entry.redirects >= MOST_HOPS:
-        return Failure(f"a redirect loop, or more than {MOST_HOPS} redirects", "permanent")
+    if entry.redirects >= MOST_REDIRECTS:
+        return Failure(f"a redirect loop, or more than {MOST_REDIRECTS} redirects", "permanent")
     if not entry.job.is_file and not context.loaded.scope.allows_redirect(target.url):
         if entry.job.guest:  # such as to a sign-in, which shows that a guest cannot have the page
             return Done("skipped", f"a guest is sent to {host_of(target.url)}")

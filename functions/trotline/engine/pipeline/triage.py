@@ -2,13 +2,12 @@
 
 from trotline.engine.core.context import RunContext
 from trotline.engine.fetch.batch import Done
-from trotline.engine.frontier import open_jobs
+from trotline.engine.frontier import backoff, open_jobs
 from trotline.engine.model.jobs import DeadLetter, Failure, HostQueue, QueuedJob
 from trotline.engine.pipeline.page_rows import ended
 from trotline.engine.pipeline.prepare import is_done
 from trotline.engine.storage.data import counters
 
-_LONGEST_BACKOFF = 3600
 _CRASHES_ALLOWED = 3  # whatever `retries` says, since Ctrl-C and deployments look like crashes too
 
 
@@ -41,12 +40,9 @@ def _next_attempt(context: RunContext, entry: QueuedJob, failure: Failure | None
     allowed = max(context.settings.retries, _CRASHES_ALLOWED if failure.kind == "crash" else 0)
     if failure.kind == "permanent" or entry.tries >= allowed:
         return None
-    wait = min(
-        context.settings.retry_after * 4 ** min(entry.tries, 20), max(_LONGEST_BACKOFF, context.settings.retry_after)
-    )
     # From its first URL again: where a redirect led may have been good for a moment only.
     again = open_jobs.moved(entry, tries=entry.tries + 1, redirect=None, redirects=0)
-    again.due = open_jobs.micros(context.now() + wait)
+    again.due = open_jobs.micros(context.now() + backoff.retry_wait(context, entry.tries))
     return again
 
 

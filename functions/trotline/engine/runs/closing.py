@@ -20,7 +20,7 @@ from trotline.engine.entities.sweep import Sweep
 from trotline.engine.frontier import open_jobs
 from trotline.engine.health import checks, comparison, listings, sampling
 from trotline.engine.model.jobs import PageRow
-from trotline.engine.model.runs import ClosingState, Counted, EntityCounts, Phase, Run
+from trotline.engine.model.runs import ClosingState, EntityCounts, Phase, Run, SavedCounts
 from trotline.engine.query import problem_index
 from trotline.engine.query.summary import summary_of
 from trotline.engine.runs import counting, publishing
@@ -219,7 +219,7 @@ def _count_type(data: Data, run: Run) -> Changes | None:
     if run.closing.cursor and not onward and not (counts := run.result.stats.entities[run.closing.type]).flagged:
         counted.put(
             {
-                run.closing.type: Counted(
+                run.closing.type: SavedCounts(
                     run.data_version, counts.stored, run.result.row_bytes - run.closing.bytes_before_type
                 )
             }

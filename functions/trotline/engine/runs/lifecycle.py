@@ -29,7 +29,7 @@ IdleUntil = dict[HostQueueRow, float]
 def next_run(engine: Engine, latest: Run | None, spider: str, spec: RunSpec, now: float) -> Run:
     """Return the run that follows `latest`, without storing it."""
     latest = latest or Run(spider, 0, "done", now, now)
-    latest.check_whole()
+    latest.check_complete()
     kind = (spec.kind or latest.spec.kind or engine.kinds.of_url(spec.url)) if spec.url else None
     return Run(
         spider,
@@ -168,7 +168,7 @@ def _is_over(context: RunContext, offer: bool, sample: bool, idle_until: IdleUnt
     counts, empty = data.store.counts(name), True
     if offer or sample:
         progress.note(context, counts)
-    stopping, awake = run_limits.is_stopping(context), data.awake(context.run)
+    stopping, awake = run_limits.is_stopping(context), data.host_queue_rows(context.run)
     if idle_until is not None:
         random.shuffle(awake)  # so that ticks which run out of time do not all miss the same host queues
     for row in awake:
@@ -206,4 +206,4 @@ def _heed_pause(context: RunContext, host_queue: HostQueue, host: Host | None) -
     Another spider may have caused the pause, and no worker of this run comes to the host until it is over.
     """
     if host and host_queue.host not in context.run.paused:
-        backoff.tell_the_run(context, host_queue, host)
+        backoff.record_pause(context, host_queue, host)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from trotline.engine.model.entities import Column, EntityRow, PastColumns, RemovalCandidate, StagedColumns
 from trotline.engine.model.hosts import Host, Jar, Login, Robots
 from trotline.engine.model.jobs import HostQueue, HostQueueRow, Latest, Lease, Listed, PageRow, QueuedJob, Quota, Seen
-from trotline.engine.model.runs import AlertState, Counted, Group, Profile, Run, Sample
+from trotline.engine.model.runs import AlertState, Group, Profile, Run, Sample, SavedCounts
 from trotline.engine.storage import format1
 from trotline.engine.storage.store import Store, damage_to
 from trotline.engine.storage.table import Table
@@ -50,12 +50,12 @@ class Data:
     def host_queues(self, spider: str) -> Table[HostQueueRow]:
         return Table(self.store, f"lanes/{spider}", HostQueueRow)
 
-    def awake(self, run: Run) -> list[HostQueueRow]:
+    def host_queue_rows(self, run: Run) -> list[HostQueueRow]:
         """Return the rows of the run's host queues that may hold jobs."""
         return [row for _, row in self.host_queues(run.spider).items(1000) if row.host_queue.run == run.number]
 
     def host_queues_of(self, run: Run) -> list[HostQueue]:
-        return [row.host_queue for row in self.awake(run)]
+        return [row.host_queue for row in self.host_queue_rows(run)]
 
     def frontier(self, host_queue: HostQueue) -> Table[QueuedJob]:
         """Return the table of a host queue's jobs, by due time and job."""
@@ -109,9 +109,9 @@ class Data:
         self.counted(spider).delete(self.counted(spider).get_many([kind]))
         return self.entities(spider, kind)
 
-    def counted(self, spider: str) -> Table[Counted]:
+    def counted(self, spider: str) -> Table[SavedCounts]:
         """Return the table of saved entity counts, by type."""
-        return Table(self.store, f"counted/{spider}", Counted)
+        return Table(self.store, f"counted/{spider}", SavedCounts)
 
     def changed(self, spider: str) -> Table[list[str]]:
         """Return the table of changed entities' keys, by type, data version and a digest of the keys."""

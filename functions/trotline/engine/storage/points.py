@@ -54,7 +54,7 @@ def data_versions_in(data: Data, cursor: str, option: str) -> dict[str, int]:
     data_versions = {spider: int(number) for spider, _, number in parts}
     known = data.current_runs.get_many(data_versions)
     for run in known.values():
-        run.check_whole()
+        run.check_complete()
     for spider, data_version in data_versions.items():
         if not known or (spider in known and data_version > known[spider].final_data_version):
             remedy = "; start again with --since 0" * (option == "--since")
