@@ -20,5 +20,5 @@ def tune() -> None:
 
 
 def leave() -> None:
-    """The process is about to end, so there is no need to look at every object once more."""
+    """Prepare for the process's end by sparing the garbage collector a last look at every object."""
     gc.freeze()

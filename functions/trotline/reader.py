@@ -16,5 +16,5 @@ __all__ = ["DEFAULT_DATA", "Reader", "open_store"]
 
 
 def open_store(data: str | PathLike[str] = DEFAULT_DATA, *, stack: str | None = None) -> Reader:
-    """The local store in the folder `data`, or else that of a deployed stack."""
+    """Open the local store in the folder `data`, or else that of a deployed stack."""
     return backend_for(data, stack).reader

@@ -28,14 +28,14 @@ __all__ = ["Case", "cases", "load_spiders", "run_step"]
 
 
 def load_spiders(folder: str | PathLike[str]) -> dict[str, Spider]:
-    """A folder's spiders by name, as a stack loads them. A broken one raises an error that names its file."""
+    """Return a folder's spiders by name, as a stack loads them. A broken one raises an error that names its file."""
     if not Path(folder).is_dir():
         raise SpiderError(f"there is no folder {folder}")
     return loader.load_folder(Path(folder))
 
 
 def run_step(spider: Spider | type[Spider], step: str, page: Page, /, **args: Any) -> dict[str, Any]:
-    """What `check` and one step make of a page: `{"entities": [...], "jobs": [...]}`. Their errors are raised.
+    """Return what `check` and one step make of a page: `{"entities": [...], "jobs": [...]}`. Their errors are raised.
 
     Entities are as exported, first seen when the page was fetched, and with their files not yet downloaded.
     """
@@ -88,7 +88,7 @@ class Case:
 
 
 def cases(folder: str | PathLike[str]) -> list[Case]:
-    """The cases in a folder. It is an error if there are none, since a test of no cases cannot fail."""
+    """Return the cases in a folder. It is an error if there are none, since a test of no cases cannot fail."""
     found = [Case(path) for path in sorted(Path(folder).glob("*.case.json"))]
     if not found:
         raise SpiderError(f"there are no saved cases in {folder}")

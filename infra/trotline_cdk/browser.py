@@ -30,7 +30,10 @@ _REMEDY = (
 
 
 def chromium_for(scope: Construct, spiders: Mapping[str, Spider], *, anyway: bool) -> Installed | None:
-    """The Chromium to pack, if the stack is to have a browser. It goes without one that would only add something."""
+    """Return the Chromium to pack, if the stack is to have a browser.
+
+    The stack goes without one that would only add something.
+    """
     users = {name: spider for name, spider in spiders.items() if can_use_browser(spider)}
     if not (users or anyway):
         return None
@@ -52,12 +55,15 @@ def chromium_for(scope: Construct, spiders: Mapping[str, Spider], *, anyway: boo
 
 
 class Browser(Construct):
-    """It runs other people's scripts with no sandbox, so it has neither the spiders' code nor a way to their data."""
+    """The Lambda function that runs Chromium.
+
+    It runs other people's scripts with no sandbox, so it has neither the spiders' code nor a way to their data.
+    """
 
     def __init__(
         self, scope: Construct, id: str, *, target: Target, bucket: s3.Bucket, chromium: Installed | None
     ) -> None:
-        """`chromium` is None when nothing is bundled, as for `cdk list`."""
+        """Make the browser function. `chromium` is None when nothing is bundled, as for `cdk list`."""
         super().__init__(scope, id)
         self._bucket = bucket
         with TemporaryDirectory(prefix="trotline-browser-") as folder:
@@ -98,7 +104,7 @@ class Browser(Construct):
         _allow(caller, ["s3:DeleteObject"], self._bucket.arn_for_objects("videos/*/takes/*"))
 
     def let_film(self, caller: lambda_.Function) -> None:
-        """For a function that has no use for the archive otherwise."""
+        """Let a function that has no other use for the archive make videos with the browser."""
         self.serve(caller)
         for folder in ("archive/", "files/"):
             _allow(caller, ["s3:GetObject"], self._bucket.arn_for_objects(f"{folder}*"))

@@ -27,7 +27,7 @@ class Bundle:
 
 
 def build_bundle(folder: Path, spiders: Path, target: Target) -> Bundle:
-    """Fill the empty `folder`. The same sources and versions give the same bytes."""
+    """Build the bundle in the empty `folder`. The same sources and versions give the same bytes."""
     if spiders.is_file():
         raise DeployError(f"{spiders} is a file; give the folder that holds the spiders")
     bundled, requirements = folder / "spiders", spiders / "requirements.txt"
@@ -60,7 +60,10 @@ def _lists_any(requirements: Path) -> bool:
 
 
 def _load(spiders: Path, dependencies: Path, own: Path | None) -> dict[str, trotline.Spider]:
-    """Find a broken spider now, and not in a function's log. A package that is not installed here is lent to it."""
+    """Load the spiders, to find a broken one now and not in a function's log.
+
+    A package that is not installed here is lent to them.
+    """
     before = list(sys.path), sys.dont_write_bytecode
     sys.path.append(str(dependencies))
     sys.dont_write_bytecode = True  # or the cache would change
@@ -75,7 +78,10 @@ def _load(spiders: Path, dependencies: Path, own: Path | None) -> dict[str, trot
 
 
 def _unused(folder: str, names: list[str]) -> Collection[str]:
-    """Half of the dependencies' bytes, which only a spider's own code or packages could want."""
+    """Return the names in a folder to leave out of the bundle.
+
+    They are half of the dependencies' bytes, and only a spider's own code or packages could want them.
+    """
     match Path(folder).parts[-2:]:
         case ("botocore", "data"):
             return [name for name in names if name not in SERVICES and not name.endswith(".json")]
@@ -92,6 +98,9 @@ def _copy_source(source: Path, destination: Path) -> None:
 
 
 def _copy_readable(source: str, destination: str) -> None:
-    """Lambda runs as another user, so a file that a strict umask made private would fail to import there."""
+    """Copy a file, and make it readable by all.
+
+    Lambda runs as another user, so a file that a strict umask made private would fail to import there.
+    """
     shutil.copyfile(source, destination)
     Path(destination).chmod(0o644)

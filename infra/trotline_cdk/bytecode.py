@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def compile_folder(folder: Path, interpreter: Path) -> None:
-    """Write the same bytes wherever and whenever `folder` was made."""
+    """Compile a folder to bytecode that is the same wherever and whenever the folder was made."""
     # A zip does not keep the source's time, which the default kind of bytecode is checked against.
     options = ["-qq", "--invalidation-mode", "unchecked-hash", "-s", str(folder), "-p", "/var/task"]
     # A file that does not compile is left as source: it may be one that is never imported.

@@ -27,11 +27,11 @@ class Installed:
     architecture: str
     programs: dict[str, Path]
     files: dict[str, Path]
-    """Both are by their place in the kit."""
+    """The files that the programs need. Like `programs`, they are keyed by their path in the kit."""
 
 
 def find_installed() -> Installed:
-    """Raises DeployError with the reason, if there is none that can be packed."""
+    """Return this machine's Chromium, or raise `DeployError` with the reason if there is none that can be packed."""
     if sys.platform != "linux":
         raise DeployError("this machine does not run Linux")
     try:
@@ -57,7 +57,10 @@ def find_installed() -> Installed:
 
 
 def _behind(command: Path) -> Path:
-    """The command is usually a script, and the program is beside it or in a folder of its name under lib."""
+    """Return the program that a Chromium command runs.
+
+    The command is usually a script, and the program is beside it or in a folder of its name under lib.
+    """
     found = command.resolve()
     candidates = [found]
     if _is_script(found):

@@ -82,7 +82,7 @@ class Trotline(Construct):
         self.queues = Queues(self, "Queues", function_timeout=TIMEOUT)
         self.alerts = Alerts(self, "Alerts", email=options.email)
         self.events = sns.Topic(self, "Events", enforce_ssl=True)
-        """Gets a JSON message for each run that ends."""
+        """The topic that gets a JSON message for each run that ends."""
 
         chromium = None
         # The CDK copies the bundle into its own output when the first function is made.
@@ -155,7 +155,10 @@ class Trotline(Construct):
         self.queues.jobs.grant(self.scheduler.function, "sqs:GetQueueAttributes")
 
     def _output(self, options: Options) -> None:
-        """The command line finds a deployment by these keys, so they do not take on the construct's path."""
+        """Add the stack's outputs.
+
+        The command line finds a deployment by their keys, so they do not take on the construct's path.
+        """
         outputs = {
             "TrotlineTable": self.storage.table.table_name,
             "TrotlineBucket": self.storage.bucket.bucket_name,

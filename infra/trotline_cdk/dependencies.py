@@ -90,7 +90,7 @@ def _resolve(requirements: list[str], own: Path, target: Target) -> list[str]:
 
 
 def _local_wheels(pins: list[str]) -> list[str]:
-    """Their hashes, since one is often built again under the same version."""
+    """Return the hashes of the pins' local wheels, since a wheel is often built again under the same version."""
     paths = [Path(unquote(pin.rpartition(" @ ")[2].removeprefix("file://"))) for pin in pins if pin.endswith(".whl")]
     return [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.is_file()]
 
@@ -114,7 +114,7 @@ def _uv_pip(command: str, target: Target, *arguments: str, wanted: str) -> None:
 
 
 def _remove_traces_of_this_machine(folder: Path) -> None:
-    """Scripts and install records hold this machine's paths and times, which would change the asset."""
+    """Remove scripts and install records, which hold this machine's paths and times and would change the asset."""
     shutil.rmtree(folder / "bin", ignore_errors=True)
     (folder / ".lock").unlink(missing_ok=True)
     for name in ("RECORD", "direct_url.json", "uv_cache.json"):

@@ -15,14 +15,17 @@ _PT_INTERP = 3
 
 
 def architecture_of(path: Path) -> str | None:
-    """As Lambda names it. None for any file but a program or library that Lambda's processors can run."""
+    """Return a file's architecture as Lambda names it.
+
+    The result is None for any file but a program or library that Lambda's processors can run.
+    """
     with path.open("rb") as file:
         head = file.read(20)
     return _ARCHITECTURES.get(int.from_bytes(head[18:], "little")) if head.startswith(b"\x7fELF\x02\x01") else None
 
 
 def libraries_of(paths: Iterable[Path]) -> dict[str, Path]:
-    """All that they load on this machine, directly or not, by the name that they ask for."""
+    """Return the libraries that these files load on this machine, directly or not, by the name that they ask for."""
     found: dict[str, Path] = {}
     for path in paths:
         environment = os.environ | {"LC_ALL": "C"}
@@ -38,7 +41,10 @@ def loader_of(program: Path) -> Path:
 
 
 def copy_with_loader(program: Path, to: Path, loader: str) -> None:
-    """The name is written over the old one, so it can be no longer."""
+    """Copy a program, and give it another loader.
+
+    The new loader's name is written over the old one, so it cannot be longer.
+    """
     offset, old = _loader_field(program)
     assert len(loader) < len(old)
     shutil.copyfile(program, to)

@@ -55,7 +55,10 @@ class Handler(Construct):
         )
 
     def consume(self, queue: sqs.IQueue, *, max_concurrency: int) -> None:
-        """The limit is the event source's, because a new account has no concurrency to reserve."""
+        """Have the function consume a queue.
+
+        The limit on concurrency is the event source's, because a new account has no concurrency to reserve.
+        """
         queue.grant(self.function, "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")
         self.function.add_event_source_mapping(
             "Source",
@@ -66,7 +69,10 @@ class Handler(Construct):
         )
 
     def run_each_minute(self) -> None:
-        """The next tick does a lost one's work, so neither Scheduler nor Lambda keeps an old one."""
+        """Invoke the function each minute.
+
+        The next tick does a lost one's work, so neither Scheduler nor Lambda keeps an old one.
+        """
         self.function.configure_async_invoke(retry_attempts=0, max_event_age=TICK)
         scheduler.Schedule(
             self,

@@ -73,7 +73,10 @@ def _expects_it_missing(handler: ast.ExceptHandler) -> bool:
 
 
 def _holds(folder: Path, module: str) -> bool:
-    """Several distributions can share a folder that has no __init__.py, so in one the next name counts too."""
+    """Whether a folder provides a module.
+
+    Several distributions can share a folder that has no __init__.py, so in one the next name counts too.
+    """
     for name in module.split("."):
         if any(path.suffix in (".py", ".so") for path in folder.glob(f"{name}.*")):
             return True

@@ -19,7 +19,7 @@ from trotline_cdk.errors import DeployError
 from trotline_cdk.target import Target
 
 DISK = 1024
-"""The function's, in MB."""
+"""The size of the browser function's disk, in MB."""
 _FOR_PROFILES = 256
 # The Node in 1.65 and later needs libatomic, which a machine with Chromium may lack.
 PLAYWRIGHT = "playwright==1.63.0"
@@ -78,5 +78,8 @@ def _add_programs(kit: Path, chromium: Installed, node: Path) -> None:
 
 
 def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    """The same on every machine with the same packages, so that the asset is uploaded once."""
+    """Return a tar member without its time and owner.
+
+    The archive is then the same on every machine with the same packages, so the asset is uploaded once.
+    """
     return member.replace(mtime=0, mode=0o755, uid=0, gid=0, uname="", gname="", deep=False)

@@ -13,11 +13,14 @@ from constructs import Construct
 from trotline_cdk.queues import Queues
 
 Functions = Mapping[str, lambda_.Function]
-"""By name, as in "Spider"."""
+"""The stack's functions by name, such as "Spider"."""
 
 
 class Monitoring(Construct):
-    """Every metric here has periods of five minutes, and all but two are AWS's own, which are free."""
+    """The stack's alarms and CloudWatch dashboard.
+
+    Every metric here has periods of five minutes, and all but two are AWS's own, which are free.
+    """
 
     def __init__(
         self,
@@ -69,7 +72,7 @@ class Monitoring(Construct):
     def _alarm(
         self, id: str, metric: cloudwatch.Metric, words: str, *, threshold: float = 1, when_silent: bool = False
     ) -> None:
-        """One bad period is no news, since the work is done again by itself."""
+        """Add an alarm on a metric. One bad period does not set it off, since the work is done again by itself."""
         operators, missing = cloudwatch.ComparisonOperator, cloudwatch.TreatMissingData
         alarm = metric.create_alarm(
             self,

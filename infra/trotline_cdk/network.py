@@ -20,7 +20,10 @@ INTERFACE_CALLS = [
 
 
 class Network(Construct):
-    """`vpc` is a construct or an id. Without `subnets`, which are ids, a construct's private subnets are taken."""
+    """The VPC and subnets that requests to sites leave from.
+
+    `vpc` is a construct or an id. Without `subnets`, which are ids, a construct's private subnets are taken.
+    """
 
     def __init__(self, scope: Construct, id: str, *, vpc: ec2.IVpc | str, subnets: Sequence[str]) -> None:
         super().__init__(scope, id)

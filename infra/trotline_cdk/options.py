@@ -35,7 +35,7 @@ class Options:
     max_concurrency: int
     target: Target
     browser: bool
-    """Make the browser function even if no spider asks for it."""
+    """Whether to make the browser function even if no spider asks for it."""
     vpc: ec2.IVpc | str | None
     subnets: list[str]
     build: str | None

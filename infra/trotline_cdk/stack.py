@@ -10,7 +10,10 @@ from trotline_cdk.options import read_stack_name
 
 
 class TrotlineStack(Stack):
-    """One `Trotline`, with these `arguments`. Its name is `name`, or `trotline:name`, or "Trotline"."""
+    """A stack that holds one `Trotline` with these `arguments`.
+
+    Its name is `name`, or `trotline:name`, or "Trotline".
+    """
 
     def __init__(
         self,

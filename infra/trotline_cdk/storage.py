@@ -49,7 +49,7 @@ class Storage(Construct):
         )
 
     def grant_use(self, grantee: iam.IGrantable, folders: Sequence[str]) -> None:
-        """Allow the calls that the store makes. The CDK's own grants would add scans and deleting objects."""
+        """Allow a grantee the calls that the store makes. The CDK's own grants would add scans and deleting objects."""
         iam.Grant.add_to_principal(
             grantee=grantee, actions=[f"dynamodb:{call}" for call in TABLE_CALLS], resource_arns=[self.table.table_arn]
         )

@@ -10,7 +10,7 @@ from trotline.authoring.errors import SpiderError
 
 class _Action(Struct, tag=True, frozen=True, omit_defaults=True):
     def __repr__(self) -> str:
-        """As it was written."""
+        """Return the action as it is written in a spider."""
         first, *others = fields(self)
         given = [
             f", {each.name}={getattr(self, each.name)!r}" for each in others if getattr(self, each.name) != each.default
@@ -25,7 +25,10 @@ class _Action(Struct, tag=True, frozen=True, omit_defaults=True):
 
 
 class Wait(_Action, frozen=True):
-    """Until an element shows, or with `gone`, until none does. Given a number, for that many seconds."""
+    """An action that waits until an element shows, or with `gone`, until none does.
+
+    Given a number, it waits for that many seconds.
+    """
 
     until: str | float
     gone: bool = False
@@ -36,7 +39,10 @@ class Wait(_Action, frozen=True):
 
 
 class Click(_Action, frozen=True):
-    """The first visible match; up to `times` times, for as long as there is one. An `optional` one may be absent."""
+    """An action that clicks the first visible match, up to `times` times, for as long as there is one.
+
+    The match of an `optional` click may be absent.
+    """
 
     selector: str
     times: int = 1
@@ -48,7 +54,7 @@ class Click(_Action, frozen=True):
 
 
 class Scroll(_Action, frozen=True):
-    """To the end of the page; up to `times` times, for as long as the page grows."""
+    """An action that scrolls to the end of the page, up to `times` times, for as long as the page grows."""
 
     times: int = 20
 
@@ -57,7 +63,7 @@ class Scroll(_Action, frozen=True):
 
 
 class Fill(_Action, frozen=True):
-    """Type into a field, or choose from a `<select>`. With `enter`, then press that key."""
+    """An action that types into a field, or chooses from a `<select>`. With `enter`, it then presses that key."""
 
     selector: str
     text: str
@@ -75,7 +81,7 @@ Action: TypeAlias = Wait | Click | Scroll | Fill
 
 
 def actions_of(render: object) -> list[Action] | None:
-    """Read a `render`. None means no browser."""
+    """Return the actions that a `render` value asks for, or None if it asks for no browser."""
     if isinstance(render, bool):
         return [] if render else None
     actions = [render] if isinstance(render, Action) else render

@@ -47,11 +47,14 @@ class Field:
     volatile: bool
     refers_to: str | None
     type: str
-    """The name of its annotation, such as "int" or "list"."""
+    """The name of the field's annotation, such as "int" or "list"."""
     shape: Shape | None
 
     def read(self, raw: Any, source: Source) -> Any:
-        """The value for `raw`; None if it is empty; or an `Odd`. Raises what a transform or the conversion raises."""
+        """Return the field's value for `raw`: None if it is empty, or an `Odd` if it is to be flagged.
+
+        An error of a transform or of the conversion is raised.
+        """
         for transform in self.transforms:
             if _is_empty(raw) or isinstance(raw, Odd):
                 break
@@ -96,7 +99,10 @@ def type_of(entity: type[Entity]) -> str:
 
 
 def fields_of(entity: type[Entity]) -> dict[str, Field]:
-    """The declared fields. They are read on first use, so that an annotation may name a class further down."""
+    """Return an entity's declared fields.
+
+    They are read on first use, so that an annotation may name a class further down.
+    """
     if "_fields" not in vars(entity):
         entity._fields = _read_fields(entity)
     return entity._fields

@@ -2,7 +2,7 @@
 
 
 class TrotlineError(Exception):
-    """Something that the user can put right. Its message is complete, so it is shown without a traceback."""
+    """An error that the user can put right. Its message is complete, so it is shown without a traceback."""
 
     exit_code = 2
 
@@ -18,7 +18,10 @@ class TooLarge(TrotlineError):
 
 
 class Retry(Exception):
-    """The page is a passing error in disguise: fetch it again later. This spends one of its tries."""
+    """Raise this to fetch a page again later, when it is a passing error in disguise.
+
+    It spends one of the page's tries.
+    """
 
 
 class Skip(Exception):

@@ -20,7 +20,7 @@ P = ParamSpec("P")
 
 @dataclass(slots=True)
 class Request:
-    """A URL with more to say. Giving `json` or `form` makes it a POST, unless `method` says otherwise."""
+    """A URL with options for fetching it. Giving `json` or `form` makes it a POST, unless `method` says otherwise."""
 
     url: str
     _: KW_ONLY
@@ -28,25 +28,28 @@ class Request:
     json: Any = None
     form: Mapping[str, object] | Sequence[tuple[str, object]] | None = None
     headers: Mapping[str, str] | None = None
-    """Sent to this URL's host only. They are stored with the job, so secrets belong in the spider's `headers`."""
+    """Extra headers, sent to this URL's host only.
+
+    They are stored with the job, so secrets belong in the spider's `headers`.
+    """
     stamp: str | None = None
     """Any text that changes when the page does."""
     same_as: str | None = None
     """The URL that identifies the page, where links to it differ, as by a slug."""
     html_only: bool = False
-    """Hang up, and skip the page, as soon as the response turns out not to be HTML."""
+    """Whether to hang up, and skip the page, as soon as the response turns out not to be HTML."""
     refusals: bool = False
-    """The step also gets a 401, a 403 or a login form, and may raise `Forbidden` itself."""
+    """Whether the step also gets a 401, a 403 or a login form. It may then raise `Forbidden` itself."""
     guest: bool = False
-    """Ask without the spider's cookies and credentials, to learn what a guest may see."""
+    """Whether to ask without the spider's cookies and credentials, to learn what a guest may see."""
     vital: bool = False
-    """Like a start URL, it fails the run if it is dead or forbidden."""
+    """Whether the run fails if this page is dead or forbidden, as it does for a start URL."""
     first: bool = False
-    """Fetch it before the host's other pages: it lists them, with their stamps."""
+    """Whether to fetch this page before the host's others, because it lists them with their stamps."""
     optional: bool = False
-    """The URL is a guess: if it cannot be had, nothing is listed and nothing fails."""
+    """Whether the URL is a guess. If it cannot be had, nothing is listed and nothing fails."""
     render: bool | Action | Sequence[Action] | None = None
-    """Load it in a browser, and do these things there. By default, as the spider's `render` says."""
+    """Whether to load the page in a browser, or the actions to do there. The default is the spider's `render`."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.url, str):
@@ -68,7 +71,7 @@ class Request:
                 raise SpiderError(f"render= {error}") from None
 
     def payload(self) -> tuple[str, str] | None:
-        """The content type and the body, if there is one."""
+        """Return the request's content type and body, or None if it has no body."""
         if self.json is not None:
             return "application/json", json.dumps(self.json, sort_keys=True, allow_nan=False)
         if self.form is not None:
@@ -136,7 +139,7 @@ def _check_names(step: Callable[..., object], names: tuple[str, ...]) -> None:
 
 
 def _as_json(args: dict[str, Any]) -> dict[str, Any]:
-    """A copy of the arguments, provided that the step will get back just what was passed."""
+    """Return a copy of a step's arguments, provided that the step will get back just what was passed."""
     copied = {}
     for name, value in args.items():
         try:

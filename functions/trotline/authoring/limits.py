@@ -12,14 +12,14 @@ NESTING = 5000
 ATTRIBUTES = 5000
 LONGEST_URL = 8192
 MARKUP = 16 * MB * _SCALE
-"""Bytes of HTML or JSON."""
+"""The most bytes of HTML or JSON that a page may have."""
 TREE = 64 * MB * _SCALE
 JSON_VALUES = 500_000 * _SCALE
 LINKS = 60_000 * _SCALE
 
 
 def too_large(what: str) -> TooLarge:
-    """For the limits that depend on memory."""
+    """Return the error for a page that is past one of the limits that depend on memory."""
     return TooLarge(what if _SCALE == 4 else f"{what}, the limit for this function's memory (trotline:memory)")
 
 
@@ -29,7 +29,10 @@ def check_size(size: int, kind: str) -> None:
 
 
 def check_links(count: int, base: str = "") -> None:
-    """Each link may repeat the whole of the `base` that it is resolved against."""
+    """Raise `TooLarge` if a page's links are too many or too long.
+
+    Each link may repeat the whole of the `base` that it is resolved against.
+    """
     if count > LINKS:
         raise too_large(f"it has more than {LINKS:,} links")
     if count * len(base) > MARKUP:
@@ -37,7 +40,10 @@ def check_links(count: int, base: str = "") -> None:
 
 
 def check_json(text: bytes) -> None:
-    """A value takes up to a hundred bytes once it is read, however short it is in the text."""
+    """Raise `TooLarge` if JSON is too long or has too many values.
+
+    A value takes up to a hundred bytes once it is read, however short it is in the text.
+    """
     check_size(len(text), "JSON")
     if len(text) > JSON_VALUES and sum(map(text.count, (b",", b"[", b"{"))) > JSON_VALUES:
         raise too_large(f"the JSON has more than {JSON_VALUES:,} commas and opening brackets")

@@ -8,7 +8,7 @@ from trotline.authoring.entity import Entity
 
 @dataclass(frozen=True)
 class Roll:
-    """The ids that a listing's page shows, and the total that it claims for the whole listing, if it gives one.
+    """The ids that a listing's page shows, and the total that it reports for the whole listing, if it gives one.
 
     A run is incomplete if the pages of a listing show fewer distinct ids than its highest total. Listings are told
     apart by their requests and totals. Where those cannot tell, `listing` names the one that the page belongs to.

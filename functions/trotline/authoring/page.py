@@ -36,23 +36,23 @@ class Element:
         self._page = page
 
     def all(self, selector: str) -> list["Element"]:
-        """Every match, in document order."""
+        """Return every match, in document order."""
         return [Element(node, self._page) for node in self._select(selector)]
 
     def first(self, selector: str) -> "Element | None":
-        """The first match, if there is one."""
+        """Return the first match, if there is one."""
         return next((Element(node, self._page) for node in self._select(selector, just_one=True)), None)
 
     def text(self, selector: str | None = None) -> str:
-        """The visible text of the first match, on one line; empty if nothing matches."""
+        """Return the visible text of the first match on one line, or "" if nothing matches."""
         return next(map(tree.visible_text, self._select(selector, just_one=True)), "")
 
     def texts(self, selector: str) -> list[str]:
-        """The visible text of every match."""
+        """Return the visible text of every match."""
         return [tree.visible_text(node) for node in self._select(selector)]
 
     def html(self, selector: str | None = None, *, absolute: bool = False) -> str:
-        """The markup inside the first match; empty if nothing matches.
+        """Return the markup inside the first match, or "" if nothing matches.
 
         With `absolute`, its links and sources are whole URLs without session ids, so that it stands on its own.
         """
@@ -66,7 +66,7 @@ class Element:
         return tree.inner_html(node) if node else ""
 
     def without(self, selector: str) -> "Element":
-        """A copy of this element that lacks every match."""
+        """Return a copy of this element that lacks every match."""
         copy = Element(self._node.clone(), self._page)
         for node in reversed(list(copy._select(selector))):
             tree.remove(node)
@@ -79,7 +79,7 @@ class Element:
 
     @property
     def next(self) -> "Element | None":
-        """The element after this one, under the same parent."""
+        """Return the element after this one, under the same parent."""
         node = self._node.next
         while node is not None and not node.is_element_node:
             node = node.next
@@ -90,18 +90,18 @@ class Element:
         return self._node.tag or ""
 
     def attr(self, name: str, *, of: str | None = None) -> str | None:
-        """An attribute of this element, or of the first match of `of` that has it."""
+        """Return an attribute of this element, or of the first match of `of` that has it."""
         if of is None:
             attributes = self._node.attrs
             return attributes.sget(name) if name in attributes else None
         return next(self._attributes(name, of), None)
 
     def attrs(self, name: str, *, of: str) -> list[str]:
-        """An attribute of every match that has it."""
+        """Return an attribute of every match that has it."""
         return list(self._attributes(name, of))
 
     def links(self, selector: str | None = None, *, attr: str = "href") -> list[str]:
-        """The distinct web URLs that the matches point to, made absolute. By default, those of every link.
+        """Return the distinct web URLs that the matches point to, made absolute. By default, those of every link.
 
         A reference that is empty, or only a fragment, leads nowhere and is left out.
         """
@@ -151,7 +151,7 @@ class Element:
 
 
 class Page(Element):
-    """A response. HTML is parsed when a selector first needs it."""
+    """A downloaded response, as a step sees it. HTML is parsed when a selector first needs it."""
 
     def __init__(
         self,
@@ -165,18 +165,18 @@ class Page(Element):
         account: str | None = None,
     ) -> None:
         self.url = url
-        """Where the page came from, after any redirects."""
+        """The URL that the page came from, after any redirects."""
         self.body = body
         self.status = status
         self.headers: dict[str, str] = Headers(headers or {})
         """The response's headers. Their names are listed in lower case, and found in any."""
         self.fetched = fetched or datetime.now(UTC)
         self.stamp = stamp
-        """That of its request, to hand on to a thread's later pages."""
+        """The stamp of the page's request, to hand on to a thread's later pages."""
         self.account = account
         """The user name that the spider had logged in with when it asked for the page."""
         self.oddities: list[str] = []
-        """What could not be read, though the rest of the page could. `trotline errors` lists these."""
+        """Notes on what could not be read, though the rest of the page could. `trotline errors` lists them."""
 
     @property
     def _page(self) -> "Page":  # type: ignore[override]
@@ -218,7 +218,10 @@ class Page(Element):
         return self._decoded[1]
 
     def _as_sent(self, reference: str) -> str:
-        """A browser escapes a link's query in the page's own encoding, and that is what an older site expects."""
+        """Return a reference with its query escaped in the page's own encoding.
+
+        A browser sends it so, and that is what an older site expects.
+        """
         if reference.isascii() or (encoding := self._decoded[0]).startswith("utf"):
             return reference
         path, mark, query = reference.partition("?")
@@ -239,7 +242,7 @@ class Page(Element):
         return is_html(self.headers.get("content-type", ""), self.body)
 
     def text(self, selector: str | None = None) -> str:
-        """The visible text of the first match, or of the whole body, on one line; empty if nothing matches."""
+        """Return the visible text of the first match or of the whole body on one line, or "" if nothing matches."""
         if selector:
             return super().text(selector)
         return next((tree.visible_text(body, self._by_tag) for body in self._by_tag.get("body", ())), "")
@@ -250,7 +253,7 @@ class Page(Element):
         return resolver(self.base)
 
     def json(self) -> Any:
-        """The body as JSON."""
+        """Return the body, parsed as JSON."""
         limits.check_json(self.body)
         # Left to the rules for HTML, a <meta charset> inside one of its strings would choose the encoding.
         text = self.source if "charset" in self.headers.get("content-type", "").lower() else self.body
@@ -260,7 +263,7 @@ class Page(Element):
             raise TooLarge(_TOO_DEEP) from None
 
     def json_ld(self, type: str | None = None) -> list[dict[str, Any]]:
-        """The page's JSON-LD objects, with lists and `@graph` opened up; optionally those of one `@type`."""
+        """Return the page's JSON-LD objects, with lists and `@graph` opened up; optionally those of one `@type`."""
         objects: list[dict[str, Any]] = []
         for script in self._select('script[type*="application/ld+json" i]'):
             block, end = script.text(), 0
@@ -276,7 +279,7 @@ class Page(Element):
         return [found for found in objects if type is None or type in _types(found)]
 
     def sitemap(self) -> Iterator[sitemaps.Listed]:
-        """The entries of a sitemap, sitemap index or feed, each with its `url`, `modified` and `is_sitemap`.
+        """Yield the entries of a sitemap, sitemap index or feed, each with its `url`, `modified` and `is_sitemap`.
 
         An HTML page has none, since many sites answer every unknown URL with one.
         """
@@ -297,13 +300,16 @@ def media_type(content_type: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _for_lexbor(selector: str) -> str:
-    """Lexbor misses matches of `:is(...) a` without a word, and finds those of `*:is(...) a`."""
+    """Return a selector with `*` before each bare function.
+
+    Lexbor silently misses matches of `:is(...) a`, and finds those of `*:is(...) a`.
+    """
     return _BARE_FUNCTION.sub(lambda found: found[1] or "*:", selector)
 
 
 @lru_cache(maxsize=1024)
 def _tags_in(selector: str) -> frozenset[str]:
-    """Empty unless it is no more than a list of tags that `tree.by_tag` keeps."""
+    """Return a selector's tags if it is only a list of tags that `tree.by_tag` keeps, or else an empty set."""
     tags = frozenset(selector.replace(" ", "").split(","))
     return tags if _TAGS.fullmatch(selector) and tags.isdisjoint(tree.PASSED_OVER) else frozenset()
 

@@ -1,4 +1,4 @@
-"""HTML to a tree, within the limits.
+"""Parses HTML into a tree, within the limits.
 
 The HTML standard's algorithm is quadratic in time and in memory: 13 KB of misnested tags make a tree of 550 MB, and
 nothing short of parsing tells such a page from an ordinary one. selectolax parses in one call that cannot be stopped.
@@ -116,7 +116,7 @@ def parse(source: str) -> LexborHTMLParser:
 
 
 def check(source: str) -> None:
-    """Raises `TooLarge` if `parse` would."""
+    """Raise `TooLarge` if parsing this HTML would take too much time or memory."""
     if len(source) > _PIECE:
         parse(source)
 
@@ -132,7 +132,7 @@ class _Watch:
         self._last_node = self._read_by_then = (0, 0)
 
     def next_step(self, read: int, attributes: int, formatting: int) -> int:
-        """How many bytes may follow those that have been read. Raises `TooLarge`."""
+        """Return how many more bytes the parser may be given before the next check, or raise `TooLarge`."""
         if self._open[_COUNT] > limits.NESTING + len(("html", "body")):
             raise TooLarge(f"its elements are nested more than {limits.NESTING:,} deep")
         size = self._size(attributes)
@@ -152,7 +152,10 @@ class _Watch:
         return int(self._nodes[_CHUNKS] * _NODE_CHUNK + attributes * _ATTRIBUTE_TOKEN + self._text_size)
 
     def _unfinished_tag(self, read: int, attributes: int) -> int:
-        """The memory that it will take. A tag makes no node until it ends, and then all its attributes are compared."""
+        """Return the memory that the tag being read will take.
+
+        A tag makes no node until it ends, and then all its attributes are compared.
+        """
         last_node = self._nodes[_CHUNKS], _fields(self._nodes[_CHUNK])[_USED]
         if last_node != self._last_node:
             self._last_node, self._read_by_then = last_node, (read, attributes)
@@ -165,7 +168,10 @@ class _Watch:
         return weight
 
     def _check_time(self, read: int) -> None:
-        """For the many other ways to make the parser search one long list again and again."""
+        """Raise `TooLarge` if parsing has taken too long.
+
+        This catches the many other ways to make the parser search one long list again and again.
+        """
         self._looks += 1
         if not self._looks % 4:
             self._began = self._began or time.thread_time()

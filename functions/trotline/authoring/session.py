@@ -20,7 +20,7 @@ class MissingSecret(Exception):
 
 
 class Session:
-    """Requests that keep the host's delay, follow redirects, and leave their cookies to the whole fleet.
+    """A login's HTTP session, which keeps the host's delay, follows redirects and leaves its cookies to all workers.
 
     Relative URLs start from the page before, or at first from the spider's `url`. Nothing here is archived.
     """
@@ -29,13 +29,16 @@ class Session:
         self, send: Callable[[Request], Page], credentials: Credentials | None, wait: Callable[[float], None]
     ) -> None:
         self.wait = wait
-        """`session.wait(seconds)`, for a site that refuses a form which comes back too quickly."""
+        """`session.wait(seconds)` pauses the login, for a site that refuses a form which comes back too quickly."""
         self._send = send
         self._credentials = credentials
 
     @property
     def has_credentials(self) -> bool:
-        """For a spider that is content to be a guest. One that just reads `password` waits until there is one."""
+        """Whether there are credentials to log in with, for a spider that is content to be a guest.
+
+        A spider that just reads `password` waits until there is one.
+        """
         return self._credentials is not None
 
     @property
@@ -60,7 +63,7 @@ class Session:
         return self._send(Request(url, method="POST", form=form, json=json, headers=headers))
 
     def browse(self, url: str, *actions: Action) -> Page:
-        """Load a page in a browser, do these things there, and give the page that it ends at."""
+        """Load a page in a browser, do the actions there, and return the page that it ends at."""
         return self._send(Request(url, render=actions))
 
     def _given(self) -> Credentials:

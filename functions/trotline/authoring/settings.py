@@ -30,12 +30,12 @@ _SPAN = re.compile(r"(\d+(?:\.\d+)?|\.\d+) ?(ms|[smhdw]) ?")
 
 @dataclass(frozen=True, repr=False)  # no repr: url, headers and proxy may hold secrets
 class Settings:
-    """See `Spider` for what each means. Times are in seconds."""
+    """A spider's checked settings, with times in seconds. See `Spider` for what each means."""
 
     url: tuple[str, ...]
     name: str
     every: float | str | None
-    """Text is a cron expression."""
+    """The schedule, as an interval in seconds or a cron expression."""
     timezone: ZoneInfo
     min_interval: float
     delay: float
@@ -59,7 +59,7 @@ class Settings:
 
 
 def settings_of(spider: Spider) -> Settings:
-    """Raises `SpiderError` at the first setting that is wrong or misspelled."""
+    """Return a spider's settings, or raise `SpiderError` at the first that is wrong or misspelled."""
     _refuse_misspellings(type(spider))
     values = {}
     for name, read in _READERS.items():
@@ -71,7 +71,7 @@ def settings_of(spider: Spider) -> Settings:
 
 
 def seconds(value: object) -> float:
-    """Read a `Duration`."""
+    """Return a `Duration` in seconds."""
     if isinstance(value, timedelta):
         value = value.total_seconds()
     elif isinstance(value, str):

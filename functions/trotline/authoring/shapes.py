@@ -16,7 +16,7 @@ from trotline.authoring.values import SIMPLE_BY_NAME, Source, converter, file_ki
 
 
 class Shape(Struct, omit_defaults=True):
-    """A type. Its `kind` is the name of a built-in one, or else "choice", "union", "row", "record" or "any"."""
+    """A field's type as data. `kind` is the name of a built-in type, or "choice", "union", "row", "record" or "any"."""
 
     kind: str
     parts: list["Shape"] = []
@@ -27,7 +27,7 @@ class Shape(Struct, omit_defaults=True):
     name: str = ""
     optional: bool = False
     default: Any | UnsetType = UNSET
-    """These three are for a field of a record."""
+    """The default of a record's field. Like `name` and `optional`, it is unused in any other shape."""
 
 
 _BUILT_IN: dict[type[info.Type], Any] = {
@@ -55,7 +55,7 @@ _Record = info.DataclassType | info.TypedDictType | info.NamedTupleType | info.S
 
 
 def shape_of(annotation: Any) -> Shape | None:
-    """The shape of a field's annotation, or None if its name says all."""
+    """Return the shape of a field's annotation, or None if its name says all."""
     annotation = without_none(annotation)
     if annotation in SIMPLE_BY_NAME.values() or file_kind(annotation):
         return None
@@ -63,7 +63,7 @@ def shape_of(annotation: Any) -> Shape | None:
 
 
 def shape_named(name: str, example: object = None) -> Shape:
-    """The shape of a type that is known only by its name, and perhaps by a value that a page gave for it."""
+    """Return the shape of a type that is known only by its name, and perhaps by a value that a page gave for it."""
     for kind in (name, name.lower()):  # as in `typing.List`
         if kind in _BY_NAME:
             return Shape(kind)
@@ -91,7 +91,7 @@ def typed_in(text: str, shape: Shape, source: Source) -> Any:
 
 
 def wanted(shape: Shape) -> str:
-    """What can be typed for a shape, in words."""
+    """Describe in words what can be typed for a shape."""
     if shape.kind == "choice":
         return f"one of {', '.join(map(_json, shape.choices))}"
     form = _form(shape)
@@ -162,7 +162,7 @@ def _record(type_: _Record, within: tuple[type, ...]) -> Shape:
 
 
 def _annotation(shape: Shape) -> Any:
-    """A type that takes the same values as the one that the shape was made from, and stores them alike."""
+    """Return a type that takes the same values as the one that the shape was made from, and stores them alike."""
     parts = tuple(map(_annotation, shape.parts))
     generic: dict[str, Any] = {"choice": Literal, "union": Union, "row": tuple}
     match shape.kind:

@@ -50,7 +50,10 @@ def read(url: str, body: bytes) -> Iterator[Listed]:
 
 
 def _pieces(text: str, start: int) -> Iterator[str]:
-    """Several copies of the largest sitemap would not fit in a function's memory. A bare & is escaped on the way."""
+    """Yield a sitemap's text in pieces, with each bare & escaped.
+
+    Several copies of the largest sitemap would not fit in a function's memory.
+    """
     while start < len(text):
         end = text.find("<", start + _PIECE)
         end, piece = len(text) if end < 0 else end, io.StringIO()
@@ -73,11 +76,11 @@ def _pieces(text: str, start: int) -> Iterator[str]:
 
 
 class _RootEnded(Exception):
-    """Whatever follows, such as a cache's footer, is no part of the sitemap."""
+    """The root element has ended. Whatever follows, such as a cache's footer, is no part of the sitemap."""
 
 
 class _Reader:
-    """Keeps no tree, and takes no notice of namespaces, which sitemaps often get wrong."""
+    """A reader of a sitemap's XML that keeps no tree. It ignores namespaces, which sitemaps often get wrong."""
 
     def __init__(self) -> None:
         self._open: list[str] = []

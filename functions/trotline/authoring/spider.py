@@ -10,7 +10,7 @@ from trotline.authoring.page import Page
 from trotline.authoring.session import Session
 
 Duration: TypeAlias = float | str | timedelta
-"""Seconds, a timedelta, or text such as "90s", "1h30m" or "7d"."""
+"""A length of time: seconds, a timedelta, or text such as "90s", "1h30m" or "7d"."""
 
 
 class Spider:
@@ -22,14 +22,14 @@ class Spider:
     """
 
     url: str | Sequence[str] = ()
-    """Where a run starts."""
+    """The URL or URLs that a run starts at."""
     name: str | None = None
-    """What its data is stored under. By default, the stem of its file's name."""
+    """The name that the spider's data is stored under. The default is the stem of its file's name."""
 
     every: Duration | None = None
-    """How often a stack runs it: an interval, or a cron expression."""
+    """How often a stack runs the spider: an interval, or a cron expression."""
     timezone: str = "UTC"
-    """For `every`, and for scraped times that name no zone."""
+    """The time zone for `every`, and for scraped times that name no zone."""
     min_interval: Duration = 0
     """The least time from the end of one scheduled run to the start of the next."""
 
@@ -42,45 +42,48 @@ class Spider:
     hosts: Sequence[str] = ()
     """Hosts that pages may come from besides those of `url`. `*.example.com` and `*` are understood."""
     headers: Mapping[str, str] = {}
-    """Sent to the hosts of `url`. Other hosts get only User-Agent, From and the Accept headers."""
+    """Headers to send to the hosts of `url`. Other hosts get only User-Agent, From and the Accept headers."""
     proxy: str | None = None
     """An http or https proxy for every request."""
 
     timeout: Duration = 30
-    """For one request, from connecting to its last byte."""
+    """The time limit for one request, from connecting to its last byte."""
     retries: int = 3
     """How often a page is tried again after a passing failure."""
     retry_after: Duration = 2
     """The wait before the first retry. Each further wait is four times as long."""
 
     max_time: Duration | None = None
-    """For one run."""
+    """The time limit for one run."""
     max_pages: int | None = None
-    """Pages that one run may request. Unset, a run that reaches 5,000,000 stops as a runaway."""
+    """The most pages that one run may request. If it is unset, a run that reaches 5,000,000 stops as a runaway."""
     max_items: int | Mapping[Any, int] | None = None
-    """Entities that one run may store: in all, or by type, as in `{"post": 1000}`."""
+    """The most entities that one run may store: in all, or by type, as in `{"post": 1000}`."""
     max_depth: int | None = None
     """How many links from a start URL a page may be. Unset, a run that reaches 10,000 stops there as a runaway."""
     max_size: int = 64 * 1024 * 1024
-    """Bytes in one response, after decompression."""
+    """The most bytes in one response, after decompression."""
     max_age: Duration = "7d"
     """How long an unchanged stamp may stand in for a request."""
 
     render: bool | Action | Sequence[Action] = False
-    """Load each HTML page in a browser, and do these things there."""
+    """Whether to load each HTML page in a browser, or the actions to do there."""
     capture: bool = False
-    """Make a video of each run."""
+    """Whether to make a video of each run."""
     browser: bool | None = None
-    """Whether it needs a browser. By default it does if it sets one of those two, or its file asks for one."""
+    """Whether the spider needs a browser.
+
+    By default it does if it sets `render` or `capture`, or if its file asks for one.
+    """
     browser_adds: str | None = None
-    """What its `optional` rendered requests are for. Without a browser, a run says that this is left out."""
+    """What the spider's `optional` rendered requests are for. Without a browser, a run says that this is left out."""
 
     def start(self) -> Iterable[Follow]:
-        """The first jobs of a run. Override it to start with a POST, or with another step."""
+        """Return the first jobs of a run. Override it to start with a POST, or with another step."""
         yield follow(self.url, self.parse)
 
     def start_at(self, url: str) -> Follow | None:
-        """The job that `crawl --only URL` starts with.
+        """Return the job that `crawl --only URL` starts with.
 
         By default it is the job that last fetched that URL, or else the first start job with that URL in its place.
         """
@@ -89,12 +92,12 @@ class Spider:
     def login(self, session: Session) -> None:
         """Get the cookies that the crawl needs, and raise `Refused` if the site does not take the password.
 
-        It runs once for the whole fleet, before the first page, and again when a page raises `LoggedOut`.
+        It runs once for all workers, before the first page, and again when a page raises `LoggedOut`.
         """
 
     def check(self, page: Page) -> None:
         """Look at each page before its step does, and raise `Retry`, `Skip`, `Blocked` or `LoggedOut`."""
 
     def parse(self, page: Page) -> Results:
-        """The step for the start URLs."""
+        """Yield the entities and further jobs of a start URL's page. This is the step for the start URLs."""
         raise NotImplementedError(f"{type(self).__name__} has no parse(self, page)")

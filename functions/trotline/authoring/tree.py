@@ -24,7 +24,10 @@ _EDGE = b"\0"
 _ONE_EDGE = ("br", "hr", "td", "th")  # empty, or followed only by another cell or the table's end
 _MARKED_ANEW = 50
 PASSED_OVER = frozenset(("span", "code", "em", "strong", "b", "i"))
-"""Most of a large page's elements are these, and they are seldom looked for by their tag alone."""
+"""The tags that `by_tag` leaves out.
+
+Most of a large page's elements have these, and they are seldom looked for by their tag alone.
+"""
 _PASSED_OVER_IDS = {LexborHTMLParser(f"<{tag}>").tags(tag)[0].tag_id for tag in PASSED_OVER}
 _AS_SPACES = bytes.maketrans(b"\0\t\n\v\f\r\x1c\x1d\x1e\x1f", b" " * 10)
 _WIDE_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
@@ -41,7 +44,10 @@ def parse(source: str) -> LexborNode:
 
 
 def by_tag(node: LexborNode) -> ByTag:
-    """The elements inside a node, but those `PASSED_OVER`. The walk costs what a selector for six tags does."""
+    """Index the elements inside a node by tag, except those `PASSED_OVER`.
+
+    The walk costs what a selector for six tags does.
+    """
     inside, groups = node.traverse(), defaultdict(list)
     next(inside)
     for element in inside:
@@ -76,7 +82,7 @@ def inner_html(node: LexborNode) -> str:
 
 
 def remove(element: LexborNode) -> None:
-    """What stood on either side of a block stays apart."""
+    """Remove an element from its tree. If it is a block, the text on either side stays apart."""
     if element.tag in BLOCKS:
         element.insert_before(_EDGE)
     element.decompose()
@@ -99,7 +105,7 @@ def _on_one_line(text: str) -> str:
 
 
 def _take_out(element: LexborNode) -> LexborNode:
-    """Gives the empty text that keeps its place."""
+    """Take an element out of its tree, and return the empty text node that keeps its place."""
     element.insert_before(b"")
     place = element.prev
     assert place is not None

@@ -23,7 +23,10 @@ _LIKE_A_SESSION = re.compile(r"(?<=[?&;])(?:sid|s|sessionid|sessid)=[0-9a-f]{32}
 
 
 def resolver(base: str) -> Callable[[str], str | None]:
-    """A function from a reference to the web URL that it names, without fragment or credentials; or to None."""
+    """Return a function that turns a reference into the web URL that it names, or into None.
+
+    The URL has no fragment and no credentials.
+    """
     parent = can_ada.parse(base)
 
     def resolve(reference: str) -> str | None:
@@ -40,18 +43,21 @@ def resolver(base: str) -> Callable[[str], str | None]:
 
 
 def absolute(text: str) -> str | None:
-    """`text` in its normal form, if it is a whole web URL."""
+    """Return `text` in its normal form if it is a whole web URL, or else None."""
     return resolver(text)(can_ada.parse(text).href) if can_ada.can_parse(text) else None
 
 
 def route_of(reference: str) -> str:
-    """Its fragment, if that is one such as `#/books/7`, which a script makes a page of its own."""
+    """Return a reference's fragment if it is a route such as `#/books/7`, which a script makes a page of its own."""
     fragment = reference.strip().partition("#")[2]
     return f"#{fragment}" if fragment.startswith(("/", "!")) and fragment.strip("/!") else ""
 
 
 def host_of(url: str) -> str:
-    """The name and, unless it is the default, the port: the unit of politeness, scope and cookies."""
+    """Return a URL's host name, with its port unless that is the default.
+
+    This is the unit of politeness, scope and cookies.
+    """
     return url.split("/", 3)[2]
 
 
@@ -61,7 +67,7 @@ def origin_of(url: str) -> str:
 
 @lru_cache(maxsize=8192)
 def canonical_url(url: str) -> str:
-    """An absolute URL without tracking parameters or the likes of `PHPSESSID`, with its escapes spelled one way."""
+    """Return an absolute URL without tracking parameters or the likes of `PHPSESSID`, its escapes normalised."""
     if "%" in url:
         url = _ESCAPE.sub(_spell_escape, url)
     path, _, query = url.partition("?")
@@ -76,7 +82,10 @@ def canonical_url(url: str) -> str:
 
 
 def shown_url(url: str) -> str:
-    """`canonical_url`, also without what only looks like a session id. It is for showing, and never for a key."""
+    """Return the `canonical_url`, also without what only looks like a session id.
+
+    The result is for showing, and never for a key.
+    """
     return canonical_url(_LIKE_A_SESSION.sub("", url))
 
 

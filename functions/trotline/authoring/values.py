@@ -1,4 +1,4 @@
-"""From a field's raw value to its annotated type. What is doubtful raises, and is never guessed."""
+"""Converts a field's raw value to its annotated type. What is ambiguous raises, and is never guessed."""
 
 import math
 import re
@@ -18,7 +18,7 @@ from trotline.authoring.page import Page
 
 
 class File:
-    """As a field's type: give the field a URL, and the file is downloaded and stored by its content's hash."""
+    """The type of a field that is given a URL, whose file is downloaded and stored by its content's hash."""
 
 
 class Image(File):
@@ -27,8 +27,9 @@ class Image(File):
 
 @dataclass(frozen=True)
 class Odd:
-    """As a field's value: `raw` made no sense, so the field is flagged with this cause.
+    """A field's value that says that `raw` made no sense, so that the field is flagged with this cause.
 
+    A transform may return one too.
     A transform may return one too. `value`, if given, is the part that could be read, and is stored beside the flag.
     """
 
@@ -46,7 +47,7 @@ class Source:
 
 
 Converter = Callable[[Any, Source], Any]
-"""Gives a value that JSON can hold, or raises."""
+"""A function that turns a raw value into one that JSON can hold, or raises."""
 
 _WHOLE = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)", re.ASCII)
 # One comma and no point ("1,234") is a decimal comma in half the world, so that form is left out.
@@ -65,14 +66,14 @@ _MAIL_DATE = re.compile(r"\w{3}, \d\d? \w{3} \d{4} \d\d:\d\d:\d\d (?:GMT|UTC?|[-
 
 
 def without_none(annotation: Any) -> Any:
-    """`X` for `X | None`; any other annotation as it is."""
+    """Return `X` for `X | None`; any other annotation as it is."""
     if get_origin(annotation) in (Union, UnionType):
         return Union[tuple(option for option in get_args(annotation) if option is not NoneType)]  # noqa: UP007
     return annotation
 
 
 def file_kind(annotation: Any) -> str | None:
-    """Says "image" or "file" if the annotation, or the list that it describes, holds such."""
+    """Return "image" or "file" if the annotation, or the list that it describes, holds one, or else None."""
     annotation = without_none(annotation)
     if get_origin(annotation) is list and get_args(annotation):
         return file_kind(get_args(annotation)[0])
@@ -94,7 +95,7 @@ def converter(annotation: Any) -> Converter:
 
 
 def plain(value: object) -> Any:
-    """A value as it will come back from storage."""
+    """Return a value as it will come back from storage."""
     return msgspec.json.decode(msgspec.json.encode(value, order="deterministic"))
 
 

@@ -6,7 +6,10 @@ from trotline.backends.base import DEFAULT_DATA, Backend
 
 
 def backend_for(data: str | PathLike[str] = DEFAULT_DATA, stack: str | None = None) -> Backend:
-    """The stack of that name, or else the local store in the folder `data`. Neither is opened until it is used."""
+    """Return the stack of that name, or else the local store in the folder `data`.
+
+    Neither is opened until it is used.
+    """
     if stack is not None:
         from trotline.backends.stack import StackBackend  # which imports boto3
 

@@ -25,7 +25,7 @@ class HandedOver(Exception):
 
 
 class Observer(Protocol):
-    """Whoever gave a command, and is told how it goes."""
+    """The receiver of a command's notes, errors and progress."""
 
     def note(self, line: str) -> None:
         """Show a line that is no part of the result."""
@@ -37,7 +37,7 @@ class Observer(Protocol):
         """Show that a command has taken effect. `before` was the spider's latest run until then."""
 
     def progress(self, data: Data, runs: Sequence[Run]) -> AbstractContextManager[Callable[[], None]]:
-        """A function that shows how far the runs are, to be called while they go on."""
+        """Return a context that gives a function to call while the runs go on, which shows how far they are."""
 
 
 class Backend(Protocol):
@@ -61,7 +61,7 @@ class Backend(Protocol):
         """Whether there is a store to read. A stack that was named is taken to exist."""
 
     def create(self) -> Reader:
-        """The store, which is made ready for its first data if it has none."""
+        """Return the store, after making it ready for its first data if it has none."""
 
     def close(self) -> None:
         """Close the store. It is opened again if it is used again."""
@@ -70,7 +70,7 @@ class Backend(Protocol):
         """Whether a file is the store's own database."""
 
     def hint(self, *words: str) -> str:
-        """The `trotline` command of these words that acts on this backend."""
+        """Return the `trotline` command line of these words that acts on this backend."""
 
     def explained(self) -> AbstractContextManager[object]:
         """Turn the failures of this kind of backend into `TrotlineError`."""
@@ -90,7 +90,7 @@ class Backend(Protocol):
         """Make sure that nothing is at work on a spider, for a block that copies over it or drops it."""
 
     def deployed(self) -> Mapping[str, Record] | None:
-        """The schedule of each deployed spider; or None, where spiders are read from this machine's files."""
+        """Return the schedule of each deployed spider, or None if spiders are read from this machine's files."""
 
     def set_login(self, spider: str, ask: Callable[[], Credentials]) -> str:
-        """Store the login that `ask` gives, and give the name under which it is kept."""
+        """Store the login that `ask` returns, and return the name under which it is kept."""

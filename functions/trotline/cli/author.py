@@ -110,7 +110,7 @@ def _first_look(target: Target, data: Data | None = None) -> Page:
 
 
 def _choose_kind(options: Options, target: Target, data: Data | None) -> None:
-    """A saved page shows its kind without a request."""
+    """Settle the kind of site that the target is. A saved page shows its kind without a request."""
     saved = options.page and not options.archived and not targets.is_url(options.page)
     if not (kind := options.kind or target.kind):
         kind = kind_of(_saved(options.page, options.url or target.url or "") if saved else _first_look(target, data))

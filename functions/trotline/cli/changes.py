@@ -1,4 +1,4 @@
-"""`changes`."""
+"""The `changes` command."""
 
 import json
 from collections import Counter
@@ -74,7 +74,7 @@ def _flag_lines(flags: Record, *, several: bool) -> list[str]:
 
 
 def _difference(before: Any, after: Any) -> list[str]:
-    """Both values; of long ones, the part where they begin to differ."""
+    """Return the old and the new value as text, or of long ones, the part where they begin to differ."""
     texts = [json.dumps(value, ensure_ascii=False) for value in (before, after)]
     differs = next((n for n, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), min(map(len, texts)))
     start = max(differs - 20, 0) if max(map(len, texts)) > _SHOWN else 0

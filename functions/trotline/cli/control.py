@@ -1,4 +1,4 @@
-"""`retry`, `reparse`, `accept`, `pause`, `resume`, `cancel` and `secret`."""
+"""The commands `retry`, `reparse`, `accept`, `pause`, `resume`, `cancel` and `secret`."""
 
 import getpass
 import sys

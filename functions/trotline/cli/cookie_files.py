@@ -20,7 +20,7 @@ _SPACED = re.compile(rf"(\S+){_FLAG}(/\S*){_FLAG}(?:(-?[\d.]+)\s+)?(\S+)(?:\s+(.
 
 
 def read_cookies(path: Path) -> list[Cookie]:
-    """No message quotes the file, since its lines are secrets."""
+    """Read the cookies in a file. No error message quotes the file, since its lines are secrets."""
     try:
         text = path.read_text("utf-8-sig").strip()
     except OSError as error:
@@ -41,7 +41,10 @@ def read_cookies(path: Path) -> list[Cookie]:
 
 
 def _as_sent(cookie: Cookie) -> Cookie:
-    """A browser sends UTF-8, and headers are written as Latin-1."""
+    """Return a cookie with the bytes that a browser sends.
+
+    A browser sends UTF-8, and headers are written as Latin-1.
+    """
     name, value = (
         (text or "").strip().encode(errors="replace").decode("latin-1") for text in (cookie.name, cookie.value)
     )
@@ -97,7 +100,7 @@ def _domain(domain: str, subdomains: bool) -> str:
 
 
 def _expiry(value: Any, where: str) -> int | None:
-    """Zero and less mean a cookie for the browser's session."""
+    """Return a cookie's expiry time, or None for a session cookie, whose expiry is zero or less."""
     try:
         return max(int(float(value or 0)), 0) or None
     except (ValueError, OverflowError, TypeError):

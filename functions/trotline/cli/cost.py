@@ -42,7 +42,7 @@ def cost(options: Options) -> int:
 def _settings(
     options: Options, name: str, current_runs: dict[str, Run], deployed: Mapping[str, Record] | None
 ) -> Settings:
-    """The spider's own, which its scheduled runs have, and not those that the command line gave one crawl."""
+    """Return the settings that a spider's scheduled runs have, and not those that the command line gave one crawl."""
     spider = loader.for_url("https://example.com/", name)  # for the defaults
     if deployed is None:
         try:
@@ -55,7 +55,7 @@ def _settings(
 
 
 def _spider(data: Data, latest: Run, settings: Settings) -> Record:
-    """By the latest run that has ended; or else by the open one, as far as it has been metered."""
+    """Return a spider's cost by its latest ended run, or else by the open one as far as that has been metered."""
     ended = data.last_ended(latest)
     run = ended or latest
     counts = data.store.counts(counters(run))

@@ -1,4 +1,4 @@
-"""`crawl`."""
+"""The `crawl` command."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ def crawl(options: Options) -> int:
 
 
 def _settings(options: Options) -> dict[str, Any]:
-    """The settings that the command line replaces. They are checked like a spider's own."""
+    """Return the settings that the command line replaces. They are checked like a spider's own."""
     names = ("delay", "concurrency", "max_pages", "max_depth", "max_time", "timeout", "retries", "api")
     settings = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
     if options.max_items is not None:

@@ -1,4 +1,4 @@
-"""`dashboard`."""
+"""The `dashboard` command."""
 
 import sys
 from contextlib import closing, redirect_stdout, suppress

@@ -1,4 +1,4 @@
-"""`copy` and `drop`."""
+"""The `copy` and `drop` commands."""
 
 import sys
 import time

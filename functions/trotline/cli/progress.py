@@ -1,4 +1,4 @@
-"""A live bar on a terminal; now and then a plain line in a pipe."""
+"""A run's progress: a live bar on a terminal, and now and then a plain line in a pipe."""
 
 import sys
 import time

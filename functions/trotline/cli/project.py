@@ -47,7 +47,10 @@ Run it on AWS:   set trotline:email in cdk.json, for the alerts; then trotline d
 
 
 def init(options: Namespace) -> int:
-    """A file that is there is never changed, so this can also complete a folder that has spiders already."""
+    """Write a new project's files.
+
+    An existing file is never changed, so this can also complete a folder that has spiders already.
+    """
     folder, files = Path(options.folder), _files()
     if taken := [name for name in ("app.py", "cdk.json") if (folder / name).exists()]:
         raise TrotlineError(f"{folder / taken[0]} is there already; give a new folder, as in: trotline init scrapers")
@@ -81,7 +84,7 @@ def _files() -> dict[str, str]:
 
 
 def _origin() -> str:
-    """Where this Trotline was installed from, as the end of a requirement, so that a pipeline gets the same one."""
+    """Return where this Trotline was installed from, as the end of a requirement, so a pipeline gets the same."""
     installed = metadata.distribution("trotline")
     origin = json.loads(installed.read_text("direct_url.json") or "null")
     if origin is None:

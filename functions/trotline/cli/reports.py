@@ -1,4 +1,4 @@
-"""`status` and `errors`."""
+"""The `status` and `errors` commands."""
 
 from collections import defaultdict
 

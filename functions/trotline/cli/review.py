@@ -1,4 +1,4 @@
-"""`review`, `correct` and `archived`."""
+"""The `review`, `correct` and `archived` commands."""
 
 import json
 import sys

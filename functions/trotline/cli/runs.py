@@ -41,7 +41,7 @@ class Terminal:
             yield progress.show
 
     def finish(self, runs: Sequence[Run], *, reparsed: bool = False) -> int:
-        """Print the closing summary, close the store, and give the exit code."""
+        """Print the closing summary, close the store, and return the exit code."""
         options, reader = self._options, self._options.backend.reader
         if self._several:
             code = max(self._exit_code, summary.report_all(options, reader, runs, reparsed=reparsed))

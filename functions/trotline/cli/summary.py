@@ -26,7 +26,7 @@ from trotline.local.credentials import prefix_for
 
 
 def report(options: Options, reader: Reader, run: Run, *, reparsed: bool = False) -> int:
-    """Print the closing summary, and give the exit code."""
+    """Print the closing summary, and return the exit code."""
     state, code = _ending(run, reparsed)
     if options.json:
         say_json(_described(options, reader, run, state))
@@ -37,7 +37,7 @@ def report(options: Options, reader: Reader, run: Run, *, reparsed: bool = False
 
 
 def report_all(options: Options, reader: Reader, runs: Sequence[Run], *, reparsed: bool = False) -> int:
-    """A line for each run that went well, and more for the others, which come last. Gives the worst exit code."""
+    """Print a line for each run that went well and then more for the others, and return the worst exit code."""
     endings = sorted(((*_ending(run, reparsed), run) for run in runs), key=lambda each: (each[1], each[2].spider))
     if options.json:
         say_json([_described(options, reader, run, state) for state, _, run in endings])
@@ -51,10 +51,10 @@ def report_all(options: Options, reader: Reader, runs: Sequence[Run], *, reparse
                     else [f"{run.spider}: {state}; {counts}"]
                 )
             )
-        stats = ", ".join(f"{count} {state}" for state, count in Counter(state for state, _, _ in endings).items())
+        states = ", ".join(f"{count} {state}" for state, count in Counter(state for state, _, _ in endings).items())
         say(
             "",
-            f"{counted(len(runs), 'spider')}: {stats}",
+            f"{counted(len(runs), 'spider')}: {states}",
             _where(options),
             f"To export it: {options.backend.hint('export')}",
         )
@@ -62,7 +62,7 @@ def report_all(options: Options, reader: Reader, runs: Sequence[Run], *, reparse
 
 
 def _ending(run: Run, reparsed: bool) -> tuple[str, int]:
-    """The run's state in a word, and the exit code."""
+    """Return the run's state in a word, and the exit code."""
     if run.is_open:
         return ("reparsed, and still open", 0) if reparsed and not run.offline else ("paused", 4)
     return status_of(run), 0 if run.result.verdict in ("complete", "limited") or (
@@ -100,7 +100,7 @@ def lines_about(reader: Reader, run: Run, state: str) -> list[str]:
         head = (
             f"{run.spider}: {state} (run {run.number}, {duration(run.result.took)}, ended {iso(run.result.finished)})"
         )
-        entities = [_counts_text(run, kind, entity_counts) for kind, entity_counts in run.result.stats.entities.items()]
+        entities = [_counts_text(run, kind, counts) for kind, counts in run.result.stats.entities.items()]
         lines = [outcomes_text(run), *_savings(run), *(entities or ["no entities"])]
         said = [*ending_lines(run), *(line for finding in run.result.findings for line in finding_lines(finding))]
         said += [held_text(run)] if run.result.findings else []
@@ -131,13 +131,13 @@ def _savings(run: Run) -> list[str]:
     return ["; ".join(parts)] if parts else []
 
 
-def _counts_text(run: Run, kind: str, entity_counts: EntityCounts) -> str:
-    parts = {"new": entity_counts.new, "changed": entity_counts.changed, "gone": entity_counts.gone}
+def _counts_text(run: Run, kind: str, counts: EntityCounts) -> str:
+    parts = {"new": counts.new, "changed": counts.changed, "gone": counts.gone}
     details = ", ".join(f"{count:,} {what}" for what, count in parts.items() if count)
     if holds_changes(run):
         details = f"{details}, further changes are held" if details else "changes are held"
     details = details or "no change"
-    return f"{kind}: {entity_counts.stored:,} stored ({details}{f', {entity_counts.flagged:,} flagged' if entity_counts.flagged else ''})"
+    return f"{kind}: {counts.stored:,} stored ({details}{f', {counts.flagged:,} flagged' if counts.flagged else ''})"
 
 
 def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
@@ -167,15 +167,13 @@ def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
             steps["It goes on by itself. To try at once" if goes_on else "To go on"] = command
     if any(host.blocked for host in reader.data.hosts.get_many(run.paused).values()):
         steps["After passing the challenge in your browser"] = ("resume", "--cookies", "FILE")
-    if any(entity_counts.stored for entity_counts in entities):
+    if any(counts.stored for counts in entities):
         steps["To export it"] = ("export",)
     if run.result.video:
         steps["To save its video"] = ("video",)
-    if run.counts_from > 1 and any(
-        entity_counts.new or entity_counts.changed or entity_counts.gone for entity_counts in entities
-    ):
+    if run.counts_from > 1 and any(counts.new or counts.changed or counts.gone for counts in entities):
         steps["To see what changed"] = ("changes",)
-    if outcomes.get("unparsed") or any(entity_counts.flagged for entity_counts in entities):
+    if outcomes.get("unparsed") or any(counts.flagged for counts in entities):
         steps["To see what could not be read"] = ("review",)
     if run.result.stats.problems:
         steps["To list the problems"] = ("errors",)
@@ -195,13 +193,19 @@ def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
 
 
 def _end_of_asked_waits(reader: Reader, run: Run) -> float | None:
-    """When the run can go on, if it waits only for hosts that asked for it. No command cuts those waits short."""
+    """Return when the run can go on, if it waits only for hosts that asked for it.
+
+    No command cuts those waits short.
+    """
     found = waits(reader.data, run)
     return found[0].until if found and all(wait.asked and wait.until > time.time() for wait in found) else None
 
 
 def _flags(run: Run) -> Iterator[str]:
-    """The run's options as they were typed. `crawl` replaces them, so a hint without them would lift its limits."""
+    """Yield the run's options as they were typed.
+
+    `crawl` replaces them, so a hint without them would lift its limits.
+    """
     yield from ["--full"] * run.spec.full + ([f"--only={run.spec.only.url}"] if run.spec.only else [])
     for name, value in run.spec.options.items():
         if name == "robots":

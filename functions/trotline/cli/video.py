@@ -1,4 +1,4 @@
-"""`video`."""
+"""The `video` command."""
 
 from pathlib import Path
 

@@ -51,7 +51,7 @@ class Media(NamedTuple):
     type: str
     size: int
     read: Callable[[int, int], bytes]
-    """From an offset, for a length."""
+    """A function that reads the bytes at an offset, for a length."""
 
     @classmethod
     def of(cls, type: str, body: bytes) -> "Media":
@@ -60,7 +60,10 @@ class Media(NamedTuple):
 
 class Api:
     def __init__(self, place: Place, link: Callable[..., str]) -> None:
-        """`link` gives the address of one of `media` with its parameters, signed so that they can be trusted."""
+        """Serve a place.
+
+        `link` returns the address of one of `media` with its parameters, signed so that they can be trusted.
+        """
         self._place, self._data, self._link = place, place.data, link
         self._memo, self._changes = Memo(), 0
         self._overview, self._runs = Overview(place), RunView(place.data, link)
@@ -88,7 +91,7 @@ class Api:
         }
 
     def overview(self) -> Record:
-        """However many tabs are open, the store is read once for each beat."""
+        """Return the overview of all spiders. However many tabs are open, the store is read once for each refresh."""
         return self._memo.get("overview", self._overview.read, version=self._changes, seconds=0.8 * self._place.pace)
 
     def _latest(self, asked: Question) -> Run:

@@ -37,7 +37,10 @@ mark { background: #ffd95e; color: #1d2427; outline: 2px solid #ffd95e; scroll-m
 
 
 def described(response: Response, raw: str) -> Record:
-    """`source` is the text before the raw value, the value, and the text after it."""
+    """Describe an archived page, and where a raw value is in it.
+
+    The result's `source` is the text before the raw value, the value, and the text after it.
+    """
     page = page_of(response)
     source = page.source
     spellings = raw, escape(raw, quote=False), json.dumps(raw)[1:-1]
@@ -68,6 +71,9 @@ def _marked(source: str, raw: str) -> str:
 
 
 def _pattern(raw: str) -> re.Pattern[str]:
-    """The value's words, however they are spaced, and not from the middle of a word or a character reference."""
+    """Return a pattern for a value's words, however they are spaced.
+
+    It does not match from the middle of a word or a character reference.
+    """
     words = r"(?:\s|&nbsp;)+".join(map(re.escape, raw.split()))
     return re.compile(rf"(?<![&a-zA-Z0-9]){words}" if words else r"(?!)")

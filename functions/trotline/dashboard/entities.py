@@ -27,7 +27,10 @@ class Entities:
         self._link = link
 
     def page(self, run: Run, kind: str, after: str, start: str) -> Record:
-        """`start` is a key as a person types it. Without `kind`, the first type is taken."""
+        """Return one page of a type's entities, in the order of their keys.
+
+        `start` is a key as a person types it. Without `kind`, the first type is taken.
+        """
         spider = run.spider
         types = dict(self._data.types(spider).items())
         if not types:
@@ -97,7 +100,10 @@ class Entities:
 
 
 def _point(run: Run) -> Point | None:
-    """The point to read at, or None for now. As in an export, a run that is being published shows once that is done."""
+    """Return the point to read at, or None for now.
+
+    As in an export, a run that is being published shows once that is done.
+    """
     return Point(run.final_data_version) if run.is_publishing else None
 
 

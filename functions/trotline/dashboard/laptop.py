@@ -65,7 +65,10 @@ class Laptop:
         return (last and last.fault()) or "No process is at work on it, so it waits to be resumed. Nothing is lost."
 
     def command(self, command: str, spider: str, **arguments: Any) -> None:
-        """Only rows change here. A process that has the spider sees that, and otherwise a worker takes it up."""
+        """Record a command, which changes only rows.
+
+        A process that has the spider sees that, and otherwise a worker takes it up.
+        """
         if crawls := command not in ("pause", "cancel", "accept"):
             target = _target(self.data, spider)
             origin = {"url": target.url, "path": target.path} if command in ("crawl", "reparse") else {}
@@ -93,7 +96,7 @@ def _target(data: Data, spider: str) -> targets.Target:
 
 
 def _settings_in(path: Path) -> dict[str, Settings] | str:
-    """Those of each spider in a file; or else what is wrong with it."""
+    """Return the settings of each spider in a file, or else what is wrong with the file."""
     try:
         return {name: settings_of(spider) for name, spider in loader.load_file(path).items()}
     except TrotlineError as error:

@@ -13,11 +13,11 @@ T = TypeVar("T")
 class Memo:
     def __init__(self) -> None:
         self._kept: dict[Hashable, tuple[object, float, Any]] = {}
-        self._turns: defaultdict[Hashable, threading.Lock] = defaultdict(threading.Lock)
+        self._locks: defaultdict[Hashable, threading.Lock] = defaultdict(threading.Lock)
 
     def get(self, key: Hashable, make: Callable[[], T], *, version: object = None, seconds: float = math.inf) -> T:
-        """What `make` last gave for the key, if that was for this version and not too long ago."""
-        with self._turns[key]:
+        """Return what `make` last gave for the key, or call it again if that is too old or was for another version."""
+        with self._locks[key]:
             known, until, _ = self._kept.get(key, (None, -math.inf, None))
             if known != version or time.monotonic() >= until:
                 self._kept[key] = version, time.monotonic() + seconds, make()

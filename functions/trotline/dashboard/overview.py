@@ -64,7 +64,7 @@ class Overview:
         elif run.is_open and (run.halted or run.state == "closing"):
             state = "closing"
         ended = self._memo.get(("ended", run.spider), partial(self._ended, run), version=version_of(run))
-        # Read each time, since a correction changes its counts, and leaves no mark on an open run.
+        # Read each time, since a correction changes its counts, and does not show on an open run.
         counted = self._data.last_ended(run) or run if run.is_open else run
         has_code = bool(schedule or run.spec.url or unsure)
         return {
@@ -129,7 +129,7 @@ class Overview:
 
 
 def version_of(run: Run) -> tuple[object, ...]:
-    """It changes when a run opens or ends, and with a correction."""
+    """Return a value that changes when a run opens or ends, and with a correction."""
     return run.number, run.started, run.revision, run.data_version, run.result.finished
 
 
@@ -153,7 +153,7 @@ def outline(run: Run) -> Record:
 
 
 def _unpublished(run: Run) -> str | None:
-    """Why the entities and their flags are not what the latest run found, if they are not."""
+    """Say why the entities and their flags are not what the latest run found, if they are not."""
     if run.is_open and not run.shows_as_it_goes:
         return f"Run {run.number} is open. What it finds shows here once it has ended, unless it is suspect."
     return f"Run {run.number} is suspect. {held_text(run)}" if run.result.findings and not run.is_open else None

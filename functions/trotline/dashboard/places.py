@@ -13,14 +13,14 @@ class Schedule(NamedTuple):
     timezone: str = "UTC"
     next_run: float | None = None
     kept: bool = True
-    """Something is there to start the run when it is due."""
+    """Whether something is there to start the run when it is due."""
 
 
 class Listing(NamedTuple):
     schedules: dict[str, Schedule]
-    """Of each spider that has code."""
+    """The schedule of each spider that has code."""
     faults: list[str]
-    """Why some may be missing."""
+    """The reasons why some spiders may be missing."""
 
 
 class Place(Protocol):
@@ -33,16 +33,16 @@ class Place(Protocol):
     """Seconds for which a run's counters may stand still while its pages are being fetched."""
 
     def listing(self, current_runs: Mapping[str, Run]) -> Listing:
-        """The spiders that can be run here."""
+        """Return the spiders that can be run here."""
 
     def neglect(self, run: Run) -> str | None:
-        """Why nothing is at work on an open run, if nothing is."""
+        """Say why nothing is at work on an open run, if nothing is."""
 
     def command(self, command: str, spider: str, **arguments: Any) -> None:
         """Carry out a command, and see that the work which follows from it gets done."""
 
     def explained(self) -> AbstractContextManager[object]:
-        """Turns the failures of this kind of place into `TrotlineError`."""
+        """Turn the failures of this kind of place into `TrotlineError`."""
 
     def close(self) -> None:
         """Stop the work that was started here."""

@@ -1,6 +1,6 @@
 """Failures and the review queue, by cause. They come from the problem index that a run wrote as it closed.
 
-An open run has written none yet, so its rows are searched, a bounded number for each request.
+An open run has none yet, so its rows are searched, a bounded number for each request.
 """
 
 import threading
@@ -24,7 +24,7 @@ SEARCHED_AT_A_TIME = 5000
 _MOST_GROUPS = 100
 _ITEMS = 25
 _PAGES = ""
-"""In place of an entity's type."""
+"""The value that stands for pages in place of an entity's type."""
 
 
 class Survey:
@@ -32,7 +32,7 @@ class Survey:
         self._data, self._run, self._queue = data, run, queue
         self._lock = threading.Lock()
         self._groups: defaultdict[Group, list[str]] = defaultdict(list)
-        """Each is in order."""
+        """The keys in each group, sorted."""
         self._searched, self._after = 0, ""
         kinds = [kind for kind, _ in data.types(run.spider).items()] if run.is_open and queue == "review" else []
         self._to_search = [_PAGES, *kinds] if run.is_open else []
@@ -75,7 +75,7 @@ class Survey:
         }
 
     def items(self, id: str, after: str) -> Record:
-        """Each is read as it is now. One that has been put right meanwhile leaves its group."""
+        """Return a group's next items, each as it is now. One that has been put right meanwhile leaves its group."""
         with self._lock:
             group = next((group for group in self._groups if digest(group) == id), None)
             if group is None:

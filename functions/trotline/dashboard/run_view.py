@@ -44,13 +44,13 @@ class RunView:
         }
 
     def runs(self, latest: Run, up_to: int) -> Record:
-        """Those that have ended, oldest first."""
+        """Return a page of the runs that have ended, up to the number `up_to`, oldest first."""
         numbers = range(max(up_to - _RUNS_AT_A_TIME, 0) + 1, up_to + 1)
         found = sorted(self._data.runs(latest.spider).get_many([*map(run_key, numbers)]).items())
         return {"runs": [outline(run) for _, run in found]}
 
     def _samples(self, run: Run) -> list[Sample]:
-        """Only those that are new since the last look are read."""
+        """Return a run's progress samples. Only those that are new since the last call are read from the store."""
         known = self._memo.get(run.spider, dict[str, Sample], version=version_of(run))
         prefix = f"{run_key(run.number)}/"
         while True:

@@ -23,7 +23,7 @@ _EXAMPLES = {
 
 
 def text_of(value: Any, most: int | None = LONGEST) -> str | None:
-    """As `correct` reads it back, unless it had to be cut."""
+    """Return a value as text that `correct` reads back, unless it had to be cut."""
     if value is None:
         return None
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -35,7 +35,7 @@ def can_be_set(column: Column) -> bool:
 
 
 def expected(column: Column) -> Record:
-    """What a form needs to know to ask for a field's value."""
+    """Return what a form needs to know to ask for a field's value."""
     shape = shape_for(column)
     return {
         "text": _EXAMPLES.get(shape.kind) or text_of(wanted(shape), 300),
@@ -45,7 +45,7 @@ def expected(column: Column) -> Record:
 
 
 def identity(columns: Columns, row: EntityRow) -> Record:
-    """Its key as `correct` takes it, and what a person would call it."""
+    """Return an entity's key as `correct` takes it, and the title that a person would call it by."""
     values = values_of(row)
     return {
         "key": [text_of(values.get(name), None) or "" for name, column in columns.items() if column.key],
@@ -54,7 +54,7 @@ def identity(columns: Columns, row: EntityRow) -> Record:
 
 
 def flag_shown(item: Record, columns: Columns, row: EntityRow) -> Record:
-    """`item` is one of `review.flag_items`."""
+    """Return one of `review.flag_items` with what the page needs to show and correct it."""
     column = columns[item["field"]]
     return item | {
         **identity(columns, row),

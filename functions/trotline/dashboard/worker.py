@@ -28,7 +28,7 @@ _TO_STOP = 10.0
 
 class Worker:
     def __init__(self, folder: Path, spider: str, crawls: bool) -> None:
-        """Unless it `crawls`, it only closes the run."""
+        """Start a process for a spider's run. Unless it `crawls`, it only closes the run."""
         context = multiprocessing.get_context("spawn")
         self.spider = spider
         self._fault: str | None = None
@@ -42,7 +42,7 @@ class Worker:
         return self._process.is_alive()
 
     def fault(self) -> str | None:
-        """Why it ended early."""
+        """Say why the process ended early, if it did."""
         with self._lock, suppress(EOFError):
             if self._news.poll():
                 self._fault = self._news.recv()

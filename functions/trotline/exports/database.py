@@ -43,7 +43,7 @@ def write_database(
     history: bool = False,
     several: bool = False,
 ) -> int:
-    """Fill a new or empty file with a table for each of `types`, and give the number of entities.
+    """Fill a new or empty file with a table for each of `types`, and return the number of entities.
 
     If they are of `several` spiders, the spider is part of each key, and there are no foreign keys.
     """
@@ -83,14 +83,14 @@ class _Names:
         if wanted.lower().startswith("sqlite_"):  # reserved
             wanted = f"_{wanted}"
         options = chain([wanted], (f"{wanted}_{number}" for number in count(2)))
-        return next(name for name in options if self._claim(name, suffixes))
+        return next(name for name in options if self._reserve(name, suffixes))
 
     def for_all(self, wanted: Iterable[str]) -> dict[str, str]:
-        """A made-up name never displaces a real one."""
-        kept = {name: not name.lower().startswith("sqlite_") and self._claim(name) for name in wanted}
+        """Return a distinct name for each wanted one. A made-up name never displaces a real one."""
+        kept = {name: not name.lower().startswith("sqlite_") and self._reserve(name) for name in wanted}
         return {name: name if is_kept else self.take(name) for name, is_kept in kept.items()}
 
-    def _claim(self, name: str, suffixes: Sequence[str] = ("",)) -> bool:
+    def _reserve(self, name: str, suffixes: Sequence[str] = ("",)) -> bool:
         folded = {(name + suffix).encode().lower() for suffix in suffixes}
         if free := self._taken.isdisjoint(folded):
             self._taken |= folded
@@ -104,29 +104,29 @@ class _Table:
         self.columns = columns
         self.quoted = {field: _quote(name) for field, name in _Names().for_all(columns).items()}
         self.key = [field for field, column in columns.items() if column.key]
-        self._held: dict[str, set[type]] = {field: set() for field in columns}
+        self._classes: dict[str, set[type]] = {field: set() for field in columns}
 
     def stage(self, db: sqlite3.Connection, records: Iterable[Record]) -> int:
         marks = ", ".join("?" * len(self.columns))
         return db.executemany(f"INSERT INTO {self.staging} VALUES ({marks})", map(self._row, records)).rowcount
 
     def check_key(self, db: sqlite3.Connection) -> None:
-        """Entities from before the spider changed its key may lack the new one, or share it. Then there is none."""
+        """Drop the table's key if some rows lack it or share it, as those stored under an earlier key may."""
         key = ", ".join(self.quoted[field] for field in self.key)
-        lacking = any(type(None) in self._held[field] for field in self.key)
+        lacking = any(type(None) in self._classes[field] for field in self.key)
         if lacking or db.execute(f"SELECT 1 FROM {self.staging} GROUP BY {key} HAVING count(*) > 1").fetchone():
             self.key = []
 
     def declared(self, field: str) -> str:
-        """No type, where one would change or misdescribe a value."""
-        held, expected = self._held[field] - {type(None)}, _STORED_AS.get(self.columns[field].type)
-        classes = (held | {expected} if expected else held) or {str}
+        """Return a column's SQL type, or "" where a type would change or misdescribe a value."""
+        found, expected = self._classes[field] - {type(None)}, _STORED_AS.get(self.columns[field].type)
+        classes = (found | {expected} if expected else found) or {str}
         return _DECLARED[classes.pop()] if len(classes) == 1 else ""
 
     def _row(self, record: Record) -> list[object]:
         row = [_cell(record.get(field), column.type) for field, column in self.columns.items()]
-        for held, cell in zip(self._held.values(), row, strict=True):
-            held.add(type(cell))
+        for found, cell in zip(self._classes.values(), row, strict=True):
+            found.add(type(cell))
         return row
 
 

@@ -44,7 +44,7 @@ class Export:
         return written
 
     def entities(self) -> tuple[Iterable[Record], dict[str, Columns]]:
-        """The entities that the options select, and the columns of each of their types."""
+        """Return the entities that the options select, and the columns of each of their types."""
         reader, feed = self.reader, self._feed
         if feed and self.history:
             raise TrotlineError("--since and --history do not go together; `trotline changes` has the earlier values")
@@ -60,12 +60,12 @@ class Export:
         return records, types
 
     def wrote_entities(self, count: int) -> Written:
-        """The result of a writer that has written all of `entities()`."""
+        """Return the result of a writer that has written all of `entities()`."""
         result = {"entities": count} | ({"cursor": self._feed.cursor} if self._feed else {})
         return Written(result, f"Wrote {count:,} {'entity' if count == 1 else 'entities'} to {self.path}")
 
     def warnings(self, format: Format) -> Iterator[str]:
-        """A sentence for each spider whose latest run leaves the export incomplete or out of date."""
+        """Yield a sentence for each spider whose latest run leaves the export incomplete or out of date."""
         for name, run in self.reader.data.current_runs.get_many(self.spiders).items():
             state = status_of(run)
             if state in ("complete", "limited", "never run") or self.as_of:

@@ -18,7 +18,10 @@ _ABANDONED_AFTER = 24 * 3600
 
 @contextmanager
 def database_file(path: Path | None) -> Iterator[Path]:
-    """An empty file for SQLite to fill. SQLite cannot write to a pipe, so what goes to one is copied afterwards."""
+    """Yield an empty file for SQLite to fill.
+
+    SQLite cannot write to a pipe, so what goes to one is copied afterwards.
+    """
     if path is None or _is_stream(path):
         with opened(path, binary=True) as out, TemporaryDirectory() as folder:
             yield (file := Path(folder, "export.db"))
@@ -35,7 +38,10 @@ def database_file(path: Path | None) -> Iterator[Path]:
 
 @contextmanager
 def opened(path: Path | None, *, binary: bool = False) -> Iterator[BinaryIO]:
-    """The stream to write an export to, which is standard output if there is no path. `binary` refuses a terminal."""
+    """Yield the stream to write an export to, which is standard output if there is no path.
+
+    `binary` refuses a terminal.
+    """
 
     def checked(out: BinaryIO) -> BinaryIO:
         if binary and out.isatty():
@@ -51,7 +57,7 @@ def opened(path: Path | None, *, binary: bool = False) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[Path]:
-    """An empty file that takes the path's place once it is whole, so that a failure leaves the last good export."""
+    """Yield an empty file that takes the path's place once it is whole, so a failure leaves the last good export."""
     final = path.resolve()
     part = final.with_name(f".{final.name}.{token_hex(4)}.part")  # of its own, since two exports may overlap
     with explained(path):

@@ -34,7 +34,7 @@ FORMATS = {
 
 
 def format_of(path: PurePath | None) -> Format:
-    """The format that a file's name asks for. Without a name or an extension, it is JSON lines."""
+    """Return the format that a file's name asks for. Without a name or an extension, it is JSON lines."""
     if path is None or not path.suffix:
         return FORMATS["jsonl"]
     for format in FORMATS.values():
@@ -48,7 +48,7 @@ def format_of(path: PurePath | None) -> Format:
 
 
 def options_for(format: Format, given: Mapping[str, object]) -> dict[str, Any]:
-    """The values in `given` of a format's own options. It is an error if an option of another format is set."""
+    """Return the values in `given` of a format's own options. It is an error if an option of another format is set."""
     for option in dict.fromkeys(option for each in FORMATS.values() for option in each.options):
         if given.get(option) not in (None, False) and option not in format.options:
             flag = option.replace("_", "-")

@@ -75,7 +75,7 @@ def _row(values: Iterable[object]) -> list[str]:
 
 
 def _cell(value: object) -> str:
-    """A value as text in which a spreadsheet finds no formula, whichever separator it splits the file at."""
+    """Return a value as text in which a spreadsheet finds no formula, whichever separator it splits the file at."""
     if value is None:
         return ""
     if not isinstance(value, str):

@@ -37,7 +37,7 @@ class Losses:
         self._earlier = path if path and (path.is_file() or any(path.glob("*"))) else None
         self._kept: Path | None = None
         self._lacks: dict[str, bool] = {}
-        """For each loss: whether a living page needs it."""
+        """Whether a living page needs each lost blob."""
 
     def file(self, sha256: str) -> bytes | None:
         try:
@@ -47,7 +47,7 @@ class Losses:
             return None
 
     def responses(self, spider: str) -> Iterator[Response]:
-        """Every archived response that can be read."""
+        """Yield every archived response that can be read."""
         errors: list[StoreError] = []
         yield from archive.read_all(self._reader.data, spider, errors.append)
         # A reparse forgets where a lost page was, and leaves it for `retry`.
@@ -62,7 +62,7 @@ class Losses:
                 self._add(error, deleted, is_needed=is_due or self._is_a_page_deleted(spider))
 
     def finish(self) -> bool:
-        """Note what the written export lacks, and give whether a living page needs any of it."""
+        """Note what the written export lacks, and return whether a living page needs any of it."""
         if self._path and (self._path.is_file() or self._path.is_dir()):
             with suppress(OSError):  # without the list, the next export is only more careful
                 if self._lacks:
@@ -95,7 +95,7 @@ class Losses:
             self._note(f"The earlier export may hold what is lost, so it is kept as {self._kept}.")
 
     def _rescue(self, error: StoreError, pack: str, *, is_needed: bool) -> Iterator[Response]:
-        """The living pages of a damaged pack, since reading it from its start stops at the damage."""
+        """Yield the living pages of a damaged pack, since reading it from its start stops at the damage."""
         for page in self._living():
             if page.fetched and not page.file and page.fetched.place.blob.endswith(f"/{pack}"):
                 try:

@@ -50,7 +50,7 @@ def export_warc(export: Export) -> Written:
 def write_warc(
     responses: Iterable[Response], spider: str, out: BinaryIO, *, compressed: bool, redactor: Redactor | None = None
 ) -> int:
-    """Write archived responses, oldest first, and give their number. `compressed` gzips each record by itself."""
+    """Write archived responses, oldest first, and return their number. `compressed` gzips each record by itself."""
     info = {"WARC-Type": "warcinfo", "WARC-Record-ID": _new_id(), "WARC-Date": _date(time.time())}
     about = {"software": f"Trotline/{__version__}", "format": "WARC File Format 1.1", "isPartOf": spider}
 
@@ -107,7 +107,10 @@ class _Originals:
 
 
 def _without_secrets(responses: Iterable[Response], redactor: Redactor) -> Iterator[tuple[str, Response]]:
-    """Each with the URL that it had, since pages that differ only in what is hidden are still different pages."""
+    """Yield each response's original URL, and the response with its secrets redacted.
+
+    The URL is kept since pages that differ only in what is hidden are still different pages.
+    """
     recent: dict[str, None] = {}
     for response in responses:
         # A link may be followed when the session that it names has left the jar.
@@ -139,7 +142,10 @@ def _response(response: Response) -> tuple[Fields, bytes]:
 
 
 def _request(response: Response, url: str) -> tuple[Fields, bytes]:
-    """The archive keeps no request headers. A body's type is inferred, since replay tools match a POST by it."""
+    """Rebuild the request for a response, since the archive keeps no request headers.
+
+    A body's type is inferred, since replay tools match a POST by it.
+    """
     headers, body = {"host": host_of(url)}, response.request_body
     if body:
         headers["content-type"] = "application/json" if _is_json(body) else "application/x-www-form-urlencoded"

@@ -50,17 +50,17 @@ _Base = TypeVar("_Base", bound=Spider)
 
 
 def kinds_under(base: type[_Base]) -> dict[str, type[_Base]]:
-    """The kinds whose spiders are subclasses of `base`."""
+    """Return the kinds whose spiders are subclasses of `base`."""
     return {kind: spider for kind, spider in KINDS.items() if issubclass(spider, base)}
 
 
 def kind_of_url(url: str) -> str | None:
-    """The kind of site that a URL is of, if the URL alone tells."""
+    """Return the kind of site that a URL is of, if the URL alone tells."""
     return next((kind for kind, board in kinds_under(Board).items() if board.address(url)), None)
 
 
 def kind_of(page: Page) -> str:
-    """The kind of site that a page is from."""
+    """Return the kind of site that a page is from."""
     if not page.is_html:
         return "website"
     # A forum's posts may link to any job board, and a board's API has more than a page's structured data.

@@ -12,7 +12,7 @@ _AGENT_PREFIX = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)")
 # The lookbehind keeps `max-image-preview: none` from reading as `none`.
 _DIRECTIVE = re.compile(r"(?<![:\w-])(?<!: )(?:noindex|nofollow|none)\b")
 _SITEMAP_LINE = re.compile(r"(?<![^\r\n])[ \t]*sitemap[ \t]*:[ \t]*([^\s#]+)", re.IGNORECASE)
-_DEPTH_OF_SITEMAPS = 10  # a `max_depth` this large is a brake, and not a wish for part of the site
+_DEPTH_OF_SITEMAPS = 10  # a `max_depth` this large guards against a runaway, and does not ask for part of the site
 
 
 class WebPage(Entity, type="page"):
@@ -33,7 +33,7 @@ class Website(Spider):
         return (follow(Request(url, html_only=True), self.enter, start=url) for url in self._starts())
 
     def start_at(self, url: str) -> Follow:
-        """That page, and those whose path goes on from its own."""
+        """Return the job that crawls the page at `url`, and the pages whose path goes on from its own."""
         folder = _split(url)[1].partition("?")[0].removesuffix("/") + "/"
         return follow(Request(url, html_only=True), self.visit, home=canonical_url(url), folder=folder)
 
@@ -86,7 +86,7 @@ class Website(Spider):
             yield follow(pages, self.visit, home=home, folder=folder)
 
     def record(self, page: Page, links: list[str]) -> Results:
-        """The entities of one page."""
+        """Yield the entities of one page."""
         yield WebPage(
             url=self.key_url(page.url),
             title=page.text("title:not(svg *)" if page.first("svg") else "title"),
@@ -95,7 +95,7 @@ class Website(Spider):
         )
 
     def key_url(self, url: str) -> str:
-        """A URL as it is stored: canonical, and on a start URL's site with the scheme that the start URL was given in.
+        """Return a URL as it is stored: canonical, and on a start URL's site with the scheme given in that start URL.
 
         So a site that moves to https keeps its pages.
         """
@@ -108,7 +108,7 @@ class Website(Spider):
         return _resolved(self.url)
 
     def _wanted(self, url: str, home: str, folder: str) -> str | None:
-        """The URL to ask for, or None if it is outside the crawl."""
+        """Return the URL to ask for, or None if it is outside the crawl."""
         url, origin, is_inside = _located(url, home, folder)
         if is_inside is not None:
             return url if is_inside else None
@@ -137,7 +137,7 @@ def _key_urls(starts: str | tuple[str, ...]) -> Callable[[str], str]:
 
 @lru_cache(maxsize=8192)  # most of a page's links are on every page
 def _located(url: str, home: str, folder: str) -> tuple[str, str, bool | None]:
-    """The URL in its usual form, its origin, and whether it is in the folder; None if it is on another site."""
+    """Return the URL in its usual form, its origin, and whether it is in the folder; None if it is on another site."""
     url = _at_home(canonical_url(url), home)
     origin, path = _split(url)
     is_inside = path.startswith(folder) or path.partition("?")[0] + "/" == folder
@@ -150,13 +150,16 @@ def _is_only_scripts(page: Page) -> bool:
 
 
 def _routes(page: Page) -> list[str]:
-    """Links such as `#/about`, which lead to other pages once scripts run."""
+    """Return links such as `#/about`, which lead to other pages once scripts run."""
     links = (link.strip().partition("#") for link in page.attrs("href", of='a:is([href*="#/"], [href*="#!"])'))
     return [f"{url}#{route}" for path, _, route in links if route.strip("/!") and (url := page.resolve(path))]
 
 
 def _stamp(modified: str | None, now: datetime) -> str | None:
-    """A bare date is no stamp until that day is over everywhere: a second edit on it would look the same."""
+    """Return a sitemap's time of change as a stamp.
+
+    A bare date is no stamp until that day is over everywhere: a second edit on it would look the same.
+    """
     if (
         modified
         and len(modified) <= len("2000-01-01")
@@ -176,7 +179,10 @@ def _site(origin: str) -> str:
 
 
 def _at_home(url: str, home: str) -> str:
-    """Sites link to themselves with and without `www.` and https. Each is one page, not four."""
+    """Return a URL with the origin of `home`, if it is on the same site.
+
+    Sites link to themselves with and without `www.` and https. Each is one page, not four.
+    """
     (origin, path), home_origin = _split(url), _split(home)[0]
     return home_origin + path if _site(origin) == _site(home_origin) else url
 
@@ -186,7 +192,7 @@ def _folder(path: str) -> str:
 
 
 def _directives(page: Page, metas: list[Element]) -> set[str]:
-    """What the page asks of robots in general and of Trotline, in its markup and in its headers."""
+    """Return what the page asks of robots in general and of Trotline, in its markup and in its headers."""
     said = _metas(metas, "name", "robots", "trotline")
     agent = "trotline"
     for part in page.headers.get("x-robots-tag", "").lower().split(","):
@@ -202,7 +208,7 @@ def _metas(elements: list[Element], attribute: str, *values: str) -> list[str]:
 
 
 def _led_to(page: Page, metas: list[Element]) -> list[str]:
-    """What a visitor gets without following a link: frames, and a refresh."""
+    """Return what a visitor gets without following a link: frames, and a refresh."""
     references = page.attrs("src", of="frame, iframe")
     references += [found[1] for found in map(_REFRESH.match, _metas(metas, "http-equiv", "refresh")) if found]
     return [url for each in references if each.strip() and (url := page.resolve(each))]

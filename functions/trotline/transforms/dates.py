@@ -23,8 +23,9 @@ _SHARED_ZONE = lazy(r"\b(?:IST|CST|BST|AST)\b")
 def moment(
     raw: object, *, now: datetime | None = None, languages: Iterable[str] | None = None, order: str | None = None
 ) -> datetime | Odd:
-    """From ISO text, Unix seconds or milliseconds, or words. It has a zone only if `raw` or `now` gives one.
+    """Read a point in time from ISO text, Unix seconds or milliseconds, or words.
 
+    The result has a zone only if `raw` or `now` gives one.
     "2 days ago" needs `now`, such as `page.fetched`. `languages` are codes such as "de"; the default is English, then
     other widely used ones. `order` is "DMY", "MDY" or "YMD", for dates that are all digits.
     """
@@ -60,7 +61,10 @@ _LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl", "pl", "sv", "ru", "ja", 
 
 
 def _unix(number: float) -> datetime | None:
-    """Within these years, no count of seconds is also one of milliseconds."""
+    """Read a number as Unix seconds or milliseconds.
+
+    Within the years accepted, no count of seconds is also one of milliseconds.
+    """
     seconds = next((value for value in (number, number / 1000) if 1e8 <= value < 4_102_444_800), None)
     return datetime.fromtimestamp(seconds, UTC) if seconds else None
 
@@ -68,7 +72,7 @@ def _unix(number: float) -> datetime | None:
 def field_order(
     first: str, second: str, last: str, *, given: str | None = None, year_last: bool = False, day_first: bool = False
 ) -> str | None:
-    """The order of the three numbers of a date: "DMY", "MDY" or "YMD", or None if it could be more than one.
+    """Return the order of the three numbers of a date: "DMY", "MDY" or "YMD", or None if it could be more than one.
 
     `given` holds unless the date starts with a full year. `year_last` says that a year of two digits cannot come
     first, and `day_first` that the day comes before the month wherever both would fit.
@@ -105,7 +109,7 @@ def _in_words(raw: object, text: str, languages: tuple[str, ...], order: str, no
 
 @lru_cache
 def strict_parser(languages: tuple[str, ...], order: str) -> "DateDataParser":
-    """It reads only whole dates, and no relative ones. `order` may be empty."""
+    """Return a parser that reads only whole dates, and no relative ones. `order` may be empty."""
     from dateparser.date import DateDataParser  # slow to import, and most spiders never need it
 
     settings: Any = {"PARSERS": ["absolute-time"], "STRICT_PARSING": True}

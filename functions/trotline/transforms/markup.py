@@ -7,7 +7,7 @@ _DROPPED_WHOLE = {"script", "style", "title", "template", "noscript", "iframe", 
 
 
 def clean_html(html: str) -> str:
-    """Without scripts, styles, handlers, frames or forms. Text, structure, links and images stay."""
+    """Return HTML without scripts, styles, handlers, frames or forms. Text, structure, links and images stay."""
     import nh3
 
     check(html)  # nh3's parser has no limits of its own

@@ -77,13 +77,19 @@ _AT_LEAST = lazy(r"\b(?:from|min(?:imum)?|start(?:ing|s)|at least|over|ab|partir
 
 
 def period(text: str) -> str | None:
-    """Gives "hour", "day", "week", "month" or "year"; None if the text names none, several, or another."""
+    """Return the period that a text names: "hour", "day", "week", "month" or "year".
+
+    The result is None if the text names none, several, or another.
+    """
     found = {match.lastgroup for match in _PERIOD.finditer(text)}
     return found.pop() if len(found) == 1 and not _OTHER_PERIOD.search(text) else None
 
 
 def money(text: str, *, currency: str | None = None) -> Money | Odd:
-    """One amount is both `min` and `max`. `currency` stands where the text has none, or a shared sign such as "$"."""
+    """Read an amount or a range of money from text.
+
+    One amount is both `min` and `max`. `currency` stands where the text has none, or a shared sign such as "$".
+    """
     words = " ".join(str(text).split())
     if len(words) > 5000 or re.search(r"\d{30}", words):
         return Odd(text, "too long to be an amount")

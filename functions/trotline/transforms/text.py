@@ -14,7 +14,10 @@ _DEEPEST_QUOTE = 20  # each level copies the text of those inside it
 
 
 def html_to_text(html: str) -> str:
-    """Plain text that keeps the shape: line breaks, `> ` before quotes, code as it is, and the alt text of emoji."""
+    """Return HTML as plain text that keeps its shape.
+
+    That means line breaks, `> ` before quotes, code as it is, and the alt text of emoji.
+    """
     root = parse(f"<body>{html}").body
     assert root is not None
     # One buffer for each quote that is open. A stack in place of recursion, since posts nest without limit.
@@ -53,13 +56,16 @@ def _spaced(text: str) -> str:
 
 
 def _alt(image: LexborNode) -> str:
-    """An emoji's or a smiley's. The word that stands for any other picture is not part of what was written."""
+    """Return the alt text of an emoji or a smiley.
+
+    The word that stands for any other picture is not part of what was written.
+    """
     alt, marks = image.attrs.get("alt") or "", f"{image.attrs.get('class')} {image.attrs.get('src')}".lower()
     return alt if re.search("emoji|smil|emoticon", marks) or not re.search(r"[^\W\d_]{2}", alt) else ""
 
 
 def _joined(parts: list[str]) -> str:
-    """U+0001 stands for a space that must stay."""
+    """Join pieces of text, and collapse their spaces and breaks. U+0001 stands for a space that must stay."""
     # An expression that starts with fixed text is many times as quick as one that is tried at every space.
     text = _SPACES.sub(" ", "".join(parts)).replace(" \n", "\n").replace("\n ", "\n")
     text = _BREAKS.sub(_BREAK, text).replace(f"\n{_BREAK}", _BREAK).replace(f" {_BREAK}", _BREAK)

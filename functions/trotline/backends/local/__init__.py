@@ -20,7 +20,7 @@ class LocalBackend:
     is_stack = False
 
     def __init__(self, data: str, store: LocalStore | None = None) -> None:
-        """`data` is the folder as the user wrote it, and `store` its store if that is open already."""
+        """Use the folder `data`, as the user wrote it. `store` is its store, if that is open already."""
         self.folder = Path(data)
         self.is_default = data == DEFAULT_DATA
         self._flags = () if self.is_default else ("--data", data)

@@ -26,7 +26,7 @@ from trotline.local.targets import Target
 
 
 def to_crawl(folder: Path, texts: Sequence[str], arguments: Mapping[str, Any], observer: Observer) -> list[Target]:
-    """The spiders that the targets of `crawl` stand for. With no target, they are those in ./spiders."""
+    """Return the spiders that the targets of `crawl` stand for. With no target, they are those in ./spiders."""
     known, chosen = targets.known_in(str(folder)), dict[str, Target]()
     sources: Sequence[Path | str] = texts or loader.spider_files(targets.FOLDER)
     for source in sources:

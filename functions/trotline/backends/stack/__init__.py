@@ -19,7 +19,7 @@ class StackBackend:
     is_stack = True
 
     def __init__(self, name: str, stack: aws.Stack | None = None) -> None:
-        """`stack` is the stack of that name, if it has been looked up already."""
+        """Use the stack called `name`. `stack` is that stack, if it has been looked up already."""
         self.location = name
         self.title = f"the stack {name}"
         self._stack = stack

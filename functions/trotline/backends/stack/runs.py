@@ -19,7 +19,7 @@ _POLL = 1.0
 
 
 def to_crawl(stack: Stack, texts: Sequence[str], arguments: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
-    """The arguments of each spider that the targets of `crawl` stand for, by its name."""
+    """Return the arguments of each spider that the targets of `crawl` stand for, by its name."""
     chosen = {}
     known = dict(Data(stack.store).current_runs.items()) if any(map(targets.is_url, texts)) else {}
     for text in texts:

@@ -27,7 +27,7 @@ class Thread:
     title: str
     length: int
     post: Callable[[int], Post]
-    """By position, so that a forum of any size takes no memory."""
+    """A function that makes the post at a position, so that a forum of any size takes no memory."""
     kind: str = "topic"
     poll: tuple[str, dict[str, int]] | None = None
 
@@ -38,9 +38,9 @@ class Forum:
     motto: str
     categories: dict[int, str]
     boards: dict[int, tuple[int, str, str]]
-    """Its category, name and description."""
+    """Each board's category, name and description."""
     members: dict[int, tuple[str, str]]
-    """Name and location."""
+    """Each member's name and location."""
     threads: dict[int, Thread] = field(default_factory=dict)
 
     def add(self, board: int, title: str, posts: Sequence[tuple[int | str, str]], kind: str = "topic") -> Thread:

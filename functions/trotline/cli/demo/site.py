@@ -57,7 +57,7 @@ def _picture(hue: float, width: int, height: int) -> bytes:
 
 @contextmanager
 def serving(forum: Forum, *, faults: bool = True) -> Iterator[str]:
-    """Gives the URL of its index."""
+    """Serve a forum for the length of a block, and yield the URL of its index."""
     pages, asked = Pages(forum), Counter[str]()
 
     class Handler(BaseHTTPRequestHandler):

@@ -66,7 +66,10 @@ def _has_a_person() -> bool:
 
 
 def _existing(plan: Plan) -> Stack | None:
-    """Data of another format is refused here, before the functions that could not read it are deployed."""
+    """Return the stack that the plan would update, if there is one.
+
+    Data of another format is refused here, before the functions that could not read it are deployed.
+    """
     try:
         return Stack(plan.name, plan.region)
     except NoStack:
@@ -95,7 +98,10 @@ def _examine(stack: Stack, report: Report, before: Listing | None, patience: flo
 
 
 def _tell(options: Namespace, stack: Stack | None, report: Report) -> None:
-    """A stack whose first deploy failed has no topic."""
+    """Send the report to the stack's alerts, and print it.
+
+    A stack whose first deploy failed has no topic to send to.
+    """
     try:
         with explained(report.stack):
             if stack:

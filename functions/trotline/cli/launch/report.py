@@ -11,7 +11,7 @@ _UNITS = {"d": 86400, "h": 3600, "m": 60}
 _MOST_NAMED = 8
 _MOST_SPIDERS = 500  # SNS takes 256 KB
 Changes = dict[str, list[str]]
-"""Names, under "added", "changed" and "removed"."""
+"""The names of what a deploy changes, under "added", "changed" and "removed"."""
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Report:
     deployed: bool = False
     resource_changes: Changes = field(default_factory=dict)
     spider_changes: Changes | None = None
-    """None if the stack could not say which spiders it had."""
+    """The spiders that the deploy changes, or None if the stack could not say which it had."""
     spiders: dict[str, dict[str, Any]] = field(default_factory=dict)
     missing_secrets: list[str] = field(default_factory=list)
     subscribers: list[dict[str, Any]] | None = None
@@ -93,7 +93,7 @@ def changes_between(before: Mapping[str, object], after: Mapping[str, object]) -
 
 
 def resources_of(template: Mapping[str, Any]) -> dict[str, object]:
-    """By construct path, which says more than a logical id."""
+    """Return the properties of a template's resources by construct path, which says more than a logical id."""
 
     def name(id: str, resource: Mapping[str, Any]) -> str:
         path: str = resource.get("Metadata", {}).get("aws:cdk:path", f"/{id}")
@@ -104,7 +104,7 @@ def resources_of(template: Mapping[str, Any]) -> dict[str, object]:
 
 
 def schedule_of(listed: Mapping[str, Any], now: float) -> dict[str, Any]:
-    """From the scheduler function's listing."""
+    """Return a spider's schedule and next run, from its record in the scheduler function's listing."""
     due = listed["next_run"]
     next_run = None if due is None else iso(max(due, now))
     return {"every": listed["every"], "timezone": listed["timezone"], "next_run": next_run}
@@ -119,7 +119,7 @@ def _schedule(spider: Mapping[str, Any]) -> str:
 
 
 def _interval(seconds: float) -> str:
-    """As it is written in a spider."""
+    """Return an interval as it is written in a spider."""
     unit, size = next((each for each in _UNITS.items() if seconds % each[1] == 0), ("s", 1))
     return f"{seconds / size:g}{unit}"
 

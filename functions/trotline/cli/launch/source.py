@@ -13,7 +13,7 @@ from trotline.authoring.errors import TrotlineError
 class Source(NamedTuple):
     folder: Path
     build: str
-    """What the launch report calls it."""
+    """The name that the launch report gives this source."""
 
 
 class GitFailed(TrotlineError):
@@ -22,7 +22,10 @@ class GitFailed(TrotlineError):
 
 @contextmanager
 def checked_out(ref: str | None, scratch: Path) -> Iterator[Source]:
-    """The working tree, its index and its branch stay as they are."""
+    """Yield the project at a git ref, or the working tree if there is no ref.
+
+    The working tree, its index and its branch stay as they are.
+    """
     here = Path.cwd()
     if ref is None:
         if not (here / "cdk.json").is_file():

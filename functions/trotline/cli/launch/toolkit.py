@@ -22,7 +22,7 @@ class Plan:
     id: str
     name: str
     region: str | None
-    """If the app names one."""
+    """The stack's region, if the app names one."""
     template: dict[str, Any]
     bootstrap: tuple[str, int] | None
     """The SSM parameter with the bootstrap's version, and the version that the stack needs."""
@@ -57,7 +57,10 @@ class Toolkit:
         raise TrotlineError(f"{problem}; it makes {', '.join(plans)}")
 
     def deploy(self, project: Path, plan: Plan, *, ask: bool) -> bool:
-        """With `ask`, the CDK has a person approve new permissions."""
+        """Deploy a plan, and return whether that succeeded.
+
+        With `ask`, the CDK has a person approve new permissions.
+        """
         approval = [] if ask else ["--require-approval", "never"]
         return self._run(project, "deploy", plan.id, "--app", str(plan.assembly), *approval, ask=ask)
 

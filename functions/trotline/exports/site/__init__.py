@@ -27,8 +27,9 @@ def write_site(
     gone: bool = False,
     read_file: Callable[[str], bytes | None] | None = None,
 ) -> dict[str, int]:
-    """Gives the counts of what was written, and of what was left out as not public, if anything was.
+    """Write a forum as a static site, and return the counts of what was written.
 
+    If anything was left out as not public, that is counted too.
     `private` adds e-mail addresses and what a guest could not read, and `gone` what the forum no longer has.
     """
     with replacing(folder) as out, closing(Forum(private)) as forum:

@@ -10,7 +10,7 @@ _ADDRESS = re.compile(r"(?<![\w.+%-])[\w.+%-]+(?:@|%40)(?!\dx\.(?:png|jpe?g|gif|
 
 
 def hide_addresses(value: Any) -> Any:
-    """Text, or a dict of texts, without its addresses. Any other value is given back as it is."""
+    """Return text, or a dict of texts, without its e-mail addresses. Any other value is returned as it is."""
     if isinstance(value, dict):
         return {hide_addresses(label): hide_addresses(text) for label, text in value.items()}
     if isinstance(value, str) and ("@" in value or "%40" in value):

@@ -36,7 +36,7 @@ def write_boards(pages: Pages) -> None:
 
 
 def trail(forum: Forum, board_id: int) -> Crumbs:
-    """The breadcrumbs from a board's category down to the board itself."""
+    """Return the breadcrumbs from a board's category down to the board itself."""
     board = forum.boards[board_id]
     own = (f"boards/{board_id}.html", board["name"])
     if board["parent_id"] is not None:
@@ -52,7 +52,7 @@ def _family(forum: Forum, id: int) -> Iterator[int]:
 
 
 def _activity(forum: Forum, board_id: int) -> tuple[int, int, Record | None, Record | None]:
-    """The numbers of threads and posts in a board and its sub-boards, and their latest thread and post."""
+    """Return the numbers of threads and posts in a board and its sub-boards, and their latest thread and post."""
     boards = ",".join(map(str, _family(forum, board_id)))
     source = f"FROM thread LEFT JOIN summary USING (id) WHERE board_id IN ({boards})"
     threads, posts = forum.db.execute(f"SELECT count(*), coalesce(sum(posts), 0) {source}").fetchone()
@@ -61,7 +61,7 @@ def _activity(forum: Forum, board_id: int) -> tuple[int, int, Record | None, Rec
 
 
 def _listed(forum: Forum, thread: Record) -> Record:
-    """A thread with its first and last posts, and with whether it has a poll."""
+    """Return a thread with its first and last posts, and with whether it has a poll."""
     id = thread["id"]
     first = forum.get("post", forum.value("SELECT id FROM position WHERE thread_id = ? AND number = 0", id))
     return thread | {"first": first or {}, "last": forum.get("post", thread["last_id"]), "poll": forum.has("poll", id)}

@@ -38,7 +38,10 @@ _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d) *(?:\.|$)", re.IGNORECASE
 
 
 class Files:
-    """Its methods give a path within the export, or None if there is nothing to show."""
+    """The stored files of an export.
+
+    Each method returns a path within the export, or None if there is nothing to show.
+    """
 
     def __init__(self, read: Callable[[str], bytes | None], out: Output) -> None:
         self._read, self._out = read, out
@@ -72,13 +75,16 @@ class Files:
 
 
 def file_name(attachment: Record) -> str:
-    """A name that is safe to save under."""
+    """Return a name that is safe to save an attachment under."""
     name = _NOT_IN_A_NAME.sub("_", attachment["filename"] or "")[-120:].strip(". ")
     return "_" * bool(_DEVICE.match(name)) + name or f"attachment-{attachment['id']}"
 
 
 def _zipped(name: str, content: bytes) -> bytes:
-    """An unknown extension is not enough, since browsers and web servers then guess from the content."""
+    """Return a file inside a ZIP archive, so that no browser runs it.
+
+    An unknown extension is not enough, since browsers and web servers then guess from the content.
+    """
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from trotline.authoring.errors import TrotlineError
 
 MANIFEST = ".trotline-site"
-"""Lists an export's files, so that the next one knows what it may delete."""
+"""The file that lists an export's files, so that the next export knows what it may delete."""
 _LITTER = {".DS_Store", "Thumbs.db"}
 
 
@@ -27,7 +27,7 @@ class Output:
 
 @contextmanager
 def replacing(folder: Path) -> Iterator[Output]:
-    """What is written takes the place of `folder` if the block ends well. Otherwise `folder` stays as it was."""
+    """Yield an output that takes the place of `folder` if the block ends well. Otherwise `folder` stays as it was."""
     folder = folder.resolve()
     try:
         _check(folder)

@@ -44,7 +44,7 @@ class Forum:
         """Boards in their order, by the id of their parent."""
         self.moderators = defaultdict[int, list[Record]](list)
         self.smilies: dict[str, Record] = {}
-        """Images, by URL."""
+        """The smilies' images, by URL."""
         self.user = lru_cache(2048)(self._user)
 
     @property
@@ -60,7 +60,7 @@ class Forum:
         )
 
     def rows(self, query: str, *arguments: object) -> Iterator[Record]:
-        """The query's first column is a record, and the others are added to it."""
+        """Yield the record in each row's first column, with the query's other columns added to it."""
         cursor = self.db.execute(query, arguments)
         names = [column[0] for column in cursor.description[1:]]
         for record, *more in cursor:

@@ -40,7 +40,7 @@ def has_page(forum: Forum, board: Record) -> bool:
 
 
 def whole_url(forum: Forum, reference: str | None) -> str | None:
-    """The URL that a link may keep: of a harmless scheme, and without the crawler's session id."""
+    """Return the URL that a link may keep: of a harmless scheme, and without the crawler's session id."""
     try:
         url = can_ada.parse(forum.site["url"]) + reference if reference else None
     except ValueError:
@@ -58,7 +58,7 @@ def own_place(forum: Forum, url: str) -> Place | None:
 
 
 def page_path(forum: Forum, url: str) -> str | None:
-    """The export's page for one of the forum's own URLs."""
+    """Return the export's page for one of the forum's own URLs."""
     match own_place(forum, url):
         case ("thread", id, start) if forum.has("thread", id):
             if (post := _POST.search(url)) and (path := post_path(forum, int(post[1]))):

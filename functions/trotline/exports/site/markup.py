@@ -39,7 +39,7 @@ _STYLES = {
 # phpBB's "Select all" buttons, and the avatar in a ProBoards quote.
 _FURNITURE = ".codebox > p > a, .codebox > dt > a, .codetitle > a, .quote_avatar_container"
 _TO_REWRITE = re.compile(r"<(?!/?(?:b|br|em|i|li|ol|p|span|strong|u|ul)\s*/?>)")
-"""Any tag but a plain one without attributes."""
+"""A pattern for any tag but a plain one without attributes."""
 _CITATION = re.compile(r"(?<=<blockquote><div>)<cite>.{0,1000}?</cite>")
 _STORED = re.compile(r"(?:\.\./)?files/[0-9a-f]{2}/[0-9a-f]{64}\.\w+")
 _TAG = re.compile(r'</?(\w+)(?:[^>"]|"[^"]*")*>')
@@ -93,13 +93,13 @@ class PostHtml:
         self._pages, self._forum = pages, pages.forum
         self._images = {canonical_url(image["url"]): image for image in images or () if image}
         self.shown = set[int]()
-        """The attachments that it shows as pictures."""
+        """The ids of the attachments that the HTML shows as pictures."""
         # nh3 comes after the rewriting, so that no slip in that can let anything through.
         html = _CLEANER.clean(self._rewrite(source) if _TO_REWRITE.search(source) else source)
         self.html: str = html if self._forum.private else hide_addresses(html)
 
     def text(self) -> str:
-        """For search and excerpts, so without the line that says who is quoted."""
+        """The HTML as plain text for search and excerpts, without the line that says who is quoted."""
         bare = _TAG.sub(lambda tag: "" if tag[1] in _INLINE_TAGS else " ", _CITATION.sub("", self.html))
         text = " ".join(unescape(bare).split())
         return text if self._forum.private else str(hide_addresses(text))
@@ -127,14 +127,17 @@ class PostHtml:
         return re.sub(r"(</?)font\b", r"\1span", body.inner_html or "")
 
     def _inline_attachment(self, box: LexborNode) -> None:
-        """The box gives the file's name and comment, which are no more public than the file."""
+        """Remove an inline attachment's box unless the file is published.
+
+        The box gives the file's name and comment, which are no more public than the file.
+        """
         urls = (each.attributes.get("href") or each.attributes.get("src") for each in box.css("a, img"))
         ids = (self._attachment_id(whole_url(self._forum, url)) for url in urls)
         if not self._forum.private and not any(self._forum.has("attachment", id) for id in ids):
             box.remove()
 
     def _enlarge(self, thumbnail: LexborNode) -> None:
-        """Only the attachment that a thumbnail links to is stored."""
+        """Replace a thumbnail with the attachment that it links to, since only that is stored."""
         url = whole_url(self._forum, thumbnail.parent.attributes["href"] if thumbnail.parent else None)
         if (id := self._attachment_id(url)) is not None:
             thumbnail.attrs["src"] = url
@@ -181,7 +184,7 @@ class PostHtml:
         return self._pages.files.picture(self._images.get(url) or self._forum.smilies.get(url))
 
     def _stand_in(self, node: LexborNode, url: str | None, label: str) -> None:
-        """A plain link in place of something that would have to be loaded."""
+        """Put a plain link in place of something that would have to be loaded."""
         above = node.parent
         while above is not None and above.tag != "a":
             above = above.parent
@@ -193,5 +196,5 @@ class PostHtml:
 
 
 def body_of(pages: Destination, post: Record) -> PostHtml:
-    """The HTML of a post or a shout, which may have only its text."""
+    """Return the HTML of a post or a shout, which may have only its text."""
     return PostHtml(pages, post["html"] or escape(post["text"] or "").replace("\n", "<br>"), post.get("images"))

@@ -88,7 +88,7 @@ def _amount(number: int, noun: str) -> str:
 
 
 def _monogram(name: str) -> tuple[str, int]:
-    """The letter and the hue that stand in for a missing avatar."""
+    """Return the letter and the hue that stand in for a missing avatar."""
     return next(filter(str.isalnum, name), "?").upper(), zlib.crc32(name.encode()) % 360
 
 

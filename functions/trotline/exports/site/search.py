@@ -31,7 +31,10 @@ _PIECE = re.compile(r"\d(?:.{0,50000}\d)?(?=,|$)")
 
 
 def terms(text: str) -> set[str]:
-    """Words without case or accents, and pairs of characters in scripts with no spaces. `search.js` must agree."""
+    """Return a text's search terms: words without case or accents, and pairs of characters in scripts with no spaces.
+
+    `search.js` must agree.
+    """
     if text.isascii():
         return {word[:_LONGEST_TERM] for word in text.translate(_WORDS_ONLY).split()}
     letters = (each for each in unicodedata.normalize("NFKD", text) if unicodedata.category(each)[0] != "M")
@@ -95,7 +98,10 @@ class Search:
 
 
 def _gaps(numbers: str) -> msgspec.Raw:
-    """From each number to the next, as a JSON list. In pieces, since a common word may have a million."""
+    """Return the gaps from each number to the next, as a JSON list.
+
+    It is built in pieces, since a common word may have a million.
+    """
     last, pieces = 0, []
     for piece in _PIECE.finditer(numbers):
         posts = msgspec.json.decode(f"[{piece[0]}]")

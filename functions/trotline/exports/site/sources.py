@@ -43,11 +43,11 @@ class Source:
         return (each for each in self.own(kind) if not (self._was_members and each["_gone"]))
 
     def own(self, kind: str) -> Iterator[Record]:
-        """As the account that crawled was shown them."""
+        """Yield a type's entities as the account that crawled was shown them."""
         return self._entities(kind, kind)
 
     def _still_public(self, kind: str) -> Iterator[Record]:
-        """The public copies, without those that guests have lost though the forum still has them."""
+        """Yield the public copies, without those that guests have lost though the forum still has them."""
         names = [name for name, field in FIELDS[kind].items() if field.key]
         deleted = None
         # The member's own board has the last word, since that is where a person would correct `public`.

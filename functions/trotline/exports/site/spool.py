@@ -23,7 +23,7 @@ _ARRANGE = """
 
 
 def spool(forum: Forum, reader: Reader, spider: str, gone: bool) -> Counter[str]:
-    """Gives how many entities of each type were left out as not public."""
+    """Fill `forum` from the store, and return how many entities of each type were left out as not public."""
     filler = _Filler(forum, Source(reader, spider, private=forum.private), gone)
     filler.site()
     filler.boards()
@@ -158,7 +158,10 @@ class _Filler:
                 forum.add("shoutbox_post", shout, shout["id"])
 
     def count_what_only_members_see(self) -> None:
-        """The public copy never had what is hidden, so the counts come from the member's own entities."""
+        """Count what is left out as not public.
+
+        The public copy never had what is hidden, so the counts come from the member's own entities.
+        """
         forum = self.forum
         for kind in ("board", "thread", "post", "attachment", "user", "shoutbox_post"):
             ids = (each["id"] for each in self.source.own(kind) if self.gone or not each["_gone"])
@@ -167,7 +170,10 @@ class _Filler:
 
 
 def _within_reason(kind: str, record: Record) -> bool:
-    """Empties numbers that SQLite cannot hold, and times that may not exist in UTC. False if that takes its key."""
+    """Empty the numbers that SQLite cannot hold and the times that may not exist in UTC.
+
+    Return False if that takes the record's key.
+    """
     for name, field in FIELDS[kind].items():
         if field.type == "int" and type(value := record[name]) is int and abs(value) >= 2**63:
             record[name] = None
@@ -179,7 +185,10 @@ def _within_reason(kind: str, record: Record) -> bool:
 
 
 def _without_addresses(kind: str, record: Record) -> Record:
-    """HTML is left for later, since an address in it may be spelled with character references."""
+    """Hide the e-mail addresses in a record's plain fields.
+
+    HTML is left for later, since an address in it may be spelled with character references.
+    """
     for name, field in FIELDS[kind].items():
         if not field.file and name not in ("html", "signature", "url", "link", "website"):
             record[name] = hide_addresses(record[name])

@@ -30,7 +30,7 @@ def write_threads(pages: Pages, search: Search) -> None:
 
 
 def _post(pages: Pages, thread: Record, post: Record) -> Record:
-    """A post with its sanitised body, and the attachments that the body does not show."""
+    """Return a post with its sanitised body, and the attachments that the body does not show."""
     body = body_of(pages, post)
     attached = pages.forum.rows("SELECT record FROM attachment WHERE post_id = ? ORDER BY id", post["id"])
     attachments = [_attachment(pages.files, each) for each in attached if each["id"] not in body.shown]
@@ -38,13 +38,13 @@ def _post(pages: Pages, thread: Record, post: Record) -> Record:
 
 
 def _own_subject(thread: Record, post: Record) -> str:
-    """A subject that only repeats the title, after "Re:" in whatever language, is noise."""
+    """Return a post's subject, or "" if it only repeats the thread's title, after "Re:" in whatever language."""
     subject = post["subject"] or ""
     return "" if thread["title"].startswith((subject, subject.partition(": ")[2] or subject)) else subject
 
 
 def _attachment(files: Files, attachment: Record) -> Record:
-    """An attachment with its name, and with its path in the export if it was archived."""
+    """Return an attachment with its name, and with its path in the export if it was archived."""
     name, path = file_name(attachment), files.attachment(attachment)
     shown = attachment | {"name": name, "path": path}
     if path:
@@ -56,7 +56,7 @@ def _attachment(files: Files, attachment: Record) -> Record:
 
 
 def _poll(forum: Forum, thread_id: int) -> Record | None:
-    """A thread's poll with its options and their voters. Its `votes` is None if the results were hidden."""
+    """Return a thread's poll with its options and their voters. Its `votes` is None if the results were hidden."""
     poll = forum.get("poll", thread_id)
     options = [
         option | {"voters": list(forum.rows(_VOTERS, thread_id, option["id"]))}

@@ -16,7 +16,10 @@ _IMPORT = re.compile(r"""@import\s+(?:url\(\s*)?["']?([^"')\s;]+)""", re.IGNOREC
 
 @also_as_guest("style")
 class Forum(TwoViews):
-    """The URL of the index archives the whole forum; that of a board, thread, member list or profile, just that."""
+    """The base of the forum spiders.
+
+    The URL of the index archives the whole forum; that of a board, thread, member list or profile, just that.
+    """
 
     members: bool = True
     """Whether to read the member list and profiles. Without them, a user is only an id and a name."""
@@ -29,7 +32,7 @@ class Forum(TwoViews):
 
     @staticmethod
     def place_of(url: str) -> Place | None:
-        """What a URL of this kind of forum points to."""
+        """Return what a URL of this kind of forum points to."""
         raise NotImplementedError
 
     def check(self, page: Page) -> None:
@@ -42,12 +45,15 @@ class Forum(TwoViews):
         return [self._entry(Page(url.strip(), b"").resolve("") or url) for url in urls]
 
     def start_at(self, url: str) -> Follow:
-        """Straight to the step that a whole run uses, since what `enter` reads would rank below what that has read."""
+        """Return a job that goes straight to the step that a whole run uses for the URL.
+
+        What `enter` reads would rank below what that step has read.
+        """
         place = self.place_of(url)
         return (place and self.first_page(url, place)) or self._entry(url)
 
     def first_page(self, url: str, place: Place) -> Follow | None:
-        """The job for the first page of what a URL points to, if the URL alone tells."""
+        """Return the job for the first page of what a URL points to, if the URL alone tells."""
         return None
 
     def way_back(self, page: Page, step: str, args: dict[str, Any]) -> Follow | None:
@@ -66,12 +72,12 @@ class Forum(TwoViews):
         raise NotImplementedError
 
     def _site_record(self, page: Page, *, url: str | None, name: str | None, **more: Any) -> Results:
-        """The site's own entity, with its theme."""
+        """Yield the site's own entity, with its theme."""
         yield Site(id=1, url=url, name=name, software=self.software, **more)
         yield from self.theme(page)
 
     def theme(self, page: Page) -> Results:
-        """The favicon, and the jobs that find the banner and the background."""
+        """Yield the favicon, and the jobs that find the banner and the background."""
         favicon = page.links('link[rel~="icon" i]')
         yield Site(id=1, favicon=favicon[0] if favicon else None)
         for style in page.all("style"):
@@ -101,18 +107,21 @@ class Forum(TwoViews):
 
 
 def author(name: str, id: int | None, **more: Any) -> User:
-    """The user behind a name, so that whatever refers to it resolves. With no id, a guest or a deleted user."""
+    """Return the user behind a name, so that whatever refers to it resolves.
+
+    With no id, the user is a guest or was deleted.
+    """
     return User(id=guest_id(name) if id is None else id, name=name, guest=id is None, **more)
 
 
 def content(body: Element) -> dict[str, Any]:
-    """The `html` and `text` of a post."""
+    """Return the `html` and `text` of a post."""
     html = body.html(absolute=True).strip()
     return {"html": html, "text": html_to_text(html)}
 
 
 def pictures(body: Element, *, but: str) -> list[str]:
-    """The pictures in a post, but those that the selector matches and emoji, whose alt text says it all."""
+    """Return the pictures in a post, except those that the selector matches and emoji, whose alt text says it all."""
     return list(dict.fromkeys(map(canonical_url, body.links(f"img:not({but}, .emoji)", attr="src"))))
 
 

@@ -7,8 +7,9 @@ _KEYS: dict[type, str] = dict.fromkeys((Attachment, Board, Category, Site, Threa
 
 
 def combined(results: Results) -> Results:
-    """A step's results with each user, board and the like only once. Of two values, the later mention's is kept.
+    """Merge a step's results so that each user, board and the like comes only once.
 
+    Of two values, the later mention's is kept.
     Mentions may differ with nothing amiss: a logo and a style both give a banner, and a post may bear an old name.
     """
     kept, first, raised = [], dict[tuple[type, str], Entity](), None

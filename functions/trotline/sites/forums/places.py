@@ -8,5 +8,8 @@ __all__ = ["Place", "place_of"]
 
 
 def place_of(url: str) -> Place | None:
-    """What a URL points to, by the first kind of forum in `KINDS` that can read it. The caller judges its host."""
+    """Return what a URL points to, by the first kind of forum in `KINDS` that can read it.
+
+    The caller judges its host.
+    """
     return next(filter(None, (forum.place_of(url) for forum in kinds_under(Forum).values())), None)

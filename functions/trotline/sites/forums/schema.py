@@ -11,7 +11,7 @@ from trotline import Entity, File, Image, field
 
 
 def guest_id(name: str) -> int:
-    """The id of a guest or a deleted user: negative, and the same wherever and whenever the name turns up."""
+    """Return the id of a guest or a deleted user: negative, and the same wherever and whenever the name turns up."""
     spelling = unicodedata.normalize("NFC", " ".join(name.split()))
     # 48 bits, which JavaScript and spreadsheets still hold exactly.
     return -1 - int.from_bytes(hashlib.sha256(spelling.encode()).digest()[:6])
@@ -19,7 +19,7 @@ def guest_id(name: str) -> int:
 
 class Site(Entity):
     id: int = field(key=True)
-    """Always 1."""
+    """The site's id, which is always 1."""
     url: str | None
     name: str | None
     description: str | None
@@ -29,9 +29,9 @@ class Site(Entity):
     banner: Image | None
     background: Image | None
     public_profiles: bool = False
-    """A guest may read the members' profiles."""
+    """Whether a guest may read the members' profiles."""
     members_view: bool = False
-    """Some page was read as a member, so only the `public_*` entities may be published."""
+    """Whether some page was read as a member, so that only the `public_*` entities may be published."""
 
 
 class Category(Entity):
@@ -47,28 +47,28 @@ class Board(Entity):
     parent_id: int | None = field(refers_to="board")
     description: str | None
     position: int | None = field(volatile=True)
-    """Among the boards that it is listed with."""
+    """The board's position among those that it is listed with."""
     link: str | None
-    """Set if the board is only a link."""
+    """The URL that the board leads to, if it is only a link."""
     password_protected: bool = False
     public: bool = False
-    """A guest may read its threads."""
+    """Whether a guest may read the board's threads."""
     public_files: bool = False
-    """A guest may download their attachments too."""
+    """Whether a guest may also download the attachments in the board's threads."""
 
 
 class User(Entity):
     id: int = field(key=True)
     name: str
-    """As it is shown."""
+    """The user's name, as it is shown."""
     guest: bool = False
-    """A guest, or a deleted user."""
+    """Whether this is a guest or a deleted user."""
     username: str | None
     group: str | None
     rank: str | None
     age: int | None = field(volatile=True)
     birthday: str | None
-    """As it is shown, since it often has no year."""
+    """The birthday as it is shown, since it often has no year."""
     gender: str | None
     email: str | None
     location: str | None
@@ -76,7 +76,7 @@ class User(Entity):
     messengers: dict[str, str] | None
     status: str | None
     signature: str | None
-    """HTML."""
+    """The signature, as HTML."""
     signature_images: list[Image]
     registered: datetime | None
     last_online: datetime | None = field(volatile=True)
@@ -90,7 +90,7 @@ class Moderator(Entity):
     board_id: int = field(key=True, refers_to="board")
     name: str = field(key=True)
     user_id: int | None = field(refers_to="user")
-    """None for a group."""
+    """The moderator's user id, or None for a group."""
 
 
 class Thread(Entity):
@@ -112,7 +112,7 @@ class Post(Entity):
     created: datetime
     subject: str | None
     html: str | None
-    """As the forum serves it, with its URLs made absolute. It is not sanitised."""
+    """The post's HTML as the forum serves it, with its URLs made absolute. It is not sanitised."""
     text: str | None
     images: list[Image]
     """The pictures in `html`, apart from smilies and attachments."""
@@ -139,13 +139,13 @@ class PollOption(Entity):
     id: int = field(key=True)
     text: str
     votes: int | None
-    """None where the results are hidden."""
+    """The number of votes, or None where the results are hidden."""
 
 
 class PollVoter(Entity):
     thread_id: int = field(key=True, refers_to="poll")
     option_id: int = field(key=True)
-    """0 where the forum says only who has voted."""
+    """The id of the option that was voted for, or 0 where the forum says only who has voted."""
     user_id: int = field(key=True, refers_to="user")
 
 

@@ -15,7 +15,10 @@ class Place(NamedTuple):
 
 
 def place_in_path(path: str, patterns: Iterable[tuple[Kind, str]], start: int = 0) -> Place | None:
-    """The place that the first matching pattern gives. Its first group is the id, and any later one the start."""
+    """Return the place that the first matching pattern gives.
+
+    Its first group is the id, and any later one the start.
+    """
     for kind, pattern in patterns:
         if found := re.search(pattern, path):
             id, *later = map(number_in_url, found.groups())

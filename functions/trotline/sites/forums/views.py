@@ -35,7 +35,7 @@ class TwoViews(Spider):
 
     _in_step = False
     _is_copying = False
-    """Set while a step reads a page that was asked for as a guest, for the public copy."""
+    """Whether a step is reading a page that was asked for as a guest, for the public copy."""
 
     @staticmethod
     def recognises(page: Page) -> bool:
@@ -51,7 +51,7 @@ class TwoViews(Spider):
         return self.shows_login(page)
 
     def way_back(self, page: Page, step: str, args: dict[str, Any]) -> Follow | None:
-        """The job that leads to a page which the run may have started at, so that a guest can start there too."""
+        """Return the job for a page that the run may have started at, so that a guest can start there too."""
         raise NotImplementedError
 
     def _is_public(self, page: Page) -> bool:
@@ -61,19 +61,19 @@ class TwoViews(Spider):
     # A member's page proves nothing, so it says "not public", and the public copy's steps may overrule it.
 
     def _board_shown(self, page: Page, board: int) -> Board:
-        """A board's access, given that the page shows its content."""
+        """Return a board's access, given that the page shows its content."""
         public = self._is_public(page)
         if self.hides_closed_files and not self._is_copying:
             return Board(id=board, public=public, public_files=public)
         return Board(id=board, public=public)  # `_files_shown` settles its files
 
     def _board_closed(self, board: int, **more: Any) -> Board:
-        """A board's access, given that its content was not shown. Its stored threads are no longer published."""
+        """Return a board's access, given that its content was not shown. Its stored threads are no longer published."""
         files = {"public_files": False} if self.hides_closed_files else {}
         return Board(id=board, public=False, **files, **more)
 
     def _files_shown(self, page: Page, board: int) -> Results:
-        """The access to a board's files, given that one of its threads shows an attachment."""
+        """Yield the access to a board's files, given that one of its threads shows an attachment."""
         if not self.hides_closed_files:
             # Files are fetched with the account's cookies, and a guest may be shown a link that it cannot follow.
             yield Board(id=board, public_files=not self._is_copying and self._is_public(page))
@@ -81,7 +81,7 @@ class TwoViews(Spider):
             yield Board(id=board, public_files=True)
 
     def _profiles_shown(self, page: Page) -> Site:
-        """The access to profiles, given that the page shows one, or the member list."""
+        """Return the access to profiles, given that the page shows one, or the member list."""
         return Site(id=1, public_profiles=self._is_public(page))
 
 
@@ -111,7 +111,10 @@ def _own_step(step: _Step) -> _Step:
 
 
 def _marked(results: Results, start: Follow | None) -> Results:
-    """The results of a member's page. A refusal gets no mark, since it need not show whom it was meant for."""
+    """Yield the results of a member's page, and set the site's `members_view`.
+
+    A refusal does not set it, since it need not show whom it was meant for.
+    """
     is_marked = False
     for each in results:
         if not (is_marked or _is_only_access(each)):
@@ -147,7 +150,7 @@ def _guests_step(name: str) -> _Step:
 
 
 def _reader(spider: TwoViews, *, is_copying: bool) -> TwoViews:
-    """A copy of the spider for one page, since threads share the spider itself."""
+    """Return a copy of the spider for one page, since threads share the spider itself."""
     reader = copy(spider)
     reader._in_step, reader._is_copying = True, is_copying
     return reader

@@ -69,7 +69,10 @@ class Ashby(Board):
 
 
 def _place(place: Job) -> list[Location] | Odd:
-    """The label is what applicants see. The address may be the head office's, so it only fills the label out."""
+    """Return a job's place from its label, which is what applicants see.
+
+    The address may be the head office's, so it only fills the label out.
+    """
     label = place.get("location") or ""
     postal = reading.at(place, "address.postalAddress", "address") or {}
     parts = [postal.get(key) for key in ("addressLocality", "addressRegion", "addressCountry")]

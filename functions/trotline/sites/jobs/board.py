@@ -53,14 +53,14 @@ class Board(Employer):
 
     @classmethod
     def address(cls, url: str) -> Address | None:
-        """The board that a URL names, if it is one of this vendor's."""
+        """Return the board that a URL names, if it is one of this vendor's."""
         rest = re.sub(r"^(?:https?:)?//", "", url.strip(), flags=re.IGNORECASE)
         found = next(filter(None, (re.match(form, rest, re.IGNORECASE) for form in cls.forms)), None)
         return cls._address(found) if found else None
 
     @classmethod
     def embedded(cls, page: Page) -> list[Address]:
-        """The boards that the page's scripts and frames load."""
+        """Return the boards that the page's scripts and frames load."""
         sources = [*page.attrs("src", of="script, iframe"), *page.attrs("data-src", of="script, iframe")]
         # Structured data and a framework's state hold every link of the page, the footer's too.
         code = "\n".join(script.html() for script in page.all('script:not([type*="json" i])'))
@@ -71,7 +71,7 @@ class Board(Employer):
 
     @classmethod
     def linked(cls, page: Page) -> list[Address]:
-        """The boards that the page's own content links to, apart from what is on every page of its site."""
+        """Return the boards that the page's own content links to, apart from what is on every page of its site."""
         return cls._distinct(page.without(_SURROUNDS).links())
 
     def start(self) -> Iterable[Follow]:
@@ -84,7 +84,7 @@ class Board(Employer):
                 yield follow(Request(url, html_only=True), self.enter, start=url)
 
     def enter(self, page: Page, start: str) -> Results:
-        """An employer's own page, which embeds the board, links to it or redirects to it."""
+        """Find the board on an employer's own page, which embeds it, links to it or redirects to it."""
         found = self._distinct([page.url]) or self.embedded(page) or self.linked(page) or self._distinct(page.links())
         if len(found) != 1:
             names = ", ".join(address.name for address in found)
@@ -98,7 +98,7 @@ class Board(Employer):
 
     @classmethod
     def _widgets(cls, page: Page, code: str) -> list[str]:
-        """The URLs of boards that a vendor's widget is given by name."""
+        """Return the URLs of boards that a vendor's widget is given by name."""
         return []
 
     def _first_page(self, url: str, board: str) -> Follow:
@@ -124,7 +124,7 @@ class Board(Employer):
         return self.api.rstrip("/")
 
     def _reply(self, page: Page, key: str | None) -> tuple[Any, list[Any]]:
-        """A listing's JSON, and its rows. Any other reply must not pass for a board with no jobs."""
+        """Return a listing's JSON, and its rows. Any other reply must not pass for a board with no jobs."""
         if page.status == 404:
             raise Forbidden(f"unknown company: {self.vendor} has no such board (HTTP 404). Check the name in the URL")
         if page.status >= 400:
@@ -144,6 +144,9 @@ def stamp(row: Any, *keys: str) -> str:
 
 
 def roll(rows: list[Any], key: str, total: object = None) -> Roll:
-    """A row without an id is counted too, or one odd job would hold back the closing of all others."""
+    """Return the `Roll` of a listing's rows.
+
+    A row without an id is counted too, or one odd job would hold back the closing of all others.
+    """
     ids = [(isinstance(row, dict) and row.get(key)) or json.dumps(row, sort_keys=True) for row in rows]
     return Roll(ids, total if isinstance(total, int) else None)

@@ -9,7 +9,7 @@ from trotline.sites.jobs.jobposting import CAREERS
 
 
 def board_of(page: Page, boards: Mapping[str, type[Board]]) -> str | None:
-    """The kind of board that a page embeds, or that a careers page links to, if there is only one such board."""
+    """Return the kind of board that a page embeds, or that a careers page links to, if there is only one such board."""
     found = [kind for kind, board in boards.items() for _ in board.embedded(page)]
     if not found and _is_about_careers(page):
         found = [kind for kind, board in boards.items() for _ in board.linked(page)]

@@ -17,13 +17,16 @@ class Employer(Spider):
     company: str | None = None
     """The employer's name. By default it is the reply's, or else the board's name in its URL."""
     require: Sequence[str] = ()
-    """Keep only jobs with one of these words or phrases in a field of `look_in`."""
+    """Words or phrases of which a job must have one, in a field of `look_in`, to be kept."""
     exclude: Sequence[str] = ()
-    """Leave out jobs with any of these."""
+    """Words or phrases that leave a job out if it has any, in a field of `look_in`."""
     look_in: Sequence[str] = ("title", "department", "text")
 
     paths: ClassVar[dict[str, str]] = {}
-    """By field: where a job holds its value, as in `location.name`. Of several paths, the first with a value counts."""
+    """The path at which a job holds each field's value, such as `location.name`.
+
+    Of several paths, the first with a value counts.
+    """
     kept: ClassVar[tuple[str, ...]] = ()
     """The keys of a job that `raw` keeps. None may change while the job does not."""
 
@@ -45,7 +48,7 @@ class Employer(Spider):
         return reading.line(self._at(job, "url"))
 
     def description(self, job: Job) -> str | None:
-        """As HTML, which is sanitised afterwards."""
+        """Return a job's description as HTML, which is sanitised afterwards."""
         html: str | None = self._at(job, "description")
         return html
 
@@ -76,7 +79,10 @@ class Employer(Spider):
         return {key: job[key] for key in self.kept if job.get(key) is not None}
 
     def posting(self, job: Job, board: str) -> Posting:
-        """Apply every rule. One that raises flags its own field, and costs nothing else."""
+        """Make a posting by applying every rule to a job.
+
+        A rule that raises flags its own field, and costs nothing else.
+        """
 
         def read(rule: Callable[[Job], object], field: str) -> Any:
             try:
@@ -128,7 +134,10 @@ def _mentions(texts: list[str], phrases: Sequence[str]) -> bool:
 
 
 def _whole(phrase: str) -> str:
-    """A pattern by which "C" is not found in "C++" or "C#", while ".NET" is in "ASP.NET" and "C++" in "C++17"."""
+    """Return a pattern for a phrase as whole words.
+
+    "C" is not found in "C++" or "C#", while ".NET" is in "ASP.NET" and "C++" in "C++17".
+    """
     words = phrase.split()
     before = r"(?<!\w)" if words[0][0].isalnum() else ""
     after = r"(?!\w|\+\+|#)" if words[-1][-1].isalnum() else ""

@@ -96,5 +96,8 @@ def _metadata(job: Job) -> dict[str, Any]:
 
 
 def _custom(job: Job, names: str) -> Any:
-    """Greenhouse leaves some fields to each employer, who names them freely."""
+    """Return the first custom field whose name matches `names`.
+
+    Greenhouse leaves some fields to each employer, who names them freely.
+    """
     return next((value for name, value in _metadata(job).items() if re.fullmatch(names, name.strip(), re.I)), None)

@@ -25,7 +25,10 @@ _PLACE = "trotline:place"  # added to a job: the URL that tells it from the othe
 
 
 class JobPosting(Employer, Website):
-    """Crawls as `Website` does, and also in the site's folders for jobs, such as /jobs/ beside /careers/."""
+    """The spider for job pages with JSON-LD.
+
+    It crawls as `Website` does, and also in the site's folders for jobs, such as /jobs/ beside /careers/.
+    """
 
     paths: ClassVar = {
         "description": "description",
@@ -72,7 +75,7 @@ class JobPosting(Employer, Website):
             yield from self._offer(page, job | found, site)
 
     def job_id(self, job: Job) -> Any:
-        """The identifier, if the job's URL shows it to be this job's alone; or else the URL and the identifier.
+        """Return the identifier, if the job's URL shows it to be this job's alone; or else the URL and the identifier.
 
         One page cannot otherwise tell a job's number from a company's or a placeholder, which all jobs would share.
         """
@@ -169,7 +172,7 @@ def _has_word(text: str, word: str) -> bool:
 
 
 def postings_in(page: Page) -> Iterator[Job]:
-    """With what they refer to by `@id` put in its place."""
+    """Yield a page's job postings, with what they refer to by `@id` put in its place."""
     found = page.json_ld()
     named = {each["@id"]: each for each in found if isinstance(each.get("@id"), str)}
 
@@ -199,7 +202,7 @@ def _within(value: Any, *, listed: bool) -> Iterator[Job]:
 
 
 def _texts(value: Any) -> list[str]:
-    """Any value may be text, a number, an object that names it, or a list of these."""
+    """Return the texts in a value, which may be text, a number, an object that names it, or a list of these."""
     if isinstance(value, list):
         return [text for each in value for text in _texts(each)]
     if isinstance(value, dict):

@@ -12,7 +12,10 @@ from trotline.transforms import Location, Money, locations
 
 _LIMIT = 100
 _OVERLAP = 10
-"""A job that closes between two pages moves the rest up by one, and the next would be passed over."""
+"""How many jobs each page shares with the one before.
+
+A job that closes between two pages moves the rest up by one, and the next would be passed over.
+"""
 
 
 class Lever(Board):
@@ -35,7 +38,7 @@ class Lever(Board):
     kept = ("categories", "country", "workplaceType", "salaryRange", "salaryDescriptionPlain", "createdAt")
 
     def listing(self, page: Page, board: str, skip: int = 0, before: str | None = None) -> Results:
-        """`before` is the id that the page before began with."""
+        """Read one page of jobs. `before` is the id that the page before began with."""
         _, jobs = self._reply(page, None)
         first = str(reading.at(jobs, "0.id"))
         if jobs and first == before:

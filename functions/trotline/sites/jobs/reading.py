@@ -48,7 +48,7 @@ _PERIOD_WORDS = re.compile(r"\b(?:annual\w*|hourly|monthly|yearly|per \w+)", re.
 
 
 def at(value: Any, *paths: str) -> Any:
-    """The first value that is not empty at one of these paths, such as `departments.0.name`."""
+    """Return the first value that is not empty at one of these paths, such as `departments.0.name`."""
     for path in paths:
         found = value
         for step in path.split("."):
@@ -76,7 +76,7 @@ def time(value: object) -> datetime | Odd | None:
 
 
 def storable(value: Any) -> Any:
-    """Without half surrogate pairs, which a cut emoji leaves in JSON and no file can hold."""
+    """Return a value without half surrogate pairs, which a cut emoji leaves in JSON and no file can hold."""
     if isinstance(value, str):
         return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, dict):
@@ -85,12 +85,12 @@ def storable(value: Any) -> Any:
 
 
 def unescaped(markup: str | None) -> str | None:
-    """HTML whose tags may have been escaped once more."""
+    """Return markup as HTML, where its tags may have been escaped once more."""
     return html.unescape(markup) if markup and "<" not in markup and "&lt;" in markup else markup
 
 
 def paragraphs(text: str | None) -> str:
-    """Plain text as HTML."""
+    """Return plain text as HTML."""
     blocks = (block.strip() for block in re.split(r"\n\s*\n", text or ""))
     return "".join("<p>" + html.escape(block).replace("\n", "<br>") + "</p>" for block in blocks if block)
 
@@ -104,7 +104,10 @@ def workplace(said: object) -> str | Odd | None:
 
 
 def workplace_in(places: object) -> str | None:
-    """What the names of a job's places say, as "Remote (US)" does. Of several, the freest counts."""
+    """Return the kind of workplace that a job's place names give, as "Remote (US)" does.
+
+    Of several, the freest counts.
+    """
     parts = [_words(part) for text in listed(places) for part in re.split(r"[|;]", str(text))]
     # "London Office" names a place, and does not say how often one must be there.
     said = {workplace(part) for part in parts if re.search(r"\b(?:remote|hybrid|on ?site|work from home)\b", part)}
@@ -112,7 +115,7 @@ def workplace_in(places: object) -> str | None:
 
 
 def places(parts: Iterable[list[Location] | Odd]) -> list[Location] | Odd:
-    """Several readings as one, which is flagged if any of them is."""
+    """Join several readings of places into one, which is flagged if any of them is."""
     found: list[Location] = []
     odd = []
     for part in parts:
@@ -130,7 +133,7 @@ def read_so_far(found: list[Location] | Odd) -> list[Location]:
 
 
 def postal(city: str | None, region: str | None, country: str | None, raw: str | None = None) -> list[Location] | Odd:
-    """An address in parts. Its country may be free text, which `address` hands back as it is."""
+    """Read an address in parts. Its country may be free text, which `address` hands back as it is."""
     place = address(city, region, country, raw=raw)
     if (
         country
@@ -142,7 +145,7 @@ def postal(city: str | None, region: str | None, country: str | None, raw: str |
 
 
 def place_in(text: str, country: str | None) -> list[Location] | Odd:
-    """A place whose country the board gives apart. That settles "London" or "Georgia", and overrules nothing."""
+    """Read a place whose country the board gives apart. That settles "London" or "Georgia", and overrules nothing."""
     found = locations(text)
     read = read_so_far(found)
     if not country or len(read) > 1 or (not isinstance(found, Odd) and all(place["country"] for place in read)):
@@ -161,7 +164,7 @@ def place_in(text: str, country: str | None) -> list[Location] | Odd:
 
 
 def pay(raw: object, least: object, most: object, currency: object, per: object) -> Money | Odd | None:
-    """From a board's own fields for pay. Boards write 0 for an amount that was not given."""
+    """Read pay from a board's own fields for it. Boards write 0 for an amount that was not given."""
     try:
         low, high = _amount(least), _amount(most)
     except ValueError:
@@ -181,7 +184,10 @@ def pay(raw: object, least: object, most: object, currency: object, per: object)
 
 
 def pay_in(text: str, dollar: str | None = None) -> Money | Odd | None:
-    """The first range that a description calls pay, or else the first such amount. `dollar` is what "$" means."""
+    """Return the first range that a description calls pay, or else the first such amount.
+
+    `dollar` is what "$" means.
+    """
     alone = None
     for match in _PAY.finditer(text):
         if not re.search(_CURRENCY, match[0]) or _OTHER_SUM.match(text, match.end()):

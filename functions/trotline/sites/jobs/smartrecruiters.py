@@ -17,7 +17,7 @@ _SECTIONS = ("companyDescription", "jobDescription", "qualifications", "addition
 
 class SmartRecruiters(Board):
     may_be_empty: bool = False
-    """Take a reply with no jobs as true. The API gives the same one for a company that it does not know."""
+    """Whether to take a reply with no jobs as true. The API gives the same one for a company that it does not know."""
 
     vendor = "SmartRecruiters"
     example = "https://careers.smartrecruiters.com/Acme"

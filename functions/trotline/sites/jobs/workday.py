@@ -11,9 +11,9 @@ from trotline.sites.jobs.posting import Job
 from trotline.transforms import Location, locations
 
 Search = dict[str, list[str]]
-"""The facets that are applied."""
+"""The facets that a search applies."""
 Facets = dict[str, dict[str, int]]
-"""By facet and value: how many jobs have it."""
+"""The number of jobs that have each value of each facet."""
 
 _LIMIT = 20  # it refuses more
 _CAP = 2000
@@ -48,7 +48,7 @@ class Workday(Board):
     kept = ("location", "additionalLocations", "country", "timeType", "remoteType", "jobReqId", "startDate", "endDate")
 
     def search(self, page: Page, board: str, applied: Search, at_least: int = 0) -> Results:
-        """A search's first page, which alone has its total and its facets."""
+        """Read a search's first page, which alone has its total and its facets."""
         reply, rows = self._reply(page, "jobPostings")
         total = int(reply.get("total") or 0)
         if not total and len(rows) == _LIMIT:
@@ -76,7 +76,10 @@ class Workday(Board):
         yield from self._details(page, board, self._reply(page, "jobPostings")[1])
 
     def beyond(self, page: Page, board: str, applied: Search, offset: int, size: int, seen: list[str]) -> Results:
-        """Past the cap, where no facet helps. Some boards go on, and others repeat their first or their last page."""
+        """Read a page past the cap, where no facet helps.
+
+        Some boards go on, and others repeat their first or their last page.
+        """
         _, rows = self._reply(page, "jobPostings")
         if rows and _top(rows) in seen:
             raise Forbidden(f"Workday shows only {_CAP:,} jobs of this search, and has no facet to split it by")
@@ -93,7 +96,7 @@ class Workday(Board):
         yield from self._offer(page, job | {"hiringOrganization": reply.get("hiringOrganization")}, board)
 
     def job_id(self, job: Job) -> Any:
-        """The requisition's, with the "-1" that tells a second posting of it from the first."""
+        """Return the requisition's id, with the "-1" that tells a second posting of it from the first."""
         requisition, slug = job.get("jobReqId"), str(job.get("jobPostingId"))
         found = requisition and re.search(rf"_({re.escape(str(requisition))}-\d+)$", slug)
         return found[1] if found else reading.at(job, "jobReqId", "jobPostingId", "id")
@@ -136,7 +139,7 @@ def _top(rows: list[Any]) -> str:
 
 
 def _facets(facets: Any) -> Iterator[tuple[str, dict[str, int]]]:
-    """Those for locations are the values of a group."""
+    """Yield each facet with the counts of its values. The facets for locations are nested as the values of a group."""
     for facet in facets or []:
         values = facet.get("values") or []
         if counts := {each["id"]: each["count"] for each in values if each.get("id") and each.get("count")}:
@@ -145,7 +148,10 @@ def _facets(facets: Any) -> Iterator[tuple[str, dict[str, int]]]:
 
 
 def _size(total: int, facets: Facets) -> tuple[int, bool]:
-    """How many jobs a search has at the least, and whether that is all. A total of just the cap may stand for more."""
+    """Return how many jobs a search has at the least, and whether that is all.
+
+    A total of just the cap may stand for more.
+    """
     if total != _CAP:
         return total, True
     sums = [sum(facets[name].values()) for name in _ONE_A_JOB if name in facets]
@@ -155,7 +161,7 @@ def _size(total: int, facets: Facets) -> tuple[int, bool]:
 
 
 def _splits(facets: Facets, size: int, is_sure: bool) -> list[str]:
-    """The facets to search by: one that every job has a value of, if there is one."""
+    """Return the facets to search by: one that every job has a value of, if there is one."""
     sums = {name: sum(counts.values()) for name, counts in facets.items()}
 
     def cost(name: str) -> tuple[bool, bool, int]:

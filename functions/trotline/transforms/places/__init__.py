@@ -17,26 +17,29 @@ class Location(TypedDict):
 
 
 def locations(text: str | Iterable[str]) -> list[Location] | Odd:
-    """Each place that the text names, with only the parts that it establishes.
+    """Return each place that the text names, with only the parts that it establishes.
 
-    If anything is in doubt, the result is an `Odd` whose value is the same list, with the doubtful parts None.
+    If anything is uncertain, the result is an `Odd` whose value is the same list, with the uncertain parts None.
     """
     texts = [text] if isinstance(text, str) else [one for one in text if one]
     entries = [entry for one in texts for entry in words.entries(one)]
     distinct: dict[tuple[object, ...], Location] = {}
-    doubts: list[str] = []
+    problems: list[str] = []
     for entry in dict.fromkeys(entries):
         places, causes = _entry(entry)
         distinct |= {tuple(place.values()): place for place in places}
-        doubts += causes
+        problems += causes
     found = list(distinct.values())
-    if doubts:
-        return Odd(text if isinstance(text, str) else texts, "; ".join(dict.fromkeys(doubts)), value=found)
+    if problems:
+        return Odd(text if isinstance(text, str) else texts, "; ".join(dict.fromkeys(problems)), value=found)
     return found
 
 
 def address(city: str | None, region: str | None, country: str | None, *, raw: str | None = None) -> Location:
-    """From parts that a source gives separately. A region or a country that is not known stays as it was written."""
+    """Make a location from parts that a source gives separately.
+
+    A region or a country that is not known stays as it was written.
+    """
     city, region, country = map(_given, (city, region, country))
     raw = raw or ", ".join(filter(None, (city, region, country)))
     city, region, country = (part if part and _names_something(part) else None for part in (city, region, country))
@@ -58,7 +61,7 @@ def _names_something(part: str) -> bool:
 
 
 def _region(word: str, country: str | None, city: str | None) -> tuple[str, str | None]:
-    """Its full name, and its country if that is given or follows from it."""
+    """Return a region's full name, and its country if that is given or follows from the region."""
     if full := re.fullmatch(r"([A-Z]{2})-([A-Z\d]{1,3})", word):
         word, country = full[2], country or gazetteer.country(full[1])
     if country:
@@ -70,24 +73,24 @@ def _region(word: str, country: str | None, city: str | None) -> tuple[str, str 
 
 
 def _entry(entry: str) -> tuple[list[Location], list[str]]:
-    """The places in one entry of a list, and the doubts about them."""
-    doubts = [f'"{match[0]}" names no place' for match in words.UNNAMED.finditer(entry)]
+    """Return the places in one entry of a list, and the causes for which to flag them."""
+    problems = [f'"{match[0]}" names no place' for match in words.UNNAMED.finditer(entry)]
     found = words.words(entry) if len(entry) < 2000 else []
     if "," not in entry and len(found) > 1 and any(map(gazetteer.country, found)):
         # "EMEA - Germany" narrows down, where "EMEA, Canada" lists.
         found = [word for word in found if not _is_continental(word)] or found
     if not found:
-        if not doubts and not words.is_arrangement(entry):
-            doubts.append(f'"{entry}" names no city, region or country')
-        return [_location(entry, Reading())] if words.REMOTE.search(entry) else [], doubts
+        if not problems and not words.is_arrangement(entry):
+            problems.append(f'"{entry}" names no city, region or country')
+        return [_location(entry, Reading())] if words.REMOTE.search(entry) else [], problems
     groups = _grouped(_without_repeats(found), words.postal_country(entry))
     places = []
     for group, options in groups:
         raw = entry if len(groups) == 1 else ", ".join(group)
-        reading, doubt = _settled(group, options, entry, listed=len(groups) > 1)
+        reading, problem = _settled(group, options, entry, listed=len(groups) > 1)
         places.append(_location(raw, reading))
-        doubts += [f'"{raw}" {doubt}'] if doubt else []
-    return places, doubts
+        problems += [f'"{raw}" {problem}'] if problem else []
+    return places, problems
 
 
 def _is_continental(word: str) -> bool:
@@ -96,7 +99,10 @@ def _is_continental(word: str) -> bool:
 
 
 def _without_repeats(found: list[str]) -> list[str]:
-    """One of each in "Germany, DE". "Singapore, Singapore" is a city and its country, and "CA, CA" says nothing."""
+    """Drop the words that repeat a country, as in "Germany, DE".
+
+    "Singapore, Singapore" is a city and its country, and "CA, CA" says nothing.
+    """
     kept = found[:1]
     for word in found[1:]:
         code = gazetteer.country(word)
@@ -109,7 +115,7 @@ def _without_repeats(found: list[str]) -> list[str]:
 
 
 def _grouped(found: list[str], postal: str | None) -> list[tuple[list[str], list[Reading]]]:
-    """The cheapest way to cut the words into places, with each place's readings."""
+    """Return the cheapest way to cut the words into places, with each place's readings."""
     cheapest: list[tuple[int, list[tuple[list[str], list[Reading]]]]] = [(0, [])]
     for end in range(1, len(found) + 1):
         ways = []
@@ -124,7 +130,7 @@ def _grouped(found: list[str], postal: str | None) -> list[tuple[list[str], list
 
 
 def _settled(group: list[str], options: list[Reading], entry: str, *, listed: bool) -> tuple[Reading, str | None]:
-    """What all the readings agree on, and the doubt if there is one."""
+    """Return what all the readings agree on, and the cause for a flag if there is one."""
     if not options:
         return Reading(), "is no known place"
     if len(options) > 1:

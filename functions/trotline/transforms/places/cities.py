@@ -1,7 +1,8 @@
-"""Where cities are, by ISO 3166 code. It settles doubts and finds lists; it never adds a part that the text lacks.
+"""Where cities are, by ISO 3166 code.
 
+The table settles ambiguities and finds lists; it never adds a part that the text lacks.
 Model-written. It is fullest where a code is shared (CA, DE, IN, IL, CO, WA), and a name must be listed under each
-side of a shared code that has such a town, or the doubt goes unseen.
+side of a shared code that has such a town, or the ambiguity goes unseen.
 """
 
 CITIES = """

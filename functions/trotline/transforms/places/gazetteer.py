@@ -28,19 +28,22 @@ class Region(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def fold(name: str) -> str:
-    """The same for "St. John's" and "Saint Johns", and for "Zürich" and "ZURICH"."""
+    """Return a name's lookup key, which is the same for "St.
+
+    John's" and "Saint Johns", and for "Zürich" and "ZURICH".
+    """
     text = re.sub(r"[\W_]+", " ", _unaccented(name.casefold().translate(_PLAIN))).strip()
     return re.sub(r"^saint ", "st ", text.removeprefix("the "))
 
 
 def is_code(word: str) -> bool:
-    """Two letters, or three capitals: "Can" and "Ben" are words."""
+    """Whether a word has the form of a code: two letters, or three capitals. "Can" and "Ben" are words."""
     letters = word.replace(".", "")
     return letters.isascii() and letters.isalpha() and (len(letters) == 2 or (len(letters) == 3 and letters.isupper()))
 
 
 def country(word: str) -> str | None:
-    """The two-letter code."""
+    """Return the two-letter code of the country that a word names, if it names one."""
     by_name, by_code, _ = _countries()
     return by_name.get(fold(word)) or (by_code.get(fold(word)) if is_code(word) else None)
 
@@ -50,14 +53,17 @@ def country_name(code: str) -> str:
 
 
 def regions(word: str) -> list[Region]:
-    """In any country, by name or by code. Of a region and its province of one name, only the region."""
+    """Return the regions of any country that have this name or code.
+
+    Of a region and its province of one name, only the region is returned.
+    """
     index, key = _regions(), fold(word)
     found = index.get(key) or index.get(_KIND.sub("", key), [])
     return [one for one in found if one.top or not any(r.top and r.country == one.country for r in found)]
 
 
 def homes(city: str) -> frozenset[str]:
-    """The codes of the countries and regions that are known to have a city of this name."""
+    """Return the codes of the countries and regions that are known to have a city of this name."""
     return _cities().get(fold(names.SHORT_CITIES.get(city, city)), frozenset())
 
 
@@ -70,7 +76,7 @@ def is_familiar(region: Region) -> bool:
 
 
 def is_known(word: str) -> bool:
-    """Whether it is a place that can stand alone."""
+    """Whether a word names a place that can stand alone."""
     alone = (r.country in names.CODED if is_code(word) else is_familiar(r) for r in regions(word))
     return bool(country(word) or homes(word) or area(word) or any(alone))
 

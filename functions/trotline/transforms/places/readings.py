@@ -1,4 +1,4 @@
-"""The ways that a few words could be one place. Each has a cost; the cheapest wins, and a tie is a doubt."""
+"""The ways that a few words could be one place. Each has a cost; the cheapest wins, and a tie is flagged."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ class Reading(NamedTuple):
     city: str | None = None
     region: str | None = None
     country: str | None = None
-    """A two-letter code."""
+    """The country's two-letter code."""
 
 
 PLACE = 20
@@ -30,7 +30,7 @@ _CITY_OR_REGION = ("washington", "victoria")
 
 
 def best(words: Sequence[str], postal: str | None = None) -> tuple[int, list[Reading]] | None:
-    """The cheapest readings and their cost. `postal` is the country that a postcode points to."""
+    """Return the cheapest readings and their cost. `postal` is the country that a postcode points to."""
     costs: dict[Reading, int] = {}
     for order, base in _ORDERS.items():
         if len(order) == len(words):
@@ -44,7 +44,7 @@ def best(words: Sequence[str], postal: str | None = None) -> tuple[int, list[Rea
 
 
 def as_region(word: str, city: str | None) -> list[Region]:
-    """The likeliest regions, for a word that is known to be one."""
+    """Return the likeliest regions, for a word that is known to be one."""
     found = [region for _, region, _ in _settings(word, None, city, "cr") if region]
     return [region for region in found if region.code in homes(city or "")] or found
 
@@ -76,7 +76,7 @@ def _readings(parts: dict[str, str], order: str) -> Iterator[tuple[int, Reading]
 def _settings(
     word: str | None, country: str | None, city: str | None, order: str
 ) -> Iterator[tuple[int, Region | None, str | None]]:
-    """The regions that `word` may be, each with its cost and its country."""
+    """Yield the regions that `word` may be, each with its cost and its country."""
     if word is None:
         yield 0, None, country
         return
@@ -102,7 +102,7 @@ def _settings(
 
 
 def _city_cost(city: str, parts: dict[str, str], region: Region | None, country: str | None) -> int | None:
-    """None if it cannot be a city there."""
+    """Return the cost of reading a word as a city in this region and country, or None if it cannot be one there."""
     word, known_in = parts["c"], homes(city)
     if gazetteer.area(word) or (is_code(word) and not known_in and (len(word) < 3 or gazetteer.is_known(word))):
         return None

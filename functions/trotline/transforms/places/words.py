@@ -55,7 +55,7 @@ _INVERTED = lazy(r"\b(\w+), ((?:\w+ ){0,2}(?:republic|state|province) of(?: chin
 
 
 def entries(text: str) -> list[str]:
-    """Split at every mark of a list but the comma, which also divides the parts of one place."""
+    """Split text at every list separator but the comma, which also divides the parts of one place."""
     masked = _JOINED.sub(lambda match: "_" * len(match[0]), text)
     masked = _EXCLUSION.sub(lambda match: "_" * len(match[0]), masked)
     cuts = [0, *(edge for match in _SEPARATOR.finditer(masked) for edge in match.span()), len(text)]
@@ -64,7 +64,7 @@ def entries(text: str) -> list[str]:
 
 
 def words(entry: str) -> list[str]:
-    """Without labels, ways of working, streets and postcodes."""
+    """Return an entry's words that may name places, without labels, ways of working, streets and postcodes."""
     text = _INVERTED.sub(r"\1 \2", _LABEL.sub("", entry)).replace("_", " - ")
     for noise in (_EXCLUSION, UNNAMED, REMOTE, _MODE):
         text = noise.sub(",", text)
@@ -79,7 +79,7 @@ def words(entry: str) -> list[str]:
 
 
 def is_arrangement(entry: str) -> bool:
-    """Such as "Remote" and "Hybrid", which are not meant to name a place."""
+    """Whether an entry is a way of working, such as "Remote" or "Hybrid", which is not meant to name a place."""
     return bool(REMOTE.search(entry) or _MODE.search(entry) or _LABEL.fullmatch(entry))
 
 
@@ -90,7 +90,7 @@ def looks_like_a_name(city: str) -> bool:
 
 
 def postal_country(entry: str) -> str | None:
-    """The country whose way of writing a postcode after a region this is."""
+    """Return the country in whose way the entry writes a postcode after a region, if it has one."""
     if re.search(r"\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b", entry):
         return "CA"
     if re.search(r"\b(?:WA,? 6|SA,? 5|NT,? 0)\d{3}\b", entry):
@@ -100,7 +100,7 @@ def postal_country(entry: str) -> str | None:
 
 
 def city_name(word: str) -> str:
-    """As written, but for "Greater", "Area", abbreviations, and a name that is all in one case."""
+    """Return a city's name as written, except for "Greater", "Area", abbreviations, and a name all in one case."""
     name = word if gazetteer.homes(word) else _METRO.sub("", word).rstrip(".")
     name = names.SHORT_CITIES.get(name, name)
     return name.title() if name.isupper() or name.islower() else name
@@ -114,7 +114,7 @@ def _is_street(part: str) -> bool:
 
 
 def _divided(text: str) -> list[str]:
-    """Parts with no comma between: "USA-TX-Austin", "USA.VA.Reston", "Austin TX", "Berlin Germany"."""
+    """Split parts that have no comma between them: "USA-TX-Austin", "USA.VA.Reston", "Austin TX", "Berlin Germany"."""
     if gazetteer.is_known(text) or (not gazetteer.is_code(text) and gazetteer.regions(text)):
         return [text]
     if (name := _METRO.sub("", text)) != text and gazetteer.is_known(name):

@@ -15,7 +15,10 @@ Links = list[dict[str, Any]]
 def listed(
     rows: list[ForumRow], category: int | None, parent: int | None, *, public: bool
 ) -> Generator[Entity, None, Links]:
-    """Gives the links whose rows show no id, and sets the category of rows that have no heading of their own."""
+    """Yield the categories and boards in rows of forums, and return the links whose rows show no id.
+
+    A row that has no heading of its own is put in `category`.
+    """
     links: Links = []
     for position, row in enumerate(rows):
         if row.category and row.category[0] != parent:
@@ -41,7 +44,10 @@ def link_boards(frame: Frame, links: Links) -> Iterator[Board]:
 
 
 def ancestors(frame: Frame) -> Generator[Entity, None, int | None]:
-    """For a part of the forum: the boards above it, so that its references resolve. Gives the category."""
+    """Yield the boards above a page, and return their category.
+
+    They make the references resolve when only a part of the forum is crawled.
+    """
     page, crumbs = frame.page, frame.crumbs
     if not crumbs or frame.section not in ("board", "thread"):
         return None

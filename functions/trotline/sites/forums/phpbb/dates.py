@@ -24,13 +24,13 @@ class Dates:
         self._order = order
 
     def of(self, element: Element, text: str) -> datetime | str | Odd | None:
-        """From the element's <time>, which boards have since 3.2.9, or else from `text`."""
+        """Read a date from the element's <time>, which boards have since 3.2.9, or else from `text`."""
         moment = element.attr("datetime", of="time") or self.read(text)
         # In UTC, as <time> is, or every date on a 3.0 board would change when it goes over to summer time.
         return moment.astimezone(UTC) if isinstance(moment, datetime) else moment
 
     def read(self, text: str) -> datetime | Odd | None:
-        """What is ambiguous or unreadable is flagged, never guessed."""
+        """Read a date from text. What is ambiguous or unreadable is flagged, never guessed."""
         text = text.strip(" \xa0»«-\u2013:,|")
         if not text:
             return None
@@ -59,7 +59,10 @@ class Dates:
 
     @cached_property
     def _zone(self) -> tzinfo | None:
-        """From 3.1 the footer names the zone. 3.0 shows one offset, and applies it to every date, summer or winter."""
+        """The time zone that the board shows dates in.
+
+        From 3.1 the footer names the zone. 3.0 shows one offset, and applies it to every date, summer or winter.
+        """
         if self._given_zone:
             return ZoneInfo(self._given_zone)
         for footer in self._page.all(_FOOTERS):
@@ -75,7 +78,10 @@ class Dates:
         return None
 
     def _order_of(self, text: str) -> str | None:
-        """The order of day, month and year by the board's customs. It is empty where a month's name settles it."""
+        """Return the order of day, month and year by the board's customs.
+
+        It is empty where a month's name settles it.
+        """
         numeric = _NUMERIC.search(text)
         if numeric is None:
             return ""
@@ -85,7 +91,7 @@ class Dates:
         return field_order(first, second, last, given=self._order or None, year_last=year_last, day_first=day_first)
 
     def _relative(self, text: str) -> datetime | None:
-        """Such as "Today, 3:04 pm" and "5 minutes ago", which count from when the page was fetched."""
+        """Read a date such as "Today, 3:04 pm" or "5 minutes ago", which counts from when the page was fetched."""
         from dateparser.date import DateDataParser
 
         now = self._page.fetched.astimezone(self._zone or UTC).replace(tzinfo=None, second=0, microsecond=0)
@@ -101,14 +107,17 @@ class Dates:
 
 @lru_cache
 def _zone_named(name: str) -> ZoneInfo | None:
-    """Language packs write "America/New York", or "Europa/Berlin". A city that is translated too is not found."""
+    """Return the zone that a language pack writes as "America/New York" or "Europa/Berlin".
+
+    A city that is translated too is not found.
+    """
     name, known = name.replace(" ", "_"), available_timezones()
     alike = [name] if name in known else [each for each in known if each.endswith(name[name.rindex("/") :])]
     return ZoneInfo(min(alike)) if alike else None
 
 
 def _default(text: str) -> datetime | None:
-    """phpBB's own format, which most boards keep, a hundred times faster than the library reads it."""
+    """Read a date in phpBB's own format, which most boards keep, a hundred times faster than the library does."""
     try:
         return datetime.strptime(text, _DEFAULT_FORMAT)
     except ValueError:
@@ -122,7 +131,7 @@ def _absolute(text: str, language: str, order: str) -> datetime | None:
 
 
 def _languages(language: str) -> list[str]:
-    """English too, which a language pack falls back to."""
+    """Return the languages to read dates in: the board's, and English, which a language pack falls back to."""
     from dateparser.data import language_order
 
     return [language, "en"] if language in language_order and language != "en" else ["en"]

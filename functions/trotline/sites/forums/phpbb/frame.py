@@ -29,18 +29,18 @@ Section = Literal["index", "board", "thread", "user", "members", "other"]
 
 
 def unreadable(what: str) -> Unreadable:
-    """The error for a page that lacks what its kind must have."""
+    """Return the error for a page that lacks what its kind must have."""
     return Unreadable(f"this phpBB style cannot be read: {what}")
 
 
 def number(text: str | None) -> int | None:
-    """The first whole number in a text, whatever groups its thousands."""
+    """Return the first whole number in a text, whatever groups its thousands."""
     found = re.search(r"\d+(?:[ ,.'\xa0\u202f]\d{3}(?!\d))*", text or "")
     return int(re.sub(r"\D", "", found[0])) if found else None
 
 
 def around(element: Element, *tags: str) -> Element | None:
-    """The nearest element of one of these tags that holds `element`."""
+    """Return the nearest element of one of these tags that holds `element`."""
     parent = element.parent
     while parent is not None and parent.tag not in tags:
         parent = parent.parent
@@ -53,7 +53,10 @@ class Frame:
 
     @property
     def is_phpbb(self) -> bool:
-        """A site's front page may link to its forum, but has neither its body nor its theme."""
+        """Whether the page is phpBB's.
+
+        A site's front page may link to its forum, but has neither its body nor its theme.
+        """
         page = self.page
         if page.first("body#phpbb"):
             return True
@@ -81,7 +84,7 @@ class Frame:
 
     @property
     def refusal(self) -> str | None:
-        """For a page without its content: what the board says in its place, if it says anything."""
+        """What the board says in place of a page's missing content, if it says anything."""
         page = self.page
         if said := page.text("#message p") or page.text("#message") or page.text("td.row1 > p.gen"):
             return said
@@ -131,14 +134,17 @@ class Frame:
         return {name.lstrip("↳ "): id for name, id in found.items() if id}
 
     def places(self, within: Element, kind: Kind, selector: str = OWN_LINK) -> Iterator[tuple[Element, Place, str]]:
-        """The board's own links to that kind of place, each with a URL that does nothing but show it."""
+        """Yield the board's own links to that kind of place, each with a URL that does nothing but show it."""
         for link in within.all(selector):
             url = self.page.resolve(link.attr("href") or "")
             if url and (place := place_of(url)) and place.kind == kind:
                 yield link, place, self.url_of(place, url)
 
     def url_of(self, place: Place, link: str = "") -> str:
-        """One URL for each page. No parameter of a link is kept, since a plain GET can log out, mark or subscribe."""
+        """Return the one URL that is used for a page.
+
+        No parameter of a link is kept, since a plain GET can log out, mark topics read or subscribe.
+        """
         path = link.partition("?")[0]
         if path and not path.endswith(".php"):
             return path + (f"?start={place.start}" if f"start={place.start}" in link and place.start else "")
@@ -147,21 +153,24 @@ class Frame:
         return self.root + _CLASSIC[place.kind].format(place.id) + (f"&start={place.start}" if place.start else "")
 
     def later_pages(self) -> list[str]:
-        """Only later ones, so that each page is reached under one URL and the first is never fetched again."""
+        """Return the URLs of the pages after this one.
+
+        Earlier ones are left out, so that each page is reached under one URL and the first is never fetched again.
+        """
         here = self.place
         pages = self._own_pages() if here else {}
         later = [url for start, url in sorted(pages.items()) if here and start > here.start]
         return [self._in_full(url) for url in later] if self._is_asked_in_full else later
 
     def first_page(self) -> str | None:
-        """None if this is the first, in the ordinary view."""
+        """Return the URL of the first page, or None if this is the first, in the ordinary view."""
         here, first = self.place, self._own_pages().get(0)
         if here and here.kind != "post" and not first and (here.start or _OTHER_VIEW.search(self.page.url)):
             return self.url_of(here._replace(start=0))
         return first
 
     def unfiltered(self) -> str | None:
-        """The URL that shows everything, and a topic's oldest post first. None if this page does."""
+        """Return the URL that shows everything, and a topic's oldest post first, or None if this page does."""
         here = self.place
         if here is None or self._is_asked_in_full:
             return None

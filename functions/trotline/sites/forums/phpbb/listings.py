@@ -21,7 +21,7 @@ _WITHHELD = 'a[href*="mode=approve_details"], a[href*="mode=deleted_topics"]'
 @dataclass
 class ForumRow:
     id: int | None
-    """None for a link that goes straight to its target."""
+    """The forum's id, or None for a link that goes straight to its target."""
     name: str
     url: str
     is_link: bool
@@ -36,11 +36,11 @@ class TopicRow:
     url: str
     title: str
     marks: str
-    """The names of its classes and its icon, which say what kind it is."""
+    """The names of the row's classes and icon, which say what kind of topic it is."""
     views: int | None
     stamp: str | None
     home: tuple[int, str] | None
-    """Its own forum, if that is shown, as for a global announcement."""
+    """The topic's own forum, if that is shown, as for a global announcement."""
     has_attachments: bool
 
     @property
@@ -75,7 +75,7 @@ def forum_rows(frame: Frame) -> Iterator[ForumRow]:
 
 
 def topic_rows(frame: Frame) -> Iterator[TopicRow]:
-    """Without the rows that moved topics leave behind: those are as old as the move."""
+    """Yield a page's rows of topics, except those that moved topics leave behind, which are as old as the move."""
     page = frame.page
     if _lists_active_topics(frame):
         return
@@ -98,7 +98,7 @@ def topic_rows(frame: Frame) -> Iterator[TopicRow]:
 
 
 def refusal(frame: Frame) -> str | None:
-    """Why a forum's page has no topics to read, unless it is that there are none. Its sub-forums may still be open."""
+    """Say why a forum's page has no topics to read, unless the forum has none. Its sub-forums may still be open."""
     page = frame.page
     if page.first("a.topictitle[href]") or _lists_active_topics(frame):
         return None
@@ -119,7 +119,10 @@ def is_readable(frame: Frame) -> bool:
 
 
 def _lists_active_topics(frame: Frame) -> bool:
-    """A category may repeat the latest topics of its forums, and does not say which is whose."""
+    """Whether the page is a category's that repeats the latest topics of its forums.
+
+    Such a page does not say which topic is in which forum.
+    """
     page = frame.page
     return bool(page.first("#active_topics") or (page.first("td.cat > span.nav") and not page.first("h2")))
 

@@ -48,7 +48,10 @@ def _submit(session: Session, page: Page, form: Element, fields: dict[str, str])
 
 
 def _beside(url: str, script: str) -> str:
-    """A URL that ends in a bare name, such as /forum, is taken for a folder."""
+    """Return the URL of a script in the same folder as `url`.
+
+    A URL that ends in a bare name, such as /forum, is taken for a folder.
+    """
     path = url.partition("?")[0]
     is_file = "." in path.rpartition("/")[2] and path.count("/") > 2
     return f"{path.rpartition('/')[0] if is_file else path.rstrip('/')}/{script}"

@@ -46,7 +46,7 @@ _LABELS = {
 
 
 def in_margin(margin: Element, dates: Dates) -> dict[str, Any]:
-    """Only what is there: a post's margin leaves out much that the user has."""
+    """Return only the user's fields that a post's margin shows, since it leaves out much that the user has."""
     found = _read(_margin_pairs(margin), dates)
     found.pop("details", None)
     avatar = margin.attr("src", of=_AVATAR)
@@ -65,7 +65,7 @@ def signature(element: Element) -> dict[str, Any]:
 
 
 def in_profile(frame: Frame, dates: Dates) -> dict[str, Any]:
-    """Everything, so that what a user has taken out of their profile is blanked."""
+    """Return all of a user's fields from the profile, so that what the user has taken out of it is blanked."""
     page = frame.page
     body = page.first("#viewprofile") or page.first("#pagecontent") or page.first("#page-body") or page
     name = body.text(".profile-details dd > span, dl.details dd > span, td[align=center] > b.gen")

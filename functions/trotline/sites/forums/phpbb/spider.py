@@ -17,16 +17,19 @@ from trotline.sites.forums.views import also_as_guest
 
 @also_as_guest("enter", "index", "board", "thread", "poll_results", "member_list", "profile")
 class PhpBB(Forum):
-    """Only URLs that it builds itself, or rewritten ones without their parameters, are ever requested."""
+    """The spider for a phpBB forum.
+
+    It requests only URLs that it builds itself, or rewritten ones without their parameters.
+    """
 
     needs_login: bool = False
-    """Wait for a user name and password, rather than archive what a guest sees."""
+    """Whether to wait for a user name and password, rather than archive what a guest sees."""
     passwords: Mapping[int, str] = {}
-    """Of password-protected forums, by their ids."""
+    """The passwords of password-protected forums, by their ids."""
     board_timezone: str | None = None
     """The zone that dates are shown in, for a style whose footer does not say."""
     date_order: Literal["DMY", "MDY", "YMD"] | None = None
-    """For a board that shows dates such as 01/02/2015."""
+    """The order of day, month and year, for a board that shows dates such as 01/02/2015."""
 
     software = "phpBB"
     banner_selectors = (".site_logo", ".headerbar", "#logodesc")
@@ -98,7 +101,10 @@ class PhpBB(Forum):
     def board(
         self, page: Page, category: int | None = None, whole: bool = False, links: boards.Links | None = None
     ) -> Results:
-        """`whole` is set if the whole forum is being archived. `links` are boards whose ids only this page shows."""
+        """Read a page of a board.
+
+        `whole` is set if the whole forum is being archived. `links` are boards whose ids only this page shows.
+        """
         frame = Frame(page)
         if frame.place is None:
             raise unreadable("a forum's page does not show its id")
@@ -168,7 +174,7 @@ class PhpBB(Forum):
             yield from topics.entities_of(frame, parts, thread, self._dates(page), details=self.members, opens=opens)
 
     def poll_results(self, page: Page) -> Results:
-        """3.0 shows a member who has not voted the results only when asked."""
+        """Read a poll's results, which 3.0 shows to a member who has not voted only when asked."""
         frame = Frame(page)
         if frame.place and (poll := topics.poll_on(frame, frame.place.id)):
             yield from poll[1]
@@ -235,12 +241,18 @@ class PhpBB(Forum):
 
 
 def _listing(url: str) -> Request:
-    """Listings go first: the longer they take, the likelier it is that a new reply moves a topic past the crawl."""
+    """Return the request for a listing, which goes before other pages.
+
+    The longer listings take, the likelier it is that a new reply moves a topic past the crawl.
+    """
     return Request(url, first=True, refusals=True)
 
 
 def _absence(frame: Frame, what: str) -> Exception:
-    """A page without its content is either refused, or in a style that cannot be read. It is never empty."""
+    """Return the error for a page without its content.
+
+    Such a page is either refused, or in a style that cannot be read. It is never empty.
+    """
     return Forbidden(frame.refusal) if frame.refusal else unreadable(what)
 
 

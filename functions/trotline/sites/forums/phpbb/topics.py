@@ -45,7 +45,10 @@ class Parts:
 
 
 def posts_on(frame: Frame) -> dict[int, Parts | Literal["folded", "withheld"]]:
-    """By id. 3.0 and subsilver2 leave out the text of a post by someone whom the account ignores: it is folded."""
+    """Return the posts on a page, by id.
+
+    3.0 and subsilver2 leave out the text of a post by someone whom the account ignores: it is folded.
+    """
     page = frame.page
     if blocks := _numbered(page, '[id^="p"]:not(dl, a, span, .content *, .signature *)', "id"):
         return {id: _absent(post, ".content") or _in_blocks(post) for id, post in blocks.items()}
@@ -56,7 +59,10 @@ def posts_on(frame: Frame) -> dict[int, Parts | Literal["folded", "withheld"]]:
 def entities_of(
     frame: Frame, parts: Parts, thread: int, dates: Dates, *, details: bool, opens: bool
 ) -> Iterator[Entity]:
-    """With `details`, the author has what the margin shows. `opens` is set for the first post of its thread."""
+    """Yield the entities of one post.
+
+    With `details`, the author has what the margin shows. `opens` is set for the first post of its thread.
+    """
     more: dict[str, Any] = {}
     if details:
         more = people.in_margin(parts.margin, dates) if parts.margin else {}
@@ -122,7 +128,7 @@ def _absent(post: Element, text: str) -> Literal["folded", "withheld"] | None:
 
 
 def _in_blocks(post: Element) -> Parts:
-    """prosilver."""
+    """Find a post's parts in the prosilver style."""
     body, byline = post.first(".content"), post.first(".author")
     margin = post.first(".postprofile")
     names = ".username, .username-coloured"
@@ -143,7 +149,7 @@ def _in_blocks(post: Element) -> Parts:
 
 
 def _in_tables(anchor: Element) -> Parts:
-    """subsilver2."""
+    """Find a post's parts in the subsilver2 style."""
     post = around(anchor, "table")
     bodies = post.all(".postbody") if post else []
     if post is None or not bodies or len(post.all(".postauthor")) != 1:
@@ -158,7 +164,10 @@ def _in_tables(anchor: Element) -> Parts:
 
 
 def _user_id(frame: Frame, parts: Parts) -> int | None:
-    """None for a guest, whose name is no link. A member who may not see profiles gets no link for anyone."""
+    """Return the id of a post's author, or None for a guest, whose name is no link.
+
+    A member who may not see profiles gets no link for anyone.
+    """
     for link in (*parts.byline.all(OWN_LINK), *(parts.margin.all(OWN_LINK) if parts.margin else ())):
         if (link.text() == parts.name or "author_id=" in link["href"]) and (id := _id_in(frame, link)):
             return id
@@ -167,7 +176,7 @@ def _user_id(frame: Frame, parts: Parts) -> int | None:
 
 
 def _id_in(frame: Frame, link: Element) -> int | None:
-    """Of a link that is known to be to a user. Rewriting translates even the word in member12.html."""
+    """Return the id in a link that is known to be to a user. Rewriting translates even the word in member12.html."""
     url = frame.page.resolve(link["href"]) or ""
     if place := place_of(url):
         return place.id if place.kind == "user" else None
@@ -176,13 +185,19 @@ def _id_in(frame: Frame, link: Element) -> int | None:
 
 
 def _edit_notice(notices: list[Element], dated: str) -> Element | None:
-    """That a topic was bumped is told in the same box and nearly the same words, but after blank lines."""
+    """Return the notice that says that a post was edited.
+
+    That a topic was bumped is said in the same box and nearly the same words, but after blank lines.
+    """
     edits = (each for each in notices if not each.html().lstrip().startswith("<br"))
     return next((each for each in edits if re.search(dated, each.text())), None)
 
 
 def _edit(frame: Frame, notice: Element, dates: Dates) -> tuple[User | None, Any]:
-    """In most languages: words, the name, a preposition, the date, a comma, and how often it was edited."""
+    """Return who edited a post and when, from its notice.
+
+    In most languages that has words, the name, a preposition, the date, a comma, and how often it was edited.
+    """
     sentence = re.split("<br ?/?>", notice.html())[0]
     who = notice.first(f"{OWN_LINK}, .username, .username-coloured")
     after = html_to_text(re.split("</a>|</span>", sentence)[-1] if who else sentence)

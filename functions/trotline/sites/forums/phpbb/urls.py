@@ -31,7 +31,7 @@ _PATHS: tuple[tuple[Kind, str], ...] = (
 
 @lru_cache(maxsize=4096)
 def place_of(url: str) -> Place | None:
-    """What a URL points to, by its path and query. The caller judges its host."""
+    """Return what a URL points to, by its path and query. The caller judges its host."""
     parts = urlsplit(url)
     query = dict(parse_qsl(parts.query))
     start = number_in_url(query.get("start")) or 0

@@ -1,4 +1,4 @@
-"""ProBoards."""
+"""The spider for forums that ProBoards hosts."""
 
 from trotline.sites.forums.proboards.spider import ProBoards
 

@@ -47,7 +47,7 @@ def boards(within: Element, **place: Any) -> Iterator[Board]:
 
 
 def trail(page: Page) -> Iterator[Category | Board]:
-    """The category and the boards that a page is in, from the top down."""
+    """Yield the category and the boards that a page is in, from the top down."""
     above: dict[str, int] = {}
     for link in page.all("#nav-tree a[href]"):
         if not (name := link.text()):
@@ -69,7 +69,7 @@ def is_announcement(row: Element) -> bool:
 
 
 def thread_stamp(row: Element, board: int) -> str | None:
-    """The last post and the reply count, and what a moderator can change without posting."""
+    """Return a thread's stamp: the last post, the reply count, and what a moderator can change without posting."""
     last = row.attrs("data-timestamp", of='td:is(.latest, [class*="last-post"], [class*="lastpost"]) abbr')
     if not last:
         return None
@@ -80,7 +80,7 @@ def thread_stamp(row: Element, board: int) -> str | None:
 
 
 def member_stamp(row: Element) -> str | None:
-    """All that the row says, with times as numbers, since their words change as they age."""
+    """Return a member's stamp: all that the row says, with times as numbers, since their words change as they age."""
     times = row.attrs("data-timestamp", of="abbr")
     if not times and not row.without("a").text():
         return None

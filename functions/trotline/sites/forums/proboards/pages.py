@@ -22,12 +22,12 @@ _GONE = re.compile(r"(?:no longer|not|n['\u2019]t) (?:be )?(?:exist|found|find)|
 
 
 def path_of(kind: Kind, id: int) -> str:
-    """What identifies a first page. It has no slug, which may differ from link to link."""
+    """Return the path that identifies a first page. It has no slug, which may differ from link to link."""
     return "/members" if kind == "members" else f"/{kind}/{id}"
 
 
 def linked_path(row: Element | None, kind: Kind, id: int) -> str:
-    """A first page's path as its own row gives it, slug and all. An alias in the row does not count."""
+    """Return a first page's path as its own row gives it, slug and all. An alias in the row does not count."""
     plain = (url for url in (row.links() if row else ()) if is_plain(url, kind, id))
     return urlsplit(next(plain, path_of(kind, id))).path
 
@@ -53,7 +53,7 @@ def is_plain(url: str, kind: Kind, id: int) -> bool:
 
 
 def next_page(page: Page, kind: Kind, id: int, until: int = 0) -> str | None:
-    """The page after this one, unless that is number `until`."""
+    """Return the page after this one, unless that is number `until`."""
     links = page.links("li.next:not(.state-disabled) a[href]:not(.state-disabled)")
     if not links:
         return None
@@ -66,7 +66,10 @@ def next_page(page: Page, kind: Kind, id: int, until: int = 0) -> str | None:
 
 
 def expect(page: Page, selector: str, what: str) -> Element:
-    """The first match. Only a page without one can be an error, since a thread may be called "Oops..." too."""
+    """Return the first match, or raise the reason why there is none.
+
+    Only a page without one can be an error, since a thread may be called "Oops..." too.
+    """
     found = page.first(selector)
     if found is None or page.status in (401, 403):
         explain(page, f"{what} ({selector})")
@@ -111,7 +114,7 @@ def asks_for_board_password(page: Page) -> bool:
 
 
 def is_guest_view(page: Page) -> bool:
-    """Only if the page offers a login and no logout. A page that shows neither may be a member's."""
+    """Whether the page offers a login and no logout. A page that shows neither may be a member's."""
     # The word may as well be in a link that someone posted, or in the slug of a thread about logging out.
     logouts = page.links(f'a[href*="logout" i]:not(:is({_BY_MEMBERS}) *)')
     return all(map(place_of, logouts)) and login_link(page) is not None
@@ -122,7 +125,7 @@ def login_link(page: Page) -> str | None:
 
 
 def moment(element: Element | None) -> datetime | Odd:
-    """The first time inside an element."""
+    """Return the first time inside an element."""
     raw = element.attr("data-timestamp", of="abbr") if element else None
     if raw is None:
         return Odd(element.text() if element else None, "no timestamp")
@@ -137,7 +140,7 @@ def from_milliseconds(raw: str) -> datetime | Odd:
 
 
 def person(element: Element) -> User | None:
-    """The first member, guest or deleted user that an element names."""
+    """Return the first member, guest or deleted user that an element names."""
     for each in element.all("a.user-link, .user-guest, .user-deleted"):
         if name := each.text():
             return author(name, number_after("", each.attr("data-id")) or id_in(each.attr("href"), "user"))

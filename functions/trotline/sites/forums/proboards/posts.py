@@ -19,7 +19,7 @@ _PAIR = re.compile(r"""\b(\w+)["']?\s*:\s*(?:"([^"]*)"|'([^']*)'|(\w+))""")
 
 
 def thread_data(page: Page) -> dict[str, Any]:
-    """The "thread" object of the `proboards.data` script, or nothing."""
+    """Return the "thread" object of the `proboards.data` script, or nothing."""
     for script in page.all("script:not([src])"):
         if "proboards.data" not in (code := script.html()):
             continue
@@ -91,7 +91,10 @@ def shouts(page: Page) -> Iterator[Entity]:
 
 
 def _text(html: str) -> str:
-    """ProBoards quotes with a div, and `html_to_text` knows a quote as a blockquote."""
+    """Return a post's HTML as plain text.
+
+    ProBoards quotes with a div, which is renamed since `html_to_text` knows a quote as a blockquote.
+    """
     open_tags: list[str] = []
 
     def rename(tag: re.Match[str]) -> str:
@@ -104,7 +107,7 @@ def _text(html: str) -> str:
 
 
 def _frame(row: Element) -> Element:
-    """A post without the parts that name other people and times."""
+    """Return a post without the parts that name other people and times."""
     return row.without("div.message, .edited_by, .signature, .likes")
 
 

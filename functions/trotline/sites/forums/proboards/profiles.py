@@ -46,7 +46,7 @@ def user(page: Page, box: Element, id: int) -> User:
 
 
 def _cells(box: Element) -> dict[str, Element]:
-    """The values of the two-cell rows, by their labels."""
+    """Return the values of the two-cell rows, by their labels."""
     cells: dict[str, Element] = {}
     for row in box.all("tr:not(:has(tr))"):
         if len(pair := row.all("td, th")) == 2 and ((label := pair[0].text()).endswith(":") or label in _LABELS):
@@ -55,7 +55,7 @@ def _cells(box: Element) -> dict[str, Element]:
 
 
 def _group(box: Element) -> str | None:
-    """The first bare text beside the name."""
+    """Return the member's group, which is the first bare text beside the name."""
     name = box.first("span.big_username")
     if not name or not name.parent:
         return None

@@ -22,8 +22,10 @@ _A_PROFILE = "div.show-user:has(span.big_username)"
     *("probe_thread", "probe_profile"),
 )
 class ProBoards(Forum):
-    """The steps hand on `whole`, whether the crawl began at the index and so takes in the authors' profiles, and
-    `until`, the number of a page that was the start URL and has been read.
+    """The spider for a ProBoards forum.
+
+    The steps hand on `whole`, whether the crawl began at the index and so takes in the authors' profiles, and `until`,
+    the number of a page that was the start URL and has been read.
     """
 
     software = "ProBoards"

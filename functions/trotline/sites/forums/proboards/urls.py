@@ -16,6 +16,6 @@ _PATHS: tuple[tuple[Kind, str], ...] = (
 
 @lru_cache(maxsize=4096)
 def place_of(url: str) -> Place | None:
-    """What a URL points to, by its path. The caller judges its host."""
+    """Return what a URL points to, by its path. The caller judges its host."""
     path = urlsplit(url).path
     return Place("members", 0) if path.rstrip("/") == "/members" else place_in_path(path, _PATHS)
