@@ -14,6 +14,8 @@ from tests.site import Site
 from trotline.local.store import LocalStore
 
 ROOT = Path(__file__).parents[1]
+SLOW_FOLDERS = {"deployed", "simulation", "histories", "browser", "infra"}
+SLOW_FIXTURES = {"trotline", "chromium_path", "stack"}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -165,6 +167,10 @@ def stack(moto, monkeypatch, tmp_path, clock):
     return MotoStack(monkeypatch, tmp_path, clock)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The longest files first, so that none is left to run alone at the end."""
+    """Mark what is slow by its kind, and put the longest files first, so that none is left to run alone at the end."""
+    for item in items:
+        if item.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
     items.sort(key=lambda item: item.path.parent.name not in ("deployed", "simulation"))

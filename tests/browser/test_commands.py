@@ -96,5 +96,5 @@ def test_a_plain_crawl_loads_nothing_of_the_browser_and_has_no_video(trotline, s
         "crawl", serve({"/": "Hi"}).url, "--delay", "0", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     )
     assert "trotline.engine.pipeline.work" in result.stderr
-    assert not [name for name in ("playwright", "engine.rendering", "engine.video") if name in result.stderr]
+    assert not [name for name in ("playwright", "engine.fetch.rendering", "engine.video") if name in result.stderr]
     assert "has no video. To record one: trotline crawl" in trotline("video").stderr

@@ -58,6 +58,7 @@ def test_try_explains_what_went_wrong(cli, site, arguments, code, said):
     assert (done.code, said in done.err, done.out) == (code, True, "")
 
 
+@pytest.mark.slow
 def test_a_saved_page_is_a_test_that_fails_when_the_step_breaks(cli, serve, tmp_path):
     def pytest_passes():
         return subprocess.run([sys.executable, "-m", "pytest", "-q", "tests"], capture_output=True).returncode == 0

@@ -176,6 +176,7 @@ def test_a_spider_whose_file_has_moved_is_explained(cli, site):
     assert "crawl it by its file's new path" in result.err
 
 
+@pytest.mark.slow
 def test_the_demo_archives_its_forum_through_the_faults_and_exports_it(cli, tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as free:  # since another demo may have the usual port
         monkeypatch.setattr("trotline.cli.demo.site._PORT", free.getsockname()[1])

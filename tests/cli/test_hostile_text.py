@@ -74,6 +74,7 @@ def notes(cli, serve, tmp_path):
 
 
 @pytest.mark.parametrize("flags", [[], ["--json"]], ids=str)
+@pytest.mark.slow
 def test_no_command_passes_on_a_control_character(cli, notes, flags):
     trials = [f"try notes.py {notes.url}/{path} --step note" for path in ("note", "raise", "away", "odd")]
     commands = ["crawl notes.py", "status", "errors", "review", "changes", "changes --since 0", "export --history"]

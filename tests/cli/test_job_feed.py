@@ -46,6 +46,7 @@ def database():
             run("pg_ctl", "-w", "-m", "immediate", "stop")
 
 
+@pytest.mark.slow
 def test_from_an_empty_folder_to_a_csv_and_a_table_that_stays_right(cli, serve, database):
     manual = (ROOT / "docs/job-feed.md").read_text()
     commands = [shlex.split(line)[1:] for line in manual.splitlines() if line.startswith("trotline ")]

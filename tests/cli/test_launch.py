@@ -127,6 +127,7 @@ def test_credentials_that_will_not_do_are_named_before_anything_is_built(command
     assert (code, "credentials" in said, "aws sso login" in said, Path("cdk.log").exists()) == (2, True, True, False)
 
 
+@pytest.mark.slow
 def test_an_absent_or_old_bootstrap_is_named_with_its_command(command, project, cloudformation):
     remedy = "cdk bootstrap aws://123456789012/us-east-1\n"
     code, said = command("deploy")
@@ -137,6 +138,7 @@ def test_an_absent_or_old_bootstrap_is_named_with_its_command(command, project, 
     assert [words[0] for words in cdk_calls()] == ["synth", "synth"]
 
 
+@pytest.mark.slow
 def test_of_several_stages_one_is_chosen_and_a_pipeline_is_asked_nothing(command, project, cloudformation, monkeypatch):
     monkeypatch.setenv("STACKS", "Live Trial")
     bootstrap(30)
@@ -160,6 +162,7 @@ def live(cloudformation, stack):
     return stack
 
 
+@pytest.mark.slow
 def test_a_stack_whose_workers_do_nothing_fails_the_smoke_test_and_the_command(command, project, live, monkeypatch):
     monkeypatch.setenv("LUCK", "1")
     monkeypatch.setenv("TROTLINE_SPIDERS", "spiders")
@@ -174,6 +177,7 @@ def test_a_stack_whose_workers_do_nothing_fails_the_smoke_test_and_the_command(c
     assert (live.reader.spiders(), list(live.reader.data.store.blobs("smoke"))) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_failed_deploy_of_a_live_stack_is_reported_on_its_topic(command, project, cloudformation, live, monkeypatch):
     events = [(1, "Triage", "cancelled"), (1, "Spider", "no such subnet"), (-1, "Table", "of an earlier deploy")]
     cloudformation["DescribeStackEvents"] = {

@@ -44,6 +44,7 @@ def folder(cli, serve, tmp_path):
     return tmp_path / "trotline-data"
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_up_in_a_crawl_loses_nothing(cli, serve, tmp_path):
     (tmp_path / "shop.py").write_text(shop_source(serve(shop(books=12)).url + "/books", delay=0))
     cli("crawl", "shop.py", "--data", "calm")
@@ -71,6 +72,7 @@ def test_a_store_on_a_full_disk_is_read_and_the_last_export_stays(cli, folder, t
 
 
 @pytest.mark.parametrize("killed", [False, True])
+@pytest.mark.slow
 def test_a_read_only_store_is_exported_and_not_changed(cli, folder, tmp_path, killed):
     """A crawl that was killed leaves commits in the database's log."""
     if killed:
@@ -151,6 +153,7 @@ def test_an_earlier_warc_is_not_replaced_by_one_that_lacks_something(cli, folder
 
 
 @pytest.mark.parametrize("harm", [os.remove, flip, lambda path: os.truncate(path, 5)])
+@pytest.mark.slow
 def test_the_remedies_lead_to_a_warc_under_its_usual_name_and_the_earlier_one_is_kept_once(cli, folder, tmp_path, harm):
     cli("export", "-o", "shop.warc")
     before = (tmp_path / "shop.warc").read_bytes()

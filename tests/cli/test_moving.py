@@ -21,6 +21,7 @@ def on_moto(moto, monkeypatch):
     return Data(stack.store)
 
 
+@pytest.mark.slow
 def test_a_spider_goes_to_a_stack_and_back(cli, crawled, on_moto):
     there = cli("copy", "--to-stack", "Test")
     assert (there.code, there.out.splitlines()[-1]) == (0, "To go on there: trotline crawl shop --stack Test")

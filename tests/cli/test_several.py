@@ -35,6 +35,7 @@ def test_one_spiders_failure_stops_no_other(cli, shops, serve, tmp_path):
     assert (done.code, "broken.py, line 1" in done.err, len(cli("export").lines())) == (4, True, 2)
 
 
+@pytest.mark.slow
 def test_fifty_spiders_on_one_host_share_its_delay_and_its_robots_txt(cli, serve):
     site = serve({"/robots.txt": 404, "*": lambda hit: f"<p>{hit.path}" + links()})
     done = cli("crawl", *(f"{site.url}/{n}/" for n in range(50)), "--delay", "0.05", "--max-depth", "0")
@@ -86,6 +87,7 @@ def test_every_kind_of_site_can_be_named():
     assert list(KINDS) == arguments._KINDS
 
 
+@pytest.mark.slow
 def test_a_careers_page_that_redirects_to_a_board_is_crawled_as_that_board(cli, serve, monkeypatch):
     api = serve(job_boards.greenhouse([job_boards.greenhouse_job(7)]))
     board = "http://boards.greenhouse.io/acme"

@@ -65,6 +65,7 @@ def test_a_paused_run_goes_on_with_its_password_agent_and_robots_option(cli, gua
     assert {hit.headers["user-agent"] for hit in guarded.log} == {"My Bot"}
 
 
+@pytest.mark.slow
 def test_later_commands_have_the_password_and_the_agent_and_obey_robots_txt(cli, guarded):
     name, guarded.pages["/b"] = name_for(guarded.url), 400
     assert cli("crawl", guarded.typed, "--delay", "0", "--user-agent", "My Bot", "--ignore-robots").code == 3

@@ -121,6 +121,7 @@ def test_resume_goes_on_with_the_browsers_cookies(cli, site, tmp_path):
 LOGIN = "\n    def login(self, session):\n        session.post('/login', form={'as': session.username})\n"
 
 
+@pytest.mark.slow
 def test_a_login_comes_from_the_environment_by_the_spiders_name_first(cli, site, tmp_path, monkeypatch):
     (tmp_path / "shop.py").write_text((tmp_path / "shop.py").read_text() + LOGIN)
     done = cli("crawl", "shop.py")

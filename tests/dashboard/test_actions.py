@@ -3,6 +3,8 @@
 import threading
 from pathlib import Path
 
+import pytest
+
 from tests.harness import wait_until
 from tests.spiders import shop, shop_source
 from trotline.cli.main import main
@@ -19,6 +21,7 @@ def held_up(serve):
     return serve(routes | {"/book/2": lambda _: event.wait(60) and routes["/book/2"]}), event
 
 
+@pytest.mark.slow
 def test_pause_resume_and_cancel_while_a_worker_crawls(serve, store, dashboard):
     site, event = held_up(serve)
     write_spider(site)
@@ -74,6 +77,7 @@ def test_a_spider_that_kills_its_worker_is_reported(serve, dashboard):
     assert "died with code 7" in dashboard.wait_for("interrupted")["trouble"]["lines"][0]
 
 
+@pytest.mark.slow
 def test_a_mended_spider_is_reparsed_and_a_suspect_run_accepted(serve, store, dashboard):
     site = serve(shop(books=12))
     write_spider(site)

@@ -68,6 +68,7 @@ def let_an_hour_pass(store):
 
 
 @pytest.mark.parametrize(("command", "pages"), [("crawl", 1), ("reparse", 1), ("reparse", 700)])
+@pytest.mark.slow
 def test_a_command_under_watch_runs_todays_helper_and_file(store, dashboard, watched, command, pages):
     """A reparse of 700 pages goes to other processes, which outlive it."""
     site, _ = watched(pages)
@@ -79,6 +80,7 @@ def test_a_command_under_watch_runs_todays_helper_and_file(store, dashboard, wat
     wait_for_texts(store, "newer")
 
 
+@pytest.mark.slow
 def test_the_schedule_goes_by_todays_settings_and_code(store, watched):
     site, _ = watched()
     let_an_hour_pass(store)
@@ -87,6 +89,7 @@ def test_the_schedule_goes_by_todays_settings_and_code(store, watched):
     wait_for_texts(store, "new")
 
 
+@pytest.mark.slow
 def test_watch_says_once_that_a_file_does_not_load_and_keeps_the_schedule(store, dashboard, watched):
     _, process = watched()
     save("_selectors", "TEXT = (")

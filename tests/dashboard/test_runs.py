@@ -99,6 +99,7 @@ def test_correcting_and_undoing_move_the_queue_and_its_count(fleet, site, dashbo
 
 
 @pytest.mark.parametrize(("since", "said"), [("crawl", "is run 3, not run 2"), ("reparse", "has been reparsed")])
+@pytest.mark.slow
 def test_accept_is_for_the_run_that_was_shown(site, crawl, dashboard, since, said):
     crawl()
     collapse(site)
@@ -112,6 +113,7 @@ def test_accept_is_for_the_run_that_was_shown(site, crawl, dashboard, since, sai
 
 @pytest.mark.parametrize("most", ["15", "500"])
 @pytest.mark.parametrize("remedy", ["retry", "reparse", "accept"])
+@pytest.mark.slow
 def test_a_remedy_clears_the_trouble_of_a_run_with_a_limit(site, crawl, dashboard, most, remedy):
     spider, routes = Path("spiders/shop.py").read_text(), dict(site.routes)
     if remedy == "retry":
@@ -129,6 +131,7 @@ def test_a_remedy_clears_the_trouble_of_a_run_with_a_limit(site, crawl, dashboar
 
 
 @pytest.mark.parametrize("failing", ["/book/1", None])
+@pytest.mark.slow
 def test_a_cancelled_retry_is_offered_again_and_completes_the_run(fleet, site, crawl, dashboard, failing):
     routes = dict(site.routes)
     site.routes[failing] = 500

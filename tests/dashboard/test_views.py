@@ -112,6 +112,7 @@ def test_entities_page_by_key_and_keep_their_history(fleet, serve, dashboard):
     assert (entity["fields"][1]["text"], [each["value"] for each in entity["history"]]) == ("6", ["5"])
 
 
+@pytest.mark.slow
 def test_no_view_reads_more_for_a_larger_store(fleet, serve, store, dashboard_of, monkeypatch):
     def listing(first):
         return "".join(f'<li id="{id}">{"free" if id % 2500 == 0 else 5}</li>' for id in range(first, first + 20))

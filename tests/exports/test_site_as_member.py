@@ -107,6 +107,7 @@ def as_a_guests_crawl(club, kind, url):
     return club.files()
 
 
+@pytest.mark.slow
 def test_the_recorded_board_is_published_as_a_guests_crawl_of_it_is(store, serve, phpbb, shared, tmp_path):
     club = Club(Fleet(store, Clock()), serve(), tmp_path / "site")  # the board times its login form
     for moment in ("initial", "later"):
@@ -186,6 +187,7 @@ def test_a_part_of_a_forum_is_published_as_a_guest_sees_it(club, river, path):
         ("/viewforum.php?f=5", 404),
     ],
 )
+@pytest.mark.slow
 def test_what_closes_to_guests_stops_being_published_however_much_it_is(club, river, path, refusal):
     club.routes["/sign-in"] = "<h1>Sign in with your club card</h1>"
     river.crawl()
@@ -221,6 +223,7 @@ def test_attachments_go_when_guests_lose_their_paperclips(club, river):
 
 @pytest.mark.parametrize("access", ["members", "titles", "password"])
 @pytest.mark.parametrize("cookie", ["session=member", "theme=plain"])
+@pytest.mark.slow
 def test_a_proboards_board_that_closes_stops_being_published(club, slack, cookie, access):
     slack.crawl(headers={"Cookie": cookie})
     assert published(club, "clove hitch")

@@ -51,6 +51,7 @@ def kept(request, tmp_path, monkeypatch):
         yield Library(store, 6), expected
 
 
+@pytest.mark.slow
 def test_it_is_read_reparsed_resumed_and_crawled_again(kept):
     library, expected = kept
     assert readings(library.reader) == expected
@@ -91,6 +92,7 @@ def test_reading_leaves_a_store_of_format_1_to_the_trotline_that_made_it(tmp_pat
 
 
 @pytest.mark.parametrize("spider", ["shelf", "halfway"], ids=["a new run", "a run that was open"])
+@pytest.mark.slow
 def test_a_kill_before_any_store_call_of_the_first_run_after_format_1_loses_nothing(tmp_path, monkeypatch, spider):
     monkeypatch.setattr("os.fsync", lambda _: None)
 

@@ -35,7 +35,7 @@ def try_seed(seed, log=lambda *_: None):
 
 
 class Crawler(Fleet):
-    """Plays the shop's server too, in place of the wire."""
+    """Plays the shop's server too, in place of the HTTP client."""
 
     def __init__(self, store, shop):
         self.shop, self.pages = shop, {}
@@ -79,9 +79,13 @@ class History:
             if chance.random() < 0.25:
                 self._edit()
             paths = sorted(shop.pages().keys() - {"/"})
-            incident = chance.choices([None, "failure", "notice", "limit"], [5, 2, 1, 2])[0]
+            incident = chance.choices([None, "failure", "notice", "limit", "clearance"], [10, 5, 2, 4, 1])[0]
             if incident == "failure":
                 shop.failing = {path: chance.choice([500, 500, 403]) for path in chance.sample(paths, 2)}
+                if chance.random() < 0.4:
+                    shop.failing = dict.fromkeys(shop.leave_an_item_on_one_listing(), 500) or shop.failing
+            elif incident == "clearance":
+                shop.clear_out()
             elif incident == "notice":
                 self._notice()
                 continue
@@ -109,9 +113,8 @@ class History:
         runs = [self._run("crawl") for _ in range(self._chance.randint(1, 2))]
         self.shop.notice = False
         self.seen["notice"] += 1
-        if any(
-            run.result.verdict != "suspect" for run in runs
-        ):  # too few pages showed it, and their stamps would keep it
+        if any(run.result.verdict != "suspect" for run in runs):
+            # Too few pages showed it, and their stamps would keep it.
             self.seen["missed notice"] += 1
             self._see_to(self._run("crawl", full=True), must_accept=True)
 
@@ -219,6 +222,9 @@ class History:
         )
         _expect("shielded", sorted({_short(name) for name in must} - stored), [])
         _expect("removed", sorted(stored - {_short(name) for name in may}), [])
+        noted = {each["_name"] for each in self._stored() if each.get("note", "dropped") is not None}
+        notes = {_short(name) for view in shielded.values() for name, values in view.rows if values.get("note")}
+        _expect("shielded values", sorted(notes - noted), [])
         self.seen["checked behind a failure"] += 1
 
     def _check_copy(self):

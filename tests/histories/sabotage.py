@@ -11,7 +11,7 @@ from trotline.engine.runs import closing, shields
 
 def suspect_runs_published():
     judge = closing._judge
-    return patch.object(closing, "_judge", lambda *arguments: judge(*arguments) | {"phase": "publish"})
+    return patch.object(closing, "_judge", lambda *arguments: judge(*arguments) | closing._to("publish"))
 
 
 def held_answers_trusted():

@@ -94,6 +94,21 @@ class Shop:
                 case 12:
                     listing.neighbour, listing.is_on_home = self._maybe(chance.randrange(4)), chance.random() < 0.8
 
+    def clear_out(self):
+        """Take most items off the listings for good, which makes a run suspect although it is right."""
+        for item in self._chance.sample([*self.items.values()], len(self.items) * 3 // 4):
+            self._unlist(item)
+
+    def leave_an_item_on_one_listing(self):
+        """Take an item that several listings show off all but one, and give the pages that still show it."""
+        for item in self.items.values():
+            holders = [listing for listing in self.listings.values() if item.id in listing.items]
+            for listing in self._chance.sample(holders, max(len(holders) - 1, 0)):
+                listing.items.remove(item.id)
+            if len(holders) > 1:
+                return [path for path, page in self.pages().items() if page.kind == "listing" and item in page.items]
+        return []
+
     def pages(self):
         """By path."""
         found = {"/": Page("home", [f"/list/{n}/0" for n, each in self.listings.items() if each.is_on_home])}

@@ -29,12 +29,12 @@ RENDER = """
 import sys
 from pathlib import Path
 from trotline.aws.kit import enter
-from trotline.engine.orders import Order
-from trotline.engine.wire import Response
+from trotline.engine.model.render import RenderRequest
+from trotline.engine.model.response import Response
 
 browser, url = enter(Path(sys.argv[1])), sys.argv[2]
 page = Response(url, 200, {"content-type": "text/html"}, sys.stdin.buffer.read())
-result = browser.render(Order(page=page, run="1", url=(url,), max_size=9999, timeout=90, limit=90, secrets=[]))
+result = browser.render(RenderRequest(page=page, run="1", url=(url,), max_size=9999, timeout=90, limit=90, secrets=[]))
 browser.close()
 print(result.failure or result.page.body.decode(), len(result.frames), "picture")
 """

@@ -22,6 +22,7 @@ def test_an_open_run_keeps_its_code_until_it_is_resumed(serve, store, tmp_path):
 
 
 @pytest.mark.parametrize("source", ["class Shop(", "", "raise SystemExit"])
+@pytest.mark.slow
 def test_a_reparse_ends_though_its_file_stops_loading(serve, store, tmp_path, monkeypatch, source):
     monkeypatch.setattr("trotline.local.runner._ARCHIVE_BATCH", 1)  # so that other processes are asked
     site, path, said = serve(shop(books=2)), tmp_path / "shop.py", []

@@ -93,6 +93,7 @@ def test_keys_of_whole_numbers_sort_as_the_numbers_do(chance):
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "moto"])
+@pytest.mark.slow
 def test_a_store_behaves_as_a_sorted_dict(request, chance, kind):
     store = request.getfixturevalue("store") if kind == "sqlite" else request.getfixturevalue("moto") or make_store()
     keys, model = sorted({text(chance)[:200] + "." for _ in range(12)}), {}

@@ -15,13 +15,13 @@ from trotline.engine.storage.table import Table
 
 
 def rows_deleted_before_the_commit():
-    update = work.update
+    commit = work.commit
 
     def hasty(batch, **options):
         batch.context.data.frontier(batch.host_queue).delete([task.entry.key for task in batch.tasks])
-        return update(batch, **options)
+        return commit(batch, **options)
 
-    return patch.object(work, "update", hasty)
+    return patch.object(work, "commit", hasty)
 
 
 def marks_written_before_their_jobs():
@@ -30,7 +30,7 @@ def marks_written_before_their_jobs():
         context.data.seen(context.name).put(marks)
         return open_jobs.put(context, entries)
 
-    return patch.object(enqueue, "frontier", SimpleNamespace(**vars(open_jobs) | {"put": put}))
+    return patch.object(enqueue, "open_jobs", SimpleNamespace(**vars(open_jobs) | {"put": put}))
 
 
 def last_request_not_shared():
@@ -55,7 +55,7 @@ def alerts_recorded_before_they_are_sent():
         for alert in unsent:
             send(engine.notifier, alert)
 
-    return patch.object(alerts, "review", record_first)
+    return patch.object(alerts, "send_due", record_first)
 
 
 def is_caught(mistake, promise, seeds):

@@ -46,6 +46,7 @@ def many(count, facets):
     return [boards.workday_job(n, facets=facets(n)) for n in range(count)]
 
 
+@pytest.mark.slow
 def test_a_capped_workday_gives_all_2500_jobs_and_fetches_each_once(fleet, serve):
     def facets(n):
         family = {"jobFamilyGroup": ["engineering" if n < 2200 else "sales"]} if n % 50 else {}
@@ -75,6 +76,7 @@ def test_a_capped_workday_gives_all_2500_jobs_and_fetches_each_once(fleet, serve
         "just 2000",
     ],
 )
+@pytest.mark.slow
 def test_workday_lists_every_job(fleet, serve, count, facets, options):
     run = crawl(fleet, Rows, serve(boards.workday(many(count, facets), **options)))
     assert (run.result.stats.listed, causes(fleet), run.result.stats.falls_short) == (count, "", False)

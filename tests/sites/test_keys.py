@@ -30,6 +30,7 @@ def ids(fleet, serve):
 
 @pytest.mark.parametrize("identifier", ["acme", "1", "N/A", 4711, "2026", "REQ-1001", {"value": "c-4711"}, None])
 @pytest.mark.parametrize("path", ["/jobs/{}", "/jobs/4711/{}", "/jobs/role{}-1-2026", "/jobs/view?company=4711&n={}"])
+@pytest.mark.slow
 def test_jobs_that_share_an_identifier_and_all_else_stay_apart(ids, identifier, path):
     assert len(ids({path.format(n): job("Baker", identifier=identifier) for n in range(3)})) == 3
 

@@ -35,6 +35,7 @@ def by_id(fleet, kind):
 
 
 @pytest.mark.parametrize("view", ["guest", "member"])
+@pytest.mark.slow
 def test_the_whole_board_matches_its_database(fleet, board, view):
     crawl(fleet, board, view)
     assert_true_to(board.truth, view, lambda kind: fleet.reader.entities(type=kind))
@@ -59,6 +60,7 @@ def test_quotes_code_and_emoji_are_intact_in_the_text(fleet, board):
     assert {each["code"]: each["image"]["type"] for each in fleet.entities("smiley")}[":lol:"] == "image/gif"
 
 
+@pytest.mark.slow
 def test_a_session_that_expires_every_30_requests_changes_nothing(fleet, board):
     board.expire_every = 30
     crawl(fleet, board, "member")
@@ -66,6 +68,7 @@ def test_a_session_that_expires_every_30_requests_changes_nothing(fleet, board):
     assert (board.logins > 5, board.wrong_passwords) == (True, 0)
 
 
+@pytest.mark.slow
 def test_a_wrong_password_is_tried_once(fleet, board):
     fleet.credentials = Credentials("archiver", "wrong")
     assert "incorrect password" in fleet.crawl(PhpBB, url=board.url, delay=0).suspension.reason
@@ -73,6 +76,7 @@ def test_a_wrong_password_is_tried_once(fleet, board):
     assert (board.wrong_passwords, fleet.reader.types()) == (1, {})
 
 
+@pytest.mark.slow
 def test_a_members_archive_never_goes_on_as_a_guests(fleet, board):
     crawl(fleet, board, "member", "viewforum.php?f=13")
     board.sessions.clear()
@@ -81,6 +85,7 @@ def test_a_members_archive_never_goes_on_as_a_guests(fleet, board):
 
 
 @pytest.mark.parametrize("view", ["guest", "member"])
+@pytest.mark.slow
 def test_a_recrawl_finds_what_happened_with_a_quarter_of_the_requests(fleet, board, shared, view):
     crawl(fleet, board, view)
     at_first = len(board.log)
@@ -118,6 +123,7 @@ def test_a_recrawl_finds_what_happened_with_a_quarter_of_the_requests(fleet, boa
         ("viewtopic.php?p=87", None, {24}),
     ],
 )
+@pytest.mark.slow
 def test_the_url_of_a_part_archives_just_that_and_its_references_resolve(fleet, board, path, forums, topics):
     crawl(fleet, board, path=path)
     public = [each for each in board.truth["topics"] if "guest" in each["readable_by"]]
@@ -136,6 +142,7 @@ def test_the_url_of_a_part_archives_just_that_and_its_references_resolve(fleet, 
 
 
 @pytest.mark.parametrize(("path", "users"), [("memberlist.php", 40), ("memberlist.php?mode=viewprofile&u=59", 1)])
+@pytest.mark.slow
 def test_the_url_of_the_member_list_or_a_profile_archives_only_users(fleet, board, path, users):
     crawl(fleet, board, "member", path)
     assert (set(fleet.reader.types()), len(by_id(fleet, "user"))) == ({"site", "public_site", "user"}, users)
@@ -151,6 +158,7 @@ def test_only_one_thread_can_be_crawled_again(fleet, board, shared):
     assert fleet.changes() == [("changed", 199), ("new", 68)]  # the post, and the moderator who edited it
 
 
+@pytest.mark.slow
 def test_members_can_be_left_out(fleet, board):
     crawl(fleet, board, "member", members=False)
     assert not [path for _, _, path, _ in board.log if "memberlist" in path or "avatar" in path]

@@ -228,6 +228,7 @@ def test_a_row_without_its_last_post_gives_no_stamp(crawl, forum, stored):
         ('<p id="welcome">.*?</p>', ""),
     ],
 )
+@pytest.mark.slow
 def test_other_markup_gives_the_same_posts(crawl, forum, stored, pattern, replacement):
     forum.rewrite = lambda html: re.sub(pattern, replacement, html)
     assert crawl().result.verdict == "complete"

@@ -1,8 +1,10 @@
 """The smoke test's spider. Its run is kept apart from the current runs, so no tick, alert, status or export sees it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
-from trotline import Entity, Page, Results, Spider, field
+from trotline import Entity, Page, Request, Results, Spider, field, follow
+from trotline.authoring.follow import Follow
 from trotline.engine.core.context import Engine
 from trotline.engine.core.ports import Notifier
 from trotline.engine.model.runs import Run
@@ -21,6 +23,10 @@ class Smoke(Spider):
     name = NAME
     delay = 0
     robots = False
+
+    def start(self) -> Iterable[Follow]:
+        """Ask for each page as vital, so that the missing one fails and goes through triage."""
+        return [follow(Request(url, vital=True), self.parse) for url in self.url]
 
     def parse(self, page: Page) -> Results:
         yield Puff(text=page.text("p"))

@@ -137,7 +137,8 @@ def _counts_text(run: Run, kind: str, counts: EntityCounts) -> str:
     if holds_changes(run):
         details = f"{details}, further changes are held" if details else "changes are held"
     details = details or "no change"
-    return f"{kind}: {counts.stored:,} stored ({details}{f', {counts.flagged:,} flagged' if counts.flagged else ''})"
+    flagged = f", {counts.flagged:,} flagged" if counts.flagged else ""
+    return f"{kind}: {counts.stored:,} stored ({details}{flagged})"
 
 
 def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:

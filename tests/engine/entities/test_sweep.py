@@ -240,6 +240,7 @@ def test_a_cursor_that_cannot_be_right_is_refused(fleet, serve, since):
         fleet.changes(since)
 
 
+@pytest.mark.slow
 def test_a_crash_before_any_store_call_of_a_recrawl_changes_nothing(tmp_path, serve, monkeypatch):
     monkeypatch.setattr(closing, "_CHUNK", 3)
     site = serve()

@@ -120,6 +120,7 @@ class Trusting(Member):
 
 
 @pytest.mark.parametrize("spider", [Member, Trusting])
+@pytest.mark.slow
 def test_a_refused_password_is_never_tried_twice(fleet, serve, spider):
     club, fleet.credentials = Club(serve), BAD
     assert fleet.crawl(spider, url=club.site.url).suspension

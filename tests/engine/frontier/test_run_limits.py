@@ -61,6 +61,7 @@ def test_max_depth_counts_the_shortest_way_even_if_that_is_found_last(fleet, ser
     assert run.result.verdict == "limited"
 
 
+@pytest.mark.slow
 def test_a_chain_of_1500_pages_meets_no_default(fleet, serve):
     run = fleet.crawl(Walker, url=serve(ENDLESS | {"/1500": "the end"}).url, delay=0)
     assert (run.result.verdict, run.result.stats.entities["seen"].stored) == ("complete", 1501)

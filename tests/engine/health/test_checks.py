@@ -13,6 +13,7 @@ def profile(count, whole=True, step="parse", **filled):
     return Profile(0, whole, {"post": total, f"post/{step}": total})
 
 
+@pytest.mark.slow
 def test_simulated_churn_seldom_alarms_and_breakage_does():
     rates = measure(100, histories=40)
     assert rates.pop("false") < 0.005

@@ -102,6 +102,7 @@ def test_a_notice_on_a_tenth_of_the_pages_is_held_for_as_long_as_it_stays(fleet,
     assert (again(page).result.verdict, fleet.changes()) == ("complete", [])
 
 
+@pytest.mark.slow
 def test_a_few_notices_are_found_when_a_new_footer_changes_every_page(shop):
     again = shop(600, spider=Website)
     run = again(lambda n: NOTICES["request id"](n) if n < 15 else product(n, footer="Our new terms"))
@@ -161,6 +162,7 @@ HEALTHY = {
 
 @pytest.mark.parametrize("change", HEALTHY)
 @pytest.mark.parametrize("spider", [Products, Website])
+@pytest.mark.slow
 def test_an_ordinary_change_of_many_pages_is_healthy(shop, change, spider):
     assert shop(40, spider=spider)(HEALTHY[change]).result.findings == []
 
@@ -213,6 +215,7 @@ def test_new_pages_from_a_template_are_healthy(shop):
         ("rank", lambda n: 0 if n % 2 else n % 7, "an unrelated number of another size"),
     ],
 )
+@pytest.mark.slow
 def test_a_field_that_changes_in_kind_on_most_entities_is_suspect(fleet, shop, name, value, said):
     (finding,) = shop(40)(lambda n: product(n, **{name: value(n)})).result.findings
     assert (finding.type, finding.field) == ("product", name)

@@ -66,6 +66,7 @@ def crawl(fleet, serve):
 @pytest.mark.parametrize("paging", PAGING)
 @pytest.mark.parametrize("found_by", ["starts", "index", "sidebars"])
 @pytest.mark.parametrize(("sizes", "first_only"), [((50, 30, 25), False), ((40, 40, 40), False), ((50, 30, 50), True)])
+@pytest.mark.slow
 def test_each_listing_is_held_to_its_own_total(fleet, crawl, paging, found_by, sizes, first_only):
     firsts = ["/a", "/b", "/c"]
 

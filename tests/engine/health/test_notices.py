@@ -71,6 +71,7 @@ NOTICES = {
 
 @pytest.mark.parametrize("size", [6, 40])
 @pytest.mark.parametrize("notice", NOTICES)
+@pytest.mark.slow
 def test_a_notice_is_found_whatever_stays_around_it(notice, size):
     assert found(*NOTICES[notice], size) == size
 
@@ -104,5 +105,6 @@ HEALTHY = {
 
 @pytest.mark.parametrize("size", [6, 40])
 @pytest.mark.parametrize("change", HEALTHY)
+@pytest.mark.slow
 def test_a_change_beside_the_main_passage_is_no_notice(change, size):
     assert found(*HEALTHY[change], size) == 0

@@ -23,6 +23,7 @@ def ticks(fleet, count, apart=HOUR, work=True):
     return [alert.subject for alert in fleet.alerts]
 
 
+@pytest.mark.slow
 def test_one_cause_across_spiders_is_one_alert_a_day_and_then_a_recovery(fleet, serve):
     site = serve({"/": links("/a"), "/a": 500})
     for name in ("one", "two", "three"):

@@ -232,6 +232,7 @@ def crash_points(calls):
     return [number for number, (name, *_) in enumerate(calls, 1) if name not in ("get", "scan", "counts", "blobs")]
 
 
+@pytest.mark.slow
 def test_a_copy_that_dies_at_any_write_can_be_finished_or_dropped(fleet, other, books):
     copy(fleet.data, Data(calm := Faulty(other.store)), "test", 1)
     dropped(other.data)
@@ -246,6 +247,7 @@ def test_a_copy_that_dies_at_any_write_can_be_finished_or_dropped(fleet, other, 
             assert contents(other.store) == {}
 
 
+@pytest.mark.slow
 def test_a_drop_that_dies_at_any_write_can_be_finished(fleet, other, books):
     copy(fleet.data, other.data, "test", 1)
     seen = other.data.current_runs.get("test")

@@ -27,6 +27,7 @@ def crawl_with_a_crash(folder, clock, crash_at, spider, **settings):
 
 
 @pytest.mark.parametrize("limits", [{}, {"max_pages": 3}, {"max_items": 2}], ids=str)
+@pytest.mark.slow
 def test_a_crash_before_any_store_call_loses_nothing(tmp_path, serve, limits):
     clock = FakeClock()
     images = serve({"*": Reply(PNG)})

@@ -54,6 +54,7 @@ HOSTILE = {
 
 
 @pytest.mark.parametrize("name", HOSTILE)
+@pytest.mark.slow
 def test_a_page_past_a_limit_costs_only_itself(fleet, serve, small, name):
     body, cause = HOSTILE[name]
     site = serve({"/": links("/a", "/b"), "/a": body, "/b": "ok"})
@@ -170,6 +171,7 @@ def test_a_url_and_a_chain_of_redirects_may_be_as_long_as_the_limit_and_no_longe
     }
 
 
+@pytest.mark.slow
 def test_a_robots_txt_with_very_many_agents_and_wildcards_is_obeyed(fleet, serve):
     rules = numbered("User-agent: a{}\n", 12_000) + "User-agent: *\n" + numbered("Disallow: /{}*a$\n", 12_000)
     site = serve({"/robots.txt": f"{rules}Disallow: /{'*a' * 500}*b", "/": links("/7a", "/" + "a" * 900), "*": "ok"})

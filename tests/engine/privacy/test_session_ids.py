@@ -26,6 +26,7 @@ def stored(fleet, site):
 @pytest.mark.parametrize("story", ["/story", "/index.php", "/"])
 @pytest.mark.parametrize("menu", [[], ["/"]])
 @pytest.mark.parametrize("cookie", [None, "last_viewed", "last_session_viewed"])
+@pytest.mark.slow
 def test_stories_whose_ids_look_like_sessions_are_all_kept(fleet, serve, name, story, menu, cookie):
     site = serve({"/": links(*(f"{story}?{name}={md5(n)}" for n in range(3)))})
     for id in map(md5, range(3)):
@@ -104,6 +105,7 @@ class Board:
     ],
 )
 @pytest.mark.parametrize("spider", [Website, Walker])
+@pytest.mark.slow
 def test_a_site_with_sessions_in_its_links_is_stored_once_and_stays_the_same(fleet, serve, spider, name, options):
     board = Board(serve, name, **options)
     for _ in range(2):

@@ -77,6 +77,7 @@ def builder(name, key):
 
 
 @pytest.mark.parametrize("name", ["token", "api_key", "apiKey", "key", "auth", "sig", "appid", "subscription-key"])
+@pytest.mark.slow
 def test_a_key_that_a_step_puts_into_requests_is_shown_nowhere(fleet, serve, name):
     site = serve({"*": api})
     fleet.crawl(builder(name, KEY), url=site.url)
