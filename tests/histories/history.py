@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from unittest.mock import patch
 
 from tests.harness import Crash, FakeClock, Faulty, Fleet
@@ -66,6 +66,8 @@ class History:
         """By cursor."""
         self._published = None
         """The views that readers should be seeing, if no limited run or notice has mixed them."""
+        self._held_links = defaultdict(set)
+        """By path: where it has led in the suspect runs since then."""
         self._archived = None
         """The paths that the last run read, if it was one of the whole site."""
         self._corrections = {}
@@ -175,6 +177,8 @@ class History:
             self._archived = {*self._archived, *views}
         if run.result.verdict == "suspect" and before:
             _expect("suspect", self._everything(), before)
+            for path, view in views.items():
+                self._held_links[path].update(view.links)
         elif not is_whole:
             self._published = None
             if before and not self.shop.notice:
@@ -188,6 +192,7 @@ class History:
             _expect("verdict", run.result.verdict in ("complete", "suspect"), True)
             self._check_against(entities_in(views, self.edit))
             self._published = views
+            self._held_links.clear()
         for id in [id for id in self._corrections if not any(_prices(view, id) for view in views.values())]:
             self._corrections[id] = None  # it may have lapsed while no listing showed the item
         self._check_copy()
@@ -215,7 +220,8 @@ class History:
         published, self._published = self._published, None
         if published is None:
             return
-        shielded, beyond = _behind(published, failing, views), _behind(published, failing, {})
+        asked = {*views, *(link for view in views.values() for link in view.links)} - failing  # also the dead ones
+        shielded, beyond = _behind(published, failing, asked, {}), _behind(published, failing, {}, self._held_links)
         stored = {each["_name"] for each in self._stored()}
         must, may = (
             {name for view in [*views.values(), *kept.values()] for name, _ in view.rows} for kept in (shielded, beyond)
@@ -275,13 +281,13 @@ class History:
         return list(reader.entities("test", gone=True, history=True)), list(reader.changes("test", "0"))
 
 
-def _behind(published, failing, reached):
-    found, waiting = {}, list(failing)
+def _behind(published, failing, reached, more_links):
+    found, waiting = set(), list(failing)
     while waiting:
-        if (path := waiting.pop()) in published and path not in found and path not in reached:
-            found[path] = published[path]
-            waiting += published[path].links
-    return found
+        if (path := waiting.pop()) not in found and path not in reached:
+            found.add(path)
+            waiting += [*(published[path].links if path in published else ()), *more_links.get(path, ())]
+    return {path: published[path] for path in found if path in published}
 
 
 def _prices(view, id):
