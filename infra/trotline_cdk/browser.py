@@ -104,10 +104,9 @@ class Browser(Construct):
         _allow(caller, ["s3:DeleteObject"], self._bucket.arn_for_objects("videos/*/takes/*"))
 
     def let_film(self, caller: lambda_.Function) -> None:
-        """Let a function that has no other use for the archive make videos with the browser."""
+        """Let a function that fetches nothing make videos with the browser."""
         self.serve(caller)
-        for folder in ("archive/", "files/"):
-            _allow(caller, ["s3:GetObject"], self._bucket.arn_for_objects(f"{folder}*"))
+        _allow(caller, ["s3:GetObject"], self._bucket.arn_for_objects("files/*"))
         for folder in ("videos/", HANDOVER):
             _allow(caller, ["s3:GetObject", "s3:PutObject"], self._bucket.arn_for_objects(f"{folder}*"))
 

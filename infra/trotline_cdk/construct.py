@@ -20,7 +20,7 @@ from trotline_cdk.monitoring import Monitoring
 from trotline_cdk.network import Network
 from trotline_cdk.options import Options, read_options
 from trotline_cdk.queues import Queues
-from trotline_cdk.storage import OVERFLOW, WHOLE_BUCKET, Storage
+from trotline_cdk.storage import OVERFLOW, READ_BY_CLOSING, WHOLE_BUCKET, Storage
 
 OLD_GLIBC = (
     "Lambda's Python 3.11 has glibc 2.26, and the bundled wheels may need 2.28. "
@@ -142,8 +142,10 @@ class Trotline(Construct):
         }
 
     def _grant(self) -> None:
+        self.storage.grant_use(self.spider.function, WHOLE_BUCKET)
+        for handler in (self.scheduler, self.triage):
+            self.storage.grant_use(handler.function, OVERFLOW, READ_BY_CLOSING)
         for handler in (self.scheduler, self.spider, self.triage):
-            self.storage.grant_use(handler.function, WHOLE_BUCKET if handler is self.spider else OVERFLOW)
             self.queues.jobs.grant(handler.function, "sqs:SendMessage")
             self.events.grant_publish(handler.function)
         self.alerts.topic.grant_publish(self.scheduler.function)

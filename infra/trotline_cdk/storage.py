@@ -12,8 +12,9 @@ from constructs import Construct
 OLD_VERSIONS_KEPT = Duration.days(35)
 TABLE_CALLS = ("GetItem", "BatchGetItem", "Query", "PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem")
 WHOLE_BUCKET = ("",)
-# What is too large for a row. A function that fetches nothing has no business with the archive or the files.
-OVERFLOW = ("rows/", "history/")
+OVERFLOW = ("rows/", "history/")  # what is too large for a row
+# Any function may close a run, which publishes the pages' outputs and looks at the pages that have stopped giving any.
+READ_BY_CLOSING = ("claims/", "archive/")
 
 
 class Storage(Construct):
@@ -48,12 +49,13 @@ class Storage(Construct):
             removal_policy=RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
         )
 
-    def grant_use(self, grantee: iam.IGrantable, folders: Sequence[str]) -> None:
+    def grant_use(self, grantee: iam.IGrantable, folders: Sequence[str], read_only: Sequence[str] = ()) -> None:
         """Allow a grantee the calls that the store makes. The CDK's own grants would add scans and deleting objects."""
         iam.Grant.add_to_principal(
             grantee=grantee, actions=[f"dynamodb:{call}" for call in TABLE_CALLS], resource_arns=[self.table.table_arn]
         )
-        objects = [self.bucket.arn_for_objects(f"{folder}*") for folder in folders]
-        iam.Grant.add_to_principal(grantee=grantee, actions=["s3:GetObject", "s3:PutObject"], resource_arns=objects)
+        for actions, allowed in ((["s3:GetObject", "s3:PutObject"], folders), (["s3:GetObject"], read_only)):
+            if objects := [self.bucket.arn_for_objects(f"{folder}*") for folder in allowed]:
+                iam.Grant.add_to_principal(grantee=grantee, actions=actions, resource_arns=objects)
         # Without this, S3 calls a missing object forbidden, and an expired archive would look like a fault.
         iam.Grant.add_to_principal(grantee=grantee, actions=["s3:ListBucket"], resource_arns=[self.bucket.bucket_arn])

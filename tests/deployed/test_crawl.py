@@ -11,6 +11,7 @@ from trotline.engine.query.records import ADDED
 from trotline.engine.util.digest import digest
 
 DELAY = 0.2
+WORDS = ["oak", "elm", "ash", "fir", "yew", "mug", "jug", "pan", "pot", "lid"]
 FRAIL = """\
 import os, signal, time
 from trotline import Entity, Spider, field, follow
@@ -120,6 +121,22 @@ def test_limits_hold(on_stack, serve):
     done = on_stack("crawl", site.url, "--delay", 0, "--concurrency", 30, "--max-pages", 47, "--json")
     summary = json.loads(done.stdout)
     assert (done.returncode, summary["state"], summary["entities"]["page"]["stored"]) == (0, "limited", 47)
+
+
+def test_triage_may_judge_a_run_and_the_scheduler_may_publish_it(scheduled, on_stack, serve):
+    """Each has a narrower role than the spider function, and closes the runs that it finds to be over."""
+    pages = {f"/{n}": f"<p>{word} {word}s and {word}ing" for n, word in enumerate(WORDS)}
+    site = serve(pages | {"/": links(*pages, "/last"), "/last": "<p>last", "/robots.txt": 404, "/sitemap.xml": 404})
+    crawl = "crawl", site.url, "--delay", 0, "--retries", 0, "--json"
+    name = json.loads(on_stack(*crawl).stdout)["spider"]
+    before = on_stack("export", name).stdout
+    # A permanent failure goes through triage, which then has the run's last job.
+    site.routes |= dict.fromkeys(pages, '<meta name="robots" content="noindex"><p>Back soon') | {"/last": 400}
+    assert (json.loads(on_stack(*crawl).stdout)["state"], on_stack("export", name).stdout) == ("suspect", before)
+    on_stack("accept", name)
+    scheduled.stack.tick_until_ended(name)
+    assert [page["url"] for page in own_fields(on_stack("export", name).stdout)] == [site.url + "/", site.url + "/last"]
+    assert scheduled.stack.new_denials() == set()
 
 
 def test_mistakes_are_explained(scheduled, on_stack, trotline):

@@ -14,7 +14,7 @@ ACKNOWLEDGED = {
         f"AwsSolutions-IAM5[Resource::<TrotlineStorageBucket01EBDB19.Arn>/{folder}*]": (
             "Object keys are made at run time, and the bucket holds nothing but Trotline's objects."
         )
-        for folder in ("", "rows/", "history/")
+        for folder in ("", "rows/", "history/", "claims/", "archive/")
     },
     "AwsSolutions-IAM5[Resource::<TrotlineSchedulerFunction0893EADE.Arn>:*]": (
         "The CDK's grant to the schedule covers the versions of this one function."

@@ -175,6 +175,10 @@ def test_a_role_allows_only_the_calls_its_function_makes(stack, name, on_jobs, o
             ("s3", "GetObject PutObject", {"Fn::Join": ["", [stack.arn("Bucket"), objects]]})
             for objects in (["/*"] if name == "Spider" else ["/rows/*", "/history/*"])
         ),
+        *(
+            ("s3", "GetObject", {"Fn::Join": ["", [stack.arn("Bucket"), objects]]})
+            for objects in ([] if name == "Spider" else ["/claims/*", "/archive/*"])
+        ),
         ("s3", "ListBucket", stack.arn("Bucket")),
         ("sqs", on_jobs, stack.arn("QueuesJobs")),
         ("sqs", on_dead_letters, stack.arn("QueuesDeadLetters")),
