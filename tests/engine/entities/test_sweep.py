@@ -66,6 +66,15 @@ def test_a_page_that_fails_shields_only_what_lies_behind_it(fleet, serve, answer
     assert {"/3", "/behind"} <= set(seen(fleet))
 
 
+@pytest.mark.parametrize("status", [403, 500])
+def test_a_failure_behind_a_new_redirect_shields_the_page_that_it_leads_to(fleet, serve, status):
+    site = serve(pages())
+    fleet.crawl(Walker, url=site.url, retries=0)
+    site.routes |= {"/": site.routes["/"].replace('"/3"', '"/go"'), "/go": redirect("/3"), "/3": status}
+    fleet.crawl(Walker, url=site.url, retries=0)
+    assert (fleet.changes(), "/3" in seen(fleet)) == ([], True)
+
+
 def test_a_failed_page_shields_a_page_that_another_had_led_to_first(fleet, serve):
     routes = {"/1": links("/shared"), "/2": links("/late"), "/late": links("/shared"), "/shared": links("/deep")}
     site = serve(pages() | routes | {"/deep": "ok"})

@@ -76,7 +76,8 @@ def ended(context: RunContext, entry: QueuedJob, job: Job, result: Done, before:
         row.fetched, row.outdated = before.fetched, before.fetched is not None
         row.published, row.entities, row.retired = before.published, before.entities, before.retired
         row.staged = before.staged and replace(before.staged, run=0)  # it must not be published, nor trusted
-        row.leads_to = before.leads_to if row.is_unseen else None
+    if row.is_unseen:  # so that it shields the page behind its redirect
+        row.leads_to = (before and before.leads_to) or entry.redirect
     if job.is_file and result.outcome in ("stored", "missing"):
         missing = result.cause if result.outcome == "missing" else None
         file = (missing and row.published and row.published.file) or result.file
