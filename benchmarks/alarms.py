@@ -23,7 +23,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from benchmarks import changing_values
 from trotline.engine.health import checks
-from trotline.engine.model.runs import Profile, Yield
+from trotline.engine.model.stats import Profile, Yield
 
 SIZES = (1, 3, 10, 30, 100, 1000)
 RUNS = 30

@@ -9,7 +9,7 @@ from trotline.engine.health import comparison
 from trotline.engine.health.comparison import Emptied, Evidence
 from trotline.engine.health.kinds import Edit
 from trotline.engine.model.entities import Column
-from trotline.engine.model.runs import StepChanges, Yield
+from trotline.engine.model.stats import StepChanges, Yield
 
 Values = dict[str, Any]
 Change = tuple[float, Callable[[random.Random, Values], Values | str]]

@@ -7,7 +7,7 @@ from msgspec import inspect
 from tests.moto_stack import make_store
 from trotline import Click, Scroll
 from trotline.authoring.actions import Action
-from trotline.engine.model import entities, hosts, jobs, runs
+from trotline.engine.model import entities, hosts, jobs, runs, stats
 from trotline.engine.model.keys import key_of
 from trotline.engine.model.response import Response
 from trotline.engine.storage import archive
@@ -17,7 +17,7 @@ from trotline.engine.storage.table import Table
 PIECES = ["", "a", "B", "é", "😀", "\uffff", "\0", "\t", "\n", "\\", "\\t", '"', "'", "/", "%", "(\xb5/\xfd", "x" * 300]
 ROWS = {
     name: kind
-    for module in (jobs, entities, hosts, runs)
+    for module in (jobs, entities, hosts, runs, stats)
     for name, kind in vars(module).items()
     if isinstance(kind, type) and issubclass(kind, jobs.Row) and kind is not jobs.Row
 }

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from trotline.cli.arguments import Options
 from trotline.cli.output import duration, say, say_json
 from trotline.engine.model.jobs import FAULTS
-from trotline.engine.model.runs import EntityCounts, Run
+from trotline.engine.model.runs import Run
+from trotline.engine.model.stats import EntityCounts
 from trotline.engine.query.messages import (
     ending_lines,
     finding_lines,

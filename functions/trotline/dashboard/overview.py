@@ -9,7 +9,8 @@ from msgspec.structs import asdict
 from trotline.dashboard.memo import Memo
 from trotline.dashboard.places import Place, Schedule
 from trotline.engine.model.hosts import Host
-from trotline.engine.model.runs import AlertState, Incident, Run, Sample
+from trotline.engine.model.runs import AlertState, Incident, Run
+from trotline.engine.model.stats import Sample
 from trotline.engine.operations import alerts
 from trotline.engine.query.messages import held_text
 from trotline.engine.query.records import Record

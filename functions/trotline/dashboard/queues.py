@@ -12,7 +12,8 @@ from trotline.dashboard.memo import Memo
 from trotline.dashboard.overview import version_of
 from trotline.dashboard.values import flag_shown
 from trotline.engine.model.jobs import FAULTS
-from trotline.engine.model.runs import Group, Run
+from trotline.engine.model.runs import Run
+from trotline.engine.model.stats import Group
 from trotline.engine.query import review
 from trotline.engine.query.problem_index import ProblemIndex
 from trotline.engine.query.records import Record

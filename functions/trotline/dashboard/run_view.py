@@ -6,7 +6,8 @@ from collections.abc import Callable
 from trotline.authoring.errors import TrotlineError
 from trotline.dashboard.memo import Memo
 from trotline.dashboard.overview import outline, version_of
-from trotline.engine.model.runs import Run, Sample
+from trotline.engine.model.runs import Run
+from trotline.engine.model.stats import Sample
 from trotline.engine.query.messages import ending_lines, finding_lines, held_text
 from trotline.engine.query.records import Record
 from trotline.engine.runs.progress import sample_of

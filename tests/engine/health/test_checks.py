@@ -5,7 +5,7 @@ from tests.site import links
 from tests.spiders import Shop, Walker, shop
 from trotline import Request, follow
 from trotline.engine.health.checks import findings, remembering
-from trotline.engine.model.runs import Profile, Yield
+from trotline.engine.model.stats import Profile, Yield
 
 
 def profile(count, whole=True, step="parse", **filled):

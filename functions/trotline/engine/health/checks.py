@@ -7,7 +7,8 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from trotline.engine.model.jobs import FAULTS
-from trotline.engine.model.runs import CANCELLED, Finding, Profile, Run, Verdict, Yield
+from trotline.engine.model.runs import CANCELLED, Run, Verdict
+from trotline.engine.model.stats import Finding, Profile, Yield
 
 _REMEMBERED = 10
 _COLLAPSE = 0.6  # of what there was

@@ -10,7 +10,7 @@ from trotline.engine.health import kinds, notices
 from trotline.engine.health.kinds import Edit
 from trotline.engine.health.notices import Rewrite
 from trotline.engine.model.entities import Columns
-from trotline.engine.model.runs import Finding, StepChanges, Yield
+from trotline.engine.model.stats import Finding, StepChanges, Yield
 
 _MANY = ((5, 0.05), (10, 0.02), (15, 0.005))  # at least this number, and this fraction
 _MOST = 0.6

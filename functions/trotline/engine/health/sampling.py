@@ -13,7 +13,8 @@ from trotline.engine.health.kinds import Edit
 from trotline.engine.health.notices import LONGEST
 from trotline.engine.model.entities import Claim
 from trotline.engine.model.jobs import Output, PageRow
-from trotline.engine.model.runs import Run, StepChanges
+from trotline.engine.model.runs import Run
+from trotline.engine.model.stats import StepChanges
 from trotline.engine.storage import archive, outputs
 from trotline.engine.storage.data import Data
 from trotline.engine.storage.outputs import Contents

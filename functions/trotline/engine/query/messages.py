@@ -2,7 +2,8 @@
 
 from trotline.authoring.settings import RUNAWAY
 from trotline.engine.model.jobs import Outcome
-from trotline.engine.model.runs import Finding, Problem, Run
+from trotline.engine.model.runs import Run
+from trotline.engine.model.stats import Finding, Problem
 from trotline.engine.util.text import counted
 
 _OUTCOMES: dict[Outcome, tuple[str, str]] = {

@@ -11,7 +11,8 @@ from typing import TypeVar
 from trotline.engine.entities.merge import flags_of
 from trotline.engine.model.entities import EntityRow
 from trotline.engine.model.jobs import LISTED, PageRow
-from trotline.engine.model.runs import Group, Run
+from trotline.engine.model.runs import Run
+from trotline.engine.model.stats import Group
 from trotline.engine.storage.change_index import note_changed
 from trotline.engine.storage.data import Data
 from trotline.engine.storage.table import Table

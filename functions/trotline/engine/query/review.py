@@ -17,7 +17,8 @@ from trotline.engine.model.entities import Column, EntityRow
 from trotline.engine.model.jobs import Job, PageRow
 from trotline.engine.model.keys import key_of
 from trotline.engine.model.response import Response
-from trotline.engine.model.runs import Group, Run
+from trotline.engine.model.runs import Run
+from trotline.engine.model.stats import Group
 from trotline.engine.query.problem_index import discard, flagged, in_general, is_unparsed, pages_for
 from trotline.engine.query.records import Columns, Record, record_of
 from trotline.engine.query.redaction import REDACTED, redactor_for, restored_key

@@ -20,7 +20,8 @@ from trotline.engine.entities.sweep import Sweep
 from trotline.engine.frontier import open_jobs
 from trotline.engine.health import checks, comparison, listings, sampling
 from trotline.engine.model.jobs import PageRow
-from trotline.engine.model.runs import ClosingState, EntityCounts, Phase, Run, SavedCounts
+from trotline.engine.model.runs import ClosingState, Phase, Run
+from trotline.engine.model.stats import EntityCounts, SavedCounts
 from trotline.engine.query import problem_index
 from trotline.engine.query.summary import summary_of
 from trotline.engine.runs import counting, publishing

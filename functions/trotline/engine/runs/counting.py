@@ -6,7 +6,8 @@ from trotline.engine.entities.merge import FLAGS, GONE, flags_of, tracked_values
 from trotline.engine.health import sampling
 from trotline.engine.model.entities import EntityRow
 from trotline.engine.model.jobs import FAULTS, Output, PageRow
-from trotline.engine.model.runs import EntityCounts, Problem, Run, RunStats, Yield
+from trotline.engine.model.runs import Run
+from trotline.engine.model.stats import EntityCounts, Problem, RunStats, Yield
 from trotline.engine.query.problem_index import ProblemIndex, is_error
 from trotline.engine.runs.shields import Shields
 

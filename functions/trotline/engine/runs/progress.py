@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from trotline.engine.core.context import RunContext
-from trotline.engine.model.runs import Run, Sample
+from trotline.engine.model.runs import Run
+from trotline.engine.model.stats import Sample
 from trotline.engine.storage.data import run_key
 
 _SPACING = 0.01  # of the run's age, so that a run of a month has about 1,100

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from trotline.engine.model.entities import Column, EntityRow, PastColumns, RemovalCandidate, StagedColumns
 from trotline.engine.model.hosts import Host, Jar, Login, Robots
 from trotline.engine.model.jobs import HostQueue, HostQueueRow, Latest, Lease, Listed, PageRow, QueuedJob, Quota, Seen
-from trotline.engine.model.runs import AlertState, Group, Profile, Run, Sample, SavedCounts
+from trotline.engine.model.runs import AlertState, Run
+from trotline.engine.model.stats import Group, Profile, Sample, SavedCounts
 from trotline.engine.storage import format1
 from trotline.engine.storage.store import Store, damage_to
 from trotline.engine.storage.table import Table
