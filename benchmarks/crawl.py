@@ -77,7 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--tuned-only", action="store_true", help="leave out the slower peers, and the latency")
     options = parser.parse_args(arguments)
     sites = {str(each): each for each in options.folders} or {name: material.site(name) for name in material.SITES}
-    peers = material.peers(material.HERE / "peers" / "scrapy_peer.py")
+    peers = material.peers()
     tuned = {name: peers[name] for name in peers.keys() & {TUNED}}
     headings = "site", "crawler", "pages", "same", "CPU ms a page", "ratio", "pages a second", "ratio", "peak MB"
     table("A whole site", *headings)

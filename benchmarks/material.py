@@ -25,14 +25,10 @@ def site(package: str) -> Path:
     return TOOLS / package / SITES[package]
 
 
-def peers(scrapy_peer: Path) -> dict[str, list[str]]:
-    """Commands that take a start URL and a file for JSON lines."""
-    commands = {}
-    if scrapy_peer.is_file():
-        scrapy = [_python("scrapy"), str(scrapy_peer.resolve())]
-        commands = {"Scrapy, tuned": [*scrapy, "tuned"], "Scrapy, CrawlSpider": [*scrapy, "usual"]}
-    else:
-        print(f"There is no {scrapy_peer}, so Scrapy is left out.")
+def peers() -> dict[str, list[str]]:
+    """Return the peers' commands, which take a start URL and a file for JSON lines."""
+    scrapy = [_python("scrapy"), str(HERE / "peers" / "scrapy_peer.py")]
+    commands = {"Scrapy, tuned": [*scrapy, "tuned"], "Scrapy, CrawlSpider": [*scrapy, "usual"]}
     for name in ("crawlee", "scrapling"):
         commands[name.title()] = [_python(name), str(HERE / "peers" / f"{name}_peer.py")]
     return commands
