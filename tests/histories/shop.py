@@ -60,6 +60,10 @@ class Shop:
         """Items' pages and pictures answer with a notice, under their usual validators."""
         for _ in range(chance.randint(12, 16)):
             self._add()
+        # One item that only another's page leads to.
+        hidden, other = chance.sample([*self.items.values()], 2)
+        self._unlist(hidden)
+        other.related = hidden.id
 
     def change(self):
         chance = self._chance
