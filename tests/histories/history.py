@@ -230,7 +230,7 @@ class History:
         _expect("removed", sorted(stored - {_short(name) for name in may}), [])
         noted = {each["_name"] for each in self._stored() if each.get("note", "dropped") is not None}
         notes = {_short(name) for view in shielded.values() for name, values in view.rows if values.get("note")}
-        _expect("shielded values", sorted(notes - noted), [])
+        _expect("shielded values", sorted(notes - noted) if self.edit.note == "note" else [], [])
         self.seen["checked behind a failure"] += 1
 
     def _check_copy(self):

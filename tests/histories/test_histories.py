@@ -24,6 +24,11 @@ def test_the_export_and_a_copy_kept_from_the_feed_equal_the_site(pool, first):
     assert seen["checked against the model"] > 500
 
 
+@pytest.mark.parametrize("seed", [337, 890])
+def test_a_step_that_was_renamed_and_has_its_name_back_has_its_rank_back(pool, seed):
+    assert pool.submit(try_seed, seed).result()[0] is None
+
+
 @pytest.mark.parametrize(
     "mistake",
     [

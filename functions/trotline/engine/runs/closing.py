@@ -266,7 +266,8 @@ def _judge(engine: Engine, run: Run) -> Changes:
     if not (findings or run.fault or run.spec.only):
         data.healthy.put({run.spider: checks.remembering(healthy, profile)})
     steps = _steps_of(engine, run)
-    is_reordered = [step for step in steps if step in run.steps] != [step for step in run.steps if step in steps]
+    # Claims were ranked by the steps as they were, and those of a step that was missing meanwhile ranked last.
+    is_reordered = bool(run.steps) and steps != run.steps
     # An attempt that crashed may have stored an entity that its page then did not list.
     has_crashed = run.shows_as_it_goes and bool(data.store.counts(counters(run)).get("after_crash"))
     run.result.findings, run.result.judged = findings, engine.clock.now()
