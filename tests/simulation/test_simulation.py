@@ -23,6 +23,10 @@ def test_the_promises_hold_under_every_kind_of_fault(pool, first):
     assert sum((report.faults.struck for report in reports), Counter()).keys() == {*KINDS, "redrive"}
 
 
+def test_a_crash_does_not_change_the_rank_of_a_partly_parsed_pages_claim(pool):
+    assert not pool.submit(try_seed, 791).result().broken
+
+
 def test_a_seed_replays_exactly_in_another_process(pool, tmp_path):
     with processes(1, tmp_path) as other:
         again = [report.fingerprint for report in other.map(try_seed, [12, 11, 3])]

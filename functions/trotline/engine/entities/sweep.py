@@ -100,6 +100,11 @@ class Sweep:
             page = pages.get(claim.job)
             return page is None or bool(page.retired) or (run.reached(page) and not page.is_unseen)
 
+        def is_from_this_run(claim: Claim) -> bool:
+            """Whether the claim's page gave its output in this run, as one may that is only partly parsed."""
+            page = pages[claim.job]
+            return run.reached(page) and page.published is not None and page.published.run == run.number
+
         if released := [claim for claim in row.pending if is_listed(claim) and is_checked(claim)]:
             row = merge.merge(row, released, change)
         row = replace(row, pending=[claim for claim in row.pending if is_listed(claim)])
@@ -107,7 +112,7 @@ class Sweep:
         withdrawn = {claim.job for claim in unlisted if change.removes and is_checked(claim)}
         unchecked = {claim.job for claim in unlisted}
         if merge.is_disputed(row, change.volatile) and not (row.crowded and change.removes):
-            unchecked |= {claim.job for claim in row.claims if not is_checked(claim)}
+            unchecked |= {claim.job for claim in row.claims if not (is_checked(claim) or is_from_this_run(claim))}
         return merge.withdraw(row, withdrawn, unchecked, change)
 
     def _offer(self, pages: Mapping[str, PageRow], wanted: Mapping[str, list[tuple[str, str]]]) -> None:
