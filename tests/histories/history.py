@@ -221,6 +221,9 @@ class History:
         if published is None:
             return
         asked = {*views, *(link for view in views.values() for link in view.links)} - failing  # also the dead ones
+        if not self.edit.follows_related:
+            # A failing page that is taken on trust is parsed by today's spider, and then leads nowhere.
+            asked |= {link for path, view in published.items() if path.startswith("/item/") for link in view.links}
         shielded, beyond = _behind(published, failing, asked, {}), _behind(published, failing, {}, self._held_links)
         stored = {each["_name"] for each in self._stored()}
         must, may = (
