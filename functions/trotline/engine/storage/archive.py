@@ -1,7 +1,6 @@
 """The archive: one blob for each batch, holding each response as a zstd frame of its own."""
 
 from collections.abc import Callable, Collection, Iterator
-from secrets import token_hex
 
 import msgspec
 import zstandard
@@ -13,27 +12,17 @@ from trotline.engine.privacy import spellings
 from trotline.engine.privacy.redact import blanker
 from trotline.engine.privacy.session_ids import session_ids_in_urls
 from trotline.engine.storage.data import Data, sizes
+from trotline.engine.storage.packs import BlobPack
 from trotline.engine.storage.store import StoreError, damage_to
-from trotline.engine.storage.table import UNDECODABLE, compress, decompress
+from trotline.engine.storage.table import UNDECODABLE, decompress
 from trotline.engine.util.text import size_text
 
 
-class Pack:
+class Pack(BlobPack[Response]):
     """The responses of one batch."""
 
-    def __init__(self, data: Data, spider: str, run: int, now: float) -> None:
-        self._data, self._spider = data, spider
-        self._name = f"archive/{spider}/{run:06d}/{now:.6f}-{token_hex(4)}.zst"
-        self._frames = bytearray()
-
-    def add(self, response: Response) -> ArchiveRef:
-        offset = len(self._frames)
-        self._frames += compress(msgspec.msgpack.encode(response))
-        return ArchiveRef(self._name, offset, len(self._frames) - offset)
-
-    def write(self) -> None:
-        if self._frames:
-            self._data.keep_blob(self._spider, self._name, bytes(self._frames))
+    folder = "archive"
+    encode = staticmethod(msgspec.msgpack.encode)
 
 
 def read(data: Data, place: ArchiveRef) -> Response:

@@ -1,15 +1,15 @@
 """What a step made of a page: its claims, and the jobs that it leads to. A batch stores them in one blob."""
 
 from collections.abc import Mapping
-from secrets import token_hex
 
 import msgspec
 
 from trotline.engine.model.entities import Claim
-from trotline.engine.model.jobs import ArchiveRef, Output, Row
+from trotline.engine.model.jobs import Output, Row
 from trotline.engine.storage.data import Data
+from trotline.engine.storage.packs import BlobPack
 from trotline.engine.storage.store import StoreError
-from trotline.engine.storage.table import UNDECODABLE, compress, decompress
+from trotline.engine.storage.table import UNDECODABLE, decompress
 from trotline.engine.util.digest import digest
 from trotline.engine.util.threads import run_parallel
 
@@ -26,22 +26,11 @@ class Contents(Row):
 _DECODER = msgspec.json.Decoder(Contents)
 
 
-class Pack:
-    """The outputs of one batch, each a zstd frame of its own."""
+class Pack(BlobPack[Contents]):
+    """The outputs of one batch."""
 
-    def __init__(self, data: Data, spider: str, run: int, now: float) -> None:
-        self._data, self._spider = data, spider
-        self._name = f"claims/{spider}/{run:06d}/{now:.6f}-{token_hex(4)}.zst"
-        self._frames = bytearray()
-
-    def add(self, contents: Contents) -> ArchiveRef:
-        offset = len(self._frames)
-        self._frames += compress(msgspec.json.encode(contents))
-        return ArchiveRef(self._name, offset, len(self._frames) - offset)
-
-    def write(self) -> None:
-        if self._frames:
-            self._data.keep_blob(self._spider, self._name, bytes(self._frames))
+    folder = "claims"
+    encode = staticmethod(msgspec.json.encode)
 
 
 def digests_of(claims: Claims) -> dict[str, dict[str, str]]:
