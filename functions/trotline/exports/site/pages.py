@@ -11,7 +11,7 @@ from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 
 from trotline.engine.query.records import Record
-from trotline.engine.util.text import size_text
+from trotline.engine.util.text import counted, size_text
 from trotline.exports.site.files import Files
 from trotline.exports.site.folder import Output
 from trotline.exports.site.forum import Forum
@@ -83,10 +83,6 @@ class _Unindented(Extension):
             yield token._replace(value=re.sub(r"\n\s*", "", token.value)) if token.type == "data" else token
 
 
-def _amount(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _monogram(name: str) -> tuple[str, int]:
     """Return the letter and the hue that stand in for a missing avatar."""
     return next(filter(str.isalnum, name), "?").upper(), zlib.crc32(name.encode()) % 360
@@ -101,7 +97,7 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(
-    amount=_amount, moment=moment, monogram=_monogram, size_text=size_text, thousands="{:,}".format
+    amount=counted, moment=moment, monogram=_monogram, size_text=size_text, thousands="{:,}".format
 )
 _TEMPLATES.globals.update(
     {each.__name__: each for each in (PostHtml, body_of, has_members, has_page, post_path, user_path, whole_url)}
