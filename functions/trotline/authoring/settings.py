@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import can_ada
@@ -26,6 +26,15 @@ ANY_TYPE = "*"
 RUNAWAY = {"max_pages": 5_000_000, "max_depth": 10_000}
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPAN = re.compile(r"(\d+(?:\.\d+)?|\.\d+) ?(ms|[smhdw]) ?")
+
+
+class MaxAge(NamedTuple):
+    """How long a page may be taken on trust, in seconds: `least` after it has changed, and `most` after a long quiet."""
+
+    least: float
+    most: float
+    is_range: bool = False
+    """Whether a range was given. Pages without a stamp are then trusted too."""
 
 
 @dataclass(frozen=True, repr=False)  # no repr: url, headers and proxy may hold secrets
@@ -52,7 +61,7 @@ class Settings:
     max_items: dict[str, int]
     max_depth: int | None
     max_size: int
-    max_age: float
+    max_age: MaxAge
     render: list[Action] | None
     capture: bool
     browser: bool | None
@@ -108,6 +117,14 @@ def _some_time(value: object) -> float:
     if not seconds(value):
         raise ValueError("must be more than 0")
     return seconds(value)
+
+
+def _max_age(value: object) -> MaxAge:
+    if not isinstance(value, tuple | list):
+        return MaxAge(seconds(value), seconds(value))
+    if len(value) != 2 or seconds(value[0]) > seconds(value[1]):
+        raise ValueError(f'must be one time, or a shorter and a longer one such as ("1d", "60d"), not {value!r}')
+    return MaxAge(seconds(value[0]), seconds(value[1]), is_range=True)
 
 
 def _count(least: int) -> Callable[[object], int]:
@@ -228,7 +245,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "max_items": _max_items,
     "max_depth": _optional(_count(0)),
     "max_size": _count(1),
-    "max_age": seconds,
+    "max_age": _max_age,
     "render": actions_of,
     "capture": _switch,
     "browser": _optional(_switch),

@@ -63,8 +63,11 @@ class Spider:
     """How many links from a start URL a page may be. Unset, a run that reaches 10,000 stops there as a runaway."""
     max_size: int = 64 * 1024 * 1024
     """The most bytes in one response, after decompression."""
-    max_age: Duration = "7d"
-    """How long an unchanged stamp may stand in for a request."""
+    max_age: Duration | tuple[Duration, Duration] = "7d"
+    """How long an unchanged stamp may stand in for a request.
+
+    With a range such as `("1d", "60d")`, trust grows while a page is found unchanged, also for a page with no stamp.
+    """
 
     render: bool | Action | Sequence[Action] = False
     """Whether to load each HTML page in a browser, or the actions to do there."""

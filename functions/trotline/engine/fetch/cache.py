@@ -53,7 +53,7 @@ def fresh(batch: Batch, task: Task) -> Response | Done | None:
     if before is None or before.retired or not _may_recall(batch, task):
         return None
     # Between half of max_age and all of it, by job, so that what one run fetched does not all expire together.
-    age = batch.context.settings.max_age * (1 - int(task.page_id[:2], 16) / 512)
+    age = batch.context.settings.max_age.most * (1 - int(task.page_id[:2], 16) / 512)
     oldest = max(batch.context.now() - age, batch.login.since)
     if is_ahead(before.dead_at or (known.checked if known else None), batch.context.now()):
         return None  # by a clock that was ahead, so it would stay fresh for too long

@@ -13,7 +13,7 @@ from trotline.engine.fetch.batch import Batch, Deferred, Done, Redirect, Refetch
 from trotline.engine.frontier import open_jobs, run_limits
 from trotline.engine.frontier.enqueue import Enqueuer, Found
 from trotline.engine.model.jobs import FAULTS, DeadLetter, Failure, HostQueue, Listed, PageRow, QueuedJob
-from trotline.engine.pipeline import files, page_rows
+from trotline.engine.pipeline import archiving, files, page_rows
 from trotline.engine.pipeline.quotas import enforce_max_items
 from trotline.engine.storage import api_keys, outputs
 from trotline.engine.storage.data import counters
@@ -31,7 +31,7 @@ def commit(batch: Batch, *, after_crash: bool = False) -> set[HostQueue]:
     current = [(task, result) for task, result in finished if task.entry.replay != "old"]
     # API keys are noted before anything that contains them can be read.
     api_keys.note(data, context.name, {key for _, result in finished for key in result.api_keys})
-    page_rows.archive_responses(batch)
+    archiving.archive_responses(batch)
     if not (batch.host_queue.is_archive and "max_items" in context.run.spec.options):  # that was for one crawl only
         enforce_max_items(context, [result for _, result in current])
     pack = outputs.Pack(data, context.name, context.run.number, context.now())
