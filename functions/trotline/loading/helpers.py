@@ -48,6 +48,12 @@ def refresh() -> int:
         return _edits
 
 
+def forget_all() -> None:
+    """Have every helper imported anew, so that it reads its data files again and starts with empty caches."""
+    with lock:
+        _forget(list(_files))
+
+
 def modules() -> list[ModuleType]:
     return [sys.modules[name] for name in list(_files) if name in sys.modules]
 

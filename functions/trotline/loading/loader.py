@@ -19,6 +19,7 @@ from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute, canonical_url
 from trotline.engine.core.loaded_spider import configure
 from trotline.engine.core.ports import Kinds
+from trotline.engine.core.spider_version import keep_first_version
 from trotline.loading import helpers
 from trotline.sites import KINDS, Website, kind_of, kind_of_url
 
@@ -64,6 +65,7 @@ def load_file(path: Path) -> dict[str, Spider]:
                         "If it is only a base for other files, start its file's name with _"
                     )
                 spiders[name] = configure(spider, {"name": name})
+                keep_first_version(kind)
         return spiders
     except SyntaxError as error:
         raise SpiderError(unreadable(path, error)) from None

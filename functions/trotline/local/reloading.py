@@ -11,7 +11,7 @@ from trotline.authoring.settings import Settings, settings_of
 from trotline.authoring.spider import Spider
 from trotline.engine.core.loaded_spider import configure
 from trotline.engine.model.runs import Run
-from trotline.loading import loader
+from trotline.loading import helpers, loader
 from trotline.local import targets
 from trotline.local.targets import Target
 
@@ -51,7 +51,7 @@ class Spiders:
     def find(self, run: Run) -> Spider:
         """Return the current version of a run's spider.
 
-        Each run, retry and reparse loads the file again, which may itself read others.
+        Each run, retry and reparse loads the file and its helpers again, which may themselves read other files.
         """
         with self._lock:
             loaded = self._loaded[run.spider]
@@ -72,6 +72,8 @@ class Spiders:
         if version is None or (version == loaded.version and not anyway):
             return
         loaded.version = version
+        if anyway:
+            helpers.forget_all()
         try:
             target = targets.today(old)
             loaded.is_gone = target is None

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from trotline.authoring.actions import Action
@@ -13,6 +13,7 @@ from trotline.authoring.errors import SpiderError
 from trotline.authoring.follow import Follow
 from trotline.authoring.settings import ANY_TYPE, settings_of
 from trotline.authoring.spider import Spider
+from trotline.engine.core.spider_version import version_of
 from trotline.engine.http.jobs import jobs_of
 from trotline.engine.http.scope import Scope, with_userinfo
 from trotline.engine.model.jobs import Job, Seen
@@ -59,6 +60,11 @@ class LoadedSpider:
         """The entity classes whose columns are known to be stored."""
         self.sampled = 0, 0.0
         """The run's revision, and the time, when this process last noted its counters."""
+
+    @cached_property
+    def version(self) -> str:
+        """A digest of all that decides what the spider makes of a page. Read it before any step runs."""
+        return version_of(self.spider)
 
     def actions_for(self, job: Job) -> list[Action] | None:
         """Return what a browser is to do on a job's page, or None if the page needs no browser."""

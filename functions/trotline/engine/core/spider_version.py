@@ -1,0 +1,77 @@
+"""The version of a spider: a digest of all that decides what its `check` and its steps make of a page.
+
+A change that is missed leaves wrong data, while a needless one costs a parse. So whatever is in doubt counts.
+"""
+
+import os
+import re
+from dataclasses import fields
+from weakref import WeakKeyDictionary
+
+from trotline.authoring.settings import Settings
+from trotline.authoring.spider import Spider
+from trotline.engine.core.data_files import data_files
+from trotline.engine.core.fingerprint import Fingerprint, fingerprint, without_cached
+from trotline.engine.core.installed import trotline_version
+from trotline.engine.util.digest import digest
+
+ONLY_IF_READ = {
+    *("name", "every", "min_interval", "delay", "concurrency", "timeout", "retries", "retry_after"),
+    *("max_time", "max_pages", "max_age", "capture", "proxy", "headers", "login"),
+}
+"""The attributes that decide only when and how pages are requested. They count if the spider's code names them."""
+_APART = ONLY_IF_READ | {each.name for each in fields(Settings)}
+_USERINFO = re.compile(r"(?<=://)[^/?#]*@")
+
+_kept: WeakKeyDictionary[type, dict[str, tuple[object, Fingerprint]]] = WeakKeyDictionary()
+
+
+def keep_first_version(kind: type[Spider]) -> None:
+    """Take a class's code and values only once, so that a cache which its steps fill does not count as a change.
+
+    This is for a class from a spider's file, which is loaded anew to change it. A notebook changes values in place.
+    """
+    _kept[kind] = {}
+
+
+def version_of(spider: Spider) -> str:
+    """Return a spider's version, which is the same in every process and folder."""
+    kind, parts, code = type(spider), dict[str, str](), Fingerprint()
+    kept = _kept.get(kind, {})
+
+    def add(name: str, value: object) -> None:
+        key = None if value is kind else value  # a reference to the class would keep its entry alive
+        if name not in kept or kept[name][0] is not key:
+            kept[name] = key, fingerprint(value, kind, _APART)
+        parts[name] = kept[name][1].digest
+        code.include(kept[name][1])
+
+    add("__class__", kind)
+    for name, value in without_cached(kind, vars(spider)).items():
+        if name not in _APART:
+            add(name, value)
+    for name in sorted(_APART - ONLY_IF_READ - {"url"}):
+        add(name, getattr(spider, name))
+    reads_any = not code.names.isdisjoint({"vars", "__dict__", "dir"})
+    for name in sorted(ONLY_IF_READ):
+        if reads_any or name in code.names or (name in code.texts and code.names & {"getattr", "attrgetter"}):
+            add(name, kind.login if name == "login" else getattr(spider, name))
+    return digest([trotline_version(), parts, _access(spider), _environment(code), ascii(data_files(code))])
+
+
+def _access(spider: Spider) -> object:
+    """Return where a spider starts and how it presents itself, without passwords, cookies or tokens."""
+    urls = [spider.url] if isinstance(spider.url, str) else spider.url
+    headers = {name.lower(): value for name, value in spider.headers.items()}
+    return [
+        [_USERINFO.sub("", url) for url in (sorted(urls) if isinstance(urls, set) else urls)],
+        {name: value if name.startswith(("accept", "user-agent")) else "" for name, value in headers.items()},
+        type(spider).login is not Spider.login,
+    ]
+
+
+def _environment(code: Fingerprint) -> dict[str, str]:
+    """Return the environment variables that the code may read as it runs."""
+    if code.names.isdisjoint({"environ", "getenv"}):
+        return {}
+    return {name: ascii(value) for name, value in os.environ.items() if name in code.texts}
