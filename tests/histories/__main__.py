@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.histories.history import try_seed
+from tests.histories import history, web
 from tests.simulation.pool import processes
 
 
@@ -17,7 +17,9 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed (0)")
     parser.add_argument("--cores", type=int, default=os.cpu_count(), help="how many to use (all)")
     parser.add_argument("--replay", type=int, metavar="SEED", help="print each run and edit of one seed")
+    parser.add_argument("--web", action="store_true", help="use any graph of stamped pages, and not the shop")
     options = parser.parse_args()
+    try_seed = web.try_seed if options.web else history.try_seed
     seeds, seen, failed = range(options.first, options.first + options.seeds), Counter(), 0
     with TemporaryDirectory() as scratch, processes(options.cores, Path(scratch)) as pool:
         if options.replay is not None:

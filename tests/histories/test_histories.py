@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from tests.histories import sabotage
+from tests.histories import sabotage, web
 from tests.histories.history import try_seed
 from tests.simulation.pool import processes
 
@@ -37,7 +37,31 @@ def test_a_step_that_was_renamed_and_has_its_name_back_has_its_rank_back(pool, s
         sabotage.crowded_entities_not_rebuilt,
         sabotage.only_first_links_shield,
         sabotage.links_not_followed_by_a_reparse,
+        sabotage.edits_not_noticed,
     ],
 )
 def test_a_mistake_in_the_engine_is_caught(pool, mistake):
     assert pool.submit(sabotage.is_caught, mistake, range(300)).result()
+
+
+def test_runs_that_skip_pages_end_with_the_entities_and_the_counts_of_the_site(pool):
+    """To see what a seed does: python -m tests.histories --web --replay SEED"""
+    results = dict(enumerate(pool.map(web.try_seed, range(100))))
+    assert {seed: broken for seed, (broken, _) in results.items() if broken} == {}
+    seen = sum((counts for _, counts in results.values()), Counter())
+    assert all(seen[kind] >= 30 for kind in ("relinked", "removed while skipping", "crash")), seen
+    assert seen["skipping"] > 800
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        sabotage.edits_not_noticed,
+        sabotage.lost_links_not_doubted,
+        sabotage.skipped_pages_not_asked_for_links,
+        sabotage.unstamped_links_forgotten,
+        sabotage.parents_believed,
+    ],
+)
+def test_a_mistake_in_skipping_is_caught(pool, mistake):
+    assert pool.submit(sabotage.is_caught, mistake, range(200), web.try_seed).result()

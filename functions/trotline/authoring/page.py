@@ -170,13 +170,18 @@ class Page(Element):
         self.status = status
         self.headers: dict[str, str] = Headers(headers or {})
         """The response's headers. Their names are listed in lower case, and found in any."""
-        self.fetched = fetched or datetime.now(UTC)
+        self._fetched = fetched or datetime.now(UTC)
         self.stamp = stamp
         """The stamp of the page's request, to hand on to a thread's later pages."""
         self.account = account
         """The user name that the spider had logged in with when it asked for the page."""
         self.oddities: list[str] = []
         """Notes on what could not be read, though the rest of the page could. `trotline errors` lists them."""
+
+    @cached_property
+    def fetched(self) -> datetime:
+        """When the site sent the page. A step that reads this runs again whenever the site sends the same page."""
+        return self._fetched
 
     @property
     def _page(self) -> "Page":  # type: ignore[override]

@@ -29,7 +29,7 @@ _SPAN = re.compile(r"(\d+(?:\.\d+)?|\.\d+) ?(ms|[smhdw]) ?")
 
 
 class MaxAge(NamedTuple):
-    """How long a page may be taken on trust, in seconds: `least` after it has changed, and `most` after a long quiet."""
+    """The seconds for which a page may be taken on trust: `least` after a change, and `most` after a long quiet."""
 
     least: float
     most: float

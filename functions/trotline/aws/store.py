@@ -122,7 +122,7 @@ class AwsStore:
 
     def get_blob(self, name: str, span: tuple[int, int] | None = None) -> bytes:
         """A recrawl reads pages in about the order that they were archived in, and S3 bills requests, not bytes."""
-        if span is None or span[1] > _BLOCK or not name.startswith("archive/"):
+        if span is None or span[1] > _BLOCK or not name.startswith(("archive/", "claims/")):
             return self._read(name, span)
         offset, length = span
         starts = range(offset - offset % _BLOCK, offset + length, _BLOCK)

@@ -101,7 +101,7 @@ def test_new_entities_are_not_read_first_and_a_few_old_ones_among_them_are_still
     assert (run.result.stats.entities["seen"].new, run.result.stats.entities["seen"].changed) == (98, 2)
 
 
-def test_a_type_is_counted_again_only_once_it_has_been_written(fleet, serve):
+def test_a_large_type_is_counted_from_the_entities_that_were_written(fleet, serve):
     site, found = serve(), []
     for count in (300, 300, 299, 301, 301):
         site.routes["/"] = "<p>ok</p>" + links(*map(str, range(count)))
@@ -117,4 +117,4 @@ def test_a_type_is_counted_again_only_once_it_has_been_written(fleet, serve):
             )
         )
     size = found[0][-1]
-    assert found == [(2, 300, 0, size), (0, 300, 0, size), (2, 299, 1, size), (2, 301, 0, size), (0, 301, 0, size)]
+    assert found == [(2, 300, 0, size), (0, 300, 0, size), (0, 299, 1, size), (0, 301, 0, size), (0, 301, 0, size)]

@@ -30,7 +30,7 @@ def stage(data: Data, run: Run, classes: Iterable[type[Entity]]) -> None:
     """Record the classes that a run's steps have yielded. Readers see those of a first run at once."""
 
     def staged(entity: type[Entity], row: StagedColumns | None) -> StagedColumns:
-        known = row.classes if row and row.traversal == run.traversal else {}
+        known = row.classes if row and _is_current(run, row) else {}
         classes = known | {entity.__qualname__: columns_of(entity)}
         if row:
             earlier = row.absent | {name: list(columns) for name, columns in row.classes.items()}
@@ -50,7 +50,7 @@ def staged_by(data: Data, run: Run) -> dict[str, dict[str, Column]]:
     return {
         kind: {name: column for _, columns in sorted(row.classes.items()) for name, column in columns.items()}
         for kind, row in data.staged_types(run.spider).items()
-        if row.traversal == run.traversal
+        if _is_current(run, row)
     }
 
 
@@ -115,6 +115,11 @@ def timelines(data: Data, spider: str, types: Mapping[str, Columns]) -> dict[str
         kind: Timeline(columns, [each for name, each in past if name.startswith(f"{kind}/")])
         for kind, columns in types.items()
     }
+
+
+def _is_current(run: Run, row: StagedColumns) -> bool:
+    """Whether today's code staged the columns. Pages that are not parsed again still have the classes that they had."""
+    return row.traversal >= (run.code.since if run.code.traversal == run.traversal else run.traversal)
 
 
 def _with_absent(names: Collection[str], row: StagedColumns | None) -> StagedColumns | None:

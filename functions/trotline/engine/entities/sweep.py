@@ -65,7 +65,7 @@ class Sweep:
             return None if new == row else history.spilled(data, spider, new)
 
         if keys := [key for key, row in rows.items() if settled(key, row)]:
-            data.uncount_and_get_entities(spider, kind).update_many(keys, settled)
+            data.note_and_get_entities(spider, kind, change.data_version, keys).update_many(keys, settled)
         return still_open
 
     @property
@@ -130,7 +130,7 @@ class Sweep:
         )
         for kind, by_key in claims.items():
             offered = partial(self._offered, by_key, self._change_of(kind))
-            data.uncount_and_get_entities(spider, kind).update_many(by_key, offered)
+            data.note_and_get_entities(spider, kind, self._change.data_version, by_key).update_many(by_key, offered)
 
     def _offered(
         self, claims: Mapping[str, list[Claim]], change: Change, key: str, row: EntityRow | None

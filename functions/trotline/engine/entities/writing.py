@@ -47,7 +47,7 @@ class Writer:
         for news, apply in ((self._news, self._merged), (self._of_gone, self._amended)):
             for kind, claims in news.items():
                 change = replace(self._change, volatile=volatile.get(kind, ()))
-                table = self._data.uncount_and_get_entities(self._spider, kind)
+                table = self._data.note_and_get_entities(self._spider, kind, change.data_version, claims)
                 written += len(table.update_many(claims, partial(apply, kind, change), maybe_new=True))
         add_candidates(self._data, self._spider, self._candidates, self._change.data_version)
         return {"merged": sum(map(len, self._news.values())), "written": written}

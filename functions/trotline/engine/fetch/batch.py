@@ -6,11 +6,13 @@ from trotline.authoring.entity import Entity
 from trotline.authoring.page import Page
 from trotline.engine.core.budget import MemoryBudget
 from trotline.engine.core.context import RunContext
+from trotline.engine.http.jobs import Known
 from trotline.engine.model.entities import Claim
 from trotline.engine.model.hosts import Login
 from trotline.engine.model.jobs import Failure, Fetched, HostQueue, How, Job, Outcome, PageRow, QueuedJob, StoredFile
 from trotline.engine.model.response import Response
 from trotline.engine.storage.api_keys import ApiKey
+from trotline.engine.storage.outputs import Links
 
 
 @dataclass
@@ -25,8 +27,8 @@ class Done:
     all_classes: set[type[Entity]] = field(default_factory=set)
     """Every entity class that the step yielded. Several may share a type."""
     jobs: list[Job] = field(default_factory=list)
-    queued: list[str] = field(default_factory=list)
-    """The ids of the other jobs that the page leads to, which the run has queued already."""
+    queued: list[Known] = field(default_factory=list)
+    """The other jobs that the page leads to, which the run has queued already."""
     file: StoredFile | None = None
     jobs_before: dict[tuple[str, str], int] = field(default_factory=dict)
     """How many jobs the step had yielded before each entity, by (type, key) and in the order of yielding."""
@@ -34,7 +36,6 @@ class Done:
     """Whether `max_items` was reached on this page."""
     left_out: list[tuple[str, Claim]] = field(default_factory=list)
     """The entities that the step yielded as `LeftOut`, as (type, claim)."""
-    roll: list[str] = field(default_factory=list)
     total: int = 0
     listings: dict[str, tuple[int, str]] = field(default_factory=dict)
     """The listings that the page shows, in the form of `Listed.rolls`."""
@@ -42,6 +43,12 @@ class Done:
     dead_at: float | None = None
     api_keys: set[ApiKey] = field(default_factory=set)
     """The API keys that the step put into its requests."""
+    read_the_time: bool = False
+    """Whether the step asked when the page was fetched."""
+    is_reused: bool = False
+    """Whether the page was not parsed, because its published output still holds. `claims` is then empty."""
+    links: Links = field(default_factory=Links)
+    """All that the page leads to, files too. For a page that was parsed, the commit works it out."""
 
     @property
     def is_good(self) -> bool:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from trotline.authoring.urls import canonical_url
 from trotline.engine.core.context import RunContext
+from trotline.engine.fetch import reuse, trust
 from trotline.engine.fetch.batch import Batch, Deferred, Disposition, Done, Redirect, Refetch, Task
 from trotline.engine.frontier.skew import is_ahead
 from trotline.engine.http.status import http_time
@@ -38,34 +39,30 @@ def validators(response: Response) -> tuple[str | None, str | None]:
     return response.headers.get("etag"), modified
 
 
-def version_of(context: RunContext, task: Task) -> int:
-    """Return the run that a task's page is from: this one, or the earlier one that first archived the same page."""
-    known = task.known
+def is_same_page(task: Task) -> bool:
+    """Whether a task's response is the page that the archive has for it."""
     assert task.response is not None
-    if known and (task.how != "fetched" or known.digest == content_digest(task.response)):
-        return known.run
-    return context.run.number
+    return task.known is not None and (task.how != "fetched" or task.known.digest == content_digest(task.response))
 
 
 def fresh(batch: Batch, task: Task) -> Response | Done | None:
-    """Answer a task without a request, if it is a file or its stamp is unchanged, and the last answer is recent."""
+    """Answer a task without a request, if the trust in its last answer has not run out."""
     job, known, before = task.entry.job, task.known, task.before.get(task.page_id)
-    if before is None or before.retired or not _may_recall(batch, task):
+    if before is None or before.retired or task.entry.distrusted or not _may_recall(batch, task):
         return None
-    # Between half of max_age and all of it, by job, so that what one run fetched does not all expire together.
-    age = batch.context.settings.max_age.most * (1 - int(task.page_id[:2], 16) / 512)
-    oldest = max(batch.context.now() - age, batch.login.since)
-    if is_ahead(before.dead_at or (known.checked if known else None), batch.context.now()):
-        return None  # by a clock that was ahead, so it would stay fresh for too long
-    if before.dead_at and before.dead_at > oldest and (job.is_file or (job.optional and job.stamp)):
-        return Done(before.outcome, before.cause, dead_at=before.dead_at)
-    if known is None or known.checked <= oldest or before.outcome not in ("parsed", "stored"):
+    max_age, now = batch.context.settings.max_age, batch.context.now()
+    checked = before.dead_at or (known.checked if known else 0)
+    if checked <= batch.login.since or is_ahead(checked, now):  # a clock that was ahead would make trust too long
+        return None
+    if before.dead_at and (job.is_file or (job.optional and job.stamp)):
+        is_recent = now < before.dead_at + trust.span(max_age, task.page_id)
+        return Done(before.outcome, before.cause, dead_at=before.dead_at) if is_recent else None
+    # A page that has become a start page is asked for.
+    if known is None or now >= trust.until(max_age, task.page_id, replace(before, depth=task.entry.depth), task.stamp):
         return None
     actions = batch.context.loaded.actions_for(job)
-    if known.rendered != (None if actions is None else digest(actions)):
-        return None
-    is_fresh = job.is_file or (task.stamp is not None and task.stamp == known.stamp)
-    return _from_archive(batch.context, task, "trusted") if is_fresh else None
+    is_same_view = known.rendered == (None if actions is None else digest(actions))
+    return _from_archive(batch.context, task, "trusted") if is_same_view else None
 
 
 def conditional(batch: Batch, task: Task) -> Job:
@@ -163,15 +160,17 @@ def _may_recall(batch: Batch, task: Task) -> bool:
 
 
 def _from_archive(context: RunContext, task: Task, how: How) -> Response | Done | None:
-    """Return a page's archived response or a file's last outcome, or None if the archive has lost the response."""
+    """Return a page's last outcome if that still holds, or else its archived response, or None if that is lost."""
     known, before = task.known, task.before[task.page_id]
     assert known is not None
-    answer: Response | Done = Done("stored", file=before.file)
+    task.secrets = known.secrets
+    answer: Response | Done | None = Done("stored", file=before.file)
     if not task.entry.job.is_file:
-        try:
-            answer = replace(archive.read(context.data, known.place), url=known.url, at=known.at)
-        except StoreError:
-            before.fetched = None  # so that the page is fetched and archived anew
-            return None
-    task.how, task.fetched, task.secrets, task.stamp = how, known, known.secrets, task.stamp or known.stamp
+        answer = reuse.reused(context, task, known.url, known.digest)
+    try:
+        answer = answer or replace(archive.read(context.data, known.place), url=known.url, at=known.at)
+    except StoreError:
+        before.fetched = None  # so that the page is fetched and archived anew
+        return None
+    task.how, task.fetched = how, known
     return answer

@@ -1,6 +1,6 @@
 """Queueing the jobs that a run has not queued before."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from trotline.engine.core.context import RunContext
@@ -18,6 +18,8 @@ class Found(NamedTuple):
     referrer: str | None = None
     parent: str | None = None
     exempt_from_limits: bool = False
+    id: str | None = None
+    """The job's identity, if it is at hand."""
 
 
 class Enqueuer:
@@ -35,8 +37,8 @@ class Enqueuer:
         may_go_first = not (settings.max_pages or settings.max_items or settings.max_time or replays)
         # One part of a site usually links to the whole.
         barred = {job.identity() for job in context.loaded.starts} if run.spec.only else ()
-        for job, depth, referrer, parent, exempt_from_limits in found:
-            id = job.identity()
+        for job, depth, referrer, parent, exempt_from_limits, known_id in found:
+            id = known_id or job.identity()
             seen = self._seen(fresh[id]) if id in fresh else cache.get(id)
             if (self._is_new(job, depth, seen) or _adds_stamp(job, seen)) and not (depth and id in barred):
                 due = len(fresh) + (depth * 10**6 if job.first and may_go_first else start)
@@ -46,20 +48,21 @@ class Enqueuer:
         for chunk in chunks_of(fresh.values(), _CHUNK):
             self._queue(chunk)
 
-    def remember(self) -> None:
-        """Add the jobs that are now known to be queued to the cache of seen jobs.
+    def remember(self, skipped: Mapping[str, Seen]) -> None:
+        """Add the jobs that are now known to be queued, or `skipped`, to the cache of seen jobs.
 
         Call this only once the writes are committed, or the cache could hide a job that was never queued.
         """
         cache = self._context.loaded.queued
         if len(cache) > _MOST_CACHED:
             cache.clear()
-        cache.update(self._written)
+        cache |= skipped
+        cache |= self._written
 
     def _queue(self, entries: Sequence[QueuedJob]) -> None:
         context, table = self._context, self._context.data.seen(self._context.name)
-        stored = table.get_many([entry.id for entry in entries])
-        all_seen = {id: seen for id, seen in stored.items() if seen.traversal == context.run.traversal}
+        recorded = {entry.id for entry in entries if self._is_recorded(entry)}
+        all_seen = {id: it for id, it in table.get_many(recorded).items() if it.traversal == context.run.traversal}
         new, written = [], {}
         for entry in entries:
             seen = all_seen.get(entry.id)
@@ -70,9 +73,20 @@ class Enqueuer:
             elif seen and _adds_stamp(entry.job, seen):
                 written[entry.id] = Seen(seen.traversal, seen.depth, entry.job.stamp)
         self.host_queues |= open_jobs.put(context, new)
-        table.put(written)
+        table.put({id: seen for id, seen in written.items() if id in recorded})
         self._written |= all_seen | written
         self.queued += len(new)
+
+    def _is_recorded(self, entry: QueuedJob) -> bool:
+        """Whether the store keeps a record that a job is queued, beside this worker's cache.
+
+        Few pages lead to a stamped job or a file, and a job's second row is dropped for less than a record costs.
+        """
+        context = self._context
+        if entry.job.is_file:
+            return False
+        is_plain = entry.job.stamp is None or entry.id in context.loaded.queued
+        return is_plain or not entry.depth or context.settings.max_depth is not None
 
     def _seen(self, entry: QueuedJob) -> Seen:
         return Seen(self._context.run.traversal, entry.depth, entry.job.stamp)

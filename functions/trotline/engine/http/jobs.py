@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import quote
 
 import msgspec
@@ -15,6 +16,14 @@ from trotline.engine.model.jobs import Job
 from trotline.engine.privacy.session_ids import after_redirect
 
 MOST_REDIRECTS = 20
+
+
+class Known(NamedTuple):
+    """Jobs that are queued already, and differ only by their URLs."""
+
+    example: Job
+    urls: dict[str, str]
+    """Each job's URL, by its id."""
 
 
 def jobs_of(follow: Follow, base: str, *, renders: bool = False) -> Iterator[Job]:
@@ -50,25 +59,29 @@ def jobs_of(follow: Follow, base: str, *, renders: bool = False) -> Iterator[Job
         yield _for_browser(job, request) if renders or request.render is not None else job
 
 
-def without_queued(follow: Follow, queued: Container[str]) -> tuple[Follow, list[str]]:
-    """Split a `follow` into the requests that may be new, and the ids of the jobs that are queued already.
+def without_queued(follow: Follow, queued: Container[str], *, renders: bool) -> tuple[Follow, list[Known]]:
+    """Split a `follow` into the requests that may be new, and those whose jobs are queued already.
 
     Most links are on many pages, and this takes a tenth of the time of making a job of each to find that out.
     """
     step, args = follow.step, msgspec.json.encode(follow.args)
-    left, known = [], []
+    left, known = [], dict[tuple[bool, ...], Known]()
     for request in follow.to:
         if _is_bare(request) and (id := _identity(request.url, step, args)) in queued:
-            known.append(id)
+            kind = request.html_only, request.optional, request.first, request.refusals, request.vital
+            if kind not in known:
+                (job,) = jobs_of(Follow([request], step, follow.args), request.url, renders=renders)
+                known[kind] = Known(job, {})
+            known[kind].urls[id] = request.url
         else:
             left.append(request)
-    return Follow(left, step, follow.args), known
+    return Follow(left, step, follow.args), list(known.values())
 
 
 def _is_bare(request: Request) -> bool:
-    """Whether a request adds only its URL to a job's identity, and has no stamp to add to a queued job."""
-    more = request.method, request.same_as, request.json, request.form, request.stamp, request.render
-    return more == (None,) * 6 and not request.guest and request.url.isascii()
+    """Whether a request adds only its URL to a job's identity, and has no stamp or header of its own."""
+    more = request.method, request.same_as, request.json, request.form, request.stamp, request.render, request.headers
+    return more == (None,) * 7 and not request.guest and request.url.isascii()
 
 
 @lru_cache(maxsize=8192)

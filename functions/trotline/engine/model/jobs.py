@@ -112,6 +112,8 @@ class QueuedJob(Row):
     """How the archive answers the job, if it does: as a page of this run, or as one that this run did not get."""
     among_starts: bool = False
     """Whether the job is one of several start URLs, so that the run can do without it if it is dead."""
+    distrusted: bool = False
+    """Whether the site is asked for the page though it could be taken on trust."""
 
     @property
     def key(self) -> str:
@@ -193,7 +195,7 @@ class Output(Row):
     digest: str
     """A digest of all that the output holds, or empty if that is not known."""
     place: ArchiveRef | None = None
-    """Where the output's claims and links are stored."""
+    """Where the output's claims, and the ids of its links, are stored."""
     filled: dict[str, dict[str, int]] = {}
     """How many entities the page gave a good value, by type and field.
 
@@ -204,6 +206,38 @@ class Output(Row):
     file: StoredFile | None = None
     missing: str | None = None
     """Why the file could not be had. `file` is then the last good one, or else what came in its place."""
+    links: ArchiveRef | None = None
+    """Where the page's `Links` are stored, if it has any."""
+    links_digest: str = field(default="", name="ld")
+    inputs: str = field(default="", name="in")
+    """A digest of the page, the job and the spider's code. While it stays the same, the step need not run again."""
+    headers: str = field(default="", name="hd")
+    """A digest of what else the step was shown, which a new response may change. Empty if that includes the time."""
+
+
+class Trust(Row, array_like=True):
+    """The record that a run need not visit a page, as long as the link to it keeps its stamp."""
+
+    until: int
+    links: str = ""
+    """The `short_id` of each job that the page leads to, with spaces between them."""
+
+
+def short_id(id: str) -> str:
+    """Return enough of a job's id to rule out almost any other."""
+    return id[:8]
+
+
+class Quiet(Row, array_like=True):
+    """How long a page has stayed as it is. It is kept only if `max_age` is a range."""
+
+    values: str
+    """A digest of the page's values that are not volatile."""
+    links: str
+    since: int
+    links_changed: int = 0
+    finds_pages: bool = False
+    """Whether the page has ever been the first of a run to lead to another, as a listing is."""
 
 
 class PageRow(Row):
@@ -239,6 +273,8 @@ class PageRow(Row):
     """
     retired: int = 0
     """The data version in which a run of the whole site found that the page no longer exists."""
+    trust: Trust | None = None
+    quiet: Quiet | None = None
 
     @property
     def output(self) -> Output | None:
@@ -255,8 +291,25 @@ class PageRow(Row):
         return self.unverified or self.outcome in (*FAULTS, "unfetched")
 
     @property
+    def is_unparsed(self) -> bool:
+        """Whether the page waits for a mended spider."""
+        return self.outcome == "unparsed" and not self.retired and bool(self.run)
+
+    @property
     def has_unknown_claims(self) -> bool:
         return self.published is not None and not self.published.digest
+
+
+class Stamped(Row):
+    checked: float
+    stamp: str | None = None
+
+
+class Standing(Row):
+    """The part of a `PageRow` that says whether the page is trusted, which is much quicker to decode."""
+
+    trust: Trust | None = None
+    fetched: Stamped | None = None
 
 
 class Listed(Row, array_like=True):

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import field
 
 from trotline.authoring.errors import TrotlineError
-from trotline.engine.model.jobs import HostQueue, Job, PageRow, Row
+from trotline.engine.model.jobs import HostQueue, Job, PageRow, Row, Standing
 from trotline.engine.model.stats import Finding, RunStats
 
 CANCELLED = "it was cancelled"
@@ -70,7 +70,10 @@ class Video(Row):
 
 State = Literal["seeding", "requeueing", "running", "closing", "done"]
 Phase = Literal[
+    "trace",
+    "relink",
     "count",
+    "skipped",
     "shield",
     "behind",
     "roll",
@@ -105,15 +108,63 @@ class RunSpec(Row):
     """The job that a crawl of one part of the site starts from."""
 
 
+class Code(Row):
+    """Which code of the spider a run's pages are parsed with."""
+
+    version: str = ""
+    """Empty if the code has changed within the traversal."""
+    since: int = 0
+    """The first of the traversals in a row that had this version."""
+    traversal: int = 0
+    """The latest traversal to have compared its code with this."""
+
+
+class IndexState(Row):
+    """What is known about a spider's page index as a whole."""
+
+    shards: int = 0
+    """The number of its rows, or 0 if there is no index yet."""
+    pages: int = 0
+    """About how many page rows there are."""
+    until: int = 0
+    """A time by which the trust of all its pages has run out."""
+    settled: float = 0
+    """The start of the latest run, if that has left only pages that links lead to. The next can then skip pages."""
+
+
+class Plan(Row):
+    """Which pages a run can leave alone."""
+
+    cursor: str | None = None
+    """The last shard of the page index that has been looked at, or None once the plan is made."""
+    trusted_at: float = 0
+    """The time that a page's trust must outlast for the page to be skipped, or 0 if none is."""
+    traversal: int = 0
+    """The traversal that skips pages."""
+    has_journal: bool = False
+    """Whether the run notes the pages that it touches."""
+    scans: bool = True
+    """Whether closing reads every page row, because the journal does not name all that matter."""
+    rounds: int = 0
+    """How often closing has traced the links."""
+
+    def trusts(self, page: PageRow | Standing) -> bool:
+        return page.trust is not None and 0 < self.trusted_at < page.trust.until
+
+
 class ClosingState(Row):
     """How far the closing of a run has come."""
 
-    phase: Phase = "count"
+    phase: Phase = "trace"
     type: str = ""
     """The type of entity, in the phases that go through entities."""
     cursor: str = ""
     """The last key that has been dealt with."""
     bytes_before_type: int = 0
+    counted: int = 0
+    """The data version whose saved counts the type's count goes on from, or 0 if all of its entities are read."""
+    found_more: bool = False
+    """Whether tracing has queued jobs, so that the run goes on."""
     film_tries: int = 0
 
 
@@ -158,6 +209,9 @@ class Run(Row):
     """The spider's steps, lowest rank first, as of the last judging."""
     needs_audit: bool = False
     """Whether the next run of the whole site is to check every entity against its pages."""
+    code: Code = field(default_factory=Code)
+    index: IndexState = field(default_factory=IndexState)
+    plan: Plan = field(default_factory=Plan)
     spec: RunSpec = field(default_factory=RunSpec)
     offline: bool = False
     """Whether the run had ended and is open for a reparse, so that links lead into the archive."""
@@ -211,8 +265,18 @@ class Run(Row):
         """Whether some entities may show the run's changes, and others not yet."""
         return self.state == "closing" and not self.shows_as_it_goes and self.closing.phase in _PUBLISHING
 
-    def reached(self, page: PageRow) -> bool:
+    @property
+    def skips(self) -> bool:
+        """Whether the run leaves trusted pages alone, with all that lies behind them."""
+        return bool(self.plan.trusted_at) and self.plan.traversal == self.traversal
+
+    def visited(self, page: PageRow) -> bool:
+        """Whether the run has done the page's job, and written its row."""
         return page.run == self.number and page.revision >= self.traversal
+
+    def reached(self, page: PageRow) -> bool:
+        """Whether the run has visited the page or skips it. Tracing takes the trust of a page that nothing leads to."""
+        return self.visited(page) or (self.skips and self.plan.trusts(page))
 
     def has_staged(self, page: PageRow) -> bool:
         return page.staged is not None and page.staged.run == self.number
@@ -222,6 +286,10 @@ class Run(Row):
         if page.published is None or page.job.is_file:
             return False
         return not self.reached(page) or (page.outcome in ("dead", "redirect", "skipped") and not page.unverified)
+
+    def is_stray(self, page: PageRow) -> bool:
+        """Whether a page or file is trusted, though the run did not reach it."""
+        return page.trust is not None and not self.reached(page)
 
     def with_data_version(self, data_version: int, at: float) -> list[tuple[int, float]]:
         return [*self.extra_versions[-19:], (data_version, at)]

@@ -46,7 +46,7 @@ class EntityCounts(Row):
 
 
 class SavedCounts(Row):
-    """The entity counts of a large type with no flags. They stand until one of those entities is written."""
+    """The entity counts of a large type. The next count reads only the entities that were written since."""
 
     data_version: int = field(name="edition")
     stored: int
@@ -134,6 +134,8 @@ class RunStats(Row):
     """The number of pages and files whose output differs from the published one."""
     absent: int = 0
     """The number of pages that the run did not reach, or found to no longer exist, and that are not retired yet."""
+    strays: int = 0
+    """The number of pages and files that are trusted, though the run did not reach them."""
     missed_sitemaps: int = 0
     """How many `absent` pages a spider asks for in case they list its pages, as `Website` asks for sitemaps."""
     unseen: int = 0

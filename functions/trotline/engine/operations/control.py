@@ -217,6 +217,8 @@ def _requeued(engine: Engine, run: Run, requeue: Requeue) -> Run:
         raise TrotlineError(f"run {run.number} of {run.spider} {_CLOSING}")
     engine.context(run)  # a broken spider is refused before anything is written
     run = replace(_reopened(run), state="requeueing", requeue=requeue, revision=run.revision + 1, deadline=None)
+    if requeue.replay or requeue.retrace:
+        run = replace(run, plan=replace(run.plan, scans=True))
     if run.resumable and (requeue.retrace or not _can_retrace(run)):
         run = replace(run, fault=None, resumable=False, halted=False)
     return replace(run, traversal=run.revision) if requeue.retrace else run

@@ -9,17 +9,18 @@ from trotline.authoring.entity import Entity
 from trotline.engine.core.context import RunContext
 from trotline.engine.entities import columns, writing
 from trotline.engine.entities.merge import Change
-from trotline.engine.fetch.batch import Batch, Deferred, Done, Redirect, Refetch, Task
+from trotline.engine.fetch.batch import Batch, Deferred, Done, Dropped, Redirect, Refetch, Task
 from trotline.engine.frontier import open_jobs, run_limits
-from trotline.engine.frontier.enqueue import Enqueuer, Found
+from trotline.engine.frontier.enqueue import Enqueuer
 from trotline.engine.model.jobs import FAULTS, DeadLetter, Failure, HostQueue, Listed, PageRow, QueuedJob
-from trotline.engine.pipeline import archiving, files, page_rows
+from trotline.engine.pipeline import archiving, links, page_rows, skipping, trusting
 from trotline.engine.pipeline.quotas import enforce_max_items
 from trotline.engine.storage import api_keys, outputs
 from trotline.engine.storage.data import counters
 
 _PARKED_FOR = 15 * 60  # a failed job comes up again by itself if its dead letter is lost
 _MOST_THROTTLED = 12
+_ID = 16  # characters, in a listing
 
 Finished = list[tuple[Task, Done]]
 
@@ -34,14 +35,19 @@ def commit(batch: Batch, *, after_crash: bool = False) -> set[HostQueue]:
     archiving.archive_responses(batch)
     if not (batch.host_queue.is_archive and "max_items" in context.run.spec.options):  # that was for one crawl only
         enforce_max_items(context, [result for _, result in current])
+    for _, result in finished:
+        result.links = result.links if result.is_reused else links.links_of(result)
     pack = outputs.Pack(data, context.name, context.run.number, context.now())
     rows = [dict(page_rows.rows_for(context, task, result, pack)) for task, result in finished]
     pack.write()
-    enqueuer, classes = Enqueuer(context), {each for _, result in finished for each in result.all_classes}
+    enqueuer, classes = (
+        Enqueuer(context),
+        {each for _, result in finished for each in result.all_classes},
+    )
     with data.store.atomic():
         columns.stage(data, context.run, sorted(classes - context.loaded.described, key=lambda each: each.__qualname__))
         effort = _show(context, finished, rows, after_crash) if context.run.shows_as_it_goes else {}
-        data.roll(context.name).put({id: context.run.traversal for _, result in current for id in result.roll})
+        data.roll(context.name).put({id: context.run.traversal for _, result in current for id in _roll(result)})
         data.listings(context.name).put(
             {
                 task.page_id: Listed(context.run.traversal, result.listings)
@@ -49,19 +55,26 @@ def commit(batch: Batch, *, after_crash: bool = False) -> set[HostQueue]:
                 if result.listings
             }
         )
-        enqueuer.take(_found(current))
+        skipped = skipping.skip(batch, current)
+        enqueuer.take(each for task, result in current for each in links.found(context, task, result, skipped))
+        ended = [(task, result, own) for (task, result), own in zip(finished, rows, strict=True)]
+        for each in ended:
+            trusting.grant_trust(context, each)
+        distrusted = trusting.note(context, ended)
         if any(result.cut for _, result in finished):
             run_limits.record_limit(context, "max_items")
         moves, letters = _moves(batch)
-        host_queues = open_jobs.put(context, moves, batch.host_queue)
+        host_queues = open_jobs.put(context, moves + distrusted, batch.host_queue)
         _write_pages(context, finished, rows)
-        counts = _counts(batch, finished, queued=enqueuer.queued, after_crash=int(after_crash), **effort)
+        counts = _counts(
+            batch, finished, queued=enqueuer.queued + len(distrusted), after_crash=int(after_crash), **effort
+        )
         totals = data.store.add(counters(context.run), counts)
         data.frontier(batch.host_queue).delete({task.entry.key for task in batch.tasks} - _kept_keys(batch, moves))
         run_limits.check_runaway(context, totals.get("pages", 0))
         if letters:
             context.engine.queue.dead_letters(context, letters)
-    enqueuer.remember()
+    enqueuer.remember(skipped)
     context.loaded.described.update(classes)
     return host_queues | enqueuer.host_queues
 
@@ -110,11 +123,8 @@ def _write_pages(context: RunContext, finished: Finished, rows: list[dict[str, P
     table.update_many(old, lambda id, stored: old[id][1] if stored == old[id][0] else None)
 
 
-def _found(finished: Finished) -> Iterator[Found]:
-    for task, result in finished:
-        entry, referrer = task.entry, task.without_secrets(task.entry.request.label)
-        for job in (*result.jobs, *files.jobs_for(result)):
-            yield Found(job, entry.depth + 1, referrer, task.page_id, result.cut and not entry.exempt_from_limits)
+def _roll(result: Done) -> Iterator[str]:
+    return (ids[at : at + _ID] for _, ids in result.listings.values() for at in range(0, len(ids), _ID))
 
 
 def _moves(batch: Batch) -> tuple[list[QueuedJob], list[DeadLetter]]:
@@ -168,6 +178,7 @@ def _kept_keys(batch: Batch, moves: list[QueuedJob]) -> set[str]:
 def _counts(batch: Batch, finished: Finished, **more: int) -> dict[str, int]:
     counts = Counter(commits=1, done=len(finished), **more)
     counts["bytes"] = sum(len(task.response.body) for task in batch.tasks if task.response and task.how == "fetched")
+    counts["queued"] -= sum(isinstance(task.disposition, Dropped) for task in batch.tasks)  # such as a job's second row
     for task, result in finished:
         counts["pages"] += run_limits.counts_as_page(task.entry.job) and not task.entry.replay
         counts["failed"] += result.outcome in FAULTS

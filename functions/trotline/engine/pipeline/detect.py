@@ -4,9 +4,11 @@ from msgspec.structs import replace
 
 from trotline.authoring.urls import absolute
 from trotline.engine.core.ports import Kinds
+from trotline.engine.fetch import reuse
 from trotline.engine.fetch.batch import Batch, Deferred, Task
 from trotline.engine.http.status import REDIRECTS
 from trotline.engine.model.response import Response, page_of
+from trotline.engine.model.runs import Run
 
 
 def detect(batch: Batch, task: Task) -> Deferred | None:
@@ -20,8 +22,15 @@ def detect(batch: Batch, task: Task) -> Deferred | None:
     kind = _kind_shown(context.engine.kinds, response)
     if kind is None:
         return None
-    context.amend(lambda run: setattr(run.spec, "kind", kind))
+
+    def choose(run: Run) -> None:
+        run.spec.kind = kind
+        if not run.skips:
+            run.code.traversal = 0  # nothing has been parsed with the code that was noted
+
+    context.amend(choose)
     batch.context = context = context.engine.context(context.run)
+    reuse.note_code(context)
     task.entry = replace(task.entry, job=replace(task.entry.job, refusals=context.loaded.starts[0].refusals))
     # This was a guest's view.
     return Deferred() if context.loaded.logs_in and context.engine.credentials(context.name) else None

@@ -66,7 +66,7 @@ class Downloader:
         fetcher, budget = self._fetcher, self._batch.budget
         if isinstance(task.disposition, Done):
             budget.entities += len(task.disposition.jobs_before)
-            budget.jobs += len(task.disposition.jobs)
+            budget.jobs += len(task.disposition.jobs) + len(task.disposition.links.to)
             if budget.is_full:
                 fetcher.stop()  # for the requests that are waiting out the delay
         if isinstance(task.disposition, Deferred) and task.disposition.blocked is not None:

@@ -73,6 +73,7 @@ def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Colle
                 found.blanked = shown
     if result.cause is None and page.oddities:
         result.cause = page.oddities[0]
+    result.read_the_time = "fetched" in vars(page)
     return result
 
 
@@ -85,7 +86,6 @@ def _add_roll(result: Done, roll: Roll) -> None:
     name, ids = "" if roll.listing is None else str(roll.listing)[:500], [digest(str(id)) for id in roll.ids]
     total, earlier = result.listings.get(name, (0, ""))
     result.listings[name] = max(total, int(roll.total or 0)), earlier + "".join(ids)
-    result.roll += ids
     result.total = max(result.total, int(roll.total or 0))
 
 
@@ -159,7 +159,7 @@ def _add_jobs(result: Done, loaded: LoadedSpider, follow: Follow, page: Page) ->
         raise SpiderError(f"follow() was given {follow.step}, which is not a method of this spider")
     limits.check_links(len(result.jobs) + len(follow.to))
     if loaded.settings.max_depth is None:  # or a shorter way to a page would count
-        follow, known = without_queued(follow, loaded.queued)
+        follow, known = without_queued(follow, loaded.queued, renders=loaded.renders)
         result.queued += known
     for job in jobs_of(follow, page.base, renders=loaded.renders):
         if not loaded.scope.allows_link(job.url, page.url):

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from trotline.engine.core.context import RunContext
+from trotline.engine.fetch import reuse
 from trotline.engine.fetch.batch import Done, Task
 from trotline.engine.model.jobs import Job, Output, PageRow, QueuedJob
+from trotline.engine.pipeline import links
 from trotline.engine.storage import outputs
 from trotline.engine.util.digest import digest
 
@@ -21,6 +23,7 @@ def ended(context: RunContext, entry: QueuedJob, job: Job, result: Done, before:
     if before:
         row.fetched, row.outdated = before.fetched, before.fetched is not None
         row.published, row.entities, row.retired = before.published, before.entities, before.retired
+        row.quiet = before.quiet
         row.staged = before.staged and replace(before.staged, run=0)  # it must not be published, nor trusted
     if row.is_unseen:  # so that it shields the page behind its redirect
         row.leads_to = (before and before.leads_to) or entry.redirect
@@ -41,7 +44,7 @@ def rows_for(context: RunContext, task: Task, result: Done, pack: outputs.Pack) 
         row = replace(before, revision=context.run.revision)
         if before.outcome in ("parsed", "unparsed") and result.outcome in ("parsed", "unparsed"):
             row.outcome, row.cause = result.outcome, result.cause
-        row.staged = None
+        row.staged = row.trust = None
     else:
         row = ended(context, entry, entry.job if task.page_id == entry.id else entry.request, result, before)
         row.fetched, row.outdated, row.how, row.leads_to = task.fetched, False, task.how, None
@@ -54,17 +57,17 @@ def rows_for(context: RunContext, task: Task, result: Done, pack: outputs.Pack) 
             and (before.run == context.run.number or task.fetched.checked >= context.run.started)
         ):
             row.how = before.how  # a reparse learns nothing about the site
-    if result.claims is not None:
-        _stage_claims(context, row, result, pack)
+    if result.claims is not None and not result.is_reused:
+        _stage_claims(context, task, row, result, pack)
     yield task.page_id, row
     if task.page_id != entry.id:
         redirect = ended(context, entry, entry.job, Done("redirect"), task.before.get(entry.id))
         yield entry.id, replace(redirect, leads_to=entry.redirect)
 
 
-def _stage_claims(context: RunContext, row: PageRow, result: Done, pack: outputs.Pack) -> None:
+def _stage_claims(context: RunContext, task: Task, row: PageRow, result: Done, pack: outputs.Pack) -> None:
     claims = {kind: by_key for kind, by_key in (result.claims or {}).items() if by_key}
-    links = sorted({*result.queued, *(job.identity() for job in result.jobs)})
+    ids, earlier = links.page_ids(result.links), row.published
     filled: dict[str, dict[str, int]] = {}
     kept = [(kind, claim) for kind, by_key in claims.items() for claim in by_key.values()]
     for kind, claim in kept + result.left_out:
@@ -72,11 +75,21 @@ def _stage_claims(context: RunContext, row: PageRow, result: Done, pack: outputs
         for name in claim.values | claim.flags:
             counts[name] = counts.get(name, 0) + (name in claim.values)
     listed = outputs.digests_of(claims)
-    output = Output(context.run.number, digest((listed, links, filled, result.total)), None, filled, result.total)
+    output = Output(context.run.number, digest((listed, ids, filled, result.total)), None, filled, result.total)
     if _stage(context, row, output):
-        output.place = pack.add(outputs.Contents(claims, links))
+        output.place = pack.add(outputs.Contents(claims, ids))
         if row.published is output:
             row.entities = listed
+    elif earlier:
+        row.published = output = replace(earlier)
+    output.links_digest = links.digest_of(result.links)
+    if earlier and earlier.links_digest == output.links_digest:
+        output.links = earlier.links
+    else:
+        output.links = pack.add(result.links) if output.links_digest else None
+    known = None if result.cut else task.fetched
+    output.inputs = reuse.inputs(context, task, known.url, known.digest) if known else ""
+    output.headers = reuse.headers(task.response) if task.response and not result.read_the_time else ""
 
 
 def _stage(context: RunContext, row: PageRow, output: Output) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from trotline.engine.core.budget import MemoryBudget
 from trotline.engine.core.context import RunContext
+from trotline.engine.fetch import reuse
 from trotline.engine.fetch.batch import Batch, Deferred, Done, Dropped, Shard, Task
 from trotline.engine.frontier import run_limits
 from trotline.engine.model.hosts import Login
@@ -17,6 +18,7 @@ def prepare(
 
     A message whose row is gone has been dealt with, and makes no task.
     """
+    reuse.note_code(context)
     rows = {**more, **context.data.frontier(host_queue).get_many([key for key in keys if key not in more])}
     entries = [rows[key] for key in sorted(rows)]
     page_ids = [
@@ -25,14 +27,16 @@ def prepare(
     pages = context.data.pages(context.name).get_many({*page_ids, *(entry.id for entry in entries)})
     wanted = run_limits.still_wanted(context, entries)
     # A sitemap may have come up with a stamp for a job that a plain link had queued already.
-    all_seen = context.data.seen(context.name).get_many({entry.id for entry in entries if entry.job.stamp is None})
+    all_seen = context.data.seen(context.name).get_many(
+        {entry.id for entry in entries if entry.job.stamp is None and not entry.job.is_file}
+    )
     stamps = {id: seen.stamp for id, seen in all_seen.items() if seen.traversal == context.run.traversal}
     tasks, taken = [], set()
     for entry, page_id in zip(entries, page_ids, strict=True):
         entry.among_starts = not entry.depth and len(context.loaded.starts) > 1 and not context.run.spec.only
         task = Task(entry, page_id, {id: pages[id] for id in (entry.id, page_id) if id in pages}, entry.key in keys)
         task.stamp = stamps.get(entry.id, entry.job.stamp)
-        landing, twin = pages.get(page_id), (entry.id, entry.redirects, entry.depth, entry.replay)
+        landing, twin = pages.get(page_id), (entry.id, entry.redirects, entry.depth, entry.replay, entry.distrusted)
         if entry.key not in wanted or twin in taken or is_done(context, entry, pages.get(entry.id)):
             task.disposition = Dropped()
         elif landing and landing.outcome in ("parsed", "unparsed") and is_done(context, entry, landing):
@@ -53,7 +57,9 @@ def prepare(
 def is_done(context: RunContext, entry: QueuedJob, page: PageRow | None) -> bool:
     if entry.replay == "old":
         return page is None or page.revision >= entry.revision
-    if page is None or not context.run.reached(page) or page.revision < entry.revision:
+    if page is None or not context.run.visited(page) or page.revision < entry.revision:
+        return False
+    if entry.distrusted and page.how == "trusted":
         return False
     # A page first reached by a detour is done again, since its links may now be within `max_depth`.
     return context.settings.max_depth is None or page.depth <= entry.depth

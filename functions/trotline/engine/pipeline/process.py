@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from trotline.authoring.errors import TooLarge
 from trotline.engine.core.context import RunContext
-from trotline.engine.fetch import cache
+from trotline.engine.fetch import cache, reuse
 from trotline.engine.fetch.batch import Batch, Disposition, Task
 from trotline.engine.model.response import Response
 from trotline.engine.pipeline import files
@@ -19,23 +19,31 @@ def process(batch: Batch, task: Task, fetch: Callable[[Task], Response | Disposi
     if not isinstance(answer, Response):
         return answer
     task.response = answer
+    known = task.known if cache.is_same_page(task) else None
+    if (
+        known
+        and task.how == "fetched"
+        and (done := reuse.reused(batch.context, task, answer.url, known.digest, answer))
+    ):
+        return done
     with batch.budget.parsing:
         try:
             if deferred := detect(batch, task):
                 return deferred
             if outcome := check(batch.context, task):
                 return outcome
-            return _extract(batch.context, task, answer)
+            return _extract(batch.context, task, answer, known.run if known else batch.context.run.number)
         except TooLarge as error:
             return disposition_of(error, task)
         finally:
             task.page = None  # a parsed tree is many times the size of its page
 
 
-def _extract(context: RunContext, task: Task, response: Response) -> Disposition:
+def _extract(context: RunContext, task: Task, response: Response, run: int) -> Disposition:
+    """Extract from a response that was first archived in that run."""
     if task.page is None:
         return files.identify(task.entry.job, response)
     try:
-        return extract(context.loaded, task.entry.request, task.page, cache.version_of(context, task), task.secrets)
+        return extract(context.loaded, task.entry.request, task.page, run, task.secrets)
     except Exception as error:
         return disposition_of(error, task)

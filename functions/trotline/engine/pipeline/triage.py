@@ -1,9 +1,10 @@
 """What becomes of a failed attempt: another try after a wait, or the end of the job."""
 
 from trotline.engine.core.context import RunContext
-from trotline.engine.fetch.batch import Done
+from trotline.engine.fetch.batch import Done, Task
 from trotline.engine.frontier import backoff, open_jobs
 from trotline.engine.model.jobs import DeadLetter, Failure, HostQueue, QueuedJob
+from trotline.engine.pipeline import trusting
 from trotline.engine.pipeline.page_rows import ended
 from trotline.engine.pipeline.prepare import is_done
 from trotline.engine.storage.data import counters
@@ -59,5 +60,6 @@ def _give_up(context: RunContext, entry: QueuedJob, failure: Failure) -> dict[st
     )
     row = ended(context, entry, job, result, before)
     row.tries = entry.tries + 1
+    trusting.note(context, [(Task(entry, entry.id, {entry.id: before} if before else {}), result, {entry.id: row})])
     pages.put({entry.id: row})
     return {"done": 1, "failed": int(result.outcome == "failed")}

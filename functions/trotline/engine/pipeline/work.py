@@ -82,7 +82,7 @@ def _download(batch: Batch) -> None:
 def _reparse(batch: Batch) -> None:
     for task in batch.open():
         task.disposition = process(batch, task, lambda task: cache.replay(batch.context, task))
-        task.response = None
+        task.response = task.response and replace(task.response, body=b"")
 
 
 def _carry_on(context: RunContext, own: HostQueue, host_queues: set[HostQueue]) -> bool:

@@ -1,6 +1,6 @@
 """The problem index: where the few rows that need a person are, among the many that do not.
 
-A closing run goes through every row anyway, and stores an index row for each chunk that has any problem.
+A closing run goes through every row that can have one, and stores an index row for each chunk that has any problem.
 """
 
 import re
@@ -31,7 +31,7 @@ class ProblemIndex(defaultdict[Group, list[str]]):
     def note_page(self, run: Run, id: str, page: PageRow) -> None:
         if is_error(run, page):
             self[Group("errors", page.outcome, page.cause or "")].append(id)
-        if is_unparsed(page):
+        if page.is_unparsed:
             self[Group("review", "unparsed", page.cause or "")].append(id)
 
     def note_entity(self, kind: str, key: str, row: EntityRow) -> None:
@@ -41,10 +41,6 @@ class ProblemIndex(defaultdict[Group, list[str]]):
 
 def is_error(run: Run, page: PageRow) -> bool:
     return run.reached(page) and (page.outcome in LISTED or (page.outcome == "parsed" and bool(page.cause)))
-
-
-def is_unparsed(page: PageRow) -> bool:
-    return page.outcome == "unparsed" and not page.retired and bool(page.run)
 
 
 def in_general(cause: str) -> str:

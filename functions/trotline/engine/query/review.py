@@ -19,7 +19,7 @@ from trotline.engine.model.keys import key_of
 from trotline.engine.model.response import Response
 from trotline.engine.model.runs import Run
 from trotline.engine.model.stats import Group
-from trotline.engine.query.problem_index import discard, flagged, in_general, is_unparsed, pages_for
+from trotline.engine.query.problem_index import discard, flagged, in_general, pages_for
 from trotline.engine.query.records import Columns, Record, record_of
 from trotline.engine.query.redaction import REDACTED, redactor_for, restored_key
 from trotline.engine.storage import api_keys, archive
@@ -34,7 +34,7 @@ _Edit = Callable[[EntityRow, Column, merge.Change], EntityRow]
 def items(data: Data, run: Run) -> Iterator[Record]:
     """Yield the review queue's unparsed pages and flagged fields. An item's `page` is what `archived_page` takes."""
     for id, page in pages_for(data, run, "review"):
-        if is_unparsed(page):
+        if page.is_unparsed:
             yield page_item(id, page)
     for kind, columns in data.types(run.spider).items():
         for _, row in flagged(data, run, kind):
@@ -182,9 +182,9 @@ def _revise(data: Data, run: Run, kind: str, key: Sequence[str], name: str, now:
 
     with data.store.atomic():
         note_changed(data, run.spider, kind, change.data_version, [stored_key])
-        data.uncount_and_get_entities(run.spider, kind).update(
-            stored_key, lambda row: row and edit(row, columns[name], change)
-        )
+        # For the next data version too, in case an open run has counted the entity already.
+        data.note_uncounted(run.spider, kind, change.data_version + 1, [stored_key])
+        data.entities(run.spider, kind).update(stored_key, lambda row: row and edit(row, columns[name], change))
         data.current_runs.update(run.spider, noted)
         if more_flagged and (ended := data.last_ended(run)):  # its counts are shown while the next run is open
             data.runs(run.spider).update(run_key(ended.number), recounted)

@@ -1,12 +1,11 @@
-"""The end of a run: count its pages, judge it, publish it unless it is suspect, count the entities, and say so.
+"""The end of a run: trace and count its pages, judge it, publish it unless it is suspect, and count the entities.
 
 Each step takes one chunk of rows and stores how far it came, so a run of any size closes across invocations.
 """
 
-import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -18,21 +17,24 @@ from trotline.engine.entities import columns
 from trotline.engine.entities.merge import Change
 from trotline.engine.entities.sweep import Sweep
 from trotline.engine.frontier import open_jobs
-from trotline.engine.health import checks, comparison, listings, sampling
+from trotline.engine.health import checks, listings
 from trotline.engine.model.jobs import PageRow
-from trotline.engine.model.runs import ClosingState, Phase, Run
-from trotline.engine.model.stats import EntityCounts, SavedCounts
+from trotline.engine.model.runs import ClosingState, Phase, Plan, Run
 from trotline.engine.query import problem_index
 from trotline.engine.query.summary import summary_of
-from trotline.engine.runs import counting, publishing
+from trotline.engine.runs import counting, judging, publishing
+from trotline.engine.runs.entity_counts import TypeCounter
 from trotline.engine.runs.incidents import after_run
 from trotline.engine.runs.shields import Shields
+from trotline.engine.runs.tracing import Tracer
+from trotline.engine.storage import journal, page_index
 from trotline.engine.storage.data import Data, counters, run_key
-from trotline.engine.storage.table import Table
+from trotline.engine.storage.selection import Selection
 
 T = TypeVar("T")
 Changes = dict[str, Any]
 _CHUNK = 250
+_SHARDS = 100
 
 
 def close(engine: Engine, spider: str) -> bool:
@@ -49,8 +51,11 @@ def close(engine: Engine, spider: str) -> bool:
             if closer is None or closer.phase != run.closing.phase:
                 closer = _Closer(engine, run)
             with engine.data.store.atomic():
-                changes = closer.step(run)
-                transition(engine.data, run, **{"result": run.result, **changes})
+                try:
+                    changes = closer.step(run)
+                except SpiderError as error:  # only tracing needs the spider, and a run with a fault is not traced
+                    changes = {"fault": str(error), "closing": ClosingState()}
+                transition(engine.data, run, **{"result": run.result, "index": run.index, **changes})
         return mine
 
 
@@ -75,33 +80,41 @@ class _Closer:
 
     def __init__(self, engine: Engine, run: Run) -> None:
         self.phase = run.closing.phase
-        self._engine, self._data = engine, engine.data
-        self._pages, self._candidates = engine.data.pages(run.spider), engine.data.removal_candidates(run.spider)
+        self._engine, self._data, self._run = engine, engine.data, run
+        self._candidates = Selection(engine.data.removal_candidates(run.spider))
+        self._index = Selection(engine.data.page_index(run.spider))
         ranks = {step: rank for rank, step in enumerate(run.steps)}
         self._change = Change(int(run.result.judged), run.data_version, (), ranks, removes=checks.may_remove(run))
         self._shields, self._sweep = Shields(engine.data, run), Sweep(engine.data, run, self._change)
+        self._counter: TypeCounter | None = None
 
     def step(self, run: Run) -> Changes:
-        """Process one chunk of rows, and return what that changes in the run besides its result."""
+        """Process one chunk of rows, and return what that changes in the run besides its result and its index."""
         match run.closing.phase:
+            case "trace":
+                return self._trace(run) or self._begin_count(run)
+            case "relink":
+                return self._relink(run) or self._begin_count(run)
             case "count":
                 return self._count(run) or self._after_count(run)
+            case "skipped":
+                return _walk(run, self._index, partial(counting.count_skipped, run), _SHARDS) or _after_pages(run)
             case "shield":
                 return self._shield(run) or _to("behind")
             case "behind":
                 return _walk(run, self._pages, partial(counting.count_shielded, run, self._shields)) or _to("roll")
             case "roll":
-                return self._roll(run) or self._compare(run) or _judge(self._engine, run)
+                return self._roll(run) or self._judge(run)
             case "compare":
-                return self._compare(run) or _judge(self._engine, run)
+                return self._judge(run)
             case "publish":
-                return self._publish(run) or _to("settle" if self._candidates.peek(1) else "audit")
+                return self._publish(run) or _to("settle" if self._candidates.part(1, "").rows else "audit")
             case "settle":
                 return _walk(run, self._candidates, self._sweep.settle_candidates) or _to("audit")
             case "audit":
                 return self._audit(run)
             case "rebuild" if self._sweep.has_rebuilds:
-                return _walk(run, self._pages, self._sweep.rebuild) or _to("tidy")
+                return _walk(run, Selection(self._data.pages(run.spider)), self._sweep.rebuild) or _to("tidy")
             case "rebuild":
                 return _to("entities")
             case "tidy":
@@ -110,14 +123,53 @@ class _Closer:
                 return self._count_entities(run)
         return _end(self._engine, run)
 
+    @cached_property
+    def _pages(self) -> Selection[PageRow]:
+        """The pages that the run has visited or doubted. The rest are skipped, or are no longer part of the site."""
+        data, run = self._data, self._run
+        ids = None if run.plan.scans else journal.ids(data, run, "visited", "doubted")
+        return Selection(data.pages(run.spider), ids, among=None if run.plan.scans else run.index.pages)
+
+    @cached_property
+    def _tracer(self) -> Tracer:
+        return Tracer(self._engine.context(self._run))
+
+    def _trace(self, run: Run) -> Changes | None:
+        if not (run.skips and checks.is_whole(run)) or run.result.accepted:
+            return None
+        if cursor := self._tracer.follow(run.closing.cursor):
+            return {"closing": replace(run.closing, cursor=cursor)}
+        if self._tracer.unreached:
+            return {"closing": ClosingState("relink", found_more=self._tracer.relink_visited())}
+        return None
+
+    def _relink(self, run: Run) -> Changes | None:
+        shards, cursor, _ = self._index.part(_SHARDS, run.closing.cursor)
+        found_more = self._tracer.relink(shards) or run.closing.found_more
+        if cursor:
+            return {"closing": replace(run.closing, cursor=cursor, found_more=found_more)}
+        return {"state": "running", "closing": ClosingState(), "plan": _next_round(run)} if found_more else None
+
+    def _begin_count(self, run: Run) -> Changes:
+        run.index.pages, run.result.row_bytes = page_index.measure_pages(self._data, run.spider)[0], 0
+        scans = run.plan.scans or page_index.is_outgrown(run)
+        if scans:
+            page_index.begin_anew(self._data, run)
+        if scans or not run.skips:
+            run.index.until = 0  # every entry is about to be looked at
+        return _to("count") | {"plan": replace(_next_round(run), scans=scans)}
+
     def _count(self, run: Run) -> Changes | None:
-        found = problem_index.ProblemIndex()
-        onward = _walk(run, self._pages, partial(counting.count_pages, run, found))
+        found, (rows, cursor, missing) = problem_index.ProblemIndex(), self._pages.part(_CHUNK, run.closing.cursor)
+        pages = dict(rows)
+        counting.count_pages(run, found, pages)
         problem_index.keep(self._data, run, found)
-        return onward
+        entries = {id: page_index.entry_of(run, page) for id, page in pages.items()}
+        page_index.update(self._data, run, entries | dict.fromkeys(missing))
+        return None if cursor is None else {"closing": replace(run.closing, cursor=cursor)}
 
     def _after_count(self, run: Run) -> Changes:
-        changes = _to("shield" if run.result.stats.unseen else "roll")
+        changes = _to("skipped") if run.skips and checks.is_whole(run) else _after_pages(run)
         # A small depth keeps `Website` from the sitemaps, so what only they list is beyond that limit, and not gone.
         with suppress(SpiderError):
             if run.result.stats.missed_sitemaps and self._engine.context(run).settings.max_depth is not None:
@@ -138,7 +190,7 @@ class _Closer:
         return _to("shield") if again else None
 
     def _roll(self, run: Run) -> Changes | None:
-        onward = _walk(run, self._data.roll(run.spider), partial(counting.count_roll, run))
+        onward = _walk(run, Selection(self._data.roll(run.spider)), partial(counting.count_roll, self._data, run))
         if (
             not onward
             and run.result.stats.reported_total
@@ -148,23 +200,10 @@ class _Closer:
             run.result.stats.listing, run.result.stats.reported_total, run.result.stats.listed = short
         return onward
 
-    def _compare(self, run: Run) -> Changes | None:
-        """Compare the sample of the next step that has changed pages. Return None once there is no such step."""
-        step = min((step for step, changes in run.result.stats.changes.items() if changes.changed), default=None)
-        if step is None or run.result.accepted:
-            run.result.stats.changes = {}
-            return None
-        changes, shown = run.result.stats.changes.pop(step), dict(self._data.types(run.spider).items())
-        # A field that the spider has given another type is meant to change in kind.
-        types = {
-            kind: {name: each for name, each in fields.items() if shown.get(kind, {}).get(name, each).type == each.type}
-            for kind, fields in (shown | columns.staged_by(self._data, run)).items()
-        }
-        yields = {kind: total for kind in types if (total := run.result.stats.profile.yields.get(f"{kind}/{step}"))}
-        run.result.stats.noticed += comparison.findings(
-            sampling.read(self._data, run.spider, changes), changes, yields, types
-        )
-        return {"closing": ClosingState("compare", cursor=step)}
+    def _judge(self, run: Run) -> Changes:
+        if step := judging.compare_next_step(self._data, run):
+            return {"closing": ClosingState("compare", cursor=step)}
+        return judging.judge(self._engine, run) | _to("entities" if run.result.findings else "publish")
 
     def _publish(self, run: Run) -> Changes | None:
         def publish(pages: Mapping[str, PageRow]) -> None:
@@ -174,25 +213,27 @@ class _Closer:
             )
             problem_index.keep(self._data, run, found)
 
+        stats = run.result.stats
         if not run.closing.cursor:
-            columns.publish(self._data, run, self._change, run.result.stats.still_given)
-        has_work = run.result.stats.staged or (run.result.stats.absent and self._change.removes)
+            columns.publish(self._data, run, self._change, stats.still_given)
+        has_work = stats.staged or ((stats.absent or stats.strays) and self._change.removes)
         return _walk(run, self._pages, publish) if has_work else None
 
     def _audit(self, run: Run) -> Changes:
         if not (run.needs_audit and self._change.removes):
             return _to("rebuild")
-        entities = self._data.entities(run.spider, run.closing.type)
+        entities = Selection(self._data.entities(run.spider, run.closing.type))
         if run.closing.type and (onward := _walk(run, entities, partial(self._sweep.settle, run.closing.type))):
             return onward
         return self._next_type(run) or _to("rebuild") | {"needs_audit": False}
 
     def _count_entities(self, run: Run) -> Changes:
-        if run.closing.type and (onward := _count_type(self._data, run)):
-            return onward
-        if onward := self._next_type(run):
-            return onward
-        return _to("film") if _is_to_be_filmed(self._engine, run) else _end(self._engine, run)
+        if run.closing.type:
+            if self._counter is None or self._counter.kind != run.closing.type:
+                self._counter = TypeCounter(self._data, run)
+            if onward := self._counter.step(run, _CHUNK):
+                return {"closing": onward}
+        return self._next_type(run) or (_to("film") if _is_to_be_filmed(self._engine, run) else _end(self._engine, run))
 
     def _next_type(self, run: Run) -> Changes | None:
         kind = next(iter(self._data.types(run.spider).first(1, run.closing.type)), None)
@@ -205,27 +246,12 @@ def _to(phase: Phase) -> Changes:
     return {"closing": ClosingState(phase)}
 
 
-def _count_type(data: Data, run: Run) -> Changes | None:
-    """Count one chunk of the current type's entities, and return None once the type is counted.
+def _after_pages(run: Run) -> Changes:
+    return _to("shield" if run.result.stats.unseen else "roll")
 
-    A type that no run has written since it was last counted is not read again.
-    """
-    counted, found = data.counted(run.spider), problem_index.ProblemIndex()
-    if not run.closing.cursor and (known := counted.get(run.closing.type)) and known.data_version < run.counts_from:
-        run.result.stats.entities[run.closing.type] = EntityCounts(known.stored)
-        run.result.row_bytes += known.size
-        return None
-    onward = _walk(run, data.entities(run.spider, run.closing.type), partial(counting.count_entities, run, found))
-    problem_index.keep(data, run, found)
-    if run.closing.cursor and not onward and not (counts := run.result.stats.entities[run.closing.type]).flagged:
-        counted.put(
-            {
-                run.closing.type: SavedCounts(
-                    run.data_version, counts.stored, run.result.row_bytes - run.closing.bytes_before_type
-                )
-            }
-        )
-    return onward
+
+def _next_round(run: Run) -> Plan:
+    return replace(run.plan, rounds=run.plan.rounds + 1)
 
 
 def _is_to_be_filmed(engine: Engine, run: Run) -> bool:
@@ -235,60 +261,19 @@ def _is_to_be_filmed(engine: Engine, run: Run) -> bool:
         return False
 
 
-def _walk(run: Run, table: Table[T], take: Callable[[Mapping[str, T]], object]) -> Changes | None:
-    """Pass a table's next chunk to `take`. Return the moved cursor, or None if the chunk was the last."""
-    rows = table.peek(_CHUNK, run.closing.cursor)
+def _walk(
+    run: Run, selection: Selection[T], take: Callable[[Mapping[str, T]], object], size: int | None = None
+) -> Changes | None:
+    """Pass the next chunk of rows to `take`. Return the moved cursor, or None if the chunk was the last."""
+    rows, cursor, _ = selection.part(size or _CHUNK, run.closing.cursor)
     take(rows)
-    if run.closing.phase in ("count", "publish", "entities"):
-        size = (table.peek(_CHUNK, run.closing.cursor) if run.closing.phase == "publish" else rows).size()
-        run.result.row_bytes = size + (
-            run.result.row_bytes if run.closing.cursor or run.closing.phase == "entities" else 0
-        )
-    return {"closing": replace(run.closing, cursor=list(rows)[-1])} if len(rows) == _CHUNK else None
+    return None if cursor is None else {"closing": replace(run.closing, cursor=cursor)}
 
 
-def _judge(engine: Engine, run: Run) -> Changes:
-    data, profile, examples = engine.data, run.result.stats.profile, run.result.stats.examples
-    profile.run, profile.whole = run.number, checks.is_whole(run)
-    healthy = [] if run.result.accepted else data.healthy.get(run.spider) or []
-    staged = columns.staged_by(data, run)
-    types = (dict(data.types(run.spider).items()) | staged).items()
-    required = {f"{kind}.{name}" for kind, fields in types for name, column in fields.items() if column.required}
-    findings = [] if run.result.accepted else checks.findings(profile, healthy, required, columns.dropped_by(data, run))
-    for finding in findings:
-        keys = (finding.example, f"{finding.type}.{finding.field}", finding.type or "", "@lost", "@start")
-        finding.example = next((examples[key] for key in keys if key in examples), "")
-        if finding.type in staged and finding.field and finding.field not in staged[finding.type]:
-            finding.after += (
-                ", as no class that the spider yields declares it any more. If you meant that, accept the run"
-            )
-    findings = checks.together(findings, run.result.stats.noticed)
-    if not (findings or run.fault or run.spec.only):
-        data.healthy.put({run.spider: checks.remembering(healthy, profile)})
-    steps = _steps_of(engine, run)
-    # Claims were ranked by the steps as they were, and those of a step that was missing meanwhile ranked last.
-    is_reordered = bool(run.steps) and steps != run.steps
-    # An attempt that crashed may have stored an entity that its page then did not list.
-    has_crashed = run.shows_as_it_goes and bool(data.store.counts(counters(run)).get("after_crash"))
-    run.result.findings, run.result.judged = findings, engine.clock.now()
-    return _to("entities" if findings else "publish") | {
-        "steps": steps,
-        "needs_audit": run.needs_audit or is_reordered or has_crashed,
-    }
-
-
-def _steps_of(engine: Engine, run: Run) -> list[str]:
-    """Return the spider's steps by rank.
-
-    An accepted run, or one whose spider has been removed, is closed without the spider's code and keeps its stored
-    steps.
-    """
-    with suppress(SpiderError):
-        if not run.result.accepted:
-            loaded = engine.context(run).loaded
-            methods = (name for name in loaded.step_ranks if inspect.isfunction(getattr(type(loaded.spider), name)))
-            return [name for name in methods if not name.startswith("__")]
-    return run.steps
+def _is_settled(data: Data, run: Run) -> bool:
+    """Whether links now lead to every living page. An attempt that crashed may have followed others."""
+    counts = data.store.counts(counters(run))
+    return checks.may_remove(run) and not (run.result.findings or counts.get("after_crash") or counts.get("unsettled"))
 
 
 def _end(engine: Engine, run: Run) -> Changes:
@@ -298,8 +283,10 @@ def _end(engine: Engine, run: Run) -> Changes:
     )
     now = engine.clock.now()
     whole = replace(run.result, verdict=checks.verdict(run), finished=now, took=run.result.took or now - run.started)
+    whole.row_bytes += page_index.measure_pages(engine.data, run.spider)[1]
     changes: Changes = {"state": "done", "closing": ClosingState("end"), "result": replace(whole, stats=counted)}
     changes |= {"paused": {}, "suspension": None, "halted": False, "offline": False}
+    changes["index"] = replace(run.index, settled=run.started if _is_settled(engine.data, run) else 0)
     ended = replace(run, **changes, events=[])
     open_jobs.forget(engine.data, run.spider, up_to=run.number if run.fault else run.number - 1)
     engine.data.runs(run.spider).put({run_key(run.number): ended})

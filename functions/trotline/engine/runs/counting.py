@@ -1,15 +1,19 @@
-"""Counting a run's results from the stored rows, because counters can repeat."""
+"""Counting a run's pages from the stored rows, because counters can repeat."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping
 
-from trotline.engine.entities.merge import FLAGS, GONE, flags_of, tracked_values
+import msgspec
+
 from trotline.engine.health import sampling
-from trotline.engine.model.entities import EntityRow
+from trotline.engine.model.index import Given, IndexEntry
 from trotline.engine.model.jobs import FAULTS, Output, PageRow
 from trotline.engine.model.runs import Run
-from trotline.engine.model.stats import EntityCounts, Problem, RunStats, Yield
+from trotline.engine.model.stats import Problem, RunStats, StepChanges, Yield
 from trotline.engine.query.problem_index import ProblemIndex, is_error
 from trotline.engine.runs.shields import Shields
+from trotline.engine.storage.data import Data
 
 _MOST_PROBLEMS = 10  # for each outcome; `trotline errors` has them all
 
@@ -20,6 +24,27 @@ def count_pages(run: Run, problems: ProblemIndex, pages: Mapping[str, PageRow]) 
         problems.note_page(run, id, page)
 
 
+def count_skipped(run: Run, shards: Mapping[str, dict[str, IndexEntry]]) -> None:
+    """Count the pages of these shards of the page index that the run has skipped, as the runs that visited them did."""
+    stats, trusted_at = run.result.stats, run.plan.trusted_at
+    entries = [
+        it for shard in shards.values() for it in shard.values() if it.until > trusted_at and it.run != run.number
+    ]
+    if entries := [entry for entry in entries if entry.given]:
+        stats.trusted += len(entries)
+        stats.oldest_trusted = min(stats.oldest_trusted or math.inf, *(entry.checked for entry in entries))
+    for entry in entries:
+        if entry.body:
+            _vote(stats, entry.body)
+    for text, pages in Counter(entry.given for entry in entries).items():
+        given = msgspec.json.decode(text, type=Given)
+        stats.outcomes[given.outcome] = stats.outcomes.get(given.outcome, 0) + pages
+        if given.outcome == "parsed":
+            stats.profile.pages += pages
+            stats.changes.setdefault(given.step, StepChanges()).known += pages
+            _add_yields(stats, given.step, given.filled, pages)
+
+
 def count_shielded(run: Run, shields: Shields, pages: Mapping[str, PageRow]) -> None:
     """Count what lies behind a failed page as it was before, so that a failure does not pass for a collapse."""
     given = set(run.result.stats.still_given)
@@ -27,7 +52,7 @@ def count_shielded(run: Run, shields: Shields, pages: Mapping[str, PageRow]) -> 
         if page.published and page.published.filled and (cause := shields.cause(id, page)):
             given.update(_names(page.published))
             if cause == "failed" and not page.job.optional:
-                _add_yields(run.result.stats, page.job.step, page.published)
+                _add_yields(run.result.stats, page.job.step, page.published.filled)
     run.result.stats.still_given = sorted(given)
 
 
@@ -41,31 +66,23 @@ def count_lost(run: Run, problems: ProblemIndex, pages: Mapping[str, PageRow]) -
         problems.note_page(run, id, page)
 
 
-def count_roll(run: Run, roll: Mapping[str, int]) -> None:
-    run.result.stats.listed += sum(number == run.traversal for number in roll.values())
-
-
-def count_entities(run: Run, problems: ProblemIndex, entities: Mapping[str, EntityRow]) -> None:
-    """Add a chunk of the entities of `run.closing.type` to the run's counts."""
-    for key, entity in entities.items():
-        counts = run.result.stats.entities.setdefault(run.closing.type, EntityCounts())
-        _count_entity(counts, entity, run.counts_from)
-        if run.data_version in (entity.data_version, entity.earlier and entity.earlier[-1].data_version):
-            problems.changed.append(key)
-        if not entity.gone and flags_of(entity):
-            counts.flagged += 1
-            problems.note_entity(run.closing.type, key, entity)
+def count_roll(data: Data, run: Run, roll: Mapping[str, int]) -> None:
+    """Count the ids that the run's listings have shown, and forget the others."""
+    old = [id for id, traversal in roll.items() if traversal != run.traversal]
+    run.result.stats.listed += len(roll) - len(old)
+    data.roll(run.spider).delete(old)
 
 
 def _count_page(run: Run, id: str, page: PageRow) -> None:
     stats = run.result.stats
     stats.absent += run.misses(page)
     stats.missed_sitemaps += page.job.first and page.job.optional and not run.reached(page) and run.misses(page)
+    stats.strays += run.is_stray(page)
     stats.staged += run.has_staged(page)
     stats.unknown += page.has_unknown_claims and bool(page.entities)
     stats.unseen += run.reached(page) and page.is_unseen and not page.job.is_file
     is_reparsed = page.revision == run.revision and page.outcome == "unparsed" and page.run and not page.retired
-    if not (run.reached(page) or is_reparsed) or (page.job.optional and page.outcome not in FAULTS):
+    if not (run.visited(page) or is_reparsed) or (page.job.optional and page.outcome not in FAULTS):
         return
     stats.outcomes[page.outcome] = stats.outcomes.get(page.outcome, 0) + 1
     stats.starts += not page.depth and page.outcome != "redirect"
@@ -80,31 +97,6 @@ def _count_page(run: Run, id: str, page: PageRow) -> None:
         _count_yield(stats, page)
         if page.published and not page.job.optional and (page.outcome == "parsed" or run.has_staged(page)):
             sampling.note(run, id, page)
-
-
-def _count_entity(counts: EntityCounts, entity: EntityRow, since: int) -> None:
-    was_gone = next(
-        (each.value for each in entity.earlier if each.name == GONE and each.data_version >= since), entity.gone
-    )
-    if entity.gone:
-        counts.gone += not was_gone and entity.first_data_version < since
-        return
-    counts.stored += 1
-    if was_gone or entity.first_data_version >= since:
-        counts.new += 1
-    elif entity.data_version >= since and not _is_as_it_was(entity, since):
-        counts.changed += 1
-
-
-def _is_as_it_was(entity: EntityRow, since: int) -> bool:
-    """Whether a retry has undone all that the run did to an entity, as when it went and came back."""
-    if not entity.earlier or (entity.older and entity.earlier[0].data_version >= since):
-        return False  # part of that is not in the row
-    was = {
-        each.name: each.value for each in reversed(entity.earlier) if each.data_version >= since and each.name != FLAGS
-    }
-    state = tracked_values(entity)
-    return all(state.get(name) == value for name, value in was.items())
 
 
 def _url_of(page: PageRow) -> str:
@@ -134,25 +126,31 @@ def _count_yield(stats: RunStats, page: PageRow) -> None:
     profile.failed += page.outcome == "failed"
     output = page.output if page.outcome == "parsed" else None
     if output and output.filled and page.fetched:
-        # A majority vote: each other page cancels one, so what is left is by how much a majority leads.
         if not profile.alike:
-            stats.commonest, stats.examples["@alike"] = page.fetched.digest, _url_of(page)
-        profile.alike += 1 if page.fetched.digest == stats.commonest else -1
+            stats.examples["@alike"] = _url_of(page)
+        _vote(stats, page.fetched.digest[:8])
     if page.published and output is not page.published:
         for name in _names(page.published) - _names(output):
             stats.examples.setdefault(name, _url_of(page))
     if output:
         stats.reported_total = max(stats.reported_total, output.total)
-        _add_yields(stats, page.job.step, output)
+        _add_yields(stats, page.job.step, output.filled)
 
 
-def _add_yields(stats: RunStats, step: str, output: Output) -> None:
-    for kind, filled in output.filled.items():
+def _vote(stats: RunStats, body: str) -> None:
+    """Count a page's body in a majority vote: each other body cancels one, which leaves the majority's lead."""
+    if not stats.profile.alike:
+        stats.commonest = body
+    stats.profile.alike += 1 if body == stats.commonest else -1
+
+
+def _add_yields(stats: RunStats, step: str, by_type: Mapping[str, Mapping[str, int]], pages: int = 1) -> None:
+    for kind, filled in by_type.items():
         for group in (kind, f"{kind}/{step}"):
             total = stats.profile.yields.setdefault(group, Yield())
-            total.count += max(filled.values())  # each has its key
+            total.count += pages * max(filled.values())  # each has its key
             for name, count in filled.items():
-                total.filled[name] = total.filled.get(name, 0) + count
+                total.filled[name] = total.filled.get(name, 0) + pages * count
 
 
 def _names(output: Output | None) -> set[str]:

@@ -14,8 +14,8 @@ from trotline.engine.frontier import backoff, open_jobs, run_limits
 from trotline.engine.frontier.enqueue import Enqueuer, Found
 from trotline.engine.model.hosts import Host
 from trotline.engine.model.jobs import FAULTS, HostQueue, HostQueueRow, Latest, PageRow, QueuedJob
-from trotline.engine.model.runs import Run, RunSpec
-from trotline.engine.runs import closing, progress
+from trotline.engine.model.runs import Plan, Run, RunSpec
+from trotline.engine.runs import closing, planning, progress
 from trotline.engine.storage import api_keys
 from trotline.engine.storage.data import counters
 
@@ -43,6 +43,9 @@ def next_run(engine: Engine, latest: Run | None, spider: str, spec: RunSpec, now
         counts_from=latest.data_version + 1,
         steps=latest.steps,
         needs_audit=latest.needs_audit,
+        code=replace(latest.code),
+        index=latest.index,
+        plan=Plan("", has_journal=True, scans=False) if latest.index.shards else Plan(),
         incident=latest.incident,
         extra_versions=latest.extra_versions,
         events=latest.events,
@@ -72,13 +75,17 @@ def advance(
         if run.state == "closing":
             if not closing.close(engine, spider):
                 break
+            offer = True  # tracing may have queued more
             continue
         try:
             context = engine.context(run)
         except SpiderError as error:
             transition(engine.data, run, state="closing", fault=run.fault or str(error))
             continue
-        if run.state == "seeding":
+        if run.state == "seeding" and run.plan.cursor is not None:
+            if not planning.plan(context):
+                break
+        elif run.state == "seeding":
             _seed(context)
             offer = True
         elif run.state == "requeueing":
@@ -113,7 +120,7 @@ def _requeue(context: RunContext) -> None:
     entries, faults = [], 0
     for id, page in pages.items():
         is_own = run.reached(page) and not page.outdated
-        if run.requeue.retrace and page.run == run.number:
+        if run.requeue.retrace and (page.run == run.number or run.plan.trusts(page)):
             faults += page.outcome in FAULTS  # its links lead to it again, if any still do
         elif id not in obsolete and _is_due_again(run, page, is_own):
             replay: Literal["run", "old"] | None = ("run" if is_own else "old") if run.requeue.replay else None
@@ -144,7 +151,9 @@ def _index_and_set_aside(context: RunContext, pages: Mapping[str, PageRow]) -> C
     )
     obsolete = [id for id, page in asked.items() if page.fetched and not context.loaded.can_do(page.job)]
     if not context.run.requeue.retrace:
-        context.data.pages(context.name).update_many(obsolete, lambda _, page: page and replace(page, run=0))
+        context.data.pages(context.name).update_many(
+            obsolete, lambda _, page: page and replace(page, run=0, trust=None)
+        )
     return obsolete
 
 

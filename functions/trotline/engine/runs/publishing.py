@@ -13,8 +13,8 @@ from trotline.engine.entities.writing import Writer
 from trotline.engine.model.jobs import PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.runs.shields import Shields
-from trotline.engine.storage import outputs
-from trotline.engine.storage.data import Data
+from trotline.engine.storage import outputs, page_index
+from trotline.engine.storage.data import Data, unsettle
 from trotline.engine.util.chunks import chunks_of
 
 Pages = Mapping[str, PageRow]
@@ -27,10 +27,14 @@ def publish_pages(data: Data, run: Run, change: Change, shields: Shields, pages:
 
     Return the pages whose staged outputs could not be read, which have now failed.
     """
-    due = {id: page for id, page in pages.items() if run.has_staged(page) or (change.removes and run.misses(page))}
+    due = {id: page for id, page in pages.items() if run.has_staged(page) or (change.removes and _is_left(run, page))}
     largest = max((page.staged.place.length for page in due.values() if page.staged and page.staged.place), default=1)
     parts = chunks_of(due.items(), max(_IN_MEMORY // largest, 1))
     return {id: page for part in parts for id, page in _publish(data, run, change, shields, dict(part)).items()}
+
+
+def _is_left(run: Run, page: PageRow) -> bool:
+    return run.misses(page) or run.is_stray(page)
 
 
 def _publish(data: Data, run: Run, change: Change, shields: Shields, pages: Pages) -> Pages:
@@ -44,15 +48,23 @@ def _publish(data: Data, run: Run, change: Change, shields: Shields, pages: Page
     rows = {}
     for id, page in pages.items():
         if id in lost:
-            page = replace(page, outcome="failed", cause=LOST, staged=replace(staged[id], run=0))
+            page = replace(page, outcome="failed", cause=LOST, staged=replace(staged[id], run=0), trust=None)
         elif id in staged:
             page = _published(run, writer, page, contents.get(id, outputs.Contents()).claims)
         if change.removes and run.misses(page) and not shields.cause(id, page):
             writer.replace(page.entities, {}, {})
             page = replace(page, published=None, entities={}, retired=change.data_version)
+        if change.removes and run.is_stray(page):
+            page = replace(page, trust=None)
         if page != pages[id]:
             rows[id] = page
     writer.write({kind: columns.volatile_in(each) for kind, each in data.types(run.spider).items()})
+    if lost:
+        unsettle(data, run)
+    # Before the rows, which would no longer show after a crash that their entries are out of date.
+    page_index.update(
+        data, run, {id: page_index.entry_of(run, page) for id, page in rows.items() if page.trust is None}
+    )
     data.pages(run.spider).put(rows)
     return {id: rows[id] for id in lost}
 
@@ -66,4 +78,5 @@ def _published(run: Run, writer: Writer, page: PageRow, claims: outputs.Claims) 
     page = replace(page, published=page.staged, staged=None, entities=listed, retired=0)
     if run.result.accepted and page.fetched:  # it may have been a notice all the same
         page.fetched = replace(page.fetched, etag=None, modified=None, stamp=None)
+        page.trust = page.quiet = None
     return page

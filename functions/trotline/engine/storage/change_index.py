@@ -2,10 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import takewhile
 
 from trotline.engine.model.entities import EntityRow
 from trotline.engine.model.runs import Run
 from trotline.engine.storage.data import Data, run_key
+from trotline.engine.storage.table import Table
 from trotline.engine.util.digest import digest
 
 _MOST_KEYS = 100_000  # to hold in memory
@@ -23,13 +25,17 @@ def changed_since(data: Data, run: Run, kind: str, data_version: int) -> Iterato
     entities, keys = data.entities(run.spider, kind), set[str]()
     if not data_version:
         return entities.items()
-    for name, listed in data.changed(run.spider).items(after=f"{kind}/{data_version + 1:08d}"):
-        if not name.startswith(f"{kind}/"):
-            break
+    for _, listed in rows_of(data.changed(run.spider), kind, data_version):
         keys.update(listed)
         if len(keys) > _MOST_KEYS:
             return entities.items()
     return entities.these(keys)
+
+
+def rows_of(table: Table[list[str]], kind: str, data_version: int = 0) -> Iterator[tuple[str, list[str]]]:
+    """Yield the rows of a table of keys that are about one type, and about a data version after `data_version`."""
+    rows = table.items(after=f"{kind}/{data_version + 1:08d}")
+    return takewhile(lambda row: row[0].startswith(f"{kind}/"), rows)
 
 
 def data_version_before(data: Data, run: Run, moment: float) -> int:

@@ -1,16 +1,32 @@
 """Where each kind of row lives."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from trotline.engine.model.entities import Column, EntityRow, PastColumns, RemovalCandidate, StagedColumns
 from trotline.engine.model.hosts import Host, Jar, Login, Robots
-from trotline.engine.model.jobs import HostQueue, HostQueueRow, Latest, Lease, Listed, PageRow, QueuedJob, Quota, Seen
+from trotline.engine.model.index import IndexEntry
+from trotline.engine.model.jobs import (
+    HostQueue,
+    HostQueueRow,
+    Latest,
+    Lease,
+    Listed,
+    PageRow,
+    QueuedJob,
+    Quota,
+    Seen,
+    Standing,
+)
 from trotline.engine.model.runs import AlertState, Run
 from trotline.engine.model.stats import Group, Profile, Sample, SavedCounts
 from trotline.engine.storage import format1
 from trotline.engine.storage.store import Store, damage_to
 from trotline.engine.storage.table import Table
+from trotline.engine.util.chunks import chunks_of
+from trotline.engine.util.digest import digest
+
+_KEYS_IN_A_ROW = 500
 
 
 class Data:
@@ -73,6 +89,18 @@ class Data:
         """Return the table of page rows, by job."""
         return Table(self.store, f"pages/{spider}", PageRow, format1.page)
 
+    def standings(self, spider: str) -> Table[Standing]:
+        """Return the table of page rows, for reading only what says whether a page is trusted."""
+        return Table(self.store, f"pages/{spider}", Standing)
+
+    def page_index(self, spider: str) -> Table[dict[str, IndexEntry]]:
+        """Return the table of the living pages' entries, by shard and then by job."""
+        return Table(self.store, f"index/{spider}", dict[str, IndexEntry])
+
+    def journal(self, spider: str) -> Table[list[str]]:
+        """Return the table of the jobs that the latest run has touched, by run and by how it did."""
+        return Table(self.store, f"journal/{spider}", list[str])
+
     def requests(self, spider: str) -> Table[Latest]:
         """Return the table of the job that last made each request, for whatever step. Only a reparse uses it."""
         return Table(self.store, f"requests/{spider}", Latest)
@@ -106,9 +134,26 @@ class Data:
         return Table(self.store, f"entities/{spider}/{kind}", EntityRow, format1.entity)
 
     def uncount_and_get_entities(self, spider: str, kind: str) -> Table[EntityRow]:
-        """Delete a type's saved entity counts and return its table. Every writer uses this, to force a recount."""
+        """Delete a type's saved entity counts and return its table, for a writer that deletes entities."""
         self.counted(spider).delete(self.counted(spider).get_many([kind]))
         return self.entities(spider, kind)
+
+    def note_and_get_entities(
+        self, spider: str, kind: str, data_version: int, keys: Collection[str]
+    ) -> Table[EntityRow]:
+        """Note the keys of entities that are about to be written, and return their table. Every writer uses this."""
+        if self.counted(spider).get(kind):
+            self.note_uncounted(spider, kind, data_version, keys)
+        return self.entities(spider, kind)
+
+    def note_uncounted(self, spider: str, kind: str, data_version: int, keys: Collection[str]) -> None:
+        """Have entities read by every count of their type, up to the first of this data version or a later one."""
+        chunks = chunks_of(sorted(keys), _KEYS_IN_A_ROW)
+        self.uncounted(spider).put({f"{kind}/{data_version:08d}/{digest(chunk)}": chunk for chunk in chunks})
+
+    def uncounted(self, spider: str) -> Table[list[str]]:
+        """Return the table of the keys that a type's saved counts may be wrong about, by type and data version."""
+        return Table(self.store, f"uncounted/{spider}", list[str])
 
     def counted(self, spider: str) -> Table[SavedCounts]:
         """Return the table of saved entity counts, by type."""
@@ -163,6 +208,11 @@ class Data:
 def counters(run: Run | HostQueue) -> str:
     """Return the name of a run's counters. They only show progress, since a repeated batch can count twice."""
     return f"{run.spider}/{run.run if isinstance(run, HostQueue) else run.number}"
+
+
+def unsettle(data: Data, run: Run) -> None:
+    """Record that a run may have reached pages that no stored link leads to, so that the next one skips none."""
+    data.store.add(counters(run), {"unsettled": 1})
 
 
 def run_key(number: int) -> str:

@@ -1,7 +1,7 @@
 """A partition of a store, with typed rows."""
 
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -54,6 +54,13 @@ class Chunk(Mapping[str, T]):
     def __len__(self) -> int:
         return len(self._rows)
 
+    def only(self, keys: Container[str]) -> "Chunk[T]":
+        return Chunk({key: row for key, row in self._rows.items() if key in keys}, self._decode)
+
+    def sizes(self) -> dict[str, int]:
+        """Return the size of each key and row in bytes, as they are stored."""
+        return {key: len(key) + len(row) for key, row in self._rows.items()}
+
     def size(self) -> int:
         """Return the size of the keys and rows in bytes, as they are stored."""
         return sum(map(len, self._rows)) + sum(map(len, self._rows.values()))
@@ -80,6 +87,10 @@ class Table(Generic[T]):
         """Return the first rows after a key, each decoded only when looked at, since it is then many times larger."""
         return Chunk(dict(self._store.scan(self.partition, after, limit)), self._decode)
 
+    def pick(self, keys: Collection[str]) -> Chunk[T]:
+        """Return the rows that exist among `keys` in key order, each decoded only when looked at."""
+        return Chunk(dict(sorted(self._store.get(self.partition, keys).items())) if keys else {}, self._decode)
+
     def items(self, chunk: int = 200, after: str = "") -> Iterator[tuple[str, T]]:
         """Yield every row in key order, with only a chunk in memory."""
         while True:
@@ -92,8 +103,7 @@ class Table(Generic[T]):
     def these(self, keys: Collection[str]) -> Iterator[tuple[str, T]]:
         """Yield the rows that exist among `keys` in key order, with only a chunk in memory."""
         for chunk in chunks_of(sorted(keys), _AT_A_TIME):
-            rows = self._store.get(self.partition, chunk)
-            yield from ((key, self._decode(rows[key])) for key in sorted(rows))
+            yield from self.pick(chunk).items()
 
     def put(self, rows: Mapping[str, T]) -> None:
         if rows:

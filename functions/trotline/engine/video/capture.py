@@ -137,7 +137,7 @@ def _sample(context: RunContext, filmed: set[str]) -> Iterator[tuple[Job, Fetche
         if len(filmed) >= MOST_PAGES:
             return
         is_shown = page.outcome in ("parsed", "unparsed") and not page.job.optional
-        if page.run == context.run.number and is_shown and page.fetched and page.job.request_identity() not in filmed:
+        if context.run.reached(page) and is_shown and page.fetched and page.job.request_identity() not in filmed:
             filmed.add(page.job.request_identity())
             yield page.job, page.fetched
 
