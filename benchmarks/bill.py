@@ -1,9 +1,10 @@
 """What a million forum pages cost on a stack with default settings, by the stack's own meter.
 
-    python benchmarks/bill.py [--pages 1000]
+    python benchmarks/bill.py [--pages 1000] [--units]
 
 The real handlers run in this process against the emulator's DynamoDB, S3 and SQS. Their clock is that of a function
-with 256 MB: it jumps over waits, counts CPU at the share of a core that Lambda gives, and adds a time for each call.
+with 256 MB: it jumps over waits, counts CPU at the share and speed of a core that Lambda gives, and adds a time for each
+call.
 """
 
 import argparse
@@ -35,7 +36,8 @@ from trotline.aws.prices import PRICES, Usage, dollars, metered
 from trotline.engine.core.ports import Clock
 from trotline.engine.storage.data import counters
 
-SHARE_OF_A_CORE = 256 / 1769
+# Lambda gives a whole core to 1,769 MB, and published timings of its arm64 cores are 1.85 times those of this machine.
+SHARE_OF_A_CORE = 256 / 1769 / 1.85
 SECONDS_A_CALL = {"dynamodb": 0.006, "s3": 0.03, "sqs": 0.02, "sns": 0.03, "ssm": 0.03}
 SPIDER = """
 from trotline import Entity
@@ -90,12 +92,15 @@ class Result(NamedTuple):
     requests: int
     sent: int
     seconds: float
+    units: Counter[tuple[str, str]]
+    """The usage by item of the price list, and by the call and the partition or folder that caused it."""
 
 
 class Bench:
     def __init__(self, stack: MotoStack, board: Board, pages: int) -> None:
         self.stack, self.pages, self._board = stack, pages, board
         self.site = Site({"*": self._answer})
+        self.units = Counter[tuple[str, str]]()
         self.emulator_writes = 0.0
         """By the emulator's own reckoning of item sizes, which it reports with each write."""
 
@@ -107,6 +112,7 @@ class Bench:
         """Ticks come each minute, as they would."""
         stack, ticked, sent = self.stack, self.stack.clock.now(), self.site.sent
         self.site.log.clear()
+        self.units = Counter()
         stack.tick(command="crawl", spider=name)
         while (run := stack.reader.run(name)).is_open and stack.clock.now() < run.started + 3600 + 10 * self.pages:
             if not stack.deliver(stack.jobs) + stack.deliver(stack.dead):
@@ -118,9 +124,21 @@ class Bench:
         assert run.result.verdict == "complete", run.incident
         data, seconds = stack.reader.data, run.result.finished - run.started
         usage, (modelled, _) = metered(data.store.counts(counters(run))), estimate.of_run(data, run, 1)
-        return Result(
-            usage, modelled, estimate.of_storage(data, run), len(self.site.log), self.site.sent - sent, seconds
-        )
+        storage = estimate.of_storage(data, run)
+        return Result(usage, modelled, storage, len(self.site.log), self.site.sent - sent, seconds, self.units)
+
+    def itemising(self, note: Callable[..., None]) -> Callable[..., None]:
+        """Wrap `Account.note`, to learn which calls the units go to."""
+        lock = threading.Lock()
+
+        def itemise(account: meter.Account, service: str, operation: str, asked: Any, reply: Any) -> None:
+            with lock:
+                before = account.usage.copy()
+                note(account, service, operation, asked, reply)
+                what = f"{operation} {_subject(asked)}{', refused' * ('Error' in reply)}"
+                self.units.update({(item, what): amount for item, amount in (account.usage - before).items()})
+
+        return itemise
 
     def watch(self, client: Any) -> None:
         client.meta.events.register("before-call", self.stack.clock.before_call)
@@ -139,6 +157,16 @@ class Bench:
         return reply
 
 
+def _subject(asked: Any) -> str:
+    """Return the partition or folder that a call names first, without its spider, run or host."""
+    if isinstance(asked, dict):
+        if isinstance(name := asked.get("S") or asked.get("Key"), str):
+            parts = name.split("/")
+            return parts[-1] if parts[0] == "entities" else parts[0]
+        asked = [asked["pk"]] if "pk" in asked else list(asked.values())
+    return next(filter(None, map(_subject, asked)), "") if isinstance(asked, list) else ""
+
+
 @contextlib.contextmanager
 def bench(pages: int) -> Iterator[Bench]:
     with (
@@ -153,6 +181,7 @@ def bench(pages: int) -> Iterator[Bench]:
         (spiders := Path(name) / "spiders").mkdir()
         made, watch = Bench(MotoStack(patch, spiders, LambdaClock()), Board(generated(pages)), pages), meter.watch
         patch.setattr(meter, "watch", lambda client: (watch(client), made.watch(client)))
+        patch.setattr(meter.Account, "note", made.itemising(meter.Account.note))
         patch.setattr(meter, "ARCHITECTURE", "arm64")
         patch.setattr(runtime.logger, "info", lambda *_, **__: None)
         with contextlib.closing(made.site), contextlib.redirect_stdout(io.StringIO()):
@@ -162,7 +191,9 @@ def bench(pages: int) -> Iterator[Bench]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--pages", type=int, default=1000, help="topic pages on the board")
-    pages, runs = parser.parse_args().pages, {}
+    parser.add_argument("--units", action="store_true", help="also show which calls the units go to")
+    options = parser.parse_args()
+    pages, runs = options.pages, {}
     with bench(pages) as it:
         for label, name, source, days in (
             ("first crawl", "forum", SPIDER, 0),
@@ -194,6 +225,11 @@ def main() -> None:
         f"The meter counted {total['writes']:,} write units, and the emulator {it.emulator_writes:,.0f}. "
         f"An idle stack comes to ${dollars(estimate.of_idle_stack(1)):.2f} a month."
     )
+    if options.units:
+        table("Units for each topic page", "", *runs)
+        for key, amount in sorted(sum((each.units for each in runs.values()), Counter()).items()):
+            if amount >= pages / 200:
+                row(": ".join(key), *(f"{each.units[key] / pages:.3f}" for each in runs.values()))
 
 
 if __name__ == "__main__":
