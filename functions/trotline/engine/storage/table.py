@@ -121,18 +121,24 @@ class Table(Generic[T]):
         return self.update_many([key], lambda _, row: change(row)).get(key)
 
     def update_many(
-        self, keys: Collection[str], change: Callable[[str, T | None], T | None], *, maybe_new: bool = False
+        self,
+        keys: Collection[str],
+        change: Callable[[str, T | None], T | None],
+        *,
+        maybe_new: bool = False,
+        delete_empty: bool = False,
     ) -> dict[str, T]:
         """Change rows safely beside other writers, and return those that were written.
 
         `change` gets a copy of its own, may be called again if it lost a race, and returns None to write nothing.
         With `maybe_new`, if a few of many keys have no row, the rest are not read unless creating their rows fails.
+        With `delete_empty`, a row that has become an empty collection is deleted.
         """
         written, lost = dict[str, T](), list(keys)
         many = maybe_new and len(lost) >= 8 * _SAMPLE
         unread = set(lost) if many and not self._store.get(self.partition, lost[:: len(lost) // _SAMPLE]) else set()
 
-        def swap(job: tuple[str, bytes | None, bytes, T]) -> None:
+        def swap(job: tuple[str, bytes | None, bytes | None, T]) -> None:
             key, old, new, row = job
             if self._store.swap(self.partition, key, old, new):
                 written[key] = row
@@ -145,7 +151,7 @@ class Table(Generic[T]):
             for key in keys:
                 old = found.get(key)
                 row = change(key, None if old is None else self._decode(old))
-                if row is not None and (new := _encode(row)) != old:
+                if row is not None and (new := None if delete_empty and not row else _encode(row)) != old:
                     swaps.append((key, old, new, row))
                 elif key in unread:
                     lost.append(key)
