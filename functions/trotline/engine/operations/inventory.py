@@ -43,7 +43,7 @@ def tables(data: Data, spider: str) -> list[Table[Any]]:
         data.runs,
     )
     return [
-        *(data.frontier(row.host_queue) for _, row in data.host_queues(spider).items()),
+        *(data.frontier(row.host_queue).rows for _, row in data.host_queues(spider).items()),
         *(data.entities(spider, kind) for kind, _ in data.types(spider).items()),
         *(data.admitted(spider, limit) for limit in limits),
         *(table(spider) for table in plain),

@@ -13,7 +13,6 @@ from trotline.engine.model.jobs import (
     Lease,
     Listed,
     PageRow,
-    QueuedJob,
     Quota,
     Seen,
     Standing,
@@ -21,6 +20,7 @@ from trotline.engine.model.jobs import (
 from trotline.engine.model.runs import AlertState, Run
 from trotline.engine.model.stats import Group, Profile, Sample, SavedCounts
 from trotline.engine.storage import format1
+from trotline.engine.storage.frontier import Frontier
 from trotline.engine.storage.store import Store, damage_to
 from trotline.engine.storage.table import Table
 from trotline.engine.util.chunks import chunks_of
@@ -74,9 +74,9 @@ class Data:
     def host_queues_of(self, run: Run) -> list[HostQueue]:
         return [row.host_queue for row in self.host_queue_rows(run)]
 
-    def frontier(self, host_queue: HostQueue) -> Table[QueuedJob]:
-        """Return the table of a host queue's jobs, by due time and job."""
-        return Table(self.store, f"frontier/{host_queue.spider}/{host_queue.run}/{host_queue.host}", QueuedJob)
+    def frontier(self, host_queue: HostQueue) -> Frontier:
+        """Return a host queue's jobs, by due time and job."""
+        return Frontier(self.store, f"frontier/{host_queue.spider}/{host_queue.run}/{host_queue.host}")
 
     def seen(self, spider: str) -> Table[Seen]:
         """Return the table that records which jobs have been queued, by job.
