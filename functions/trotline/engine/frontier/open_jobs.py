@@ -114,7 +114,7 @@ def most_in_flight(context: RunContext) -> int:
 
 
 def is_empty(data: Data, host_queue: HostQueue) -> bool:
-    return not data.frontier(host_queue).first(1)
+    return not data.frontier(host_queue).rows.peek(1)
 
 
 def purge(context: RunContext, host_queue: HostQueue) -> None:
@@ -136,8 +136,9 @@ def forget(data: Data, spider: str, *, up_to: int) -> None:
     host_queues = data.host_queues(spider)
     while rows := {key: row for key, row in host_queues.first(_CHUNK).items() if row.host_queue.run <= up_to}:
         for row in rows.values():
-            while entries := data.frontier(row.host_queue).first(_CHUNK):
-                data.frontier(row.host_queue).delete(entries)
+            stored = data.frontier(row.host_queue).rows
+            while keys := stored.peek(_CHUNK):
+                stored.delete(keys)
         host_queues.delete(rows)
 
 
