@@ -44,6 +44,7 @@ class Faulty:
     """A store with no transactions, whose process dies before its `crash_at`th call."""
 
     width = 1
+    bills_size = False
 
     def __init__(self, store, crash_at=None):
         self._store = store

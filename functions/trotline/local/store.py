@@ -26,6 +26,7 @@ class LocalStore:
     """A store in a local folder. Threads share one connection under a lock; SQLite keeps other processes apart."""
 
     width = 1
+    bills_size = False
 
     def __init__(self, folder: Path, *, create: bool = True) -> None:
         self.folder = folder

@@ -34,6 +34,7 @@ class _Scratch:
     """A store that reads through to another, and keeps its own writes in a temporary file."""
 
     width = 1
+    bills_size = False
 
     def __init__(self, below: Store) -> None:
         self._below = below

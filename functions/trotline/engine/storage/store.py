@@ -25,6 +25,8 @@ class Store(Protocol):
 
     width: int
     """How many calls are worth making at once."""
+    bills_size: bool
+    """Whether rows are billed by their size, so that smaller ones are worth some CPU."""
 
     def get(self, partition: str, keys: Collection[str]) -> dict[str, bytes]:
         """Return the rows that exist among `keys`."""
