@@ -32,6 +32,7 @@ class AwsStore:
     """A store that keeps its rows and counters in one DynamoDB table, and its blobs and large values in S3."""
 
     width = 8
+    bills_size = True
 
     def __init__(self, table: str, bucket: str, region: str | None = None) -> None:
         self._table = table

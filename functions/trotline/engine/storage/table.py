@@ -1,6 +1,7 @@
 """A partition of a store, with typed rows."""
 
 import threading
+import zlib
 from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -8,17 +9,19 @@ from typing import Any, Generic, TypeVar
 import msgspec
 import zstandard
 
+from trotline.engine.storage import deflate
 from trotline.engine.storage.store import Store, damage_to
 from trotline.engine.util.chunks import chunks_of
 from trotline.engine.util.threads import run_parallel
 
 T = TypeVar("T")
 
-_PLAIN_UP_TO = 900  # a row this small is one write unit whether or not it is compressed
+_PLAIN_UP_TO = 900
+_DEFLATED = range(400, 256 * 1024)  # a smaller row gains little, and a larger one takes deflate too long
 _AT_A_TIME = 100
 _SAMPLE = 5  # a refused write costs as much as five reads
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-UNDECODABLE = (zstandard.ZstdError, msgspec.DecodeError, UnicodeDecodeError)
+UNDECODABLE = (zstandard.ZstdError, zlib.error, msgspec.DecodeError, UnicodeDecodeError)
 
 
 class _Codecs(threading.local):
@@ -36,6 +39,13 @@ def compress(data: bytes) -> bytes:
 
 def decompress(data: bytes) -> bytes:
     return _codecs.decompressor.decompress(data)
+
+
+def pack(plain: bytes, *, tightly: bool) -> bytes:
+    """Return a row's JSON as it is stored: packed `tightly` where its size is billed, and quickly elsewhere."""
+    if tightly and len(plain) in _DEFLATED:
+        return deflate.compress(plain)
+    return compress(plain) if len(plain) > _PLAIN_UP_TO else plain
 
 
 class Chunk(Mapping[str, T]):
@@ -107,14 +117,16 @@ class Table(Generic[T]):
 
     def put(self, rows: Mapping[str, T]) -> None:
         if rows:
-            self._store.put(self.partition, {key: _encode(row) for key, row in rows.items()})
+            self._store.put(self.partition, {key: self._pack(msgspec.json.encode(row)) for key, row in rows.items()})
 
     def delete(self, keys: Collection[str]) -> None:
         if keys:
             self._store.delete(self.partition, keys)
 
     def delete_unchanged(self, key: str, seen: T) -> None:
-        self._store.swap(self.partition, key, _encode(seen), None)
+        old = self._store.get(self.partition, [key]).get(key)
+        if old is not None and self._decode(old) == seen:
+            self._store.swap(self.partition, key, old, None)
 
     def update(self, key: str, change: Callable[[T | None], T | None]) -> T | None:
         """Change one row safely beside other writers, and return the row if it was written."""
@@ -150,18 +162,31 @@ class Table(Generic[T]):
             found, swaps = self._store.get(self.partition, [key for key in keys if key not in unread]), []
             for key in keys:
                 old = found.get(key)
-                row = change(key, None if old is None else self._decode(old))
-                if row is not None and (new := None if delete_empty and not row else _encode(row)) != old:
-                    swaps.append((key, old, new, row))
+                plain = None if old is None else self._unpack(old)
+                row = change(key, None if plain is None else self._decode(plain))
+                if row is not None and (new := None if delete_empty and not row else msgspec.json.encode(row)) != plain:
+                    swaps.append((key, old, new and self._pack(new), row))
                 elif key in unread:
                     lost.append(key)
             unread.difference_update(keys)
             run_parallel(swap, swaps, self._store.width)
         return written
 
-    def _decode(self, data: bytes) -> T:
+    def _pack(self, plain: bytes) -> bytes:
+        return pack(plain, tightly=self._store.bills_size)
+
+    def _unpack(self, data: bytes) -> bytes:
+        """Return a stored row's JSON. Any store may hold rows of any packing, since `copy` moves them as they are."""
         try:
-            data = decompress(data) if data.startswith(_ZSTD_MAGIC) else data
+            if data.startswith(_ZSTD_MAGIC):
+                return decompress(data)
+            return deflate.decompress(data) if data.startswith(deflate.MAGIC) else data
+        except UNDECODABLE as error:
+            raise damage_to(f"a row of {self.partition}") from error
+
+    def _decode(self, data: bytes) -> T:
+        data = self._unpack(data)
+        try:
             try:
                 return self._decoder.decode(data)
             except msgspec.ValidationError:
@@ -170,11 +195,6 @@ class Table(Generic[T]):
                 return self._older(data)
         except UNDECODABLE as error:
             raise damage_to(f"a row of {self.partition}") from error
-
-
-def _encode(row: object) -> bytes:
-    data = msgspec.json.encode(row)
-    return compress(data) if len(data) > _PLAIN_UP_TO else data
 
 
 @cache
