@@ -155,6 +155,18 @@ def is_unsettled(row: EntityRow) -> bool:
     return is_kept or bool(row.pending) or any(claim.unchecked for claim in row.claims)
 
 
+def adds_nothing(old: EntityRow, claims: Sequence[Claim], new: EntityRow, volatile: Collection[str]) -> bool:
+    """Whether merging further pages' claims into a crowded entity only replaces claims that decide nothing."""
+    return (
+        old.crowded
+        and {claim.job for claim in claims}.isdisjoint(claim.job for claim in old.claims)
+        and replace(new, claims=old.claims) == old
+        and new.claims[0] == old.claims[0]
+        and _deciding(new.claims) == _deciding(old.claims)
+        and not is_disputed(new, volatile)
+    )
+
+
 def is_weakened(old: EntityRow, new: EntityRow) -> bool:
     """Whether a claim that decided something has given way, so that one which the row lacks may now decide it."""
     after = _deciding(living(new))

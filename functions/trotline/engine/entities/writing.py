@@ -52,7 +52,7 @@ class Writer:
         add_candidates(self._data, self._spider, self._candidates, self._change.data_version)
         return {"merged": sum(map(len, self._news.values())), "written": written}
 
-    def _merged(self, kind: str, change: Change, key: str, row: EntityRow | None) -> EntityRow:
+    def _merged(self, kind: str, change: Change, key: str, row: EntityRow | None) -> EntityRow | None:
         # Two rows of one job can be in one batch.
         merged = merge.merge(row, [*{claim.job: claim for claim in self._news[kind][key]}.values()], change)
         if row is None:
@@ -62,6 +62,8 @@ class Writer:
             add_candidates(self._data, self._spider, [candidate_key(kind, key)], change.data_version, rebuild=True)
         elif merge.is_unsettled(merged) or (change.data_version > 1 and merge.is_disputed(merged, change.volatile)):
             self._candidates.add(candidate_key(kind, key))
+        if merge.adds_nothing(row, self._news[kind][key], merged, change.volatile):
+            return None  # or a forum's member would be written again for many a page that they posted on
         return history.spilled(self._data, self._spider, merged)
 
     def _amended(self, kind: str, change: Change, key: str, row: EntityRow | None) -> EntityRow | None:
