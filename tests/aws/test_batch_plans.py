@@ -19,9 +19,9 @@ def open_keys(stack):
     return list(stack.reader.data.frontier(host_queue).first(100))
 
 
-def test_two_messages_bring_45_seconds_of_a_hosts_pages(stack, serve):
-    site = started(stack, serve, 50)
-    assert (len(stack.deliver(stack.jobs)), len(site.log), len(open_keys(stack))) == (2, 45, 5)
+def test_two_messages_bring_58_seconds_of_a_hosts_pages(stack, serve):
+    site = started(stack, serve, 63)
+    assert (len(stack.deliver(stack.jobs)), len(site.log), len(open_keys(stack))) == (2, 58, 5)
 
 
 def test_a_turn_stops_soon_after_a_pause_and_leaves_the_other_rows_as_they_were(stack, serve):

@@ -13,7 +13,7 @@ from trotline.aws.meter import Account
 from trotline.aws.prices import dollars, metered
 from trotline.engine.storage.data import counters
 
-PAGES = 90
+PAGES = 110
 
 
 def wide(count):
@@ -103,7 +103,7 @@ def test_what_a_page_costs_at_first_and_when_it_is_unchanged(stack, serve, clock
     for entities in (PAGES, 0):
         stack.settle()
         usage, fixed = usage_of(stack), 50
-        assert 4 * PAGES + entities < usage["writes"] < 4 * PAGES + entities + fixed
+        assert 2 * PAGES + entities < usage["writes"] < 2.1 * PAGES + entities + fixed
         assert usage["reads"] < 3.3 * PAGES + 3 * fixed
         assert (usage["invocations"], usage["puts"], usage["sqs"]) == (3, 6 if entities else 3, 9)
         assert usage.get("gets", 0) <= 9
@@ -123,7 +123,7 @@ def test_runs_that_share_an_invocation_share_its_time_and_pay_for_their_own_call
     worker.handler({"Records": records}, context())
     few, many = usage_of(stack, "few"), usage_of(stack, "many")
     assert (len(records), few.get("invocations", 0) + many.get("invocations", 0)) == (2, 1)
-    assert many["writes"] - few["writes"] in range(2 * 19 - 1, 2 * 19 + 2)  # a frontier row and a mark for each link
+    assert many["writes"] - few["writes"] in range(19 - 1, 19 + 4)  # a mark for each link; their jobs share a row
     # The one that was done first was acknowledged then, so its host is free while the other's batch is in flight.
     first, second = (record["attributes"]["MessageGroupId"] for record in records)
     assert {record["attributes"]["MessageGroupId"] for record in stack.receive(stack.jobs)} == {first} != {second}

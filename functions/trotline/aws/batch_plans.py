@@ -14,7 +14,7 @@ from trotline.engine.model.jobs import HostQueue, QueuedJob
 
 BATCH = 10
 _MOST_ROWS = 100
-_SECONDS = 45
+_SECONDS = 58  # a batch starts no request after 60
 _OFFER_AHEAD = 30  # how far ahead of a host's next request its jobs are offered; the worker sleeps for the rest
 _PAGES_A_SECOND = 5  # for which a function with 256 MB has the CPU
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from trotline.authoring.settings import Settings
@@ -14,17 +15,21 @@ from trotline.engine.operations import inventory
 from trotline.engine.operations.schedule import next_start
 from trotline.engine.operations.schedule_cache import REFRESH_EVERY
 from trotline.engine.storage.data import Data, counters
-from trotline.engine.storage.table import Table
+from trotline.engine.storage.table import Table, pack
 
 MEGABYTES = 256
 ALARMS = 6
 _SAMPLE = 200
 _ITEM_OVERHEAD = 100  # bytes that DynamoDB adds to each item's size in storage
 # From benchmarks/bill.py: seconds in a function of that size, and what a batch uses whatever its number of pages.
-_SECONDS_A_PAGE = 0.09
-_SECONDS_AN_ENTITY = 0.007
-_PER_BATCH = {"invocations": 1, "logs": LOG_BYTES, "sqs": 3, "writes": 6, "reads": 24}
+_SECONDS_A_REQUEST = 0.03
+_SECONDS_A_PARSE = 0.04
+_SECONDS_AN_ENTITY = 0.01
+_SECONDS_A_TRUSTED_PAGE = 0.002
+_PER_BATCH = {"invocations": 1, "logs": LOG_BYTES, "sqs": 3, "writes": 10, "reads": 32}
 _OPENING_AND_CLOSING = {"writes": 25, "reads": 50, "sqs": 1, "sns": 1}
+_FRONTIER_WRITES_A_JOB = 0.1
+_CLOSING_READS_A_PAGE = 0.3
 
 
 def of_run(data: Data, run: Run, delay: float) -> tuple[Usage, float]:
@@ -35,25 +40,32 @@ def of_run(data: Data, run: Run, delay: float) -> tuple[Usage, float]:
     stats, counts = run.result.stats, data.store.counts(counters(run))
     jobs, written = sum(stats.outcomes.values()), counts.get("written", 0)
     requests, pages = max(jobs - stats.trusted, 0), data.pages(run.spider)
-    files = [page.how == "fetched" for page in pages.peek(_SAMPLE).values() if page.job.is_file]
+    sample = list(pages.peek(_SAMPLE).values())
+    files = [page.how == "fetched" for page in sample if page.job.is_file]
     new_files = stats.outcomes.get("stored", 0) * sum(files) / max(len(files), 1)
+    # Only a page without a stamp is recorded as queued.
+    marks = min(jobs * sum(not (page.job.stamp or page.job.is_file) for page in sample) / max(len(sample), 1), requests)
     stored = {kind: each.stored for kind, each in stats.entities.items()}
-    entity_units = sum(count * _mean_units(data, data.entities(run.spider, kind)) for kind, count in stored.items())
+    entity_units = sum(count * _mean_units(data.entities(run.spider, kind)) for kind, count in stored.items())
     new = sum(each.new for each in stats.entities.values())
-    batches = math.ceil(jobs / batch_plans.length(delay)) + 2  # the first pages lead to the rest one at a time
-    seconds = requests * max(delay, _SECONDS_A_PAGE) + stats.trusted * _SECONDS_A_PAGE
-    seconds += written * _SECONDS_AN_ENTITY
+    batches = math.ceil(requests / batch_plans.length(delay)) + 2  # the first pages lead to the rest one at a time
+    busy = requests * _SECONDS_A_REQUEST + max(requests - stats.unchanged, 0) * _SECONDS_A_PARSE
+    seconds = max(requests * delay, busy) + stats.trusted * _SECONDS_A_TRUSTED_PAGE + written * _SECONDS_AN_ENTITY
 
     usage = Counter[str]({name: amount * batches for name, amount in _PER_BATCH.items()})
     usage += Counter(_OPENING_AND_CLOSING)
     own = {
         "arm64": seconds * 1000 * MEGABYTES,
-        # A job is put into the frontier, recorded as seen and deleted, and has a page row.
-        "writes": jobs * (3 + _mean_units(data, pages)) + written * entity_units / max(sum(stored.values()), 1),
-        # A job's seen row and page row, the entities that it may change, and closing's pass over the rows.
-        "reads": 2.25 * jobs
+        "writes": requests * (_FRONTIER_WRITES_A_JOB + _mean_units(pages))
+        + marks
+        + written * entity_units / max(sum(stored.values()), 1),
+        # A link is looked up, and the batch that takes its job reads the page row and the mark. Then come the
+        # entities that the page may change, and closing's pass over what was written.
+        "reads": jobs
+        + requests * (1 + _CLOSING_READS_A_PAGE)
+        + marks
         + max(counts.get("merged", 0) - new, 0)
-        + (read_units(run.result.row_bytes) if written else 0),
+        + min(read_units(run.result.row_bytes), written),
         "puts": min(batches, requests) + (batches if counts.get("merged") or stats.staged else 0) + new_files,
         "gets": min(3 * batches, stats.trusted + stats.unchanged),
     }
@@ -98,7 +110,11 @@ def of_idle_stack(spiders: int) -> Usage:
     }
 
 
-def _mean_units(data: Data, table: Table[Any]) -> float:
-    rows = data.store.scan(table.partition, "", _SAMPLE)
-    sizes = (len(f"pk{table.partition}sk{key}v".encode()) + len(value) for key, value in rows)
+def _mean_units(table: Table[Any]) -> float:
+    """Return the mean write units of a table's first rows, packed as a stack would pack them."""
+    rows = table.peek(_SAMPLE)
+    sizes = (
+        len(f"pk{table.partition}sk{key}v".encode()) + len(pack(msgspec.json.encode(row), tightly=True))
+        for key, row in rows.items()
+    )
     return sum(map(write_units, sizes)) / max(len(rows), 1)
