@@ -3,8 +3,8 @@
     python benchmarks/bill.py [--pages 1000] [--units]
 
 The real handlers run in this process against the emulator's DynamoDB, S3 and SQS. Their clock is that of a function
-with 256 MB: it jumps over waits, counts CPU at the share and speed of a core that Lambda gives, and adds a time for each
-call.
+with 256 MB: it jumps over waits, counts CPU at the share and speed of a core that Lambda gives, and adds a time for
+each call.
 """
 
 import argparse
@@ -30,13 +30,14 @@ from measure import row, table
 
 from tests.deployed.emulator import _ministack
 from tests.moto_stack import MotoStack
-from tests.site import Hit, Site
+from tests.site import Hit, Reply, Site
 from trotline.aws import estimate, meter, runtime
 from trotline.aws.prices import PRICES, Usage, dollars, metered
 from trotline.engine.core.ports import Clock
 from trotline.engine.storage.data import counters
 
-# Lambda gives a whole core to 1,769 MB, and published timings of its arm64 cores are 1.85 times those of this machine.
+# Lambda gives a whole core to 1,769 MB. By published timings, its arm64 cores take 1.85 times as long as the x86-64
+# cores that the figures in docs/costs.md are from.
 SHARE_OF_A_CORE = 256 / 1769 / 1.85
 SECONDS_A_CALL = {"dynamodb": 0.006, "s3": 0.03, "sqs": 0.02, "sns": 0.03, "ssm": 0.03}
 SPIDER = """
@@ -53,6 +54,13 @@ WITHOUT_ENTITIES = """
     def thread(self, page):
         return [each for each in super().thread(page) if not isinstance(each, Entity)]
 """
+SITEMAP_SPIDER = """
+from trotline.sites.website import Website
+
+class Large(Website):
+    url = {url!r}
+"""
+SITEMAP_URLS = 50_000  # the most that the protocol allows
 
 
 class LambdaClock(Clock):
@@ -124,8 +132,25 @@ class Bench:
         assert run.result.verdict == "complete", run.incident
         data, seconds = stack.reader.data, run.result.finished - run.started
         usage, (modelled, _) = metered(data.store.counts(counters(run))), estimate.of_run(data, run, 1)
-        storage = estimate.of_storage(data, run)
-        return Result(usage, modelled, storage, len(self.site.log), self.site.sent - sent, seconds, self.units)
+        storage, units = estimate.of_storage(data, run), self.units.copy()
+        return Result(usage, modelled, storage, len(self.site.log), self.site.sent - sent, seconds, units)
+
+    def read_sitemap(self) -> float:
+        """Start a site with a sitemap of the largest size, and return the seconds of the invocation that queues it."""
+        stack, url = self.stack, self.site.url
+        entries = "".join(f"<url><loc>{url}/articles/{n}/a-title</loc></url>" for n in range(SITEMAP_URLS))
+        self.site.routes |= {"/": "<p>Home", "/sitemap.xml": Reply(f"<urlset>{entries}</urlset>", type="text/xml")}
+        self.site.log.clear()
+        self.deploy("large", SITEMAP_SPIDER)
+        stack.tick(command="crawl", spider="large")
+        for _ in range(10):
+            began = stack.clock.now()
+            stack.deliver(stack.jobs)
+            if any(hit.path == "/sitemap.xml" for hit in self.site.log):
+                seconds = stack.clock.now() - began
+                assert stack.reader.data.store.counts(counters(stack.reader.run("large")))["queued"] > SITEMAP_URLS
+                return seconds
+        raise AssertionError("the sitemap was not requested")
 
     def itemising(self, note: Callable[..., None]) -> Callable[..., None]:
         """Wrap `Account.note`, to learn which calls the units go to."""
@@ -168,7 +193,7 @@ def _subject(asked: Any) -> str:
 
 
 @contextlib.contextmanager
-def bench(pages: int) -> Iterator[Bench]:
+def bench(pages: int, *, itemised: bool = False) -> Iterator[Bench]:
     with (
         tempfile.TemporaryDirectory() as name,
         _ministack(Path(name)) as environment,
@@ -181,7 +206,8 @@ def bench(pages: int) -> Iterator[Bench]:
         (spiders := Path(name) / "spiders").mkdir()
         made, watch = Bench(MotoStack(patch, spiders, LambdaClock()), Board(generated(pages)), pages), meter.watch
         patch.setattr(meter, "watch", lambda client: (watch(client), made.watch(client)))
-        patch.setattr(meter.Account, "note", made.itemising(meter.Account.note))
+        if itemised:
+            patch.setattr(meter.Account, "note", made.itemising(meter.Account.note))
         patch.setattr(meter, "ARCHITECTURE", "arm64")
         patch.setattr(runtime.logger, "info", lambda *_, **__: None)
         with contextlib.closing(made.site), contextlib.redirect_stdout(io.StringIO()):
@@ -194,7 +220,7 @@ def main() -> None:
     parser.add_argument("--units", action="store_true", help="also show which calls the units go to")
     options = parser.parse_args()
     pages, runs = options.pages, {}
-    with bench(pages) as it:
+    with bench(pages, itemised=options.units) as it:
         for label, name, source, days in (
             ("first crawl", "forum", SPIDER, 0),
             ("again, stamps", "forum", SPIDER, 1),
@@ -204,7 +230,9 @@ def main() -> None:
             it.stack.clock.sleep(days * 86400)
             it.deploy(name, source)
             runs[label] = it.crawl(name)
+        emulator_writes = it.emulator_writes
         posts = [len(each["html"].encode()) for each in it.stack.reader.entities("forum", "post")]
+        sitemap_seconds = it.read_sitemap()
     assert len(posts) == pages * POSTS_A_PAGE
 
     def line(label: str, of: Callable[[Result], Usage], form: str = "{:.2f}") -> None:
@@ -222,8 +250,9 @@ def main() -> None:
     print(
         f"\n{pages:,} topic pages of {runs['first crawl'].sent / pages / 1000:.0f} KB. A post's HTML has a median of "
         f"{statistics.median(posts):,.0f} bytes and a mean of {statistics.mean(posts):,.0f}. "
-        f"The meter counted {total['writes']:,} write units, and the emulator {it.emulator_writes:,.0f}. "
-        f"An idle stack comes to ${dollars(estimate.of_idle_stack(1)):.2f} a month."
+        f"The meter counted {total['writes']:,} write units, and the emulator {emulator_writes:,.0f}. "
+        f"An idle stack comes to ${dollars(estimate.of_idle_stack(1)):.2f} a month. "
+        f"A sitemap of {SITEMAP_URLS:,} URLs takes {sitemap_seconds:.0f} of the function's 120 seconds."
     )
     if options.units:
         table("Units for each topic page", "", *runs)
