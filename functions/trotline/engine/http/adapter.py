@@ -130,6 +130,18 @@ class Adapter(HTTPAdapter):
     def __init__(self) -> None:
         super().__init__(pool_connections=128, pool_maxsize=64)
         self.poolmanager.pool_classes_by_scheme = {"http": _PlainPool, "https": _SecurePool}
+        self._latest: tuple[object, Any] = None, None
+
+    def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
+        """Return the pool for a request. Finding it takes a tenth of an exchange, so the latest one is kept at hand."""
+        wanted, (latest, pool) = (origin_of(request.url), proxies), self._latest
+        if wanted != latest:
+            self._latest = wanted, (pool := super().get_connection_with_tls_context(request, verify, proxies, cert))
+        return pool
+
+    def request_url(self, request: Any, proxies: Any) -> str:
+        """Return the URL that urllib3 gets. It needs only the scheme, for a proxy: the connection has the real one."""
+        return super().request_url(request, proxies) if proxies else "/"
 
     def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
         if proxy.lower().startswith("socks"):

@@ -5,15 +5,14 @@ import io
 import re
 import socket
 from collections.abc import Callable
-from email.parser import HeaderParser
 from typing import Any, cast
 
 _LARGEST_HEAD = 256 * 1024
-_MOST_HEADERS = 99  # that http.client takes
+_LONGEST_HEADER = 64 * 1024
 _STATUS = re.compile(rb"[ \t]*HTTP/?([\d.]*)[ \t]+([1-9]\d\d)(?!\d)", re.IGNORECASE)
 _FOLD_OR_CONTROL = re.compile(r"\r?\n[ \t]+|\r(?!\n)|\0")
-_HEADER = re.compile(r"^[ \t]*([!-9;-~]+)[ \t]*(:.*\n)", re.MULTILINE)
-_FRAMING = ("content-length:", "transfer-encoding:", "connection:")
+_HEADER = re.compile(r"^[ \t]*([!-9;-~]+)[ \t]*:[ \t]*([^\r\n]*)", re.MULTILINE)
+_FRAMING = {"content-length", "transfer-encoding", "connection", "keep-alive", "proxy-connection"}
 
 
 class TransportError(Exception):
@@ -54,27 +53,30 @@ class RawResponse(http.client.HTTPResponse):
         super().__init__(cast(socket.socket, _TimedReader(sock, time_left)), method=method)
 
     def begin(self) -> None:
-        """Have `http.client` parse the final head, less its malformed lines.
+        """Have `http.client` read the framing from the final head, and keep all of that head's well-formed headers.
 
         Left alone, it takes 103 Early Hints for the answer, loses each header after a malformed one, and refuses 100.
         """
         status = 100
         while status < 200 and status != 101:
             version, status = self._read_status_line()
-            lines = self._read_header_lines()
-        if len(lines) > _MOST_HEADERS:
-            lines.sort(key=lambda line: not line.lower().startswith(_FRAMING))
-        head = f"HTTP/{version} {status}\n{''.join(lines[:_MOST_HEADERS])}"
+            pairs = self._read_headers()
+        headers, framing = http.client.HTTPMessage(), dict[str, str]()
+        for name, value in pairs:
+            if len(name) + len(value) > _LONGEST_HEADER:
+                raise http.client.LineTooLong(name)
+            headers.set_raw(name, value)
+            if (name := name.lower()) in _FRAMING:
+                framing.setdefault(name, f"{name}: {value}\n")
+        head = f"HTTP/{version} {status}\n{''.join(framing.values())}"
         body, self.fp = self.fp, cast(io.BufferedReader, io.BytesIO(head.encode("latin-1")))
         try:
             super().begin()
         finally:
             self.fp = body
-        if rest := lines[_MOST_HEADERS:]:
-            for name, value in HeaderParser().parsestr("".join(rest)).items():
-                self.headers[name] = value
+        self.headers = self.msg = headers
         # It would also wait for the chunks of a 304, and miss chunks that are announced in any but the plainest way.
-        codings = "".join(self.headers.get_all("transfer-encoding", [])).lower()
+        codings = "".join(headers.get_all("transfer-encoding", [])).lower() if "transfer-encoding" in framing else ""
         self.chunked = "chunked" in codings and status not in (101, 204, 304)
         if self.chunked:
             self.length = self.chunk_left = None
@@ -88,7 +90,7 @@ class RawResponse(http.client.HTTPResponse):
             raise TransportError("the answer is not HTTP")
         return "1.1" if found[1] == b"1.1" else "1.0", int(found[2])
 
-    def _read_header_lines(self) -> list[str]:
+    def _read_headers(self) -> list[tuple[str, str]]:
         head = bytearray()
         while (line := self.fp.readline(_LARGEST_HEAD - len(head))) not in (b"\r\n", b"\n"):
             head += line
@@ -96,4 +98,4 @@ class RawResponse(http.client.HTTPResponse):
                 raise TransportError(f"the headers are larger than {_LARGEST_HEAD // 1024} kilobytes")
             if not line:  # which http.client would take for the end of the head
                 raise http.client.RemoteDisconnected("in the headers")
-        return list(map("".join, _HEADER.findall(_FOLD_OR_CONTROL.sub(" ", head.decode("latin-1")))))
+        return _HEADER.findall(_FOLD_OR_CONTROL.sub(" ", head.decode("latin-1")))
