@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from itertools import repeat
 
+from ahocorasick_rs import BytesAhoCorasick
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from trotline.authoring import parsing
@@ -30,15 +31,19 @@ Most of a large page's elements have these, and they are seldom looked for by th
 """
 _PASSED_OVER_IDS = {LexborHTMLParser(f"<{tag}>").tags(tag)[0].tag_id for tag in PASSED_OVER}
 _AS_SPACES = bytes.maketrans(b"\0\t\n\v\f\r\x1c\x1d\x1e\x1f", b" " * 10)
+_SPACES = re.compile(b"   *")  # a search is quickest for an expression that starts with fixed text
 _WIDE_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 # A browser never meets these inside <noscript>, where they are common. Here one would swallow the rest of the page.
 _SELF_CLOSED = re.compile(r"(<iframe\s[^<>]*)/>(?!\s*</iframe)")
+_IFRAME = BytesAhoCorasick([b"<iframe"])  # which looks ten times as fast as the expression, or as `in`
 
 ByTag = dict[str, list[LexborNode]]
 
 
 def parse(source: str) -> LexborNode:
-    root = parsing.parse(_SELF_CLOSED.sub(r"\1></iframe>", source)).root
+    if _IFRAME.find_matches_as_indexes(source.encode(errors="ignore")):
+        source = _SELF_CLOSED.sub(r"\1></iframe>", source)
+    root = parsing.parse(source).root
     assert root is not None  # the parser makes an <html> element for any input
     return root
 
@@ -98,10 +103,7 @@ def _on_one_line(text: str) -> str:
     # The same, without an object for each word.
     for space in () if text.isascii() else _WIDE_SPACES:
         text = text.replace(space, " ")
-    spaced = text.encode().translate(_AS_SPACES)
-    # Each space after the first of a run becomes FF, which UTF-8 never has, and then those go.
-    marked = spaced.replace(b"  ", b" \xff").replace(b"\xff ", b"\xff\xff")
-    return marked.translate(None, b"\xff").strip().decode()
+    return _SPACES.sub(b" ", text.encode().translate(_AS_SPACES)).strip().decode()
 
 
 def _take_out(element: LexborNode) -> LexborNode:

@@ -30,6 +30,7 @@ _SIGNATURES = {
 _WIDGETS = (b"aptcha", b"APTCHA", b"cf-turnstile", b"Just a moment")
 # This kind of match uses vector instructions. Looking for each sign in turn adds over 3% to a crawl's CPU time.
 _ANY_SIGN = BytesAhoCorasick([*_SIGNATURES, *_WIDGETS], MatchKind.LeftmostFirst)
+_PASSWORD = BytesAhoCorasick([b"assword", b"ASSWORD"], MatchKind.LeftmostFirst)
 _ASKS = re.compile(
     r"(?:verify|confirm|prove)(?: that)? you(?:'re| are) (?:a )?(?:human|not a (?:ro)?bot)"
     r"|are you (?:a )?(?:human|robot)"
@@ -78,7 +79,7 @@ def challenge(response: Response) -> str | None:
 
 def is_login_form(page: Page) -> bool:
     """Whether a page is a password form and little else."""
-    is_mentioned = b"assword" in page.body or b"ASSWORD" in page.body
+    is_mentioned = _PASSWORD.find_matches_as_indexes(page.body)
     fields = page.all('input[type="password" i]') if is_mentioned and page.is_html else []
     if not fields:
         return False

@@ -24,18 +24,24 @@ _AMBIGUOUS = re.compile(
 )
 _RANDOM = re.compile(r"(?=.*\d)(?:[0-9a-z]{16,}|[0-9a-f-]{36})", re.IGNORECASE)
 _FRONT = re.compile(r"https?://[^/]+(?:/|(?:/[^?]*)?/(?:index|default)\.\w+)", re.IGNORECASE)
-# How those names end. This takes a hundredth of the expressions' time, as long as there are no more than a few dozen.
-_CERTAIN_HINTS = AhoCorasick(
-    ["zenid", "ionid=", "ionId=", "ionID=", "IONID=", "sid=", "Sid=", "SID=", "sId=", "(S(", ")S(", "(F(", ")F("],
-    MatchKind.LeftmostFirst,
+
+
+def _hints(*groups: list[str]) -> list[AhoCorasick]:
+    return [AhoCorasick(group, MatchKind.LeftmostFirst) for group in groups]
+
+
+# How those names end. This takes a hundredth of the expressions' time, as long as the library uses vector instructions.
+# It then goes by as many letters as a group's shortest hint has, so short and long ones are apart. It does not if all
+# have one of three bytes in common, so some lack their "=": otherwise it stops at every attribute, for 5% of a crawl.
+_CERTAIN_HINTS = _hints(
+    ["zenid", "ionid=", "ionId=", "ionID=", "IONID=", "sid=", "Sid=", "SID=", "sId=", "(S(", ")S(", "(F(", ")F("]
 )
-_AMBIGUOUS_HINTS = AhoCorasick(
+_AMBIGUOUS_HINTS = _hints(
+    ["?s=", "&s=", ";s=", "sid=", "Sid=", "SID=", "sId=", "sID="],
     [
-        *("?s=", "&s=", ";s=", "sid=", "Sid=", "SID=", "sId=", "sID=", "sess=", "ssion=", "SSION="),
-        *("ionid=", "ionId=", "ionID=", "IONID=", "ion_id=", "ion-id=", "ION_ID=", "ess_id="),
-        *("onkey=", "onKey=", "on_key=", "onhash=", "ontoken=", "onToken=", "on_token="),
+        *("sess=", "ssion=", "SSION=", "ionid=", "ionId=", "ionID=", "IONID=", "ion_id=", "ion-id", "ION_ID"),
+        *("ess_id=", "onkey=", "onKey=", "on_key=", "onhash=", "ontoken=", "onToken", "on_token="),
     ],
-    MatchKind.LeftmostFirst,
 )
 _AROUND_HINT = 50
 _NEARLY_ALL = 0.75  # of the links to its own host. On real forums' pages it is 0.78 to 1
@@ -53,9 +59,9 @@ def possible_ids(text: str) -> set[str]:
     return {found[2] for found in _matches(_AMBIGUOUS, _AMBIGUOUS_HINTS, text)}
 
 
-def _matches(pattern: re.Pattern[str], hints: AhoCorasick, text: str) -> Iterable[re.Match[str]]:
+def _matches(pattern: re.Pattern[str], hints: list[AhoCorasick], text: str) -> Iterable[re.Match[str]]:
     """Yield the pattern's matches, searching only the text around each hint."""
-    for hint in set(hints.find_matches_as_strings(text)):
+    for hint in {hint for group in hints for hint in group.find_matches_as_strings(text)}:
         start = -1
         while (start := text.find(hint, start + 1)) >= 0:
             for found in pattern.finditer(text, max(start - _AROUND_HINT, 0), start + _AROUND_HINT):
