@@ -41,11 +41,13 @@ class Element:
 
     def first(self, selector: str) -> "Element | None":
         """Return the first match, if there is one."""
-        return next((Element(node, self._page) for node in self._select(selector, just_one=True)), None)
+        node = self._first(selector)
+        return None if node is None else Element(node, self._page)
 
     def text(self, selector: str | None = None) -> str:
         """Return the visible text of the first match on one line, or "" if nothing matches."""
-        return next(map(tree.visible_text, self._select(selector, just_one=True)), "")
+        node = self._first(selector)
+        return "" if node is None else tree.visible_text(node)
 
     def texts(self, selector: str) -> list[str]:
         """Return the visible text of every match."""
@@ -56,7 +58,7 @@ class Element:
 
         With `absolute`, its links and sources are whole URLs without session ids, so that it stands on its own.
         """
-        node = next(self._select(selector), None)
+        node = self._first(selector)
         if node and absolute and node.css_first("[href], [src]"):
             node = node.clone()
             for element, name in product(node.css("[href], [src]"), ("href", "src")):
@@ -68,7 +70,7 @@ class Element:
     def without(self, selector: str) -> "Element":
         """Return a copy of this element that lacks every match."""
         copy = Element(self._node.clone(), self._page)
-        for node in reversed(list(copy._select(selector))):
+        for node in reversed(copy._select(selector)):
             tree.remove(node)
         return copy
 
@@ -94,11 +96,14 @@ class Element:
         if of is None:
             attributes = self._node.attrs
             return attributes.sget(name) if name in attributes else None
-        return next(self._attributes(name, of), None)
+        for node in self._select(of):
+            if name in node.attrs:
+                return node.attrs[name] or ""
+        return None
 
     def attrs(self, name: str, *, of: str) -> list[str]:
         """Return an attribute of every match that has it."""
-        return list(self._attributes(name, of))
+        return [node.attrs[name] or "" for node in self._select(of) if name in node.attrs]
 
     def links(self, selector: str | None = None, *, attr: str = "href") -> list[str]:
         """Return the distinct web URLs that the matches point to, made absolute. By default, those of every link.
@@ -126,28 +131,30 @@ class Element:
     def _anchors(self) -> Iterable[LexborNode]:
         return self._node.css("a,area")
 
-    def _attributes(self, name: str, selector: str) -> Iterator[str]:
-        return (node.attrs[name] or "" for node in self._select(selector) if name in node.attrs)
-
-    def _select(self, selector: str | None, *, just_one: bool = False) -> Iterator[LexborNode]:
-        if selector is None:
-            yield self._node
-            return
+    def _select(self, selector: str) -> list[LexborNode]:
         try:
-            # The search for one ends there, which is quicker, unless what it finds is this element itself.
-            first = self._node.css_first(_for_lexbor(selector)) if just_one else None
-            if just_one and (first is None or first.mem_id != self._node.mem_id):
-                matches = [] if first is None else [first]
-            else:
-                matches = self._node.css(_for_lexbor(selector))
+            matches = self._node.css(_for_lexbor(selector))
         except SelectolaxError:
-            raise SpiderError(f"{selector!r} is not a CSS selector") from None
+            raise _not_css(selector) from None
         # Lexbor matches the element itself too, and repeats a node for each part of a list that it matches.
-        previous = None if self is self._page else self._node.mem_id
+        nodes, previous = [], None if self is self._page else self._node.mem_id
         for node in matches:
             if node.mem_id != previous:
                 previous = node.mem_id
-                yield node
+                nodes.append(node)
+        return nodes
+
+    def _first(self, selector: str | None) -> LexborNode | None:
+        if selector is None:
+            return self._node
+        try:
+            node = self._node.css_first(_for_lexbor(selector))
+        except SelectolaxError:
+            raise _not_css(selector) from None
+        # The search for one ends there, which is quicker, unless what it finds is this element itself.
+        if node is not None and node.mem_id == self._node.mem_id:
+            return next(iter(self._select(selector)), None)
+        return node
 
 
 class Page(Element):
@@ -203,12 +210,21 @@ class Page(Element):
     def _anchors(self) -> Iterable[LexborNode]:
         return super()._anchors() if "area" in self._by_tag else self._by_tag.get("a", ())
 
-    def _select(self, selector: str | None, *, just_one: bool = False) -> Iterator[LexborNode]:
+    def _select(self, selector: str) -> list[LexborNode]:
+        indexed = self._indexed(selector)
+        return super()._select(selector) if indexed is None else indexed
+
+    def _first(self, selector: str | None) -> LexborNode | None:
+        indexed = self._indexed(selector)
+        return super()._first(selector) if indexed is None else next(iter(indexed), None)
+
+    def _indexed(self, selector: str | None) -> list[LexborNode] | None:
+        """Return a selector's matches from the index by tag, or None if the index cannot tell."""
         if selector and "_by_tag" in vars(self) and (tags := _tags_in(selector)):
             found = [self._by_tag[tag] for tag in tags if tag in self._by_tag]
             if len(found) < 2:  # several would have to be put in the document's order
-                return iter(found[0] if found else ())
-        return super()._select(selector, just_one=just_one)
+                return found[0] if found else []
+        return None
 
     def __repr__(self) -> str:
         return f"<Page {self.url}>"
@@ -301,6 +317,10 @@ def is_html(content_type: str, start: bytes) -> bool:
 
 def media_type(content_type: str) -> str:
     return content_type.partition(";")[0].partition(",")[0].strip().lower()
+
+
+def _not_css(selector: str) -> SpiderError:
+    return SpiderError(f"{selector!r} is not a CSS selector")
 
 
 @lru_cache(maxsize=1024)

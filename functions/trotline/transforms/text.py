@@ -9,7 +9,8 @@ from trotline.authoring.tree import BLOCKS, UNSEEN
 
 _BREAK = "\0"  # a line break that several blocks in a row make only once; the parser leaves no NUL in text
 _BREAKS = re.compile(f"{_BREAK}[ {_BREAK}]*")
-_SPACES = re.compile("  +")
+_SPACES = re.compile("   *")
+_SHORT = 1000
 _DEEPEST_QUOTE = 20  # each level copies the text of those inside it
 
 
@@ -18,6 +19,8 @@ def html_to_text(html: str) -> str:
 
     That means line breaks, `> ` before quotes, code as it is, and the alt text of emoji.
     """
+    if len(html) < _SHORT and html.isprintable() and "<" not in html and "&" not in html:
+        return _joined([html])  # such as a date, which is not worth a parser
     root = parse(f"<body>{html}").body
     assert root is not None
     # One buffer for each quote that is open. A stack in place of recursion, since posts nest without limit.

@@ -116,6 +116,7 @@ def _zone_named(name: str) -> ZoneInfo | None:
     return ZoneInfo(min(alike)) if alike else None
 
 
+@lru_cache(maxsize=4096)  # each of a member's posts shows the day that they joined
 def _default(text: str) -> datetime | None:
     """Read a date in phpBB's own format, which most boards keep, a hundred times faster than the library does."""
     try:

@@ -75,6 +75,8 @@ def entities_of(
     # An attachment's count of downloads is no part of what was written.
     html = _INLINE.sub(lambda found: _COUNT.sub(r"\1\2", found[0]), body.html(absolute=True)).strip()
     editor, edited = _edit(frame, parts.notice, dates) if parts.notice else (None, None)
+    has_images = "<img" in html
+    uploads = "dl.file img, dl.thumbnail img, .attachcontent img"
     yield Post(
         id=parts.id,
         thread_id=thread,
@@ -84,13 +86,13 @@ def entities_of(
         subject=parts.subject,
         html=html,
         text=html_to_text(html),
-        images=pictures(body, but=f"{people.SMILIES}, dl.file img, dl.thumbnail img, .attachcontent img"),
+        images=pictures(body, but=f"{people.SMILIES}, {uploads}") if has_images else [],
         edited=edited,
         edited_by=editor and editor.name,
         edited_by_id=editor and editor.id,
     )
     yield from filter(None, [editor])
-    yield from smilies(body, f":is({people.SMILIES})")
+    yield from smilies(body, f":is({people.SMILIES})") if has_images else ()
     yield from smilies(parts.signature, f":is({people.SMILIES})") if details and parts.signature else ()
     yield from filter(None, (_attachment(frame, box, parts.id) for box in parts.attachments))
 
