@@ -15,6 +15,7 @@ from typing import Any, Union, get_args, get_origin
 import msgspec
 
 from trotline.authoring.page import Page
+from trotline.authoring.patterns import lazy
 
 
 class File:
@@ -49,20 +50,20 @@ class Source:
 Converter = Callable[[Any, Source], Any]
 """A function that turns a raw value into one that JSON can hold, or raises."""
 
-_WHOLE = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)", re.ASCII)
+_WHOLE = lazy(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)", re.ASCII)
 # One comma and no point ("1,234") is a decimal comma in half the world, so that form is left out.
-_FRACTION = re.compile(
+_FRACTION = lazy(
     r"[-+]?(?:(?:\d++\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?|[1-9]\d{0,2}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,}))", re.ASCII
 )
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # Python's ISO reader takes more than this, and misreads it: "2024-03-01-05:00" as five o'clock, "10.30" as 10:00.
-_ISO = re.compile(r"\d{4}-?\d\d-?\d\d(?:[Tt ]\d\d:?\d\d(?::?\d\d(?:[.,]\d+)?)? ?(?:Z|[-+]\d\d(?::?\d\d)?)?)?", re.ASCII)
+_ISO = lazy(r"\d{4}-?\d\d-?\d\d(?:[Tt ]\d\d:?\d\d(?::?\d\d(?:[.,]\d+)?)? ?(?:Z|[-+]\d\d(?::?\d\d)?)?)?", re.ASCII)
 _DAY_FORMATS = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%Y/%m/%d")
 _TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_DECORATION = re.compile(
+_DECORATION = lazy(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|(?<=sep)t\b|\bat\b|[,.]", re.IGNORECASE
 )
-_MAIL_DATE = re.compile(r"\w{3}, \d\d? \w{3} \d{4} \d\d:\d\d:\d\d (?:GMT|UTC?|[-+]\d{4})")
+_MAIL_DATE = lazy(r"\w{3}, \d\d? \w{3} \d{4} \d\d:\d\d:\d\d (?:GMT|UTC?|[-+]\d{4})")
 
 
 def without_none(annotation: Any) -> Any:

@@ -1,15 +1,14 @@
-"""Ready spiders. They use nothing that a user's spider cannot."""
+"""Ready spiders. They use nothing that a user's spider cannot.
 
-from collections.abc import Mapping
-from typing import TypeVar
+All but `Website` are imported when one is first named, which takes 5% off the start of a crawl that needs none. Their
+entities are imported at once, since `max_items` may name a type before the kind of site is known.
+"""
 
-from trotline import Page, Spider
-from trotline.sites.forums.forum import Forum
-from trotline.sites.forums.phpbb import PhpBB
-from trotline.sites.forums.proboards import ProBoards
-from trotline.sites.jobs import Ashby, Greenhouse, JobPosting, Lever, Posting, SmartRecruiters, Workday
-from trotline.sites.jobs.board import Board
-from trotline.sites.jobs.careers import board_of
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from trotline.sites.forums import schema  # noqa: F401
+from trotline.sites.jobs.posting import Posting
 from trotline.sites.website import WebPage, Website
 
 __all__ = [
@@ -29,51 +28,19 @@ __all__ = [
     "kind_of_url",
 ]
 
-KINDS: dict[str, type[Spider]] = {
-    "website": Website,
-    "phpbb": PhpBB,
-    "proboards": ProBoards,
-    "greenhouse": Greenhouse,
-    "lever": Lever,
-    "workday": Workday,
-    "ashby": Ashby,
-    "smartrecruiters": SmartRecruiters,
-    "jobposting": JobPosting,
-}
-"""Every kind of site. Detection, the choices of `--kind` and the exported site's links all follow from this table.
+if TYPE_CHECKING:
+    from trotline.sites.forums.phpbb import PhpBB
+    from trotline.sites.forums.proboards import ProBoards
+    from trotline.sites.jobs.ashby import Ashby
+    from trotline.sites.jobs.greenhouse import Greenhouse
+    from trotline.sites.jobs.jobposting import JobPosting
+    from trotline.sites.jobs.lever import Lever
+    from trotline.sites.jobs.smartrecruiters import SmartRecruiters
+    from trotline.sites.jobs.workday import Workday
+    from trotline.sites.kinds import KINDS, kind_of, kind_of_url
+else:
 
-A `Board` is detected by its URLs, and any other spider by its `recognises(page)`. Each must start a plain URL with the
-same job as `Website`, since a run goes on from that job once its page has shown the kind.
-"""
-
-_Base = TypeVar("_Base", bound=Spider)
-
-
-def kinds_under(base: type[_Base]) -> dict[str, type[_Base]]:
-    """Return the kinds whose spiders are subclasses of `base`."""
-    return {kind: spider for kind, spider in KINDS.items() if issubclass(spider, base)}
-
-
-def kind_of_url(url: str) -> str | None:
-    """Return the kind of site that a URL is of, if the URL alone tells."""
-    return next((kind for kind, board in kinds_under(Board).items() if board.address(url)), None)
-
-
-def kind_of(page: Page) -> str:
-    """Return the kind of site that a page is from."""
-    if not page.is_html:
-        return "website"
-    # A forum's posts may link to any job board, and a board's API has more than a page's structured data.
-    return (
-        _recognised(page, kinds_under(Forum))
-        or kind_of_url(page.url)
-        or board_of(page, kinds_under(Board))
-        or _recognised(page, {kind: spider for kind, spider in KINDS.items() if not issubclass(spider, Forum)})
-        or "website"
-    )
-
-
-def _recognised(page: Page, kinds: Mapping[str, type[Spider]]) -> str | None:
-    return next(
-        (kind for kind, spider in kinds.items() if hasattr(spider, "recognises") and spider.recognises(page)), None
-    )
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("trotline.sites.kinds"), name)

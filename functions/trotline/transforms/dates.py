@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from trotline.authoring.patterns import lazy
 from trotline.authoring.values import Odd
-from trotline.transforms.patterns import lazy
 
 if TYPE_CHECKING:
     from dateparser.date import DateDataParser

@@ -5,8 +5,8 @@ from decimal import Decimal
 from functools import cache
 from typing import TypedDict
 
+from trotline.authoring.patterns import lazy
 from trotline.authoring.values import Odd
-from trotline.transforms.patterns import lazy
 
 
 class Money(TypedDict):

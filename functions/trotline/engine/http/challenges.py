@@ -6,6 +6,7 @@ from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from trotline.authoring.errors import TooLarge
 from trotline.authoring.page import Element, Page, is_html
+from trotline.authoring.patterns import lazy
 from trotline.engine.model.response import Response
 
 _LARGEST = 300_000
@@ -31,20 +32,20 @@ _WIDGETS = (b"aptcha", b"APTCHA", b"cf-turnstile", b"Just a moment")
 # This kind of match uses vector instructions. Looking for each sign in turn adds over 3% to a crawl's CPU time.
 _ANY_SIGN = BytesAhoCorasick([*_SIGNATURES, *_WIDGETS], MatchKind.LeftmostFirst)
 _PASSWORD = BytesAhoCorasick([b"assword", b"ASSWORD"], MatchKind.LeftmostFirst)
-_ASKS = re.compile(
+_ASKS = lazy(
     r"(?:verify|confirm|prove)(?: that)? you(?:'re| are) (?:a )?(?:human|not a (?:ro)?bot)"
     r"|are you (?:a )?(?:human|robot)"
     r"|unusual traffic|human verification|checking your browser|^just a moment|security check|^captcha\b",
     re.IGNORECASE,
 )
-_LOGIN = re.compile(
+_LOGIN = lazy(
     r"(?:please |member |user |account )?(?:log[ -]?[io]n|sign[ -]?in)(?: to .*| required| page| or .*)?"
     r"|anmeld(?:en|ung)|einloggen|connexion|se connecter|iniciar sesi[oó]n|entrar|accedi|inloggen|logga in"
     r"|zaloguj się|вход|войти|ログイン|登录|登入|로그인",
     re.IGNORECASE,
 )
-_LOGIN_PATH = re.compile(r"[^?#]*/(?:log|sign)[-_]?in(?:\.\w+|/)?(?:[?#]|$)", re.IGNORECASE)
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_LOGIN_PATH = lazy(r"[^?#]*/(?:log|sign)[-_]?in(?:\.\w+|/)?(?:[?#]|$)", re.IGNORECASE)
+_HIDING_STYLE = lazy(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>]*>")
 _MOST_WORDS_FOR_NO_SCRIPT = 40  # "Please enable JavaScript", and perhaps a menu
 

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 from requests.cookies import create_cookie
 
+from trotline.authoring.patterns import lazy
 from trotline.engine.http.scope import without_port
 from trotline.engine.model.hosts import Cookie, Jar
 from trotline.engine.model.response import Response
@@ -21,20 +22,20 @@ from trotline.engine.privacy.session_ids import possible_ids
 from trotline.engine.storage.data import Data
 
 _MOST_COOKIES, _LARGEST_COOKIE = 180, 4096  # as in browsers
-_SESSION_NAME = re.compile(
+_SESSION_NAME = lazy(
     r"sess|sid(?![a-z])|token|[cx]srf|clearance|(?<![a-z])(?:auth|login|remember)(?![a-z])", re.IGNORECASE
 )
-_WORDS = re.compile(r"[^\W\d_]+(?:(?:[-_+.]|%20)[^\W\d_]+)+")
+_WORDS = lazy(r"[^\W\d_]+(?:(?:[-_+.]|%20)[^\W\d_]+)+")
 _TOKEN = re.compile(r"[^\s\"'<>]{12,}")
-_ONLY_A_SESSIONS = re.compile(
+_ONLY_A_SESSIONS = lazy(
     r"phpsessid|jsessionid\w*|asp\.net_sessionid|aspsessionid\w*|\.aspxauth|connect\.sid|oscsid|zenid|cftoken"
     r"|(?:laravel|ci|rack)[_.]session|s?sess[0-9a-f]{32}|.*(?:[cx]srf|clearance|(?:auth|access|session)[_.-]?token).*",
     re.IGNORECASE,
 )
-_OF_BROWSING_HISTORY = re.compile(
+_OF_BROWSING_HISTORY = lazy(
     r"(?i:viewed|visited)|(?<![a-z])(?:[Ll]ast|[Rr]ecent|[Pp]rev|[Pp]revious|[Ss]een|[Ss]elected)(?![a-z])"
 )
-_OF_AN_ACCOUNT = re.compile(r"(?:user|name|mail|account|member|customer|(?<![a-z])u)[_-]?(?:id)?$", re.IGNORECASE)
+_OF_AN_ACCOUNT = lazy(r"(?:user|name|mail|account|member|customer|(?<![a-z])u)[_-]?(?:id)?$", re.IGNORECASE)
 _LOGIN = "@login"  # no host has this name. Its jar lists the cookies that logins have set, without their values
 
 

@@ -1,8 +1,8 @@
 """What a URL points to, on whichever kind of forum."""
 
-from trotline.sites import kinds_under
 from trotline.sites.forums.forum import Forum
 from trotline.sites.forums.urls import Place
+from trotline.sites.kinds import kinds_under
 
 __all__ = ["Place", "place_of"]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from trotline.transforms.patterns import lazy
+from trotline.authoring.patterns import lazy
 from trotline.transforms.places import gazetteer, names
 
 _LABEL = lazy(r"^(?:\w+ ){0,2}(?:locations?|standorte?|lieu|ubicación|city|country|state)(?:\(s\))? ?:", re.I)
