@@ -30,3 +30,10 @@ def test_a_local_command_imports_nothing_of_aws_and_one_that_reads_no_crawler(cl
     assert ("trotline.local.runner" in crawling, crawling & _AWS) == (True, set())
     for words in (["status"], ["export"]):
         assert not imported(*words) & {"trotline.local.runner", *_AWS}
+
+
+def test_a_recrawl_of_a_website_imports_no_other_ready_spider_and_still_knows_their_types(cli, serve):
+    words = "crawl", serve({"/": "<title>Home</title>"}).url, "--delay=0", "--max-items=post=5"
+    assert "trotline.sites.kinds" in imported(*words)
+    assert "trotline.sites.kinds" not in imported(*words)
+    assert "run 2" in cli("status").out

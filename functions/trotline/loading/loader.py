@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import unquote
 
+from trotline import sites
 from trotline.authoring.entity import Entity, fields_of
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.spider import Spider
@@ -21,7 +22,7 @@ from trotline.engine.core.loaded_spider import configure
 from trotline.engine.core.ports import Kinds
 from trotline.engine.core.spider_version import keep_first_version
 from trotline.loading import helpers
-from trotline.sites import KINDS, Website, kind_of, kind_of_url
+from trotline.sites import Website
 
 
 def load_folder(folder: Path) -> dict[str, Spider]:
@@ -93,14 +94,15 @@ def for_url(url: str, name: str) -> Spider:
 
 def as_kind(spider: Spider, kind: str) -> Spider:
     """Return the ready spider of that kind in place of one from `for_url`. A spider from a file stays as it is."""
-    if type(spider) is not Website:
+    if type(spider) is not Website or kind == "website":
         return spider
-    if kind not in KINDS:
-        raise SpiderError(f"there is no kind of site called {kind}; there is {', '.join(KINDS)}")
-    return configure(KINDS[kind](), vars(spider))
+    if kind not in sites.KINDS:
+        raise SpiderError(f"there is no kind of site called {kind}; there is {', '.join(sites.KINDS)}")
+    return configure(sites.KINDS[kind](), vars(spider))
 
 
-READY_KINDS = Kinds(kind_of_url, kind_of, as_kind)
+# Naming either function imports every ready spider, which a run of a known kind does not need.
+READY_KINDS = Kinds(lambda url: sites.kind_of_url(url), lambda page: sites.kind_of(page), as_kind)
 
 
 def for_origin(name: str, url: str | None, path: str | None) -> Spider:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from trotline import sites
 from trotline.authoring.errors import SpiderError, TrotlineError
 from trotline.authoring.settings import settings_of
 from trotline.authoring.spider import Spider
@@ -15,7 +16,6 @@ from trotline.engine.storage.data import Data
 from trotline.loading import helpers, loader
 from trotline.local import passwords
 from trotline.local.store import LocalStore
-from trotline.sites import KINDS, kind_of_url
 
 FOLDER = Path("spiders")
 
@@ -37,7 +37,7 @@ class Target:
         return passwords.in_url(self.typed) if self.typed else {}
 
     def check_kind(self, kind: str | None) -> None:
-        if kind and self.typed and self.path and not isinstance(self.spider, KINDS[kind]):
+        if kind and self.typed and self.path and not isinstance(self.spider, sites.KINDS[kind]):
             raise TrotlineError(f"{self.path} is the spider for this URL; change its class in place of --kind {kind}")
 
     @property
@@ -100,7 +100,7 @@ def from_url(text: str, known: dict[str, Run]) -> Target:
             break
     # The spider gets the URL as typed. What a run stores has no user name or password.
     return Target(
-        loader.for_url(text, name), url=url, kind=(run.spec.kind if run else None) or kind_of_url(url), typed=text
+        loader.for_url(text, name), url=url, kind=(run.spec.kind if run else None) or sites.kind_of_url(url), typed=text
     )
 
 

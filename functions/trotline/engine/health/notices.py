@@ -8,6 +8,8 @@ from difflib import SequenceMatcher
 from itertools import compress, pairwise
 from urllib.parse import unquote, urlsplit
 
+from trotline.authoring.patterns import lazy
+
 LONGEST = 10_000  # characters of a text that are looked at
 _SEEDS = 12
 _SHORT = 16  # tokens of a text that is one passage
@@ -18,7 +20,7 @@ _MOST_CHANGES = 50
 _SENTENCE_END = re.compile(r"[.!\u3002\uff01\u0964](?:\s|$)")
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 # In a script without spaces, each character counts as a word. A path, an id or a time is one token.
-_TOKEN = re.compile(rf"[{_UNSPACED}]|/?[^\W{_UNSPACED}]+(?:[-/.:%=?&]+[^\W{_UNSPACED}]+)*")
+_TOKEN = lazy(rf"[{_UNSPACED}]|/?[^\W{_UNSPACED}]+(?:[-/.:%=?&]+[^\W{_UNSPACED}]+)*")
 _NO_WORD = re.compile(r"[\d/]")
 
 _Frame = set[tuple[str, str]]
