@@ -236,3 +236,17 @@ def test_cookies_that_share_a_name_are_all_sent_and_replace_only_the_users_of_th
     site = serve({"/": home, "/app/x": "ok"})
     fleet.crawl(Walker, url=site.url, headers={"Cookie": "tag=1; id=mine; tag=2"})
     assert site.hits("/app/x")[0].headers["cookie"] == "tag=1; tag=2; id=app; id=root"
+
+
+def test_headers_keep_their_order_and_each_request_reaches_its_own_host(serve):
+    def answer(name):
+        return raw(
+            b"HTTP/1.1 200 OK\r\nB: 1\r\nContent-Length: 3\r\nA:\t2 \r\nb: 3\r\nConnection: close\r\n\r\n" + name
+        )
+
+    one, two = serve({"/": answer(b"one")}), serve({"/": answer(b"two")})
+    client, terms = HttpClient(), RequestOptions({}, CookieJar(), 10, 99, None, False, lambda: None)
+    responses = [client.send(Job(site.url + "/", ""), terms, lambda: None) for site in (one, two, two, one)]
+    assert [response.body for response in responses] == [b"one", b"two", b"two", b"one"]
+    assert list(responses[0].headers) == ["b", "content-length", "a", "connection"]
+    assert responses[0].headers["b"] == "1, 3"

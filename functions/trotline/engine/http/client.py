@@ -135,6 +135,9 @@ def _read(job: Job, raw: urllib3.BaseHTTPResponse, options: RequestOptions) -> R
     if "location" in headers:
         headers["location"] = raw.headers.getlist("location")[0]
     response = Response(job.url, raw.status, headers, b"", method=job.method, request_body=job.body)
+    if raw.status == 304:
+        raw.release_conn()
+        return response
     is_framed = raw.length_remaining is not None or raw.chunked  # otherwise a lost connection looks like its end
     try:
         _read_body(job, raw, options, response, is_framed)

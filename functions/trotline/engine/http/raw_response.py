@@ -80,6 +80,8 @@ class RawResponse(http.client.HTTPResponse):
         self.chunked = "chunked" in codings and status not in (101, 204, 304)
         if self.chunked:
             self.length = self.chunk_left = None
+        elif status == 304:
+            self.close()  # it is whole, so its connection may be used again without a read
 
     def _read_status_line(self) -> tuple[str, int]:
         while (line := self.fp.readline(_LARGEST_HEAD)) in (b"\r\n", b"\n"):
