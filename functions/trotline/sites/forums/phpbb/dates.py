@@ -39,18 +39,21 @@ class Dates:
         order = self._order_of(text)
         if order is None:
             return Odd(text, "day and month could be either way round; set `date_order`, and reparse")
-        # The words before the date are a weekday or a preposition, and "Mar" is both a Tuesday and a month.
-        lead = re.match(r"(?:[^\s\d]+\s+){0,8}", text)
-        starts = [0, *(space.end() for space in re.finditer(r"\s+", lead[0] if lead else ""))]
-        tails = [text[start:] for start in reversed(starts)]
-        moment = _default(text) or next(filter(None, (_absolute(tail, self._language, order) for tail in tails)), None)
-        moment = moment or next(filter(None, map(self._relative, tails)), None)
+        moment = _default(text) or self._in_any_format(text, order)
         if moment is None:
             return Odd(text, "not a whole date in the board's language")
         moment = moment if moment.tzinfo else moment.replace(tzinfo=self._zone)
         if moment.utcoffset() != moment.replace(fold=1).utcoffset():
             return Odd(text, "that time came twice, as the clocks went back")
         return moment
+
+    def _in_any_format(self, text: str, order: str) -> datetime | None:
+        # The words before the date are a weekday or a preposition, and "Mar" is both a Tuesday and a month.
+        lead = re.match(r"(?:[^\s\d]+\s+){0,8}", text)
+        starts = [0, *(space.end() for space in re.finditer(r"\s+", lead[0] if lead else ""))]
+        tails = [text[start:] for start in reversed(starts)]
+        moment = next(filter(None, (_absolute(tail, self._language, order) for tail in tails)), None)
+        return moment or next(filter(None, map(self._relative, tails)), None)
 
     @cached_property
     def _language(self) -> str:
