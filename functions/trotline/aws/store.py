@@ -1,10 +1,12 @@
 """A store on DynamoDB, through PynamoDB, and S3."""
 
 import hashlib
+import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from tempfile import SpooledTemporaryFile
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from pynamodb.exceptions import DeleteError, DoesNotExist, PutError, PynamoDBException
 from pynamodb.expressions.condition import Condition
@@ -18,6 +20,7 @@ from trotline.engine.util.chunks import chunks_of
 from trotline.engine.util.threads import run_parallel
 
 if TYPE_CHECKING:
+    from botocore.response import StreamingBody
     from mypy_boto3_s3 import S3Client
 
 T = TypeVar("T")
@@ -26,6 +29,7 @@ T = TypeVar("T")
 _SPILL_ABOVE = 32 * 1024
 _LONGEST_KEY = 1024  # bytes
 _BLOCK = 512 * 1024
+_SPOOL_ABOVE = 4 * 2**20
 
 
 class AwsStore:
@@ -118,7 +122,7 @@ class AwsStore:
     def erase_counts(self, name: str) -> None:
         self.delete(f"counters/{name}", ["-"])
 
-    def put_blob(self, name: str, data: bytes) -> None:
+    def put_blob(self, name: str, data: bytes | IO[bytes]) -> None:
         self._s3.put_object(Bucket=self._bucket, Key=name, Body=data)
 
     def get_blob(self, name: str, span: tuple[int, int] | None = None) -> bytes:
@@ -128,6 +132,15 @@ class AwsStore:
         offset, length = span
         starts = range(offset - offset % _BLOCK, offset + length, _BLOCK)
         return b"".join(self._recent(name, (start, _BLOCK)) for start in starts)[offset % _BLOCK :][:length]
+
+    def open_blob(self, name: str) -> IO[bytes]:
+        """A large blob is downloaded into a temporary file."""
+        with ExitStack() as on_failure:
+            file = on_failure.enter_context(SpooledTemporaryFile(_SPOOL_ABOVE))
+            shutil.copyfileobj(self._body(name), file)
+            file.seek(0)
+            on_failure.pop_all()
+        return file
 
     def blobs(self, folder: str) -> Iterator[tuple[str, int]]:
         for page in self._s3.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=f"{folder}/"):
@@ -147,9 +160,12 @@ class AwsStore:
             raise StoreError("the stack runs an older Trotline, so nothing was changed. Upgrade it: trotline deploy")
 
     def _read(self, name: str, span: tuple[int, int] | None) -> bytes:
+        return self._body(name, span).read()
+
+    def _body(self, name: str, span: tuple[int, int] | None = None) -> "StreamingBody":
         part: dict[str, Any] = {"Range": f"bytes={span[0]}-{span[0] + span[1] - 1}"} if span else {}
         try:
-            return self._s3.get_object(Bucket=self._bucket, Key=name, **part)["Body"].read()
+            return self._s3.get_object(Bucket=self._bucket, Key=name, **part)["Body"]
         except (self._s3.exceptions.NoSuchKey, self._s3.exceptions.InvalidObjectState):
             raise StoreError(f"the bucket {self._bucket} has no {name}, or has it only in cold storage") from None
 

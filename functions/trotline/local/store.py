@@ -1,12 +1,13 @@
 """A store in a folder: rows in SQLite, blobs as files."""
 
 import os
+import shutil
 import sqlite3
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from trotline.engine.storage.store import FORMAT, StoreError, check_format
 from trotline.engine.util.chunks import chunks_of
@@ -112,16 +113,19 @@ class LocalStore:
     def erase_counts(self, name: str) -> None:
         self._write("DELETE FROM counters WHERE name = ?", [(name,)])
 
-    def put_blob(self, name: str, data: bytes) -> None:
+    def put_blob(self, name: str, data: bytes | IO[bytes]) -> None:
         path = self._path(name)
         with explained(self.folder):
-            if path.exists() and path.read_bytes() == data:  # if not, it is damaged
+            if isinstance(data, bytes) and path.exists() and path.read_bytes() == data:  # if not, it is damaged
                 return
             path.parent.mkdir(parents=True, exist_ok=True)
             part = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}")
             try:
                 with part.open("wb") as file:
-                    file.write(data)
+                    if isinstance(data, bytes):
+                        file.write(data)
+                    else:
+                        shutil.copyfileobj(data, file)
                     file.flush()
                     os.fsync(file.fileno())  # before any row can point to it
                 part.replace(path)
@@ -134,6 +138,12 @@ class LocalStore:
             with self._path(name).open("rb") as file:
                 file.seek(offset)
                 return file.read(length)
+        except OSError as error:
+            raise StoreError(f"{self.folder / name} cannot be read: {error.strerror}") from error
+
+    def open_blob(self, name: str) -> IO[bytes]:
+        try:
+            return self._path(name).open("rb")
         except OSError as error:
             raise StoreError(f"{self.folder / name} cannot be read: {error.strerror}") from error
 

@@ -143,9 +143,14 @@ class _Copier:
     def _bring(self, folder: str, blobs: Mapping[str, int]) -> None:
         source, target = self._source.store, self._target.store
         there = dict(target.blobs(folder))
+
+        def bring(name: str) -> None:
+            with source.open_blob(name) as blob:
+                target.put_blob(name, blob)
+
         for names in chunks_of((name for name, size in blobs.items() if there.get(name) != size), _BLOBS_AT_A_TIME):
             width = max(source.width, target.width)
-            run_parallel(lambda name: target.put_blob(name, source.get_blob(name)), names, width)
+            run_parallel(bring, names, width)
             self._step(blobs=len(names), bytes=sum(blobs[name] for name in names))
 
     def _step(self, **amounts: int) -> None:

@@ -3,7 +3,8 @@
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NoReturn
+from io import BytesIO
+from typing import IO, Any, NoReturn
 
 from trotline.authoring.errors import SpiderError
 from trotline.engine.core.context import Engine
@@ -79,11 +80,14 @@ class _Scratch:
     def counts(self, name: str) -> dict[str, int]:
         return self._below.counts(name)
 
-    def put_blob(self, name: str, data: bytes) -> None:
-        self.put(_BLOBS, {name: data})
+    def put_blob(self, name: str, data: bytes | IO[bytes]) -> None:
+        self.put(_BLOBS, {name: data if isinstance(data, bytes) else data.read()})
 
     def get_blob(self, name: str, span: tuple[int, int] | None = None) -> bytes:
         return self._own(_BLOBS, [name]).get(name) or self._below.get_blob(name, span)
+
+    def open_blob(self, name: str) -> IO[bytes]:
+        return BytesIO(self.get_blob(name))
 
     def blobs(self, folder: str) -> Iterator[tuple[str, int]]:
         return self._below.blobs(folder)

@@ -1,6 +1,7 @@
 """The archive: one blob for each batch, holding each response as a zstd frame of its own."""
 
 from collections.abc import Callable, Collection, Iterator
+from typing import IO
 
 import msgspec
 import zstandard
@@ -37,14 +38,19 @@ def _stop(error: StoreError) -> None:
     raise error
 
 
-def read_all(data: Data, spider: str, lose: Callable[[StoreError], None] = _stop) -> Iterator[Response]:
-    """Yield every archived response, errors and redirects too. What cannot be read is skipped, unless `lose` raises."""
+def read_all(
+    data: Data, spider: str, lose: Callable[[StoreError], None] = _stop, *, with_files: bool = True
+) -> Iterator[Response]:
+    """Yield every archived response, errors and redirects too. What cannot be read is skipped, unless `lose` raises.
+
+    Without `with_files`, a response whose body is a stored file comes with an empty one.
+    """
     if lost := lost_bytes(data, spider):
         lose(StoreError(f"{size_text(lost)} of the archive of {spider} have been deleted"))
     for name in sorted(_packs(data, spider)):
         for response in _responses(data, name, lose):
             try:
-                yield _with_file(data, response)
+                yield _with_file(data, response) if with_files else response
             except StoreError as error:
                 lose(error)
 
@@ -68,12 +74,22 @@ def with_secret_spans(response: Response, session_ids: Collection[str]) -> Respo
     return replace(response, session_spans=spans)
 
 
-def secrets_in(response: Response) -> set[str]:
-    """Return what may be a session id in an archived response. It is for hiding, and errs towards too much."""
+def secrets_in(response: Response, file: IO[bytes] | None = None) -> set[str]:
+    """Return what may be a session id in an archived response. It is for hiding, and errs towards too much.
+
+    `file` holds the body, if the response came without it.
+    """
     shown = _shown(response)
+
+    def text_at(start: int, end: int) -> bytes:
+        if file is None or start < len(shown):
+            return shown[start:end]
+        file.seek(start - len(shown))
+        return file.read(end - start)
+
     # What looks like a session id in a stored file is its author's, and changing it would damage the file.
     searched = _shown(replace(response, body=b"")) if response.file else shown
-    cookies = {shown[start:end].decode() for start, end in response.session_spans}
+    cookies = {text_at(start, end).decode() for start, end in response.session_spans}
     return cookies | session_ids_in_urls(searched.decode("latin-1"))
 
 

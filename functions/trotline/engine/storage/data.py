@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import IO
 
 from trotline.engine.model.entities import Column, EntityRow, PastColumns, RemovalCandidate, StagedColumns
 from trotline.engine.model.hosts import Host, Jar, Login, Robots
@@ -188,6 +190,18 @@ class Data:
         if hashlib.sha256(content).hexdigest() != sha256:
             raise damage_to(file_blob(sha256))
         return content
+
+    def open_file(self, sha256: str) -> IO[bytes]:
+        """Open a stored file, after checking its hash. The caller closes it."""
+        file, hashed = self.store.open_blob(file_blob(sha256)), hashlib.sha256()
+        with suppress(OSError):  # a disk that cannot give the bytes back has damaged them
+            while piece := file.read(2**20):
+                hashed.update(piece)
+        if hashed.hexdigest() != sha256:
+            file.close()
+            raise damage_to(file_blob(sha256))
+        file.seek(0)
+        return file
 
     def keep_blob(self, spider: str, name: str, content: bytes) -> None:
         """Store a blob named KIND/SPIDER/..., and count it among what the spider stores."""
