@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 from trotline.engine.model.jobs import UNREADABLE, PageRow
 from trotline.engine.model.response import Response
@@ -16,7 +17,6 @@ from trotline.engine.storage.store import StoreError
 from trotline.engine.util.text import counted
 
 _MOST_NAMED = 10
-_FILE = re.compile(r"\b[0-9a-f]{64}\b")
 _PACK = re.compile(r"[\w.-]+\.zst\b")
 _REMEDY = "To fetch lost pages again, reparse and then retry. For lost files, crawl with --full"
 
@@ -39,24 +39,22 @@ class Losses:
         self._lacks: dict[str, bool] = {}
         """Whether a living page needs each lost blob."""
 
-    def file(self, sha256: str) -> bytes | None:
+    def open_file(self, sha256: str) -> IO[bytes] | None:
         try:
-            return self._reader.file(sha256)
+            return self._reader.open_file(sha256)
         except StoreError as error:
             self._add(error, sha256, is_needed=sha256 in self._living_files)
             return None
 
     def responses(self, spider: str) -> Iterator[Response]:
-        """Yield every archived response that can be read."""
+        """Yield every archived response that can be read. A stored file's body is left for `open_file`."""
         errors: list[StoreError] = []
-        yield from archive.read_all(self._reader.data, spider, errors.append)
+        yield from archive.read_all(self._reader.data, spider, errors.append, with_files=False)
         # A reparse forgets where a lost page was, and leaves it for `retry`.
         is_due = bool(errors) and any(page.cause == UNREADABLE for page in self._living())
         for error in errors:
             if pack := _PACK.search(str(error)):
                 yield from self._rescue(error, pack[0], is_needed=is_due)
-            elif file := _FILE.search(str(error)):
-                self._add(error, file[0], is_needed=file[0] in self._living_files)
             else:
                 deleted = f"{archive.lost_bytes(self._reader.data, spider)} bytes"
                 self._add(error, deleted, is_needed=is_due or self._is_a_page_deleted(spider))

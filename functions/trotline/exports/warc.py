@@ -1,19 +1,23 @@
 """The archive as WARC 1.1."""
 
 import base64
-import gzip
 import hashlib
 import re
 import sqlite3
 import string
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import partial
 from http.client import responses as reasons
-from typing import BinaryIO
+from itertools import chain
+from typing import IO, BinaryIO
 from urllib.parse import quote
 from uuid import uuid4
+
+from msgspec.structs import replace
 
 from trotline import __version__
 from trotline.authoring.urls import canonical_url, host_of, origin_of
@@ -21,7 +25,8 @@ from trotline.engine.model.response import Response
 from trotline.engine.query.redaction import Redactor, redactor_for
 from trotline.engine.storage import archive
 from trotline.exports.export import Export, Written
-from trotline.exports.files import opened
+from trotline.exports.files import OpenFile, opened
+from trotline.exports.warc_bodies import Body
 
 Fields = dict[str, str]
 
@@ -36,6 +41,7 @@ _PASSWORD_NAME = r"(?:password|passwd|passphrase|(?<![a-z])(?:pass|pwd?)(?![a-z]
 _PASSWORD_IN_FORM = re.compile(rf"({_PASSWORD_NAME}[\w%\[\]-]{{0,40}}=)[^&]*", re.IGNORECASE)
 _PASSWORD_IN_JSON = re.compile(rf'({_PASSWORD_NAME}[\w-]{{0,40}}"\s*:\s*)(?:"(?:[^"\\]|\\.)*"|\d+)', re.IGNORECASE)
 _REMEMBERED_SECRETS = 1000
+_NO_BODY = Body.of(b"")
 
 
 def export_warc(export: Export) -> Written:
@@ -43,39 +49,51 @@ def export_warc(export: Export) -> Written:
     compressed = path is not None and path.suffix.lower() == ".gz"
     redactor = redactor_for(reader.data, reader.run(spider))
     with opened(path, binary=True) as out:
-        count = write_warc(export.losses.responses(spider), spider, out, compressed=compressed, redactor=redactor)
+        responses, open_file = export.losses.responses(spider), export.losses.open_file
+        count = write_warc(responses, spider, out, compressed=compressed, redactor=redactor, open_file=open_file)
     return Written({"responses": count}, f"Wrote {count:,} {'response' if count == 1 else 'responses'} to {path}")
 
 
 def write_warc(
-    responses: Iterable[Response], spider: str, out: BinaryIO, *, compressed: bool, redactor: Redactor | None = None
+    responses: Iterable[Response],
+    spider: str,
+    out: BinaryIO,
+    *,
+    compressed: bool,
+    redactor: Redactor | None = None,
+    open_file: OpenFile | None = None,
 ) -> int:
-    """Write archived responses, oldest first, and return their number. `compressed` gzips each record by itself."""
+    """Write archived responses, oldest first, and return their number. `compressed` gzips each record by itself.
+
+    `open_file` gives the bodies that are stored files, if the responses come without them.
+    """
     info = {"WARC-Type": "warcinfo", "WARC-Record-ID": _new_id(), "WARC-Date": _date(time.time())}
     about = {"software": f"Trotline/{__version__}", "format": "WARC File Format 1.1", "isPartOf": spider}
 
-    def write(fields: Fields, block: bytes) -> None:
-        fields = fields | {"WARC-Block-Digest": _digest(block), "Content-Length": str(len(block))}
-        record = b"WARC/1.1\r\n%b\r\n%b\r\n\r\n" % (_lines(fields).encode(), block)
-        out.write(gzip.compress(record, 6, mtime=0) if compressed else record)
+    def write(fields: Fields, head: bytes, body: Body = _NO_BODY) -> None:
+        block_digest = _digest(chain([head], body.pieces()))
+        fields = fields | {"WARC-Block-Digest": block_digest, "Content-Length": str(len(head) + body.size)}
+        record = chain([b"WARC/1.1\r\n%b\r\n" % _lines(fields).encode(), head], body.pieces(), [b"\r\n\r\n"])
+        out.writelines(_gzipped(record) if compressed else record)
 
     write(info | {"Content-Type": "application/warc-fields"}, _lines(about).encode())
     count = 0
     with closing(_Originals()) as originals:
-        for page, response in _without_secrets(responses, redactor or Redactor()):
+        for page, response, body in _without_secrets(responses, redactor or Redactor(), open_file):
             url = quote(response.url, safe=string.punctuation)
             both = {"WARC-Target-URI": url, "WARC-Date": _date(response.at), "WARC-Warcinfo-ID": info["WARC-Record-ID"]}
             if response.status == 304:
                 # No HTTP block, so that a replay tool serves the page's own status and headers.
-                fields, block = {"WARC-Type": "revisit", "WARC-Profile": _NOT_MODIFIED} | originals.of(page), b""
+                fields = {"WARC-Type": "revisit", "WARC-Profile": _NOT_MODIFIED} | originals.of(page)
+                head, body = b"", _NO_BODY
             else:
-                fields, block = _response(response)
+                fields, head = _response(response, body)
             fields |= {"WARC-Record-ID": _new_id(), **both}
-            write(fields, block)
+            write(fields, head, body)
             if 200 <= response.status < 300 and response.method == "GET" and not response.cut:
                 originals.add(page, fields)
-            asked, block = _request(response, url)
-            write(asked | {"WARC-Record-ID": _new_id(), **both, "WARC-Concurrent-To": fields["WARC-Record-ID"]}, block)
+            asked, head = _request(response, url)
+            write(asked | {"WARC-Record-ID": _new_id(), **both, "WARC-Concurrent-To": fields["WARC-Record-ID"]}, head)
             count += 1
     return count
 
@@ -106,16 +124,18 @@ class _Originals:
         self._db.close()
 
 
-def _without_secrets(responses: Iterable[Response], redactor: Redactor) -> Iterator[tuple[str, Response]]:
-    """Yield each response's original URL, and the response with its secrets redacted.
+def _without_secrets(
+    responses: Iterable[Response], redactor: Redactor, open_file: OpenFile | None
+) -> Iterator[tuple[str, Response, Body]]:
+    """Yield each response's original URL, and the response and its body with their secrets redacted.
 
     The URL is kept since pages that differ only in what is hidden are still different pages.
     """
     recent: dict[str, None] = {}
-    for response in responses:
+    for response, file in _with_open_files(responses, open_file):
         # A link may be followed when the session that it names has left the jar.
         asked = f"{response.url} {response.request_body}"
-        secrets = archive.secrets_in(response) | {secret for secret in recent if secret in asked}
+        secrets = archive.secrets_in(response, file) | {secret for secret in recent if secret in asked}
         recent.update(dict.fromkeys(secrets))
         while len(recent) > _REMEMBERED_SECRETS:
             del recent[next(iter(recent))]
@@ -126,19 +146,36 @@ def _without_secrets(responses: Iterable[Response], redactor: Redactor) -> Itera
             clean.request_body = (
                 _PASSWORD_IN_JSON.sub(r'\1""', body) if _is_json(body) else _PASSWORD_IN_FORM.sub(r"\1", body)
             )
-        yield response.url, redactor.response(clean)
+        clean, blank = redactor.response(clean), partial(_blanked, response, secrets, redactor)
+        yield response.url, clean, Body.of_file(file, blank) if file else Body.of(clean.body)
 
 
-def _response(response: Response) -> tuple[Fields, bytes]:
+def _with_open_files(
+    responses: Iterable[Response], open_file: OpenFile | None
+) -> Iterator[tuple[Response, IO[bytes] | None]]:
+    """Yield each response with the file that holds its body, if any. One whose file is lost is left out."""
+    for response in responses:
+        if not (response.file and open_file):
+            yield response, None
+        elif file := open_file(response.file):
+            with file:
+                yield response, file
+
+
+def _blanked(response: Response, secrets: set[str], redactor: Redactor, piece: bytes) -> bytes:
+    return redactor.response(archive.blanked(replace(response, body=piece), secrets)).body
+
+
+def _response(response: Response, body: Body) -> tuple[Fields, bytes]:
     headers = {
         f"x-archive-orig-{name}" if name in _WIRE_HEADERS else name: value
         for name, value in response.headers.items()
         if name not in _PRIVATE_HEADERS and _HEADER_NAME.fullmatch(name)
     }
-    fields, block = _http(
-        "response", f"HTTP/1.1 {response.status} {reasons.get(response.status, 'Unknown')}", headers, response.body
+    fields, head = _http(
+        "response", f"HTTP/1.1 {response.status} {reasons.get(response.status, 'Unknown')}", headers, body
     )
-    return fields | ({"WARC-Truncated": _TRUNCATED[response.cut]} if response.cut else {}), block
+    return fields | ({"WARC-Truncated": _TRUNCATED[response.cut]} if response.cut else {}), head
 
 
 def _request(response: Response, url: str) -> tuple[Fields, bytes]:
@@ -150,16 +187,18 @@ def _request(response: Response, url: str) -> tuple[Fields, bytes]:
     if body:
         headers["content-type"] = "application/json" if _is_json(body) else "application/x-www-form-urlencoded"
     line = f"{response.method} {url.removeprefix(origin_of(url))} HTTP/1.1"
-    return _http("request", line, headers, None if body is None else body.encode())
+    fields, head = _http("request", line, headers, None if body is None else Body.of(body.encode()))
+    return fields, head + (body or "").encode()
 
 
-def _http(kind: str, line: str, headers: Fields, body: bytes | None) -> tuple[Fields, bytes]:
+def _http(kind: str, line: str, headers: Fields, body: Body | None) -> tuple[Fields, bytes]:
+    """Return a record's fields, and the part of its HTTP message that comes before the body."""
     fields = {"WARC-Type": kind, "Content-Type": f"application/http; msgtype={kind}"}
     if body is not None:
-        headers = headers | {"content-length": str(len(body))}
-        fields["WARC-Payload-Digest"] = _digest(body)
+        headers = headers | {"content-length": str(body.size)}
+        fields["WARC-Payload-Digest"] = _digest(body.pieces())
     # Headers were read as Latin-1, so this gives back the bytes that the site sent.
-    return fields, f"{line}\r\n{_lines(headers)}\r\n".encode("latin-1", "replace") + (body or b"")
+    return fields, f"{line}\r\n{_lines(headers)}\r\n".encode("latin-1", "replace")
 
 
 def _lines(fields: Fields) -> str:
@@ -170,8 +209,17 @@ def _is_json(body: str) -> bool:
     return body.lstrip().startswith(("{", "["))
 
 
-def _digest(data: bytes) -> str:
-    return "sha1:" + base64.b32encode(hashlib.sha1(data, usedforsecurity=False).digest()).decode()
+def _digest(pieces: Iterable[bytes]) -> str:
+    hashed = hashlib.sha1(usedforsecurity=False)
+    for piece in pieces:
+        hashed.update(piece)
+    return "sha1:" + base64.b32encode(hashed.digest()).decode()
+
+
+def _gzipped(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    compressor = zlib.compressobj(6, wbits=31)  # with gzip's header
+    yield from map(compressor.compress, pieces)
+    yield compressor.flush()
 
 
 def _date(at: float) -> str:
