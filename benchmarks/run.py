@@ -11,7 +11,19 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-NAMES = ["crawl", "scale", "forum", "large_store", "dashboard", "growth", "bill", "stack", "alarms", "locations"]
+NAMES = [
+    "crawl",
+    "scale",
+    "forum",
+    "large_store",
+    "large_file",
+    "dashboard",
+    "growth",
+    "bill",
+    "stack",
+    "alarms",
+    "locations",
+]
 
 
 def main() -> None:

@@ -79,6 +79,16 @@ def test_blobs_are_read_whole_or_in_part(either):
         either.get_blob("a/none")
 
 
+def test_a_blob_is_opened_as_a_file_and_written_from_one(either):
+    either.put_blob("a/large", content := os.urandom(5_000_000))
+    with either.open_blob("a/large") as file:
+        either.put_blob("a/copy", file)
+    with either.open_blob("a/copy") as file:
+        assert (file.read(), file.seek(7), file.read(3)) == (content, 7, content[7:10])
+    with pytest.raises(StoreError):
+        either.open_blob("a/none")
+
+
 def test_blobs_are_listed_by_folder_and_deleted(either):
     for name in ("a/b/1", "a/b/c/22", "a/bc/3"):
         either.put_blob(name, name.encode())

@@ -185,5 +185,5 @@ def test_a_site_gets_its_options_and_is_summed_up(export, monkeypatch):
     writer = SimpleNamespace(write_site=lambda _, *rest, **options: calls.append((*rest, options)) or {"posts": 1200})
     monkeypatch.setitem(sys.modules, "trotline.exports.site", writer)
     result = export("--format", "site", "-o", "out", "--private")
-    assert calls == [("shop", Path("out"), {"private": True, "gone": False, "read_file": ANY})]
+    assert calls == [("shop", Path("out"), {"private": True, "gone": False, "open_file": ANY})]
     assert result.err == "Wrote the site (posts: 1,200). Open out/index.html\n"

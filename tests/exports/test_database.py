@@ -34,7 +34,7 @@ def export(fleet, serve, tmp_path):
 
         fleet.crawl(Given, url=site.url)
         path, types = tmp_path / f"{len(opened)}.db", dict(fleet.data.types("test").items())
-        write_database(fleet.reader.entities(gone=True), types, fleet.reader.file, path)
+        write_database(fleet.reader.entities(gone=True), types, fleet.reader.open_file, path)
         opened.append(db := sqlite3.connect(path))
         return lambda sql: db.execute(sql).fetchall()
 

@@ -1,8 +1,9 @@
 """What the page can ask, and what it can have done."""
 
+import os
 import time
 from collections.abc import Callable
-from typing import Annotated, Literal, NamedTuple
+from typing import IO, Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
@@ -52,10 +53,19 @@ class Media(NamedTuple):
     size: int
     read: Callable[[int, int], bytes]
     """A function that reads the bytes at an offset, for a length."""
+    close: Callable[[], None] = lambda: None
 
     @classmethod
     def of(cls, type: str, body: bytes) -> "Media":
         return cls(type, len(body), lambda offset, length: body[offset : offset + length])
+
+    @classmethod
+    def of_file(cls, type: str, file: IO[bytes]) -> "Media":
+        def read(offset: int, length: int) -> bytes:
+            file.seek(offset)
+            return file.read(length)
+
+        return cls(type, file.seek(0, os.SEEK_END), read, file.close)
 
 
 class Api:
@@ -85,7 +95,7 @@ class Api:
             "uncorrect": self._uncorrect,
         }
         self.media: dict[str, Callable[[Question], Media]] = {
-            "file": lambda it: Media.of(it.type, Reader(self._data.store).file(it.sha256)),
+            "file": lambda it: Media.of_file(it.type, Reader(self._data.store).open_file(it.sha256)),
             "video": lambda it: Media("video/webm", it.size, lambda *span: self._data.store.get_blob(it.id, span)),
             "page": lambda it: Media.of("text/html; charset=utf-8", archived.inert(self._archived(it), it.raw)),
         }

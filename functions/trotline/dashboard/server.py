@@ -11,6 +11,7 @@ import secrets
 import sys
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -123,7 +124,8 @@ class _Handler(BaseHTTPRequestHandler):
             address, _, signature = self.path.rpartition("&signature=")
             _check(signature, self.server.signature(address))
             asked = _question(address.partition("?")[2])
-            return self._send_media(_route(api.media, path, "/media/")(asked), is_file=bool(asked.sha256))
+            with closing(_route(api.media, path, "/media/")(asked)) as media:
+                return self._send_media(media, is_file=bool(asked.sha256))
         _check(self.headers.get("Authorization", ""), f"Bearer {self.server.token}")
         route = _route(api.writes if is_post else api.reads, path, "/api/")
         answer = route(msgspec.json.decode(self._body(), type=Question) if is_post else _question(query))
@@ -145,7 +147,7 @@ class _Handler(BaseHTTPRequestHandler):
             headers["Cache-Control"] = "private, max-age=86400"
         span = re.fullmatch(r"bytes=([0-9]{0,15})-([0-9]{0,15})", self.headers.get("Range", ""))
         if not span or not any(span.groups()):
-            return self._send(kind, media.read(0, media.size), headers)
+            return self._send_whole(kind, media, headers)
         start = int(span[1]) if span[1] else max(media.size - int(span[2]), 0)
         end = min(int(span[2]) + 1 if span[1] and span[2] else media.size, media.size, start + _LARGEST_RANGE)
         if start >= end:
@@ -154,15 +156,32 @@ class _Handler(BaseHTTPRequestHandler):
         headers["Content-Range"] = f"bytes {start}-{end - 1}/{media.size}"
         return self._send(kind, media.read(start, end - start), headers, HTTPStatus.PARTIAL_CONTENT)
 
+    def _send_whole(self, kind: str, media: Media, headers: Mapping[str, str]) -> None:
+        pieces = (media.read(at, min(_LARGEST_RANGE, media.size - at)) for at in range(0, media.size, _LARGEST_RANGE))
+        self._send(kind, next(pieces, b""), headers, size=media.size)
+        try:
+            for piece in pieces:
+                self.wfile.write(piece)
+        except Exception as error:  # an error's text would now pass for a part of the file
+            raise ConnectionAbortedError from error
+
     def _fail(self, status: HTTPStatus, why: str) -> None:
         # The request's body may be unread, and must not be taken for the next request.
         self._send(
             "application/json", json.dumps({"error": why}).encode(), _FOR_OUR_OWN | {"Connection": "close"}, status
         )
 
-    def _send(self, kind: str, body: bytes, headers: Mapping[str, str], status: HTTPStatus = HTTPStatus.OK) -> None:
+    def _send(
+        self, kind: str, body: bytes, headers: Mapping[str, str], status: HTTPStatus = HTTPStatus.OK, size: int = 0
+    ) -> None:
+        """Send a response. With `size`, the caller sends the rest of a body of that length."""
         self.send_response(status)
-        for name, value in {**_ALWAYS, **headers, "Content-Type": kind, "Content-Length": str(len(body))}.items():
+        for name, value in {
+            **_ALWAYS,
+            **headers,
+            "Content-Type": kind,
+            "Content-Length": str(size or len(body)),
+        }.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)

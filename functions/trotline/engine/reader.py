@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from typing import IO
 
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.urls import absolute
@@ -126,9 +127,11 @@ class Reader:
 
     def file(self, sha256: str) -> bytes:
         """Return the bytes of an `Image` or `File`."""
-        if len(sha256) != 64 or not sha256.isalnum():
-            raise TrotlineError(f"{sha256!r} is not a SHA-256 hash")
-        return self.data.file(sha256)
+        return self.data.file(_checked(sha256))
+
+    def open_file(self, sha256: str) -> IO[bytes]:
+        """Open an `Image` or `File` for reading, which takes little memory whatever its size. The caller closes it."""
+        return self.data.open_file(_checked(sha256))
 
     def errors(self, spider: str | None = None) -> Iterator[Record]:
         """Yield the pages and files that the latest run has so far failed to get or to read."""
@@ -161,6 +164,12 @@ class Reader:
                 raise TrotlineError("a run's number is for one spider; name it, or give --as-of a time")
             return {name: points.as_of(self.data, run, str(as_of), now) for name, run in runs.items()}
         return {name: Point(run.final_data_version) if run.is_publishing else None for name, run in runs.items()}
+
+
+def _checked(sha256: str) -> str:
+    if len(sha256) != 64 or not sha256.isalnum():
+        raise TrotlineError(f"{sha256!r} is not a SHA-256 hash")
+    return sha256
 
 
 def _flag_changes(now: Reader, then: Reader, spider: str, type: str | None) -> list[Record]:

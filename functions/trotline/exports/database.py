@@ -5,12 +5,12 @@ SQLite would quietly turn "007" into 7 in an INTEGER column, and a huge integer 
 """
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain, count, groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 
@@ -18,7 +18,7 @@ from trotline.authoring.errors import TrotlineError
 from trotline.engine.model.entities import Column
 from trotline.engine.query.records import ADDED, Columns, Record
 from trotline.exports.export import Export, Written
-from trotline.exports.files import database_file
+from trotline.exports.files import OpenFile, database_file
 
 _DECLARED = {int: "INTEGER", float: "REAL", str: "TEXT"}
 _STORED_AS = {"int": int, "bool": int, "float": float} | dict.fromkeys(("str", "Decimal", "date", "datetime"), str)
@@ -30,14 +30,14 @@ _FTS_TABLES = ("", "_data", "_idx", "_content", "_docsize", "_config")
 def export_database(export: Export) -> Written:
     (records, types), several = export.entities(), len(export.spiders) > 1
     with database_file(export.path) as file:
-        total = write_database(records, types, export.losses.file, file, history=export.history, several=several)
+        total = write_database(records, types, export.losses.open_file, file, history=export.history, several=several)
     return export.wrote_entities(total)
 
 
 def write_database(
     records: Iterable[Record],
     types: Mapping[str, Columns],
-    read_file: Callable[[str], bytes | None],
+    open_file: OpenFile,
     path: Path,
     *,
     history: bool = False,
@@ -61,7 +61,7 @@ def write_database(
                 db.execute(f"CREATE TABLE {table.staging} ({', '.join(table.quoted.values())})")
             total = 0
             for kind, group in groupby(records, itemgetter("_type")):
-                total += tables[kind].stage(db, _keeping_files(db, group, types[kind], read_file))
+                total += tables[kind].stage(db, _keeping_files(db, group, types[kind], open_file))
             for table in tables.values():
                 table.check_key(db)
             for kind, table in tables.items():
@@ -143,15 +143,27 @@ def _cell(value: Any, type_name: str) -> object:
 
 
 def _keeping_files(
-    db: sqlite3.Connection, records: Iterable[Record], columns: Columns, read_file: Callable[[str], bytes | None]
+    db: sqlite3.Connection, records: Iterable[Record], columns: Columns, open_file: OpenFile
 ) -> Iterator[Record]:
     fields = [field for field, column in columns.items() if column.file]
     for record in records:
         for file in _stored_files([record.get(field) for field in fields]):
             if not db.execute(f"SELECT 1 FROM {_FILES} WHERE sha256 = ?", [file["sha256"]]).fetchone():
-                row = file["sha256"], file["type"], file["size"], read_file(file["sha256"])
-                db.execute(f"INSERT INTO {_FILES} VALUES (?, ?, ?, ?)", row)
+                _keep_file(db, file, open_file(file["sha256"]))
         yield record
+
+
+def _keep_file(db: sqlite3.Connection, file: Record, content: IO[bytes] | None) -> None:
+    row = file["sha256"], file["type"], file["size"]
+    if content is None:
+        db.execute(f"INSERT INTO {_FILES} VALUES (?, ?, ?, NULL)", row)
+        return
+    with content:
+        # SQLite would hold a whole value in memory, but not the zeros of a last column.
+        rowid = db.execute(f"INSERT INTO {_FILES} VALUES (?, ?, ?, zeroblob(?))", (*row, file["size"])).lastrowid
+        with db.blobopen(_FILES, "content", rowid or 0) as blob:
+            while piece := content.read(2**20):
+                blob.write(piece)
 
 
 def _stored_files(value: object) -> list[Record]:

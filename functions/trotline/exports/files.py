@@ -4,14 +4,17 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from trotline.authoring.errors import TrotlineError
+
+OpenFile = Callable[[str], IO[bytes] | None]
+"""A function that opens a stored file by its hash, or returns None if the file is lost."""
 
 _ABANDONED_AFTER = 24 * 3600
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import IO, Protocol
 
 from trotline.authoring.errors import TrotlineError
 
@@ -55,11 +55,14 @@ class Store(Protocol):
     def erase_counts(self, name: str) -> None:
         """Remove a set of counters."""
 
-    def put_blob(self, name: str, data: bytes) -> None:
-        """Write a blob. A name always gets the same bytes."""
+    def put_blob(self, name: str, data: bytes | IO[bytes]) -> None:
+        """Write a blob, from memory or from a file that `open_blob` gave. A name always gets the same bytes."""
 
     def get_blob(self, name: str, span: tuple[int, int] | None = None) -> bytes:
         """Return a blob, or the part of it that `span` gives as (offset, length)."""
+
+    def open_blob(self, name: str) -> IO[bytes]:
+        """Return a blob as a seekable file, which takes little memory whatever its size. The caller closes it."""
 
     def blobs(self, folder: str) -> Iterator[tuple[str, int]]:
         """Yield the name and size of each blob whose name starts with `folder` and a slash, in any order."""

@@ -1,12 +1,12 @@
 """A forum as a folder of static pages."""
 
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
 from trotline.engine.reader import Reader
+from trotline.exports.files import OpenFile
 from trotline.exports.site.boards import write_boards, write_index
 from trotline.exports.site.files import Files
 from trotline.exports.site.folder import replacing
@@ -25,7 +25,7 @@ def write_site(
     *,
     private: bool = False,
     gone: bool = False,
-    read_file: Callable[[str], bytes | None] | None = None,
+    open_file: OpenFile | None = None,
 ) -> dict[str, int]:
     """Write a forum as a static site, and return the counts of what was written.
 
@@ -34,7 +34,7 @@ def write_site(
     """
     with replacing(folder) as out, closing(Forum(private)) as forum:
         left_out = spool(forum, reader, spider, gone)
-        stored, search = Files(read_file or reader.file, out), Search(forum.db)
+        stored, search = Files(open_file or reader.open_file, out), Search(forum.db)
         inner = Pages(forum, stored, out, root="../")
         top = replace(inner, root="")
         write_index(top)

@@ -1,11 +1,12 @@
 """Stored files, copied out when a page first uses them, under names that no browser would run."""
 
-import io
 import re
+import shutil
 import zipfile
-from collections.abc import Callable
+from typing import IO
 
 from trotline.engine.query.records import Record
+from trotline.exports.files import OpenFile
 from trotline.exports.site.folder import Output
 
 # SVG is not among them: opened by itself, it runs its scripts.
@@ -43,8 +44,8 @@ class Files:
     Each method returns a path within the export, or None if there is nothing to show.
     """
 
-    def __init__(self, read: Callable[[str], bytes | None], out: Output) -> None:
-        self._read, self._out = read, out
+    def __init__(self, open_file: OpenFile, out: Output) -> None:
+        self._open_file, self._out = open_file, out
         self._lost = set[str]()
         self.count = 0
 
@@ -66,10 +67,14 @@ class Files:
         sha256, extension = file["sha256"], _INERT.get(file["type"])
         path = f"files/{sha256[:2]}/{sha256}.{extension or 'zip'}"
         if path not in self._out.names:
-            if sha256 in self._lost or (content := self._read(sha256)) is None:
+            if sha256 in self._lost or (content := self._open_file(sha256)) is None:
                 self._lost.add(sha256)
                 return None
-            self._out.write(path, content if extension else _zipped(name, content))
+            with content, self._out.open(path) as copy:
+                if extension:
+                    shutil.copyfileobj(content, copy)
+                else:
+                    _zip(name, file["size"], content, copy)
             self.count += 1
         return path
 
@@ -80,12 +85,12 @@ def file_name(attachment: Record) -> str:
     return "_" * bool(_DEVICE.match(name)) + name or f"attachment-{attachment['id']}"
 
 
-def _zipped(name: str, content: bytes) -> bytes:
-    """Return a file inside a ZIP archive, so that no browser runs it.
+def _zip(name: str, size: int, content: IO[bytes], out: IO[bytes]) -> None:
+    """Write a file inside a ZIP archive, so that no browser runs it.
 
     An unknown extension is not enough, since browsers and web servers then guess from the content.
     """
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
+    member = zipfile.ZipInfo(name)
+    member.compress_type, member.file_size = zipfile.ZIP_DEFLATED, size  # the size decides whether it needs ZIP64
+    with zipfile.ZipFile(out, "w") as archive, archive.open(member, "w") as inside:
+        shutil.copyfileobj(content, inside)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 from trotline.authoring.errors import TrotlineError
 
@@ -19,10 +20,14 @@ class Output:
         self.names = set[str]()
 
     def write(self, name: str, content: str | bytes) -> None:
+        with self.open(name) as file:
+            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+    def open(self, name: str) -> BinaryIO:
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
         self.names.add(name)
+        return path.open("wb")
 
 
 @contextmanager
