@@ -4,6 +4,7 @@ import inspect
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from trotline.authoring.errors import TrotlineError
@@ -11,6 +12,7 @@ from trotline.aws.meter import Meter
 from trotline.aws.runtime import Runtime, begin, count, logger, metered
 from trotline.engine.core.loaded_spider import LoadedSpider
 from trotline.engine.model.runs import Run
+from trotline.engine.model.timetable import timetable_of
 from trotline.engine.operations import options, schedule_cache
 from trotline.engine.operations.commands import carry_out
 from trotline.engine.operations.schedule import next_start, tick
@@ -70,6 +72,7 @@ def _listing(runtime: Runtime) -> dict[str, dict[str, Any]]:
             "every": loaded.settings.every,
             "timezone": loaded.settings.timezone.key,
             "min_interval": loaded.settings.min_interval,
+            "timetable": msgspec.to_builtins(timetable_of(loaded.settings)),
             "next_run": next_start(loaded.settings, current_runs.get(name) or Run(name, 0, "done", now, now), now),
             # A forum has a login, and is content to be a guest unless it says otherwise.
             "needs_login": loaded.logs_in and getattr(loaded.spider, "needs_login", True),

@@ -7,6 +7,7 @@ from msgspec import field
 from trotline.authoring.errors import TrotlineError
 from trotline.engine.model.jobs import HostQueue, Job, PageRow, Row, Standing
 from trotline.engine.model.stats import Finding, RunStats
+from trotline.engine.model.timetable import Timetable
 
 CANCELLED = "it was cancelled"
 
@@ -216,6 +217,8 @@ class Run(Row):
     offline: bool = False
     """Whether the run had ended and is open for a reparse, so that links lead into the archive."""
     requeue: Requeue = field(default_factory=Requeue)
+    timetable: Timetable | None = None
+    """The spider's schedule when the run started, if it had one."""
     deadline: float | None = None
     limits: dict[str, bool] = {}
     """The limits that the run met, and whether the user had set each."""

@@ -13,7 +13,7 @@ from trotline.engine.fetch.batch import Batch, Deferred, Done, Dropped, Redirect
 from trotline.engine.frontier import open_jobs, run_limits
 from trotline.engine.frontier.enqueue import Enqueuer
 from trotline.engine.model.jobs import FAULTS, DeadLetter, Failure, HostQueue, Listed, PageRow, QueuedJob
-from trotline.engine.pipeline import archiving, links, page_rows, skipping, trusting
+from trotline.engine.pipeline import archiving, demand, links, page_rows, skipping, trusting
 from trotline.engine.pipeline.quotas import enforce_max_items
 from trotline.engine.storage import api_keys, outputs
 from trotline.engine.storage.data import counters
@@ -182,4 +182,4 @@ def _counts(batch: Batch, finished: Finished, **more: int) -> dict[str, int]:
     for task, result in finished:
         counts["pages"] += run_limits.counts_as_page(task.entry.job) and not task.entry.replay
         counts["failed"] += result.outcome in FAULTS
-    return {name: count for name, count in counts.items() if count}
+    return {name: count for name, count in counts.items() if count} | demand.counts(batch)

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from trotline.authoring.errors import SpiderError
+from trotline.authoring.settings import settings_of
 from trotline.engine.core.context import Engine, RunContext
 from trotline.engine.core.transitions import transition
 from trotline.engine.fetch import cache
@@ -15,6 +16,7 @@ from trotline.engine.frontier.enqueue import Enqueuer, Found
 from trotline.engine.model.hosts import Host
 from trotline.engine.model.jobs import FAULTS, HostQueue, HostQueueRow, Latest, PageRow, QueuedJob
 from trotline.engine.model.runs import Plan, Run, RunSpec
+from trotline.engine.model.timetable import timetable_of
 from trotline.engine.runs import closing, planning, progress
 from trotline.engine.storage import api_keys
 from trotline.engine.storage.data import counters
@@ -107,10 +109,12 @@ def _seed(context: RunContext) -> None:
     keys = api_keys.in_jobs(context.loaded.starts) | api_keys.in_jobs([run.spec.only] if run.spec.only else [])
     api_keys.note(context.data, run.spider, api_keys.in_older_rows(context.data, run) - keys)
     api_keys.note(context.data, run.spider, keys)
+    # A scheduled run has none of this run's options, such as a shorter delay.
+    own = settings_of(context.engine.find_spider(run)) if run.spec.options else context.settings
     with context.data.store.atomic():
         enqueuer.take(map(Found, [run.spec.only] if run.spec.only else context.loaded.starts))
         context.data.store.add(counters(run), {"commits": 1, "queued": enqueuer.queued})
-        transition(context.data, run, state="running", deadline=deadline)
+        transition(context.data, run, state="running", deadline=deadline, timetable=timetable_of(own))
 
 
 def _requeue(context: RunContext) -> None:
