@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from trotline.cli.arguments import Options
 from trotline.cli.output import say, say_json
+from trotline.cli.overrun import overruns
 from trotline.cli.summary import lines_about, stored_text
 from trotline.engine.model.jobs import FAULTS
 from trotline.engine.operations import inventory
@@ -24,22 +25,25 @@ def status(options: Options) -> int:
     for position, run in enumerate(runs):
         if states[position] == "running" and options.backend.is_interrupted(run.spider):
             states[position] = "interrupted"
+    rows = list(zip(runs, states, stored, overruns(options.backend, runs), strict=True))
     if options.json:
         say_json(
             [
-                summary_of(reader.data, run) | {"state": state, "stored": own}
-                for run, state, own in zip(runs, states, stored, strict=True)
+                summary_of(reader.data, run) | {"state": state, "stored": own, "overrun": overrun}
+                for run, state, own, overrun in rows
             ]
         )
     elif not runs:
         say("No spiders yet.")
     else:
-        for run, state, own in zip(runs, states, stored, strict=True):
+        for run, state, own, overrun in rows:
             say(*lines_about(reader, run, state))
             if run.unfinished:
                 say(f"  Unless it is still under way, run that `trotline {run.unfinished}` again.")
             elif run.number:
                 say(f"  stores {stored_text(own)}")
+            if overrun:
+                say(f"  {overrun['text']}")
     return 0
 
 

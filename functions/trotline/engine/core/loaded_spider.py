@@ -58,6 +58,8 @@ class LoadedSpider:
         """The jobs known to be queued in this run: a cache of their `Seen` rows."""
         self.described: set[type] = set()
         """The entity classes whose columns are known to be stored."""
+        self.counted_origins: set[str] = set()
+        """The origins whose requests the run's counters are known to count."""
         self.sampled = 0, 0.0
         """The run's revision, and the time, when this process last noted its counters."""
 
