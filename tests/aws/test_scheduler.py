@@ -17,6 +17,7 @@ def test_the_listing_gives_each_spiders_schedule_and_next_run(stack, serve, cloc
         "timezone": "UTC",
         "next_run": None,
         "needs_login": False,
+        "timetable": None,
         "source": ANY,
     }
     assert (found["daily"]["every"], found["daily"]["next_run"] % 86400) == ("0 6 * * *", 21 * 3600)
