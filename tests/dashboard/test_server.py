@@ -114,3 +114,8 @@ def test_the_command_prints_its_link_and_ends_at_ctrl_c(trotline, store):
     assert "Open that link" in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate()[1]
+
+
+def test_a_file_that_is_sent_in_pieces_arrives_whole(dashboard, cover, monkeypatch):
+    monkeypatch.setattr("trotline.dashboard.server._LARGEST_RANGE", 7)
+    assert dashboard.request(cover).body.decode() == SVG
