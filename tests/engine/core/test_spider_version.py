@@ -107,6 +107,11 @@ SEEN = {
         "lib/tools.py": "def f():\n    from . import deep",
         "lib/deep.py": "N = @",
     },
+    "a helper that the page chooses": {
+        "shop.py": source("getattr(lib, page.url).N", "import lib.de"),
+        "lib/de.py": "N = @",
+    },
+    "a step that prints": {"shop.py": source("print(@, file=stderr)", "from sys import stderr")},
     "a base class": {
         "shop.py": source(top="from _base import Base as Spider"),
         "_base.py": "import trotline\nclass Base(trotline.Spider):\n    def item(self, page): return @",

@@ -122,12 +122,16 @@ class _Walk:
     def add_those_named(self) -> None:
         """Add the values that count only if they are named, until no more are."""
         while True:
-            names, waiting = self.found.names, self._if_named
-            named = [each for each in waiting if each[0] in names or each[0] in self.found.texts]
+            waiting = self._if_named
+            named = [each for each in waiting if self._is_named(*each)]
             if not named:
                 return
             self._if_named = [each for each in waiting if all(each is not other for other in named)]
             self.add(tuple(named))
+
+    def _is_named(self, name: str, value: object) -> bool:
+        may_be_chosen = isinstance(value, ModuleType) and not self.found.names.isdisjoint({"getattr", "vars"})
+        return name in self.found.names or name in self.found.texts or may_be_chosen
 
     def _parts(self, value: Any) -> tuple[Any, ...]:
         """Return the values that describe an object."""
@@ -147,7 +151,7 @@ class _Walk:
         if isinstance(value, Path):
             self.found.paths.add(value)
             return "path", str(value.absolute() if str(value.absolute()).startswith(self._home) else value)
-        if kind is self._owner or isinstance(value, _STATELESS):
+        if kind is self._owner or isinstance(value, _STATELESS) or value is sys.stdout or value is sys.stderr:
             return (kind.__name__,)
         if kind is MethodType:
             return "method", value.__func__, value.__self__
