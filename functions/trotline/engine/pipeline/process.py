@@ -1,7 +1,5 @@
 """One page's way through the stages."""
 
-from collections.abc import Callable
-
 from trotline.authoring.errors import TooLarge
 from trotline.engine.core.context import RunContext
 from trotline.engine.fetch import cache, reuse
@@ -13,9 +11,8 @@ from trotline.engine.pipeline.detect import detect
 from trotline.engine.pipeline.extract import extract
 
 
-def process(batch: Batch, task: Task, fetch: Callable[[Task], Response | Disposition]) -> Disposition:
-    """Fetch a page, detect its kind of site, check it and extract from it. The first stage with an outcome ends it."""
-    answer = fetch(task)
+def process(batch: Batch, task: Task, answer: Response | Disposition) -> Disposition:
+    """Take a fetched page through the stages: reuse, detect, check and extract. The first with an outcome ends it."""
     if not isinstance(answer, Response):
         return answer
     task.response = answer
