@@ -13,6 +13,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 NAMES = [
     "crawl",
+    "recrawl",
+    "quiet_year",
     "scale",
     "forum",
     "large_store",

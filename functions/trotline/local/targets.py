@@ -1,6 +1,7 @@
 """What a TARGET on the command line stands for."""
 
 import re
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -146,7 +147,10 @@ def all_in(path: Path) -> list[Target]:
 
 
 def known_in(data: str) -> dict[str, Run]:
-    return dict(Data(LocalStore(Path(data))).current_runs.items()) if LocalStore.exists(Path(data)) else {}
+    if not LocalStore.exists(Path(data)):
+        return {}
+    with closing(LocalStore(Path(data))) as store:  # or SQLite would leave its log behind when the crawl ends
+        return dict(Data(store).current_runs.items())
 
 
 def _in_files(name: str, run: Run | None) -> list[Target]:
