@@ -23,7 +23,7 @@ def test_the_defaults_are_polite_and_set_no_limit():
         ("delay", "0.5", 0.5),
         ("delay", "250ms", 0.25),
         ("max_time", "1h 30m", 5400),
-        ("max_age", timedelta(days=1), 86400),
+        ("max_age", timedelta(days=1), (86400, 86400, False)),
         ("every", "6h", 21600),
         ("every", "0 6 * * mon", "0 6 * * mon"),
         ("url", [" https://a.example ", "http://b.example"], ("https://a.example", "http://b.example")),

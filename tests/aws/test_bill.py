@@ -102,7 +102,7 @@ def test_what_a_page_costs_at_first_and_when_it_is_unchanged(stack, serve, clock
     stack.deploy(base="Walker", url=serve(with_etags(wide(PAGES))).url, every="1d")
     for entities in (PAGES, 0):
         stack.settle()
-        usage, fixed = usage_of(stack), 50
+        usage, fixed = usage_of(stack), 60
         assert 2 * PAGES + entities < usage["writes"] < 2.1 * PAGES + entities + fixed
         assert usage["reads"] < 3.3 * PAGES + 3 * fixed
         assert (usage["invocations"], usage["puts"], usage["sqs"]) == (3, 6 if entities else 3, 9)

@@ -139,6 +139,21 @@ def test_triage_may_judge_a_run_and_the_scheduler_may_publish_it(scheduled, on_s
     assert scheduled.stack.new_denials() == set()
 
 
+def test_a_recrawl_skips_what_is_stamped_and_finds_what_has_gone(scheduled, on_stack, serve):
+    """The scheduler plans the run and the spider function parses, so they must agree on the spider's version."""
+
+    def sitemap(count):
+        urls = "".join(f"<url><loc>/{n}</loc><lastmod>2020-01-01</lastmod></url>" for n in range(count))
+        return f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{urls}</urlset>'
+
+    site = serve({"/robots.txt": 404, "/sitemap.xml": [sitemap(30), sitemap(29)], "*": lambda hit: f"<p>{hit.path}"})
+    _, second = (json.loads(on_stack("crawl", site.url, "--delay", 0, "--json").stdout) for _ in range(2))
+    counts = second["entities"]["page"]
+    assert (second["state"], second["trusted"], counts["stored"], counts["gone"]) == ("complete", 29, 30, 1)
+    assert scheduled.stack.data.store.counts(f"{second['spider']}/2")["done"] < 5
+    assert scheduled.stack.new_denials() == set()
+
+
 def test_mistakes_are_explained(scheduled, on_stack, trotline):
     unknown = on_stack("crawl", "nothing")
     assert (unknown.returncode, "the stack has no spider named nothing" in unknown.stderr) == (2, True)

@@ -69,7 +69,7 @@ def make(folder):
     with closing(sqlite3.connect(folder / "local/trotline.db")) as db:
         db.execute("VACUUM")
     # Some rows are to be in the bucket. moto is not safe among threads.
-    with mock_aws(), patch("trotline.aws.store._SPILL_ABOVE", 700), patch("trotline.aws.store.AwsStore.width", 1):
+    with mock_aws(), patch("trotline.aws.store._SPILL_ABOVE", 400), patch("trotline.aws.store.AwsStore.width", 1):
         store = make_store()
         store.check_format(upgrade=True)
         live_through(store)

@@ -44,7 +44,9 @@ def kept(request, tmp_path, monkeypatch):
     expected = json.loads(path.with_suffix(".expected.json").read_text())
     if path.name == "stack":
         request.getfixturevalue("moto")
-        monkeypatch.setattr("trotline.aws.store._SPILL_ABOVE", 700)  # as when it was made
+        monkeypatch.setattr(
+            "trotline.aws.store._SPILL_ABOVE", 700 if path.parent.name == "1" else 400
+        )  # as when it was made
         yield Library(load_stack(path.with_suffix(".json")), 6), expected
         return
     with closing(LocalStore(shutil.copytree(path, tmp_path / "data"), create=False)) as store:

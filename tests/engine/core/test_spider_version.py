@@ -238,6 +238,12 @@ def test_a_value_that_cannot_be_described_counts_as_changed():
     database.close()
 
 
+@pytest.mark.parametrize("clock", ["datetime.now()", "date.today()"])
+def test_a_spider_that_reads_the_clock_counts_as_changed(clock, tmp_path):
+    write(tmp_path, {"shop.py": source(f"print({clock})", "from datetime import date, datetime")})
+    assert version(load(tmp_path)) != version(load(tmp_path))
+
+
 def test_only_settings_that_decide_what_a_page_gives_change_the_version():
     spider = for_url(URL, "shop")
     pace = {"delay": 9, "concurrency": 9, "max_pages": 9, "max_time": 9, "max_age": 0, "retries": 9, "timeout": 9}

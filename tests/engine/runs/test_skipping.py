@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.harness import FakeClock, Faulty, Fleet
+from tests.harness import Crash, FakeClock, Faulty, Fleet
 from tests.site import PNG, Reply, links
 from trotline import Entity, Image, Request, Roll, Spider, field, follow
+from trotline.engine.operations import control
 from trotline.engine.pipeline import process
 from trotline.sites import Website
 
@@ -139,6 +140,21 @@ def test_an_edit_in_the_middle_of_a_run_reaches_the_earlier_pages_in_the_next(fl
     fleet.do("retry")
     again(fleet, site, ending="!")
     assert all(post["text"].endswith("!") for post in fleet.entities())
+
+
+def test_an_edit_reaches_every_page_wherever_the_start_of_the_run_crashes(fleet, serve):
+    site = board(serve, 2)
+    fleet.crawl(Board, url=site.url)
+    for call in range(1, 25):
+        control.crawl(fleet.engine_with(Board, url=site.url, ending=f" {call}"), "test")
+        fleet.store.calls, fleet.store.crash_at = [], call
+        with pytest.raises(Crash):
+            fleet.drain()
+        fleet.store.crash_at = None
+        fleet.restart()
+        fleet.drain()
+        assert {post["text"].split()[-1] for post in fleet.entities()} == {str(call)}
+        again(fleet, site, ending=f" {call}")
 
 
 def test_an_upgrade_reaches_every_page(fleet, serve, parsed, monkeypatch):

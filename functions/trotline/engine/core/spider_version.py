@@ -6,6 +6,7 @@ A change that is missed leaves wrong data, while a needless one costs a parse. S
 import os
 import re
 from dataclasses import fields
+from secrets import token_hex
 from weakref import WeakKeyDictionary
 
 from trotline.authoring.settings import Settings
@@ -21,6 +22,7 @@ ONLY_IF_READ = {
 }
 """The attributes that decide only when and how pages are requested. They count if the spider's code names them."""
 _APART = ONLY_IF_READ | {each.name for each in fields(Settings)}
+_CLOCKS = {"now", "utcnow", "today"}  # a step that asks for the time may give something else in every run
 _USERINFO = re.compile(r"(?<=://)[^/?#]*@")
 
 _kept: WeakKeyDictionary[type, dict[str, tuple[object, Fingerprint]]] = WeakKeyDictionary()
@@ -56,6 +58,8 @@ def version_of(spider: Spider) -> str:
     for name in sorted(ONLY_IF_READ):
         if reads_any or name in code.names or (name in code.texts and code.names & {"getattr", "attrgetter"}):
             add(name, kind.login if name == "login" else getattr(spider, name))
+    if not code.names.isdisjoint(_CLOCKS):
+        return token_hex(8)
     return digest([trotline_version(), parts, _access(spider), _environment(code), ascii(data_files(code))])
 
 

@@ -171,6 +171,7 @@ def _from_archive(context: RunContext, task: Task, how: How) -> Response | Done 
         answer = answer or replace(archive.read(context.data, known.place), url=known.url, at=known.at)
     except StoreError:
         before.fetched = None  # so that the page is fetched and archived anew
+        reuse.forget_code(context)
         return None
     task.how, task.fetched = how, known
     return answer

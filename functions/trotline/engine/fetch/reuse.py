@@ -31,10 +31,17 @@ def note_code(context: RunContext) -> None:
         context.amend(lambda run: setattr(run, "code", noted(run.code)))
 
 
+def forget_code(context: RunContext) -> None:
+    """Have this run and the next parse each page from the archive, and so find those that it has lost."""
+    if context.run.code.version:
+        context.amend(lambda run: setattr(run.code, "version", ""))
+
+
 def inputs(context: RunContext, task: Task, url: str, content: str) -> str:
     """Return the `Output.inputs` of a task, given its page's URL and content digest."""
-    job, code = task.entry.request, (context.loaded.version, context.run.code.since)
-    return digest((code, job.url, job.refusals, job.optional, job.vital, task.stamp, task.secrets, url, content))
+    job, code = task.entry.request, context.run.code
+    given = job.url, job.refusals, job.optional, job.vital, task.stamp, task.secrets, url, content
+    return digest((code.version, code.since, given)) if code.version else ""
 
 
 def headers(response: Response) -> str:
@@ -49,9 +56,11 @@ def reused(context: RunContext, task: Task, url: str, content: str, sent: Respon
     `sent` is the site's response, unless the archived one stands in for it.
     """
     before = task.before.get(task.page_id)
-    if not (before and before.outcome == "parsed" and before.published and before.published.digest):
+    if not (before and before.outcome == "parsed" and before.published and before.published.inputs):
         return None
-    if before.staged or context.run.spec.full or context.settings.max_items or task.entry.replay:
+    if before.staged or before.has_unknown_claims or context.run.spec.full:
+        return None
+    if context.settings.max_items or task.entry.replay:  # the one counts entities, and the other is asked to parse
         return None
     output = before.published
     if output.inputs != inputs(context, task, url, content) or (sent and output.headers != headers(sent)):

@@ -113,7 +113,7 @@ class Code(Row):
     """Which code of the spider a run's pages are parsed with."""
 
     version: str = ""
-    """Empty if the code has changed within the traversal."""
+    """Empty if the code has changed within the traversal, or no output may be reused for another reason."""
     since: int = 0
     """The first of the traversals in a row that had this version."""
     traversal: int = 0

@@ -27,6 +27,7 @@ _PREFIX = "asked/"
 _RUNS_READ = 10
 _LIMITS = {"max_pages", "max_time", "max_items", "max_depth"}
 _SPANS = [0.5 + (step + 0.5) / 32 for step in range(16)]  # trust lasts between half of max_age and all of it
+_POINTS = [(step + 0.5) / 8 for step in range(8)]
 
 
 class Overrun(NamedTuple):
@@ -95,16 +96,20 @@ def _by_host(data: Data, run: Run, timetable: Timetable, interval: float, since_
             apart = max(interval, requests * delay)
             # After a break of more than twice that, more had changed than will between two scheduled runs.
             usual = changed * min(2 * apart / max(since_last, 1), 1)
-            requests = always + usual + (trustable - usual) * _expiring(apart, timetable.max_age)
+            requests = always + usual + (trustable - usual) * _expiring(apart, requests * delay, timetable.max_age)
         max_age = timetable.max_age if (always + usual) * delay < interval else None
         is_crawl_delay = asked >= timetable.delay
         found.append(Overrun(host, round(requests), delay, is_crawl_delay, round(requests) * delay, interval, max_age))
     return found
 
 
-def _expiring(interval: float, max_age: float) -> float:
-    """Return the share of trusted pages that each run asks for again, if runs start so far apart."""
-    return statistics.fmean(1 / max(math.ceil(span * max_age / interval), 1) for span in _SPANS)
+def _expiring(interval: float, takes: float, max_age: float) -> float:
+    """Return the share of trusted pages that each run asks for again, if runs start so far apart and take so long.
+
+    A page is asked for at any point of a run, and its trust is looked at when a run starts.
+    """
+    lasts = (span * max_age + point * takes for span in _SPANS for point in _POINTS)
+    return statistics.fmean(1 / max(math.ceil(each / interval), 1) for each in lasts)
 
 
 def _interval(timetable: Timetable, now: float) -> float:

@@ -44,8 +44,8 @@ def _step(context: RunContext, cursor: str) -> Plan:
     trusted_at = run.plan.trusted_at
     if not cursor:
         journal.forget_earlier(data, run)
-        trusted_at = context.now() if _can_skip(context) else 0
         reuse.note_code(context)
+        trusted_at = context.now() if _can_skip(context) else 0
     shards = data.page_index(run.spider).first(_SHARDS_AT_A_TIME, cursor)
     # A page from before the account last changed was another account's view.
     account_since = (data.logins.get(run.spider) or Login()).since
@@ -75,4 +75,5 @@ def _can_skip(context: RunContext) -> bool:
         return False
     if is_ahead(run.index.settled, now) or is_ahead(run.index.until, now + settings.max_age.most):
         return False
-    return bool(run.index.settled) and run.code.version == reuse.version(context) and run.index.until > now
+    is_same_code = bool(run.code.version) and run.code.since < run.traversal
+    return is_same_code and bool(run.index.settled) and run.index.until > now
