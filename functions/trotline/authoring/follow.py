@@ -48,6 +48,11 @@ class Request:
     """Whether to fetch this page before the host's others, because it lists them with their stamps."""
     optional: bool = False
     """Whether the URL is a guess. If it cannot be had, nothing is listed and nothing fails."""
+    avoid: str | None = None
+    """A word for why the link is not worth following, such as "views".
+
+    It is then only counted in the run's summary, unless the spider's `also_follow` has that word.
+    """
     render: bool | Action | Sequence[Action] | None = None
     """Whether to load the page in a browser, or the actions to do there. The default is the spider's `render`."""
 

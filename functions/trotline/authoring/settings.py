@@ -25,6 +25,7 @@ ANY_TYPE = "*"
 # Brakes for a site without end. Both are far beyond real sites: a "next" chain may well be thousands of pages long.
 RUNAWAY = {"max_pages": 5_000_000, "max_depth": 10_000}
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_WILDCARD = re.compile(r"(?<![.)\]\\])(?<!\\[dwsDWS])\*")
 _SPAN = re.compile(r"(\d+(?:\.\d+)?|\.\d+) ?(ms|[smhdw]) ?")
 
 
@@ -51,6 +52,11 @@ class Settings:
     concurrency: int
     robots: bool
     hosts: tuple[str, ...]
+    allow: tuple[re.Pattern[str], ...]
+    deny: tuple[re.Pattern[str], ...]
+    ignore_params: tuple[str, ...]
+    keep_params: tuple[str, ...]
+    also_follow: tuple[str, ...]
     headers: dict[str, str]
     proxy: str | None
     timeout: float
@@ -147,6 +153,33 @@ def _texts(value: object) -> list[str]:
     return [text.strip() for text in texts]
 
 
+def _words(value: object) -> tuple[str, ...]:
+    return tuple(word for text in _texts(value) for word in re.split(r"[,\s]+", text) if word)
+
+
+def _patterns(value: object) -> tuple[re.Pattern[str], ...]:
+    if callable(value):
+        return ()  # a method of the spider's own
+    return tuple(map(_pattern, value if isinstance(value, list | tuple | set) else [value]))
+
+
+def _pattern(value: object) -> re.Pattern[str]:
+    """Read a regular expression; or, if a `*` in it could not be meant as one, a text in which `*` is any text."""
+    if isinstance(value, re.Pattern):
+        return value
+    if not isinstance(value, str) or not (text := value.strip()):
+        raise ValueError(f'must be patterns such as "/blog/", "*.pdf" or r"/page/\\d+$", not {value!r}')
+    if _WILDCARD.search(text):
+        return re.compile(".*".join(map(re.escape, text.split("*"))))
+    try:
+        return re.compile(text)
+    except re.error as error:
+        try:  # such as "?print=1", which means just what it says
+            return re.compile(re.escape(text[0]) + text[1:])
+        except re.error:
+            raise ValueError(f"has {text!r}, which is no regular expression: {error}") from None
+
+
 def _urls(value: object) -> tuple[str, ...]:
     urls = _texts(value)
     if not urls:
@@ -235,6 +268,11 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "concurrency": _count(1),
     "robots": _switch,
     "hosts": lambda value: tuple(map(_host, _texts(value))),
+    "allow": _patterns,
+    "deny": _patterns,
+    "ignore_params": _words,
+    "keep_params": _words,
+    "also_follow": _words,
     "headers": _headers,
     "proxy": _optional(_proxy),
     "timeout": _some_time,
@@ -255,8 +293,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 _ADVICE = {
     "use `url`, which takes a list too": ("start_urls", "start_url", "urls"),
     "use `hosts`": ("allowed_domains", "allow_domains", "allowed_hosts"),
-    "a step chooses its links, so pass only those that you want to `follow`": (
-        *("exclude", "include", "exclude_patterns", "include_patterns", "allow", "deny", "deny_domains"),
+    "use `allow` and `deny`, or pass only the links that you want to `follow`": (
+        *("exclude", "include", "exclude_patterns", "include_patterns", "deny_domains"),
         *("deny_extensions", "rules", "link_extractor", "globs"),
     ),
     "derive from `trotline.sites.Website`, which reads sitemaps": ("sitemap_urls", "sitemap_rules", "sitemap_follow"),

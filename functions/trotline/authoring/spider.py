@@ -41,6 +41,16 @@ class Spider:
     """Whether to obey robots.txt."""
     hosts: Sequence[str] = ()
     """Hosts that pages may come from besides those of `url`. `*.example.com` and `*` are understood."""
+    allow: str | Sequence[str] = ()
+    """Patterns of which a link's URL must match one to be followed, if there are any."""
+    deny: str | Sequence[str] = ()
+    """Patterns for the URLs that are never followed."""
+    ignore_params: str | Sequence[str] = ()
+    """The query parameters to take out of links, since they make no other page. `*` stands for any text."""
+    keep_params: str | Sequence[str] = ()
+    """The query parameters that do make another page, whatever `ignore_params` or a guess says."""
+    also_follow: str | Sequence[str] = ()
+    """The kinds of link to follow although the spider avoids them, as a run's summary names them."""
     headers: Mapping[str, str] = {}
     """Headers to send to the hosts of `url`. Other hosts get only User-Agent, From and the Accept headers."""
     proxy: str | None = None

@@ -126,6 +126,16 @@ def _crawling(commands: _Commands) -> None:
     crawl.add_argument("--user-agent", metavar="TEXT", help="how the crawler names itself")
     crawl.add_argument("--api", metavar="URL", help="where a job board's API is, in place of its usual address")
     crawl.add_argument("--ignore-robots", action="store_true", help="do not obey robots.txt")
+    for flag, metavar, purpose in (
+        ("--allow", "PATTERN", "follow only links that match"),
+        ("--deny", "PATTERN", "follow no link that matches"),
+        ("--ignore-params", "NAMES", "take these query parameters out of links"),
+        ("--keep-params", "NAMES", "these query parameters make another page"),
+        ("--also-follow", "KIND", "follow a kind of link that the summary says was left out"),
+    ):
+        crawl.add_argument(flag, metavar=metavar, action="append", help=f"{purpose}; may be repeated")
+    crawl.add_argument("--content-in", metavar="CSS", help="where a page's content is (default: guessed)")
+    crawl.add_argument("-v", "--verbose", action="store_true", help="log each request, and what became of each link")
     _add_render(crawl)
     crawl.add_argument("--capture", action="store_true", help="record a video of the run")
     crawl.add_argument("--full", action="store_true", help="download everything again, trusting no stamp or validator")

@@ -1,10 +1,23 @@
 """The `crawl` command."""
 
+import logging
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
+from trotline.authoring.urls import shown_url
 from trotline.cli.arguments import Options
+from trotline.cli.output import note
 from trotline.cli.runs import Terminal
+from trotline.engine.query.redaction import Redactor
+from trotline.engine.util.log import log
+
+
+class _ToTerminal(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        """Print a line of the log, without what looks like a key or a session id."""
+        words = [str(each) for each in record.args or ()]
+        words = [shown_url(each) if each.startswith(("http://", "https://")) else each for each in words]
+        note(Redactor().message(record.msg % tuple(words)))
 
 
 def crawl(options: Options) -> int:
@@ -15,13 +28,19 @@ def crawl(options: Options) -> int:
     if several and options.only:
         raise TrotlineError("--only is for one spider")
     arguments = {"options": _settings(options), "full": options.full, "only": options.only, "kind": options.kind}
+    if options.verbose:
+        if options.backend.is_stack:
+            raise TrotlineError("-v is for a crawl on this machine; a stack's functions log to CloudWatch")
+        log.addHandler(_ToTerminal())
+        log.setLevel(logging.DEBUG)
     terminal = Terminal(options, several=several)
     return terminal.finish(options.backend.crawl(texts, arguments, terminal))
 
 
 def _settings(options: Options) -> dict[str, Any]:
     """Return the settings that the command line replaces. They are checked like a spider's own."""
-    names = ("delay", "concurrency", "max_pages", "max_depth", "max_time", "timeout", "retries", "api")
+    names: tuple[str, ...] = ("delay", "concurrency", "max_pages", "max_depth", "max_time", "timeout", "retries", "api")
+    names += ("allow", "deny", "ignore_params", "keep_params", "also_follow", "content_in")
     settings = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
     if options.max_items is not None:
         kind, _, most = options.max_items.rpartition("=")

@@ -14,12 +14,13 @@ from trotline.engine.query.messages import (
     finding_lines,
     held_text,
     holds_changes,
+    not_followed_lines,
     outcomes_text,
     problem_lines,
 )
 from trotline.engine.query.records import Record
 from trotline.engine.query.redaction import Redactor, redacted
-from trotline.engine.query.summary import status_of, summary_of
+from trotline.engine.query.summary import not_followed, status_of, summary_of
 from trotline.engine.query.waits import waits
 from trotline.engine.reader import Reader
 from trotline.engine.util.text import counted, iso, size_text
@@ -104,6 +105,7 @@ def lines_about(reader: Reader, run: Run, state: str) -> list[str]:
         entities = [_counts_text(run, kind, counts) for kind, counts in run.result.stats.entities.items()]
         lines = [outcomes_text(run), *_savings(run), *(entities or ["no entities"])]
         said = [*ending_lines(run), *(line for finding in run.result.findings for line in finding_lines(finding))]
+        said = [*not_followed_lines(not_followed(run)), *said]
         said += [held_text(run)] if run.result.findings else []
     return [head, *(f"  {line}" for line in lines + redacted(reader.data, run, said))]
 
@@ -219,4 +221,6 @@ def _flags(run: Run) -> Iterator[str]:
         elif isinstance(value, dict):
             yield from (f"--max-items={kind}={most}" for kind, most in value.items())
         else:
-            yield f"--{name.replace('_', '-')}={value}"
+            yield from (
+                f"--{name.replace('_', '-')}={each}" for each in (value if isinstance(value, list) else [value])
+            )

@@ -15,6 +15,7 @@ from trotline.authoring.settings import ANY_TYPE, settings_of
 from trotline.authoring.spider import Spider
 from trotline.engine.core.spider_version import version_of
 from trotline.engine.http.jobs import jobs_of
+from trotline.engine.http.link_rules import LinkRules
 from trotline.engine.http.scope import Scope, with_userinfo
 from trotline.engine.model.jobs import Job, Seen
 
@@ -48,6 +49,7 @@ class LoadedSpider:
         base = self.settings.url[0]
         self.starts = [job for each in spider.start() for job in jobs_of(each, base, renders=self.renders)]
         self.scope = Scope(self.settings, [job.url for job in self.starts])
+        self.link_rules = LinkRules(self.settings)
         names = dict.fromkeys(["parse", *(name for base in reversed(type(spider).__mro__) for name in vars(base))])
         self.step_ranks = {name: rank for rank, name in enumerate(names)}
         self.logs_in = type(spider).login is not Spider.login

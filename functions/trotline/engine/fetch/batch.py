@@ -43,6 +43,8 @@ class Done:
     dead_at: float | None = None
     api_keys: set[ApiKey] = field(default_factory=set)
     """The API keys that the step put into its requests."""
+    not_followed: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """The links that were left out, in the form of `Output.not_followed`."""
     read_the_time: bool = False
     """Whether the step asked when the page was fetched."""
     is_reused: bool = False

@@ -15,6 +15,7 @@ from trotline.engine.http.cookies import Jars
 from trotline.engine.model.hosts import Host
 from trotline.engine.model.jobs import Defer, Job
 from trotline.engine.model.response import Response
+from trotline.engine.util.log import log
 
 _WINDOW = 60  # a batch starts no request later than this, so that other workers can get the host lease
 _LEAST_TIME = 5
@@ -139,6 +140,7 @@ class HostFetcher:
             let_next_in()
         response.at, response.account = context.now(), None if job.guest else self._batch.login.username
         lease.host.answered = True
+        log.debug("%s %s: %s", job.method, job.label if job.blanked else job.url, response.status)
         return response
 
     def wait_until_ready_for(self, job: Job) -> None:

@@ -6,6 +6,7 @@ from trotline.engine.model.response import Response
 from trotline.engine.model.runs import Code
 from trotline.engine.storage import outputs
 from trotline.engine.util.digest import digest
+from trotline.engine.util.log import is_verbose
 
 # These differ from one response to the next, and say nothing about the page.
 _PASSING_HEADERS = frozenset(
@@ -60,7 +61,8 @@ def reused(context: RunContext, task: Task, url: str, content: str, sent: Respon
         return None
     if before.staged or before.has_unknown_claims or context.run.spec.full:
         return None
-    if context.settings.max_items or task.entry.replay:  # the one counts entities, and the other is asked to parse
+    # `max_items` counts entities, a reparse is asked to parse, and the log says what becomes of each link.
+    if context.settings.max_items or task.entry.replay or is_verbose():
         return None
     output = before.published
     if output.inputs != inputs(context, task, url, content) or (sent and output.headers != headers(sent)):

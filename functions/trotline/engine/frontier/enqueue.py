@@ -7,6 +7,7 @@ from trotline.engine.core.context import RunContext
 from trotline.engine.frontier import open_jobs, run_limits
 from trotline.engine.model.jobs import HostQueue, Job, QueuedJob, Seen
 from trotline.engine.util.chunks import chunks_of
+from trotline.engine.util.log import log
 
 _MOST_CACHED = 30_000
 _CHUNK = 1000
@@ -100,6 +101,7 @@ class Enqueuer:
         if entry.job.is_file:
             return True
         if entry.depth > run_limits.max_depth(self._context):
+            log.debug("not requested (it is beyond `max_depth`): %s", entry.job.label)
             if not entry.job.optional:
                 run_limits.record_limit(self._context, "max_depth")
             return False

@@ -9,6 +9,7 @@ class Given(Row, array_like=True):
     outcome: Outcome
     step: str
     filled: dict[str, dict[str, int]]
+    not_followed: dict[str, int]
 
 
 class IndexEntry(Row, array_like=True):

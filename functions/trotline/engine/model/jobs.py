@@ -208,6 +208,8 @@ class Output(Row):
     """Why the file could not be had. `file` is then the last good one, or else what came in its place."""
     links: ArchiveRef | None = None
     """Where the page's `Links` are stored, if it has any."""
+    not_followed: dict[str, tuple[int, str]] = field(default_factory=dict, name="left")
+    """The number of links that were left out, and one of them, by the word or the setting that says why."""
     links_digest: str = field(default="", name="ld")
     inputs: str = field(default="", name="in")
     """A digest of the page, the job and the spider's code. While it stays the same, the step need not run again."""

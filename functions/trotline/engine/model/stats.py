@@ -110,6 +110,8 @@ class StepChanges(Row):
 class RunStats(Row):
     outcomes: dict[str, int] = {}
     problems: list[Problem] = []
+    not_followed: dict[str, tuple[int, str]] = {}
+    """The sum of the pages' `Output.not_followed`. The example is empty if only skipped pages have such links."""
     unchanged: int = 0
     trusted: int = 0
     oldest_trusted: float | None = None

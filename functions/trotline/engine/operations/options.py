@@ -5,6 +5,10 @@ from typing import Any
 from trotline.engine.model.runs import Run
 
 FLAGS = {"headers": "--user-agent", "api": "--api", "render": "--render", "robots": "--ignore-robots"}
+FLAGS |= {
+    name: f"--{name.replace('_', '-')}"
+    for name in ("allow", "deny", "ignore_params", "keep_params", "also_follow", "content_in")
+}
 
 
 def of_open_run(latest: Run | None) -> dict[str, Any]:

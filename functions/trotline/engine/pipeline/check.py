@@ -111,6 +111,10 @@ def _redirect(context: RunContext, task: Task, response: Response) -> Dispositio
         if entry.job.guest:  # such as to a sign-in, which shows that a guest cannot have the page
             return Done("skipped", f"a guest is sent to {host_of(target.url)}")
         return refusal(entry, "forbidden", f"it redirects to {host_of(target.url)}, which is not in `url` or `hosts`")
+    if entry.depth and not entry.job.is_file and context.loaded.link_rules.refusal(target.url, lists_others=True):
+        return Done("skipped", "it redirects to a URL that `deny` matches")
+    if (plain := context.loaded.link_rules.without_ignored(target.url)) != target.url and not target.same_as:
+        target.same_as = plain  # asked for as it is, or the site might add the parameter again without end
     return Redirect(target)
 
 

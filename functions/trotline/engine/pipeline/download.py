@@ -12,6 +12,7 @@ from trotline.engine.http.status import setback_in
 from trotline.engine.model.jobs import Defer, Failure
 from trotline.engine.model.response import Response
 from trotline.engine.pipeline.quotas import enforce_max_pages
+from trotline.engine.util.log import log
 
 _PRIVATE = "its address is private; add the host to `hosts` if you mean it"
 _FORBIDDEN = "robots.txt forbids it"
@@ -108,6 +109,7 @@ class Downloader:
         except PrivateAddress:
             return refusal(task.entry, "forbidden", _PRIVATE)
         except TransportError as error:
+            log.debug("%s %s: %s", job.method, job.label, error)
             return self._failure(str(error))
         if vendor := challenges.challenge(response):
             return self._challenged(task, vendor)
@@ -147,6 +149,7 @@ def _obey_robots(batch: Batch, fetcher: HostFetcher, origin: str) -> None:
             headers = {"content-type": "text/plain; charset=utf-8"}
             task.response = Response(url, 200, headers, found.text.encode(), found.fetched)
         elif origin_of(url) == origin and not rules.allow(url):
+            log.debug("not requested (robots.txt forbids it): %s", url)
             task.disposition = refusal(task.entry, "forbidden", _FORBIDDEN)
             if isinstance(task.disposition, Failure):
                 task.disposition.cause += (

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from trotline.authoring import limits
 from trotline.authoring.entity import Entity, fields_of, type_of
 from trotline.authoring.errors import Forbidden, SpiderError
 from trotline.authoring.follow import Follow
@@ -13,11 +12,11 @@ from trotline.authoring.urls import canonical_url
 from trotline.authoring.values import Odd, Source, plain
 from trotline.engine.core.loaded_spider import LoadedSpider
 from trotline.engine.fetch.batch import Done
-from trotline.engine.http.jobs import jobs_of, without_queued
 from trotline.engine.model.entities import Claim, Flag
 from trotline.engine.model.jobs import Job
 from trotline.engine.model.keys import key_of
 from trotline.engine.pipeline import files
+from trotline.engine.pipeline.following import add_jobs
 from trotline.engine.privacy.redact import remover
 from trotline.engine.privacy.session_ids import Sessionless, certain_ids, ids_on_links
 from trotline.engine.storage import api_keys
@@ -51,7 +50,7 @@ def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Colle
             if isinstance(item, Entity):
                 _add_entity(result, item, source, Claim(*rank), redact, disagreements)
             elif isinstance(item, Follow):
-                _add_jobs(result, loaded, item, page)
+                add_jobs(result, loaded, item, page)
             elif isinstance(item, LeftOut):
                 result.left_out.append((type_of(type(item.entity)), _filled(item.entity, source, Claim(*rank))))
             elif isinstance(item, Roll):
@@ -71,6 +70,7 @@ def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Colle
                 sessionless.mend(found)
             if (shown := redact(canonical_url(found.url))) != canonical_url(found.url):
                 found.blanked = shown
+        result.not_followed = {kind: (count, redact(url)) for kind, (count, url) in result.not_followed.items()}
     if result.cause is None and page.oddities:
         result.cause = page.oddities[0]
     result.read_the_time = "fetched" in vars(page)
@@ -152,19 +152,3 @@ def _storable(raw: object) -> Any:
         return plain(raw)
     except (TypeError, ValueError, RecursionError):
         return ascii(raw)
-
-
-def _add_jobs(result: Done, loaded: LoadedSpider, follow: Follow, page: Page) -> None:
-    if not hasattr(loaded.spider, follow.step):
-        raise SpiderError(f"follow() was given {follow.step}, which is not a method of this spider")
-    limits.check_links(len(result.jobs) + len(follow.to))
-    if loaded.settings.max_depth is None:  # or a shorter way to a page would count
-        follow, known = without_queued(follow, loaded.queued, renders=loaded.renders)
-        result.queued += known
-    for job in jobs_of(follow, page.base, renders=loaded.renders):
-        if not loaded.scope.allows_link(job.url, page.url):
-            continue
-        if len(job.url) > limits.LONGEST_URL:
-            page.oddities.append(f"a link of more than {limits.LONGEST_URL:,} characters was left out")
-        else:
-            result.jobs.append(job)

@@ -14,6 +14,7 @@ from trotline.engine.storage import outputs
 from trotline.engine.storage.data import Data
 from trotline.engine.storage.outputs import Links
 from trotline.engine.util.digest import digest
+from trotline.engine.util.log import is_verbose, log
 
 
 def links_of(result: Done) -> Links:
@@ -49,8 +50,11 @@ def page_ids(links: Links) -> list[str]:
 def found(context: RunContext, task: Task, result: Done, skipped: Container[str]) -> Iterator[Found]:
     """Yield the jobs of a page that are not `skipped`, and may not have been queued yet."""
     entry, referrer = task.entry, task.without_secrets(task.entry.request.label)
+    verbose = is_verbose()
     queued = context.loaded.queued if context.settings.max_depth is None else {}
     for id, url, stamp, template in result.links.to:
+        if verbose:
+            log.debug("%s: %s, on %s", "taken on trust" if id in skipped else "followed", url, referrer)
         if (stamp is None and id in queued) or id in skipped:
             continue
         job = result.links.job(url, stamp, template)

@@ -82,7 +82,7 @@ def _stage_claims(context: RunContext, task: Task, row: PageRow, result: Done, p
             row.entities = listed
     elif earlier:
         row.published = output = replace(earlier)
-    output.links_digest = links.digest_of(result.links)
+    output.links_digest, output.not_followed = links.digest_of(result.links), result.not_followed
     if earlier and earlier.links_digest == output.links_digest:
         output.links = earlier.links
     else:

@@ -4,6 +4,7 @@ from trotline.authoring.settings import RUNAWAY
 from trotline.engine.model.jobs import Outcome
 from trotline.engine.model.runs import Run
 from trotline.engine.model.stats import Finding, Problem
+from trotline.engine.query.records import Record
 from trotline.engine.util.text import counted
 
 _OUTCOMES: dict[Outcome, tuple[str, str]] = {
@@ -17,6 +18,16 @@ _OUTCOMES: dict[Outcome, tuple[str, str]] = {
     "unfetched": ("link", "still to crawl"),
     "unparsed": ("page", "unparsed"),
     "failed": ("page", "failed"),
+}
+
+_NOT_FOLLOWED = {
+    "allow": "`allow` does not match them",
+    "deny": "`deny` matches them",
+    "unsafe": "they may log out or change something",
+    "views": "they are other views of a page, such as its history or another order",
+    "repeats": "URLs like them kept bringing nothing new",
+    "nofollow": "the site marks them nofollow",
+    "outside": "they are outside the start URL's folder",
 }
 
 
@@ -87,3 +98,14 @@ def ending_lines(run: Run) -> list[str]:
                 f"if it is not, set a higher {limit}."
             )
     return lines + run.notes
+
+
+def not_followed_lines(kinds: list[Record]) -> list[str]:
+    """Return lines about the links that a run left out, given as `summary.not_followed` gives them."""
+    lines = []
+    for each in kinds:
+        why = _NOT_FOLLOWED.get(each["kind"], f"the spider avoids them as {each['kind']}")
+        flag = f"; to follow them, use {each['flag']}" if each["flag"] else ""
+        lines.append(f"{counted(each['links'], 'link')} not followed: {why}{flag}")
+        lines += [f"  such as {each['example']}"] * bool(each["example"])
+    return lines

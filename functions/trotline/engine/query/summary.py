@@ -24,6 +24,18 @@ def error_of(run: Run, page: PageRow) -> Record:
     }
 
 
+def not_followed(run: Run) -> list[Record]:
+    """Return the kinds of link that a run left out, each with the flag that brings it back."""
+    return [
+        {"kind": kind, "links": count, "example": example or None, "flag": _flag_for(kind)}
+        for kind, (count, example) in sorted(run.result.stats.not_followed.items())
+    ]
+
+
+def _flag_for(kind: str) -> str | None:
+    return None if kind in ("allow", "deny") else f"--also-follow {kind}"
+
+
 def status_of(run: Run) -> str:
     if run.unfinished:
         return f"unfinished {run.unfinished}"
@@ -48,6 +60,7 @@ def summary_of(data: Data, run: Run) -> Record:
         "waiting": max(counts.get("queued", 0) - counts.get("done", 0), 0) if run.is_open else 0,
         "bytes": counts.get("bytes", 0),
         "outcomes": {} if run.is_open else stats.outcomes,
+        "not_followed": redacted(data, run, not_followed(run)),
         "unchanged": stats.unchanged,
         "trusted": stats.trusted,
         "oldest_trusted": iso(stats.oldest_trusted) if stats.oldest_trusted else None,

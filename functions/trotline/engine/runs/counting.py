@@ -39,6 +39,8 @@ def count_skipped(run: Run, shards: Mapping[str, dict[str, IndexEntry]]) -> None
     for text, pages in Counter(entry.given for entry in entries).items():
         given = msgspec.json.decode(text, type=Given)
         stats.outcomes[given.outcome] = stats.outcomes.get(given.outcome, 0) + pages
+        for kind, count in given.not_followed.items():
+            _count_not_followed(stats, kind, pages * count, "")
         if given.outcome == "parsed":
             stats.profile.pages += pages
             stats.changes.setdefault(given.step, StepChanges()).known += pages
@@ -81,6 +83,9 @@ def _count_page(run: Run, id: str, page: PageRow) -> None:
     stats.staged += run.has_staged(page)
     stats.unknown += page.has_unknown_claims and bool(page.entities)
     stats.unseen += run.reached(page) and page.is_unseen and not page.job.is_file
+    if run.visited(page) and page.output and not page.outdated:
+        for kind, (count, example) in page.output.not_followed.items():
+            _count_not_followed(stats, kind, count, example)
     is_reparsed = page.revision == run.revision and page.outcome == "unparsed" and page.run and not page.retired
     if not (run.visited(page) or is_reparsed) or (page.job.optional and page.outcome not in FAULTS):
         return
@@ -97,6 +102,12 @@ def _count_page(run: Run, id: str, page: PageRow) -> None:
         _count_yield(stats, page)
         if page.published and not page.job.optional and (page.outcome == "parsed" or run.has_staged(page)):
             sampling.note(run, id, page)
+
+
+def _count_not_followed(stats: RunStats, kind: str, count: int, example: str) -> None:
+    if kind in stats.not_followed or len(stats.not_followed) < _MOST_PROBLEMS:
+        so_far, earlier = stats.not_followed.get(kind, (0, ""))
+        stats.not_followed[kind] = so_far + count, earlier or example
 
 
 def _url_of(page: PageRow) -> str:

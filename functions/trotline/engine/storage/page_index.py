@@ -43,7 +43,9 @@ def entry_of(run: Run, page: PageRow) -> IndexEntry | None:
     """Return a page's entry, or None if the page is no longer part of the site."""
     if page.trust and page.fetched and page.output:
         filled = {} if page.job.optional else page.output.filled
-        given = "" if page.job.optional else msgspec.json.encode(Given(page.outcome, page.job.step, filled)).decode()
+        left = {kind: count for kind, (count, _) in page.output.not_followed.items()}
+        counted = Given(page.outcome, page.job.step, filled, left)
+        given = "" if page.job.optional else msgspec.json.encode(counted).decode()
         checked, body = round(page.fetched.checked, 3), page.fetched.digest[:8] if filled else ""
         return IndexEntry(page.parent, page.trust.until, page.trust.links, page.run, checked, body, given)
     return IndexEntry(page.parent) if run.visited(page) or run.misses(page) or page.is_unparsed else None

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from trotline import Element, Entity, Follow, Page, Request, Results, Spider, canonical_url, field, follow
+from trotline import Element, Follow, Page, Request, Results, Spider, canonical_url, follow
+from trotline.sites.website.record import WebPage, fields_of
 
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _AGENT_PREFIX = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)")
@@ -15,19 +16,15 @@ _SITEMAP_LINE = re.compile(r"(?<![^\r\n])[ \t]*sitemap[ \t]*:[ \t]*([^\s#]+)", r
 _DEPTH_OF_SITEMAPS = 10  # a `max_depth` this large guards against a runaway, and does not ask for part of the site
 
 
-class WebPage(Entity, type="page"):
-    url: str = field(key=True)
-    title: str | None
-    text: str | None
-    links: list[str]
-
-
 class Website(Spider):
     """Follows links and sitemaps, and stores one `page` for each HTML page. Override `record` to store more.
 
     The steps hand on `home`, where the start URL led, and `folder`, the path that the crawl stays under.
     With a small `max_depth` it follows links alone: a sitemap would put the whole site two steps from the start.
     """
+
+    content_in: str | None = None
+    """A CSS selector for the part of each page that is its `content`, in place of the guess."""
 
     def start(self) -> Iterable[Follow]:
         return (follow(Request(url, html_only=True), self.enter, start=url) for url in self._starts())
@@ -87,12 +84,8 @@ class Website(Spider):
 
     def record(self, page: Page, links: list[str]) -> Results:
         """Yield the entities of one page."""
-        yield WebPage(
-            url=self.key_url(page.url),
-            title=page.text("title:not(svg *)" if page.first("svg") else "title"),
-            text=page.text(),
-            links=list(dict.fromkeys(map(self._key_urls(), links))),
-        )
+        keys = list(dict.fromkeys(map(self._key_urls(), links)))
+        yield WebPage(url=self.key_url(page.url), links=keys, **fields_of(page, self.content_in))
 
     def key_url(self, url: str) -> str:
         """Return a URL as it is stored: canonical, and on a start URL's site with the scheme given in that start URL.
