@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from tests.site import PNG, Reply, links, redirect, with_etags
+from tests.site import PNG, Reply, links, redirect
 from tests.spiders import Walker
 from trotline.engine.model.response import Response
 from trotline.engine.storage.archive import read_all
@@ -64,12 +64,10 @@ def test_pages_errors_redirects_and_files_are_there_with_headers_that_fit(fleet,
     }
 
 
-def test_not_modified_is_a_revisit_of_the_latest_page(fleet, serve):
-    site = serve(with_etags(routes := {}))
-    for routes["/"] in ("<p>old", "<p>new", "<p>new"):
-        fleet.crawl(Walker, url=site.url)
-    found = records(warc(read_all(fleet.data, "test")), "response", "revisit")
-    _, page, revisit = [each for each in found if each.field("WARC-Target-URI") == site.url + "/"]
+def test_an_archived_not_modified_is_a_revisit_of_the_latest_page():
+    answers = enumerate([(200, b"<p>old"), (200, b"<p>new"), (304, b"")])
+    data = warc(Response(URL, status, {}, body, at) for at, (status, body) in answers)
+    _, page, revisit = records(data, "response", "revisit")
     assert (page.body, revisit.rec_type, revisit.http_headers) == (b"<p>new", "revisit", None)
     assert revisit.field("WARC-Refers-To-Date") == page.field("WARC-Date")
     assert revisit.field("WARC-Payload-Digest") == page.field("WARC-Payload-Digest")

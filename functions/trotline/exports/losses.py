@@ -13,6 +13,7 @@ from trotline.engine.model.jobs import UNREADABLE, PageRow
 from trotline.engine.model.response import Response
 from trotline.engine.reader import Reader
 from trotline.engine.storage import archive
+from trotline.engine.storage.packs import frames_in, with_bases
 from trotline.engine.storage.store import StoreError
 from trotline.engine.util.text import counted
 
@@ -36,6 +37,7 @@ class Losses:
         self._path = path
         self._earlier = path if path and (path.is_file() or any(path.glob("*"))) else None
         self._kept: Path | None = None
+        self._offsets: dict[str, set[int]] = {}
         self._lacks: dict[str, bool] = {}
         """Whether a living page needs each lost blob."""
 
@@ -49,7 +51,7 @@ class Losses:
     def responses(self, spider: str) -> Iterator[Response]:
         """Yield every archived response that can be read. A stored file's body is left for `open_file`."""
         errors: list[StoreError] = []
-        yield from archive.read_all(self._reader.data, spider, errors.append, with_files=False)
+        yield from archive.read_all(self._reader.data, spider, errors.append)
         # A reparse forgets where a lost page was, and leaves it for `retry`.
         is_due = bool(errors) and any(page.cause == UNREADABLE for page in self._living())
         for error in errors:
@@ -93,19 +95,29 @@ class Losses:
             self._note(f"The earlier export may hold what is lost, so it is kept as {self._kept}.")
 
     def _rescue(self, error: StoreError, pack: str, *, is_needed: bool) -> Iterator[Response]:
-        """Yield the living pages of a damaged pack, since reading it from its start stops at the damage."""
+        """Yield the living pages of a damaged pack that reading it from its start has missed."""
         for page in self._living():
-            if page.fetched and not page.file and page.fetched.place.blob.endswith(f"/{pack}"):
+            place = page.fetched.place if page.fetched and not page.file else None
+            if place and any(each.blob.endswith(f"/{pack}") for each in with_bases(place)):
                 try:
-                    yield archive.read(self._reader.data, page.fetched.place)
+                    response = archive.read(self._reader.data, place)
                 except StoreError:
                     is_needed = True
+                    continue
+                if place.offset not in self._whole_frames(place.blob):
+                    yield response
         self._add(error, pack, is_needed=is_needed)
+
+    def _whole_frames(self, blob: str) -> set[int]:
+        """Return the offsets at which reading a pack from its start finds a frame."""
+        if blob not in self._offsets:
+            self._offsets[blob] = {offset for offset, _ in frames_in(self._reader.data.store.get_blob(blob))}
+        return self._offsets[blob]
 
     def _is_a_page_deleted(self, spider: str) -> bool:
         sizes = dict(self._reader.data.store.blobs(f"archive/{spider}"))
         places = (page.fetched.place for page in self._living() if page.fetched and not page.file)
-        return any(sizes.get(place.blob, 0) < place.offset + place.length for place in places)
+        return any(sizes.get(each.blob, 0) < each.offset + each.length for each in with_bases(*places))
 
     def _living(self) -> Iterator[PageRow]:
         pages = (page for spider in self._spiders for _, page in self._reader.data.pages(spider).items())

@@ -82,7 +82,7 @@ def write_warc(
         for page, response, body in _without_secrets(responses, redactor or Redactor(), open_file):
             url = quote(response.url, safe=string.punctuation)
             both = {"WARC-Target-URI": url, "WARC-Date": _date(response.at), "WARC-Warcinfo-ID": info["WARC-Record-ID"]}
-            if response.status == 304:
+            if response.status == 304:  # which an archive of format 1 has
                 # No HTTP block, so that a replay tool serves the page's own status and headers.
                 fields = {"WARC-Type": "revisit", "WARC-Profile": _NOT_MODIFIED} | originals.of(page)
                 head, body = b"", _NO_BODY

@@ -139,6 +139,8 @@ class ArchiveRef(Row, array_like=True):
     blob: str
     offset: int
     length: int
+    base: "ArchiveRef | None" = None
+    """The earlier version of a response, if only its difference from that is stored."""
 
 
 class StoredFile(Row):

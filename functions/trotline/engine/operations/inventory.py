@@ -40,6 +40,11 @@ def tables(data: Data, spider: str) -> list[Table[Any]]:
         data.cookies,
         data.samples,
         data.problem_index,
+        data.archived,
+        data.pruned,
+        data.pruning,
+        data.forgotten,
+        data.kept_out,
         data.runs,
     )
     return [

@@ -1,11 +1,17 @@
 """Archiving the responses of a batch."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
+from trotline.engine.core.context import RunContext
 from trotline.engine.fetch.batch import Batch, Done
 from trotline.engine.fetch.cache import content_digest, validators
 from trotline.engine.http.cookies import session_ids_in_header
-from trotline.engine.model.jobs import Fetched
+from trotline.engine.model.jobs import ArchiveRef, Fetched
+from trotline.engine.model.response import Response
+from trotline.engine.model.upkeep import Archived
 from trotline.engine.storage import archive
 from trotline.engine.util.digest import digest
 
@@ -13,10 +19,11 @@ from trotline.engine.util.digest import digest
 def archive_responses(batch: Batch) -> None:
     """Archive what the site sent, unless the archive has it. Leaves each good response's place in `task.fetched`."""
     context = batch.context
-    pack = archive.Pack(context.data, context.name, context.run.number, context.now())
-    session_ids, files = _session_ids(batch), dict[str, bytes]()
-    for extra in batch.extra_responses:
-        pack.add(archive.with_secret_spans(extra, session_ids))
+    archiver, session_ids, files = _Archiver(context), _session_ids(batch), dict[str, bytes]()
+    others = list[_Other]()
+    # A 304 has nothing that the page row's `checked` does not say.
+    extras = [archive.with_secret_spans(each, session_ids) for each in batch.extra_responses if each.status != 304]
+    archiver.add_unless_repeated([*map(_Other, extras)])
     for task in batch.tasks:
         response, disposition, before = task.response, task.disposition, task.before.get(task.page_id)
         if response is None or task.how != "fetched":
@@ -34,19 +41,57 @@ def archive_responses(batch: Batch) -> None:
             and not response.cut
             and (response.status < 300 or disposition.claims is not None)
         ):
-            pack.add(response)
+            others.append(_Other(response, known.checked if known else 0))
             continue
         run, place = (known.run, known.place) if known and known.digest == content else (context.run.number, None)
         # A job that was sent back may have been so because its archived page could not be read.
-        where, when = (not task.entry.times_throttled and place) or pack.add(response), (response.at, response.at)
+        where = (not task.entry.times_throttled and place) or archiver.add(response, known.place if known else None)
         task.fetched = Fetched(
-            response.url, run, *when, where, content, *validators(response), task.stamp, task.secrets
+            response.url, run, response.at, response.at, where, content, *validators(response), task.stamp, task.secrets
         )
         task.fetched.etag_ignored = task.asked_by_etag and place is not None
         if (actions := context.loaded.actions_for(task.entry.job)) is not None:
             task.fetched.rendered = digest(actions)
+    archiver.add_unless_repeated(others)
     context.data.keep_files(context.name, files)
-    pack.write()
+    archiver.write()
+
+
+class _Other(NamedTuple):
+    """A response that is no good page: an error, a redirect or robots.txt."""
+
+    response: Response
+    last_good: float = 0
+    """When the same request last got a good page."""
+
+
+class _Archiver:
+    """A batch's pack, with the rows for those of its responses that no page row will refer to."""
+
+    def __init__(self, context: RunContext) -> None:
+        self._context, self._table = context, context.data.archived(context.name)
+        self._pack = archive.Pack(context.data, context.name, context.run.number, context.now())
+        self._rows: dict[str, Archived] = {}
+
+    def add(self, response: Response, earlier: ArchiveRef | None) -> ArchiveRef:
+        place = self._pack.add_version(response, earlier)
+        if earlier and earlier.base and not place.base:  # the versions in between still need it
+            self._rows[f"base/{digest(earlier.base)}"] = Archived(earlier.base, response.at)
+        return place
+
+    def add_unless_repeated(self, others: Sequence[_Other]) -> None:
+        """Add each response that differs from the last answer to its request."""
+        keys = [digest((each.method, each.url, each.request_body, each.account), 12) for each, _ in others]
+        stored = self._table.get_many(set(keys))
+        for key, (response, last_good) in zip(keys, others, strict=True):
+            last = self._rows.get(key) or stored.get(key)
+            what = digest((response.status, response.headers.get("location"), response.file, content_digest(response)))
+            if last is None or last.digest != what or last.at < last_good:
+                self._rows[key] = Archived(self.add(response, last.place if last else None), response.at, what)
+
+    def write(self) -> None:
+        self._pack.write()
+        self._table.put(self._rows)
 
 
 def _session_ids(batch: Batch) -> set[str]:

@@ -1,7 +1,11 @@
-"""The archive: one blob for each batch, holding each response as a zstd frame of its own."""
+"""The archive: one blob for each batch, holding each response as a zstd frame or a delta of its own."""
 
+import sqlite3
+import zlib
 from collections.abc import Callable, Collection, Iterator
-from typing import IO
+from contextlib import closing, suppress
+from itertools import starmap
+from typing import IO, NamedTuple, TypeVar
 
 import msgspec
 import zstandard
@@ -12,11 +16,19 @@ from trotline.engine.model.response import Response
 from trotline.engine.privacy import spellings
 from trotline.engine.privacy.redact import blanker
 from trotline.engine.privacy.session_ids import session_ids_in_urls
+from trotline.engine.storage import deltas
 from trotline.engine.storage.data import Data, sizes
-from trotline.engine.storage.packs import BlobPack
+from trotline.engine.storage.packs import BlobPack, frames_in
 from trotline.engine.storage.store import StoreError, damage_to
 from trotline.engine.storage.table import UNDECODABLE, decompress
 from trotline.engine.util.text import size_text
+
+T = TypeVar("T")
+
+NOWHERE = ArchiveRef("", 0, 0)
+"""The place of a response that is not archived, because it shows something that has been forgotten."""
+WITHHELD = "it is not archived, since it shows something that was forgotten"
+_SMALL_DELTA = 120  # bytes. A token and a time take most of these, however small the page
 
 
 class Pack(BlobPack[Response]):
@@ -25,34 +37,86 @@ class Pack(BlobPack[Response]):
     folder = "archive"
     encode = staticmethod(msgspec.msgpack.encode)
 
+    def add_version(self, response: Response, earlier: ArchiveRef | None) -> ArchiveRef:
+        """Add a response as its difference from the last whole version, if that is small, or else whole.
+
+        A larger difference would be stored again with each later version, and so starts a new base.
+        """
+        base = earlier and (earlier.base or earlier)
+        if base and base.blob and not response.file and max(len(response.body), base.length) <= deltas.LARGEST:
+            with suppress(StoreError, *UNDECODABLE):  # a lost base only costs the saving
+                frame = _frame(self._data, base)
+                if zstandard.frame_content_size(frame) <= deltas.LARGEST:
+                    delta = deltas.encode(self.encode(response), decompress(frame), deltas.id_of(frame))
+                    if len(delta) <= max(base.length // 10, min(base.length // 2, _SMALL_DELTA)):
+                        return replace(self.add_frame(delta), base=base)
+        return self.add(response)
+
 
 def read(data: Data, place: ArchiveRef) -> Response:
-    try:
-        response = _decode(decompress(data.store.get_blob(place.blob, (place.offset, place.length))))
-    except UNDECODABLE as error:
-        raise damage_to(place.blob) from error
-    return _with_file(data, response)
+    if place == NOWHERE:
+        raise StoreError(f"the page cannot be shown: {WITHHELD}")
+    return _with_file(data, _response(data, place, _frame(data, place)))
 
 
 def _stop(error: StoreError) -> None:
     raise error
 
 
-def read_all(
-    data: Data, spider: str, lose: Callable[[StoreError], None] = _stop, *, with_files: bool = True
-) -> Iterator[Response]:
+def read_all(data: Data, spider: str, lose: Callable[[StoreError], None] = _stop) -> Iterator[Response]:
     """Yield every archived response, errors and redirects too. What cannot be read is skipped, unless `lose` raises.
 
-    Without `with_files`, a response whose body is a stored file comes with an empty one.
+    A response whose body is a stored file comes with an empty one, or not at all if that file has been pruned.
     """
     if lost := lost_bytes(data, spider):
         lose(StoreError(f"{size_text(lost)} of the archive of {spider} have been deleted"))
-    for name in sorted(_packs(data, spider)):
-        for response in _responses(data, name, lose):
+    for _, response, is_repeat in walk(data, spider, lose):
+        if response and not is_repeat and (not response.file or data.files(spider).get(response.file) is not None):
+            yield response
+
+
+class Frame(NamedTuple):
+    """A part of the archive."""
+
+    place: ArchiveRef
+    response: Response | None
+    """The response, without a file's bytes. It is None if the frame is damaged, or its base is lost or pruned."""
+    is_repeat: bool
+    """Whether another blob has the same frame, as after an interrupted prune."""
+
+
+def walk(data: Data, spider: str, lose: Callable[[StoreError], None] = _stop) -> Iterator[Frame]:
+    """Yield every frame of the archive, oldest first except where a prune has repacked it."""
+    with closing(_Index()) as index:
+        waiting = []
+        for name in sorted(_packs(data, spider)):
             try:
-                yield _with_file(data, response) if with_files else response
+                blob = data.store.get_blob(name)
             except StoreError as error:
                 lose(error)
+                continue
+            is_damaged = False
+            for offset, frame in frames_in(blob):
+                place = ArchiveRef(name, offset, len(frame))
+                if deltas.is_delta(frame) and not index.bases_of(frame):
+                    waiting.append(place)
+                    continue
+                found = _resolved(data, index, place, frame)
+                if found.response is None and not is_damaged:
+                    is_damaged = True
+                    lose(damage_to(name))
+                yield found
+        for place in waiting:
+            yield _resolved(data, index, place, _frame(data, place))
+
+
+def files_in(blob: bytes) -> Iterator[str]:
+    """Yield the hashes of the files that a pack's responses stand for."""
+    for _, frame in frames_in(blob):
+        with suppress(*UNDECODABLE):
+            # Such a response has only headers, and is never a delta.
+            if not deltas.is_delta(frame) and zstandard.frame_content_size(frame) <= 1024 * 1024:
+                yield from filter(None, [_decode(decompress(frame)).file])
 
 
 def lost_bytes(data: Data, spider: str) -> int:
@@ -112,17 +176,52 @@ def _shown(response: Response) -> bytes:
     return "\n".join(texts).encode(errors="replace") + response.body
 
 
-def _responses(data: Data, pack: str, lose: Callable[[StoreError], None]) -> Iterator[Response]:
-    try:
-        rest = data.store.get_blob(pack)
-        while rest:
-            frame = zstandard.ZstdDecompressor().decompressobj()
-            yield _decode(frame.decompress(rest))
-            rest = frame.unused_data
-    except UNDECODABLE:
-        lose(damage_to(pack))
-    except StoreError as error:
-        lose(error)
+class _Index:
+    """The frames that a walk has come by. On disk, since there may be millions."""
+
+    def __init__(self) -> None:
+        self._db = sqlite3.connect("", check_same_thread=False)
+        self._db.execute("CREATE TABLE frame (id, crc, blob, offset, length)")
+        self._db.execute("CREATE INDEX by_id ON frame (id)")
+
+    def add(self, place: ArchiveRef, frame: bytes) -> bool:
+        """Note a frame, and return whether another blob had it."""
+        row = deltas.id_of(frame), zlib.crc32(frame), place.blob
+        found = self._db.execute("SELECT 1 FROM frame WHERE id = ? AND crc = ? AND blob != ?", row).fetchone()
+        self._db.execute("INSERT INTO frame VALUES (?, ?, ?, ?, ?)", (*row, place.offset, place.length))
+        return found is not None
+
+    def bases_of(self, delta: bytes) -> list[ArchiveRef]:
+        rows = self._db.execute("SELECT blob, offset, length FROM frame WHERE id = ?", [deltas.base_id(delta)])
+        return list(starmap(ArchiveRef, rows))
+
+    def close(self) -> None:
+        self._db.close()
+
+
+def _resolved(data: Data, index: _Index, place: ArchiveRef, frame: bytes) -> Frame:
+    """Decode a frame, and add it to the index if it is whole. Of bases that share an id, one fits the checksum."""
+    for each in [replace(place, base=base) for base in index.bases_of(frame)] if deltas.is_delta(frame) else [place]:
+        with suppress(StoreError):
+            return Frame(each, _response(data, each, frame), index.add(place, frame))
+    return Frame(place, None, is_repeat=False)
+
+
+def _frame(data: Data, place: ArchiveRef) -> bytes:
+    return data.store.get_blob(place.blob, (place.offset, place.length))
+
+
+def _response(data: Data, place: ArchiveRef, frame: bytes) -> Response:
+    def unpacked(blob: str, unpack: Callable[[], T]) -> T:
+        try:
+            return unpack()
+        except (*UNDECODABLE, IndexError) as error:
+            raise damage_to(blob) from error
+
+    if (base := place.base) is None:
+        return unpacked(place.blob, lambda: _decode(decompress(frame)))
+    record = unpacked(base.blob, lambda: decompress(_frame(data, base)))
+    return unpacked(place.blob, lambda: _decode(deltas.decode(frame, record)))
 
 
 def _decode(record: bytes) -> Response:

@@ -21,6 +21,7 @@ from trotline.engine.model.jobs import (
 )
 from trotline.engine.model.runs import AlertState, Run
 from trotline.engine.model.stats import Group, Profile, Sample, SavedCounts
+from trotline.engine.model.upkeep import Archived, Forgotten, Pruned, Pruning
 from trotline.engine.storage import format1
 from trotline.engine.storage.frontier import Frontier
 from trotline.engine.storage.store import Store, damage_to
@@ -184,6 +185,26 @@ class Data:
     def admitted(self, spider: str, limit: str) -> Table[int]:
         """Return the table of the run whose quota each job or entity is in, by job or entity."""
         return Table(self.store, f"admitted/{spider}/{limit}", int)
+
+    def archived(self, spider: str) -> Table[Archived]:
+        """Return the table of the archived responses that no page row refers to, by request or by place."""
+        return Table(self.store, f"archived/{spider}", Archived)
+
+    def pruned(self, spider: str) -> Table[Pruned]:
+        """Return the table whose one row, under the spider's name, says how far it has been pruned."""
+        return Table(self.store, f"pruned/{spider}", Pruned)
+
+    def pruning(self, spider: str) -> Table[Pruning]:
+        """Return the table whose one row, under the spider's name, is the prune that is under way."""
+        return Table(self.store, f"pruning/{spider}", Pruning)
+
+    def forgotten(self, spider: str) -> Table[Forgotten]:
+        """Return the table of what each `forget` erased, by its padded data version."""
+        return Table(self.store, f"forgotten/{spider}", Forgotten)
+
+    def kept_out(self, spider: str) -> Table[list[tuple[str, str]]]:
+        """Return the table whose one row, under the spider's name, has forgotten people's later entities."""
+        return Table(self.store, f"kept-out/{spider}", list[tuple[str, str]])
 
     def file(self, sha256: str) -> bytes:
         content = self.store.get_blob(file_blob(sha256))

@@ -1,14 +1,21 @@
 """Writing many values to one blob, from which each can be read alone."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from secrets import token_hex
 from typing import Generic, TypeVar
 
-from trotline.engine.model.jobs import ArchiveRef
+import zstandard
+
+from trotline.engine.model.jobs import ArchiveRef, PageRow
+from trotline.engine.storage import deltas
 from trotline.engine.storage.data import Data
 from trotline.engine.storage.table import compress
 
 T = TypeVar("T")
+_NAME = re.compile(r"/(\d+\.\d+)-\w+\.zst$")
+_LONGEST_HEADER = 18
 
 
 class BlobPack(Generic[T]):
@@ -23,10 +30,59 @@ class BlobPack(Generic[T]):
         self._frames = bytearray()
 
     def add(self, value: T) -> ArchiveRef:
-        offset = len(self._frames)
-        self._frames += compress(self.encode(value))
-        return ArchiveRef(self._name, offset, len(self._frames) - offset)
+        return self.add_frame(compress(self.encode(value)))
+
+    def add_frame(self, frame: bytes) -> ArchiveRef:
+        self._frames += frame
+        return ArchiveRef(self._name, len(self._frames) - len(frame), len(frame))
 
     def write(self) -> None:
         if self._frames:
             self._data.keep_blob(self._spider, self._name, bytes(self._frames))
+
+
+def places_of(page: PageRow) -> list[ArchiveRef]:
+    """Return every frame that a page row refers to. `prune` and `forget` delete frames that are not listed here.
+
+    These are the row's own objects, so changing one changes the row.
+    """
+    outputs = [each.place for each in (page.published, page.staged) if each]
+    return with_bases(page.fetched.place if page.fetched else None, *outputs)
+
+
+def with_bases(*places: ArchiveRef | None) -> list[ArchiveRef]:
+    return [each for place in places if place for each in (place, place.base) if each and each.blob]
+
+
+def written_at(blob: str) -> float | None:
+    """Return the time of a pack's newest frame, or None if the name is not a pack's."""
+    found = _NAME.search(blob)
+    return float(found[1]) if found else None
+
+
+def frames_in(blob: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yield the offset and the bytes of each frame. A damaged stretch comes as one, up to the next whole frame."""
+    offset = 0
+    while offset < len(blob):
+        end = _end_of_frame(blob, offset)
+        if end is None or end > len(blob):
+            end = blob.find(zstandard.FRAME_HEADER, offset + 1) % (len(blob) + 1)
+        yield offset, blob[offset:end]
+        offset = end
+
+
+def _end_of_frame(blob: bytes, offset: int) -> int | None:
+    """Return where a frame ends, from the headers of its blocks (RFC 8878), or None if no frame starts there."""
+    header = blob[offset : offset + _LONGEST_HEADER]
+    if deltas.is_delta(header):
+        return offset + deltas.length_at(blob, offset)
+    with suppress(zstandard.ZstdError):
+        checksum = 4 * zstandard.get_frame_parameters(header).has_checksum
+        offset += zstandard.frame_header_size(header)
+        while offset < len(blob):
+            block = int.from_bytes(blob[offset : offset + 3], "little")
+            is_last, is_one_byte, size = block & 1, block >> 1 & 3 == 1, block >> 3
+            offset += 3 + (1 if is_one_byte else size)
+            if is_last:
+                return offset + checksum
+    return None
