@@ -21,6 +21,7 @@ NAMES = [
     "large_file",
     "dashboard",
     "growth",
+    "years",
     "bill",
     "stack",
     "alarms",

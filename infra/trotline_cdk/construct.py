@@ -143,8 +143,9 @@ class Trotline(Construct):
 
     def _grant(self) -> None:
         self.storage.grant_use(self.spider.function, WHOLE_BUCKET)
-        for handler in (self.scheduler, self.triage):
-            self.storage.grant_use(handler.function, OVERFLOW, READ_BY_CLOSING)
+        self.storage.grant_use(self.triage.function, OVERFLOW, READ_BY_CLOSING)
+        self.storage.grant_use(self.scheduler.function, WHOLE_BUCKET)
+        self.storage.grant_pruning(self.scheduler.function)
         for handler in (self.scheduler, self.spider, self.triage):
             self.queues.jobs.grant(handler.function, "sqs:SendMessage")
             self.events.grant_publish(handler.function)

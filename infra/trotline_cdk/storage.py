@@ -59,3 +59,8 @@ class Storage(Construct):
                 iam.Grant.add_to_principal(grantee=grantee, actions=actions, resource_arns=objects)
         # Without this, S3 calls a missing object forbidden, and an expired archive would look like a fault.
         iam.Grant.add_to_principal(grantee=grantee, actions=["s3:ListBucket"], resource_arns=[self.bucket.bucket_arn])
+
+    def grant_pruning(self, grantee: iam.IGrantable) -> None:
+        """Allow a grantee to delete objects. It cannot delete their versions, so a mistake can be undone for a time."""
+        objects = [self.bucket.arn_for_objects("*")]
+        iam.Grant.add_to_principal(grantee=grantee, actions=["s3:DeleteObject"], resource_arns=objects)

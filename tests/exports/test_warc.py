@@ -15,9 +15,9 @@ from trotline.exports.warc import write_warc
 URL = "http://forum.example/"
 
 
-def warc(responses, compressed=False):
+def warc(responses, compressed=False, open_file=None):
     out = io.BytesIO()
-    write_warc(responses, "test", out, compressed=compressed)
+    write_warc(responses, "test", out, compressed=compressed, open_file=open_file)
     return out.getvalue()
 
 
@@ -38,7 +38,7 @@ def test_pages_errors_redirects_and_files_are_there_with_headers_that_fit(fleet,
     packed = Reply(gzip.compress(b"<p>packed"), headers={"Content-Encoding": "gzip"})
     site = serve({"/": start, "/moved": redirect("/new"), "/new": packed, "/a.png": Reply(PNG, type="image/png")})
     fleet.crawl(Walker, url=site.url, concurrency=1)
-    data = warc(read_all(fleet.data, "test"), compressed)
+    data = warc(read_all(fleet.data, "test"), compressed, fleet.reader.open_file)
     info, *rest = records(data)
     assert (data.startswith(b"\x1f\x8b"), info.rec_type, info.rec_headers.protocol) == (
         compressed,

@@ -18,6 +18,8 @@ from trotline import Entity, Image, Request, Spider, follow
 from trotline import field as declared
 from trotline.engine.model.response import Response
 from trotline.engine.operations.commands import carry_out
+from trotline.engine.operations.forgetting import forget
+from trotline.engine.operations.pruning import prune
 from trotline.engine.runs import closing, planning
 from trotline.engine.storage import page_index
 
@@ -175,7 +177,7 @@ class History:
         self._chance, self._log, self.seen = chance, log, Counter()
         self.web = Web(chance)
         self.fleet = Crawler(Faulty(store), self.web)
-        self._ending, self._stored = "", set()
+        self._ending, self._stored, self._forgotten = "", set(), set()
 
     def play(self):
         chance, web = self._chance, self.web
@@ -195,6 +197,21 @@ class History:
                 self._run("reparse", **chance.choice([{}, {"step": "parse"}]))
             elif incident == "again" and not run.result.accepted:
                 self._check_idle()
+            self._erase()
+
+    def _erase(self):
+        """Sometimes prune or forget. Neither may change what later runs find of the rest."""
+        chance, fleet = self._chance, self.fleet
+        if chance.random() < 0.3:
+            age, history = chance.choice([0, _DAY, 3 * _DAY]), chance.random() < 0.5
+            result = prune(fleet.data, fleet.reader.run(), age, fleet.clock, history=history)
+            self.seen["pages pruned"] += result["deleted"].get("pages", 0)
+        if chance.random() < 0.06 and len(self._stored) > 1:
+            self._forgotten.add(id := chance.choice(sorted(self._stored)))
+            self._stored.remove(id)
+            self._log("forget", id)
+            forget(fleet.data, fleet.reader.run(), "text", [str(id)], fleet.clock)
+            self.seen["forgotten"] += 1
 
     def _check_idle(self):
         """A run that finds nothing changed asks for no page that only stamped links lead to, unless it is due."""
@@ -234,21 +251,22 @@ class History:
         if run.limits:
             return
         if stats.outcomes.get("failed"):
-            read = web.behind([0], stop=web.failing) - web.failing
+            read = web.behind([0], stop=web.failing) - web.failing - self._forgotten
             _expect("behind a failure", sorted(read - found.keys()), [])
             return
         _expect("verdict", run.result.verdict, "complete")
         reachable = web.behind([0])
-        _expect("entities", sorted(found), sorted(reachable))
+        wanted = reachable - self._forgotten
+        _expect("entities", sorted(found), sorted(wanted))
         for id, entity in found.items():
             node = web.nodes[id]
             picture = entity["picture"] and (entity["picture"]["url"], bool(entity["picture"]["sha256"]))
             right = f"text {node.text}{self._ending}", node.picture and (f"{URL}/picture/{node.picture}", True)
             _expect(f"values of {id}", [(entity["text"], picture)], [right])
-        pictures = {web.nodes[id].picture for id in reachable} - {None}
+        pictures = {web.nodes[id].picture for id in wanted} - {None}
         _expect("pages", [stats.outcomes["parsed"], stats.outcomes.get("stored", 0)], [len(reachable), len(pictures)])
         _expect("yields", self.fleet.data.healthy.get("test")[-1].yields["text"].count, len(reachable))
         if run.counts_from == run.data_version:
-            _expect("counts", [(counts.new, counts.gone)], [(len(reachable - before), len(before - reachable))])
+            _expect("counts", [(counts.new, counts.gone)], [(len(wanted - before), len(before - wanted))])
         self.seen["checked against the site"] += 1
         self.seen["removed while skipping"] += run.skips and counts.gone > 0

@@ -173,12 +173,13 @@ def test_a_role_allows_only_the_calls_its_function_makes(stack, name, on_jobs, o
         ("dynamodb", "GetItem BatchGetItem Query PutItem UpdateItem DeleteItem BatchWriteItem", stack.arn("Table")),
         *(
             ("s3", "GetObject PutObject", {"Fn::Join": ["", [stack.arn("Bucket"), objects]]})
-            for objects in (["/*"] if name == "Spider" else ["/rows/*", "/history/*"])
+            for objects in (["/rows/*", "/history/*"] if name == "Triage" else ["/*"])
         ),
         *(
             ("s3", "GetObject", {"Fn::Join": ["", [stack.arn("Bucket"), objects]]})
-            for objects in ([] if name == "Spider" else ["/claims/*", "/archive/*"])
+            for objects in (["/claims/*", "/archive/*"] if name == "Triage" else [])
         ),
+        ("s3", "DeleteObject" if name == "Scheduler" else "", {"Fn::Join": ["", [stack.arn("Bucket"), "/*"]]}),
         ("s3", "ListBucket", stack.arn("Bucket")),
         ("sqs", on_jobs, stack.arn("QueuesJobs")),
         ("sqs", on_dead_letters, stack.arn("QueuesDeadLetters")),

@@ -36,6 +36,9 @@ class Client:
     def __getattr__(self, method):
         return lambda **request: self._make_api_call(method.title().replace("_", ""), request)
 
+    def get_paginator(self, method):
+        return SimpleNamespace(paginate=lambda **request: [getattr(self, method)(**request)])
+
     def _make_api_call(self, operation, request):
         world, invocation = self._world, self._world.process
         apply = partial(getattr(self._service, operation), **request)

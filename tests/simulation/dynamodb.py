@@ -120,6 +120,15 @@ class S3:
         first, last = map(int, re.findall(r"\d+", Range)) if Range else (0, len(self.objects[Key]))
         return {"Body": io.BytesIO(self.objects[Key][first : last + 1])}
 
+    def ListObjectsV2(self, Prefix, **_):
+        keys = sorted(key for key in self.objects if key.startswith(Prefix))
+        return {"Contents": [{"Key": key, "Size": len(self.objects[key])} for key in keys]}
+
+    def DeleteObjects(self, Delete, **_):
+        for each in Delete["Objects"]:
+            self.objects.pop(each["Key"], None)
+        return {}
+
 
 def key_in(request):
     return request["PutRequest"]["Item"] if "PutRequest" in request else request["DeleteRequest"]["Key"]

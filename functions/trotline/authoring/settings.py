@@ -68,6 +68,8 @@ class Settings:
     max_depth: int | None
     max_size: int
     max_age: MaxAge
+    prune_after: float | None
+    prune_history: bool
     render: list[Action] | None
     capture: bool
     browser: bool | None
@@ -82,6 +84,8 @@ def settings_of(spider: Spider) -> Settings:
             values[name] = read(getattr(spider, name))
         except (ValueError, SpiderError) as error:
             raise SpiderError(f"`{name}` {error}") from None
+    if values["prune_history"] and values["prune_after"] is None:
+        raise SpiderError('`prune_history` needs an age, as in prune_after = "365d"')
     return Settings(**values)
 
 
@@ -117,6 +121,14 @@ def _refuse_misspellings(spider: type[Spider]) -> None:
             raise SpiderError(
                 f"`{name}` is not a setting. Did you mean `{close[0]}`? If it is your own, give it a type annotation"
             )
+
+
+def age(value: object) -> float:
+    """Return the age at which something is deleted, in seconds."""
+    # Whoever writes 90 means days, and would lose all that is older than a minute and a half.
+    if not isinstance(value, timedelta) and not (isinstance(value, str) and _SPAN.search(value)):
+        raise ValueError(f'must be a time with its unit, such as "90d", not {value!r}')
+    return seconds(value)
 
 
 def _some_time(value: object) -> float:
@@ -284,6 +296,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "max_depth": _optional(_count(0)),
     "max_size": _count(1),
     "max_age": _max_age,
+    "prune_after": _optional(age),
+    "prune_history": _switch,
     "render": actions_of,
     "capture": _switch,
     "browser": _optional(_switch),

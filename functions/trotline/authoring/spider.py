@@ -79,6 +79,14 @@ class Spider:
     With a range such as `("1d", "60d")`, trust grows while a page is found unchanged, also for a page with no stamp.
     """
 
+    prune_after: Duration | None = None
+    """The age at which archived versions, videos, run records and files are deleted, unless living entities need them.
+
+    Unset, nothing is deleted. A prune follows a run, at most once in a quarter of this time.
+    """
+    prune_history: bool = False
+    """Whether `prune_after` also deletes earlier values, and entities that have been gone for that long."""
+
     render: bool | Action | Sequence[Action] = False
     """Whether to load each HTML page in a browser, or the actions to do there."""
     capture: bool = False

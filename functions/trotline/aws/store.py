@@ -152,6 +152,15 @@ class AwsStore:
             for error in reply.get("Errors", []):  # under HTTP 200
                 raise StoreError(f"{error['Key']} cannot be deleted from the bucket {self._bucket}: {error['Message']}")
 
+    def overflow_blobs(self, partition: str) -> Iterator[tuple[str, int]]:
+        return self.blobs(_spill_folder(partition, None))
+
+    def overflow_blob(self, partition: str, key: str, value: bytes) -> str | None:
+        return f"{_spill_folder(partition, key)}/{_hash(value)}" if len(value) > _SPILL_ABOVE else None
+
+    def scrub(self) -> bool:
+        return True
+
     def atomic(self) -> AbstractContextManager[object]:
         return nullcontext()
 

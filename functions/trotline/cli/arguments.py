@@ -86,7 +86,7 @@ def parser() -> ArgumentParser:
     root = ArgumentParser(prog="trotline", description="Keep a structured copy of websites up to date.")
     root.add_argument("--version", action="version", version=f"trotline {__version__}")
     commands = _Commands(root)
-    for add in (_crawling, _reading, _mending, _steering, _moving, _writing, _launching):
+    for add in (_crawling, _reading, _mending, _steering, _moving, _erasing, _writing, _launching):
         add(commands)
     return root
 
@@ -242,6 +242,23 @@ def _moving(commands: _Commands) -> None:
     copy.add_argument("--replace", action="store_true", help="even if that deletes what only the destination has")
     drop = commands.add("moving:drop", "delete all that is stored of a spider", "drop shop", spider="required")
     drop.add_argument("-y", "--yes", action="store_true", help="do not ask first")
+
+
+def _erasing(commands: _Commands) -> None:
+    purpose = "delete old archived versions, videos, run records and files"
+    prune = commands.add("erasing:prune", purpose, "prune shop --older-than 90d")
+    prune.add_argument(
+        "--older-than", metavar="AGE", required=True, help="such as 90d; what living entities need stays"
+    )
+    prune.add_argument("--history", action="store_true", help="also earlier values, and entities gone for that long")
+    purpose = "erase an entity from all that is stored, and keep it out of later runs"
+    forget = commands.add("erasing:forget", purpose, "forget forum user 42 --person", spider="required")
+    forget.add_argument("type", metavar="TYPE")
+    forget.add_argument("key", nargs="+", metavar="KEY", help="the value of each key field")
+    forget.add_argument("--person", action="store_true", help="also all that refers to it, now and in later runs")
+    for command in (prune, forget):
+        command.add_argument("--dry-run", action="store_true", help="say what would go, and delete nothing")
+        command.add_argument("-y", "--yes", action="store_true", help="do not ask first")
 
 
 def _writing(commands: _Commands) -> None:

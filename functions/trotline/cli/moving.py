@@ -31,7 +31,7 @@ def copy(options: Options) -> int:
 
     with there.explained():
         target = there.create().data
-        with there.alone(spider), _resumable():
+        with there.alone(spider), resumable():
             counts = copying.copy(reader.data, target, spider, time.time(), overwrite=options.replace, on_progress=show)
     if lost := counts["missing_bytes"]:
         note(f"{size_text(lost)} of the archive and files are missing from {here.title}, and so from the copy.")
@@ -57,7 +57,7 @@ def drop(options: Options) -> int:
         stored = inventory.stored(data, run)
         if not options.yes:
             _ask(spider, f"This deletes {spider} from {where}, with its history: {stored_text(stored)}.")
-        with _resumable():
+        with resumable():
             shared = dropping.drop(data, run, time.time())
     if options.json:
         say_json({"spider": spider, "stored": stored, "shared_files": shared})
@@ -83,7 +83,7 @@ def _ask(spider: str, warning: str) -> None:
 
 
 @contextmanager
-def _resumable() -> Iterator[None]:
+def resumable() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:

@@ -16,6 +16,7 @@ from trotline.local.locks import locked
 
 _DATABASE = "trotline.db"
 _MOST_PARAMETERS = 900
+_READERS = 20  # seconds to wait for those that still see deleted rows
 _SCHEMA = (
     "CREATE TABLE rows (part TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (part, key))",
     "CREATE TABLE counters (name TEXT, counter TEXT, total INTEGER NOT NULL, PRIMARY KEY (name, counter))",
@@ -162,6 +163,19 @@ class LocalStore:
         for folder in sorted(folders, reverse=True):
             with suppress(OSError):  # it is not empty
                 (self.folder / folder).rmdir()
+
+    def overflow_blobs(self, partition: str) -> Iterator[tuple[str, int]]:
+        return iter(())
+
+    def overflow_blob(self, partition: str, key: str, value: bytes) -> str | None:
+        return None
+
+    def scrub(self) -> bool:
+        """Rebuild the database, since free pages, the free parts of used ones and the log all keep old bytes."""
+        self._run("VACUUM")
+        with explained(self.folder), closing(sqlite3.connect(self.folder / _DATABASE, timeout=_READERS)) as db:
+            is_busy: int = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        return not is_busy
 
     @contextmanager
     def atomic(self) -> Iterator[None]:

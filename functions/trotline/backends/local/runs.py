@@ -2,15 +2,16 @@
 
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
-from trotline.authoring.errors import TrotlineError
+from trotline.authoring.errors import SpiderError, TrotlineError
 from trotline.backends.base import HandedOver, Observer
 from trotline.engine.core.loaded_spider import configure
 from trotline.engine.core.ports import Notifier
 from trotline.engine.model.runs import Run
+from trotline.engine.operations import pruning
 from trotline.engine.operations.commands import carry_out
 from trotline.engine.operations.options import FLAGS, of_open_run
 from trotline.engine.reader import Reader
@@ -100,7 +101,11 @@ def see_through(
                 observer.refused(error)
         try:
             with observer.progress(data, runs) as show:
-                return runner.drain([run.spider for run in runs], show, archive_only=command == "reparse")
+                runs = runner.drain([run.spider for run in runs], show, archive_only=command == "reparse")
+            for run in runs if command == "crawl" else ():
+                with suppress(SpiderError):  # the run has said so
+                    pruning.when_due(runner.engine, run, runner.engine.context(run).settings)
+            return runs
         except KeyboardInterrupt:
             observer.note("Stopped. Nothing is lost: the same command resumes the run.")
             raise

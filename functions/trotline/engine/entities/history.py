@@ -10,7 +10,7 @@ from trotline.engine.entities.merge import FLAGS, GONE, tracked_values
 from trotline.engine.model.entities import Earlier, EntityRow
 from trotline.engine.storage.data import Data
 from trotline.engine.storage.points import Point
-from trotline.engine.storage.store import damage_to
+from trotline.engine.storage.store import StoreError, damage_to
 from trotline.engine.storage.table import UNDECODABLE, compress, decompress
 
 _MOST_BYTES = 64 * 1024
@@ -66,6 +66,21 @@ def spilled(data: Data, spider: str, row: EntityRow) -> EntityRow:
     name = f"history/{spider}/{hashlib.sha256(packed).hexdigest()[:32]}.zst"
     data.keep_blob(spider, name, packed)
     return replace(row, earlier=row.earlier[len(old) :], older=[*row.older, name])
+
+
+def without_oldest(data: Data, row: EntityRow, data_version: int) -> EntityRow | None:
+    """Return the row without the values that it had before a data version, or None if it has none of those.
+
+    Each field keeps an empty entry, which says since when its next value has stood.
+    """
+    try:
+        row = whole(data, row)
+    except StoreError:
+        return None
+    old = [entry for entry in row.earlier if entry.data_version <= data_version]
+    last = {entry.name: entry for entry in old}
+    emptied = [replace(entry, value=None) for entry in old if last[entry.name] is entry]
+    return None if emptied == old else replace(row, earlier=emptied + row.earlier[len(old) :])
 
 
 def whole(data: Data, row: EntityRow) -> EntityRow:

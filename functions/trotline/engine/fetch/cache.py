@@ -109,7 +109,8 @@ def replay(context: RunContext, task: Task) -> Response | Disposition:
     if run.requeue.retrace and not run.offline and (not before or before.outcome in (*FAULTS, "missing", "unfetched")):
         return Refetch()
     if before and before.fetched and (entry.replay == "old" or not before.outdated):
-        return _from_archive(context, task, "trusted") or Done("failed", UNREADABLE)
+        cause = archive.WITHHELD if before.fetched.place == archive.NOWHERE else UNREADABLE
+        return _from_archive(context, task, "trusted") or Done("failed", cause)
     if before and before.outcome == "redirect" and before.leads_to and not entry.redirect:
         return Redirect(replace(before.leads_to, step=entry.job.step, args=entry.job.args))
     if before and before.outcome in ("dead", "forbidden", "missing", "skipped", "failed"):
@@ -171,7 +172,8 @@ def _from_archive(context: RunContext, task: Task, how: How) -> Response | Done 
         answer = answer or replace(archive.read(context.data, known.place), url=known.url, at=known.at)
     except StoreError:
         before.fetched = None  # so that the page is fetched and archived anew
-        reuse.forget_code(context)
+        if known.place != archive.NOWHERE:
+            reuse.forget_code(context)
         return None
     task.how, task.fetched = how, known
     return answer

@@ -5,11 +5,13 @@ from typing import Any, Literal
 from msgspec import field
 
 from trotline.authoring.errors import TrotlineError
-from trotline.engine.model.jobs import HostQueue, Job, PageRow, Row, Standing
+from trotline.engine.model.jobs import HostQueue, Job, Lease, PageRow, Row, Standing
 from trotline.engine.model.stats import Finding, RunStats
 from trotline.engine.model.timetable import Timetable
 
 CANCELLED = "it was cancelled"
+LONGEST_HOLD = 300
+"""The seconds for which a `Run.hold` outlasts a process that dies."""
 
 
 class Suspension(Row):
@@ -241,11 +243,23 @@ class Run(Row):
     """The incident of the latest run that ended and said something about the whole spider."""
     events: list[dict[str, Any]] = []
     """The events that have not been published yet."""
-    unfinished: Literal["copy", "drop"] | None = None
+    unfinished: Literal["copy", "drop", "forget"] | None = None
     """The operation that has left the spider's data only partly there.
 
-    If it is set, the row is a stand-in for a run.
+    After a copy or a drop, the row is a stand-in for a run.
     """
+    hold: Lease | None = None
+    """The lease of a `prune` or a `forget` that is at work on the spider."""
+
+    def is_held(self, now: float) -> bool:
+        return self.hold is not None and now < self.hold.until < now + 2 * LONGEST_HOLD
+
+    def check_idle(self, now: float) -> None:
+        if self.is_held(now):
+            raise TrotlineError(
+                f"a prune or a forget is at work on {self.spider}, so nothing was changed. Try again when it has "
+                f"ended, or {LONGEST_HOLD // 60} minutes after it was killed"
+            )
 
     def check_complete(self) -> None:
         if self.unfinished:

@@ -19,10 +19,9 @@ class Archived(Row, array_like=True):
 class RunEnd(NamedTuple):
     """Where a spider stood when one of its runs ended."""
 
-    finished: float = 0
     number: int = 0
     data_version: int = 0
-    traversal: int = 0
+    finished: float = 0
 
 
 class Pruned(Row):
@@ -30,14 +29,10 @@ class Pruned(Row):
 
     at: float = 0
     """When a prune last ended, or was given up."""
-    ends: list[RunEnd] = []
-    """The last run whose record each recent prune deleted, oldest first."""
+    last: RunEnd = RunEnd()
+    """The last run whose record has been deleted."""
     history: RunEnd = RunEnd()
     """The run up to which earlier values and gone entities have been deleted."""
-
-    @property
-    def last(self) -> RunEnd:
-        return self.ends[-1] if self.ends else RunEnd()
 
 
 class Pruning(Row):
@@ -53,13 +48,12 @@ class Pruning(Row):
     """How many bytes the archive had lost before the prune."""
     tries: int = 0
     """How many workers in a row have taken the prune up and not got any further."""
+    limits: list[str] = []
+    partitions: list[str] = []
     step: str = ""
     cursor: str = ""
     old: RunEnd = RunEnd()
     """The last run that is past the age, apart from the latest."""
-    unvisited: RunEnd = RunEnd()
-    """The last old run since whose end the site has confirmed every living page."""
-    oldest_check: float | None = None
     live: dict[str, int] = {}
     """How many bytes of each blob the rows refer to."""
     doomed: dict[str, int] = {}
@@ -67,6 +61,8 @@ class Pruning(Row):
     files: bytearray = bytearray()
     """A Bloom filter of the hashes and job ids of the files that stay."""
     has_spare_files: bool = False
+    kept_files: int = 0
+    kept_file_bytes: int = 0
     row_bytes: int = 0
     counts: dict[str, int] = {}
     freed: dict[str, int] = {}
@@ -87,6 +83,8 @@ class Forgotten(Row):
     """The fingerprints of the text that only these entities had; see `privacy.phrases`."""
     urls: list[str] = []
     """Digests of the URLs of the pages and files that showed them."""
+    pages: list[str] = []
+    """The ids of the pages whose outputs had them."""
     file_jobs: list[str] = []
     files: list[str] = []
     lost: int = 0

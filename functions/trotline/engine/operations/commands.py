@@ -13,6 +13,9 @@ from trotline.engine.operations import control
 
 def carry_out(engine: Engine, command: str, spider: str, **arguments: Any) -> Run:
     """Carry out a named command on a spider, and return its run. The arguments are JSON values."""
+    if latest := engine.data.current_runs.get(spider):
+        latest.check_complete()
+        latest.check_idle(engine.clock.now())
     match command:
         case "crawl":
             return control.crawl(engine, spider, **arguments)

@@ -11,8 +11,10 @@ from trotline.engine.model.hosts import Login
 from trotline.engine.model.runs import AlertState, Run
 from trotline.engine.operations import inventory
 from trotline.engine.operations.dropping import release_files, set_aside
+from trotline.engine.operations.reclaiming import scrub
 from trotline.engine.storage import archive
-from trotline.engine.storage.data import Data, file_blob, run_key
+from trotline.engine.storage.data import Data, file_blob, run_key, sizes
+from trotline.engine.storage.points import pruned_of
 from trotline.engine.storage.store import Store
 from trotline.engine.util.chunks import chunks_of
 from trotline.engine.util.threads import run_parallel
@@ -38,6 +40,8 @@ def copy(
     run = source.current_runs.get(spider)
     if run is None or not run.number:
         raise TrotlineError(f"{spider} has not run yet, so there is nothing to copy")
+    run.check_complete()
+    run.check_idle(now)
     if run.is_open:
         raise TrotlineError(
             f"run {run.number} of {spider} is open. Let it finish, or cancel it, which keeps what it has stored"
@@ -45,6 +49,13 @@ def copy(
     seen = target.current_runs.get(spider)
     if seen and seen.unfinished == "drop":
         raise TrotlineError(f"the destination has not finished dropping {spider}; run `trotline drop` there again")
+    if seen:
+        seen.check_idle(now)
+    if seen and not overwrite and 0 < seen.number <= pruned_of(source, spider).last.number:
+        raise TrotlineError(
+            f"the destination is at run {seen.number} of {spider}, whose record has been pruned here, so it may have "
+            "data that this store lacks. Nothing was changed. To delete that data in favour of this, add --replace"
+        )
     if seen and seen.number and not (overwrite or _is_earlier_state(seen, run, source)):
         raise TrotlineError(
             f"the destination has data of {spider} that this store lacks (run {seen.number}). "
@@ -78,12 +89,14 @@ class _Copier:
     ) -> None:
         self._source, self._target, self._spider = source, target, run.spider
         self._run, self._stand_in, self._on_progress = run, stand_in, on_progress
+        self._sizes = source.store.counts(sizes(run.spider))
         self.counts = Counter(rows=0, blobs=0, bytes=0, missing_bytes=0)
 
     def clear(self) -> None:
         """Delete what the target has and the source does not, and the target's session."""
         source, target, spider = self._source, self._target, self._spider
         target.store.erase(target.cookies(spider).partition)
+        target.store.erase(target.pruning(spider).partition)
         for name in inventory.counter_sets(target, spider):
             target.store.erase_counts(name)
         for folder in inventory.blob_folders(spider):
@@ -101,7 +114,7 @@ class _Copier:
         source, target, spider = self._source, self._target, self._spider
         for table in reversed(inventory.tables(source, spider)):
             # A cookie is as good as a password, and a site may end a session that turns up at another address.
-            if table.partition != source.cookies(spider).partition:
+            if table.partition not in (source.cookies(spider).partition, source.pruning(spider).partition):
                 for rows in _rows_of(source.store, table.partition):
                     there = target.store.get(table.partition, rows)
                     new = {key: value for key, value in rows.items() if there.get(key) != value}
@@ -136,9 +149,13 @@ class _Copier:
         else:
             target.logins.delete([spider])
         target.alert_states.update(spider, lambda state: replace(state or AlertState(), copied=self._run.number))
+        if source.forgotten(spider).peek(1):
+            scrub(target, spider)
         self._step()
         # Its events are the source's to publish.
-        target.current_runs.update(spider, lambda row: replace(self._run, events=[]) if row == self._stand_in else None)
+        target.current_runs.update(
+            spider, lambda row: replace(self._run, events=[], hold=None) if row == self._stand_in else None
+        )
 
     def _bring(self, folder: str, blobs: Mapping[str, int]) -> None:
         source, target = self._source.store, self._target.store
@@ -161,7 +178,8 @@ class _Copier:
         self.counts.update(amounts)
         self._on_progress(self.counts)
         latest = self._source.current_runs.get(self._spider)
-        if latest is None or _version(latest) != _version(self._run):
+        is_pruned = self._source.store.counts(sizes(self._spider)) != self._sizes  # which moves and deletes blobs
+        if latest is None or _version(latest) != _version(self._run) or is_pruned:
             raise TrotlineError(f"{self._spider} changed while it was being copied. Copy it again when no run is open")
         if self._target.current_runs.get(self._spider) != self._stand_in:
             raise TrotlineError(f"another command has begun to copy or drop {self._spider} at the destination")

@@ -39,6 +39,8 @@ def set_aside(data: Data, spider: str, seen: Run | None, purpose: Literal["copy"
     """Put a stand-in in the place of the run that was seen. No run starts from it, and readers pass it over."""
     if seen is None:
         inventory.refuse_twin(data, spider)
+    else:
+        seen.check_idle(now)
     stand_in = Run(spider, 0, "done", now, now, unfinished=purpose)
 
     def swap(latest: Run | None) -> Run:

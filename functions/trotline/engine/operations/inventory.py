@@ -1,4 +1,4 @@
-"""Everything that a store holds of one spider. `copy` and `drop` know of nothing else, so a new kind is listed here."""
+"""Everything that a store holds of one spider. A new kind is listed here, or `copy` and `drop` miss it."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from trotline.engine.storage import format1
 from trotline.engine.storage.data import Data, sizes
 from trotline.engine.storage.table import Table
 
-_BLOB_KINDS = ("archive", "claims", "history", "videos")
+BLOB_KINDS = ("archive", "claims", "history", "videos")
 
 
 def tables(data: Data, spider: str) -> list[Table[Any]]:
@@ -17,7 +17,6 @@ def tables(data: Data, spider: str) -> list[Table[Any]]:
 
     Each comes before the one whose rows name it, so that the rest can be found again after an interruption.
     """
-    limits = dict.fromkeys(key.partition("/")[2] for key, _ in data.quotas(spider).items())
     plain = (
         data.host_queues,
         data.seen,
@@ -50,10 +49,15 @@ def tables(data: Data, spider: str) -> list[Table[Any]]:
     return [
         *(data.frontier(row.host_queue).rows for _, row in data.host_queues(spider).items()),
         *(data.entities(spider, kind) for kind, _ in data.types(spider).items()),
-        *(data.admitted(spider, limit) for limit in limits),
+        *(data.admitted(spider, limit) for limit in limits(data, spider)),
         *(table(spider) for table in plain),
         *(Table(data.store, f"{name}/{spider}", object) for name in format1.PARTITIONS),
     ]
+
+
+def limits(data: Data, spider: str) -> list[str]:
+    """Return the names of the limits that a spider has quotas for."""
+    return list(dict.fromkeys(key.partition("/")[2] for key, _ in data.quotas(spider).items()))
 
 
 def shared_rows(data: Data, spider: str) -> list[tuple[Table[Any], str]]:
@@ -67,8 +71,8 @@ def shared_rows(data: Data, spider: str) -> list[tuple[Table[Any], str]]:
 
 def counter_sets(data: Data, spider: str) -> list[str]:
     """Return the names of a spider's counter sets, including that of the run after the last one to have ended."""
-    last = max((run.number for _, run in data.runs(spider).items()), default=0)
-    return [sizes(spider), *(f"{spider}/{number}" for number in range(1, last + 2))]
+    numbers = [run.number for _, run in data.runs(spider).items()] or [0]  # a prune has erased those before
+    return [sizes(spider), *(f"{spider}/{number}" for number in range(max(numbers[0], 1), numbers[-1] + 2))]
 
 
 def refuse_twin(data: Data, spider: str) -> None:
@@ -86,7 +90,12 @@ def blob_folders(spider: str) -> list[str]:
 
     Its files are not in them: they are stored by hash, for every spider that has them.
     """
-    return [f"{kind}/{spider}" for kind in _BLOB_KINDS]
+    return [f"{kind}/{spider}" for kind in BLOB_KINDS]
+
+
+def is_partial(blob: str) -> bool:
+    """Whether a blob is what a killed process left of a write."""
+    return blob.rpartition("/")[2].startswith(".")
 
 
 def stored(data: Data, run: Run) -> Record:
@@ -96,5 +105,5 @@ def stored(data: Data, run: Run) -> Record:
     return {
         "entities": sum(counts.stored for counts in ended.result.stats.entities.values()),
         "files": totals.get("file_count", 0),
-        "bytes": {"rows": ended.result.row_bytes} | {kind: totals.get(kind, 0) for kind in (*_BLOB_KINDS, "files")},
+        "bytes": {"rows": ended.result.row_bytes} | {kind: totals.get(kind, 0) for kind in (*BLOB_KINDS, "files")},
     }

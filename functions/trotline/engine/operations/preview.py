@@ -101,6 +101,15 @@ class _Scratch:
     def delete_blobs(self, names: Collection[str]) -> None:
         raise NotImplementedError("accepting a run deletes no blob")
 
+    def overflow_blobs(self, partition: str) -> Iterator[tuple[str, int]]:
+        raise NotImplementedError("accepting a run deletes no blob")
+
+    def overflow_blob(self, partition: str, key: str, value: bytes) -> str | None:
+        raise NotImplementedError("accepting a run deletes no blob")
+
+    def scrub(self) -> bool:
+        raise NotImplementedError("closing a run erases nothing")
+
     def atomic(self) -> AbstractContextManager[object]:
         return nullcontext()
 

@@ -15,7 +15,7 @@ from trotline.engine.core.context import Engine
 from trotline.engine.fetch import logins
 from trotline.engine.frontier.skew import is_ahead
 from trotline.engine.model.runs import Run, RunSpec
-from trotline.engine.operations import alerts
+from trotline.engine.operations import alerts, pruning
 from trotline.engine.operations.schedule_cache import ScheduleCache, invalidate
 from trotline.engine.runs import lifecycle
 from trotline.engine.storage.data import counters
@@ -79,11 +79,16 @@ def tick(
         nonlocal all_sent
         all_sent = alerts.send_due(engine, current_runs, expected)
 
-    chores: list[Callable[[], None]] = [send_alerts]
-    chores += [
-        partial(_see_to, engine, name, spiders.get(name), specs.get(name, RunSpec()), run, charging, schedule_cache)
-        for name, run in seen.items()
-    ]
+    being_pruned = set[str]()
+
+    def see_to(name: str, run: Run | None) -> None:
+        if run and name in spiders and _is_being_pruned(engine, run, spiders[name], charging):
+            being_pruned.add(name)
+            _see_to(engine, name, None, RunSpec(), run, charging, schedule_cache)  # which starts no run
+        else:
+            _see_to(engine, name, spiders.get(name), specs.get(name, RunSpec()), run, charging, schedule_cache)
+
+    chores: list[Callable[[], None]] = [send_alerts, *(partial(see_to, name, run) for name, run in seen.items())]
     errors = []
     for chore in chores:
         try:
@@ -94,8 +99,15 @@ def tick(
         raise errors[0]
     if schedule_cache and all_sent:
         for name, run in current_runs.items():
-            if not (run.is_open or run.events):
+            if not (run.is_open or run.events or name in being_pruned):
                 schedule_cache.leave(name, until=expected[name].due if name in expected else None)
+
+
+def _is_being_pruned(engine: Engine, run: Run, settings: Settings, charging: Charging) -> bool:
+    if settings.prune_after is None:
+        return False
+    with charging(counters(run)):
+        return pruning.when_due(engine, run, settings)
 
 
 def _see_to(
@@ -133,7 +145,7 @@ def _start_if_due(engine: Engine, name: str, settings: Settings, spec: RunSpec, 
         if latest and not (latest.number or latest.unfinished) and is_ahead(latest.schedule_base, now):
             latest = None
         known = latest or Run(name, 0, "done", now, now)
-        due = None if known.is_open else next_start(settings, known, now)
+        due = None if known.is_open or known.is_held(now) else next_start(settings, known, now)
         if due is not None and now >= due:
             return lifecycle.next_run(engine, known, name, spec, now)
         return None if latest else known

@@ -12,14 +12,15 @@ from trotline.engine.http.cookies import session_ids_in_header
 from trotline.engine.model.jobs import ArchiveRef, Fetched
 from trotline.engine.model.response import Response
 from trotline.engine.model.upkeep import Archived
+from trotline.engine.pipeline.withholding import Withheld
 from trotline.engine.storage import archive
 from trotline.engine.util.digest import digest
 
 
-def archive_responses(batch: Batch) -> None:
+def archive_responses(batch: Batch, withheld: Withheld) -> None:
     """Archive what the site sent, unless the archive has it. Leaves each good response's place in `task.fetched`."""
     context = batch.context
-    archiver, session_ids, files = _Archiver(context), _session_ids(batch), dict[str, bytes]()
+    archiver, session_ids, files = _Archiver(context, withheld), _session_ids(batch), dict[str, bytes]()
     others = list[_Other]()
     # A 304 has nothing that the page row's `checked` does not say.
     extras = [archive.with_secret_spans(each, session_ids) for each in batch.extra_responses if each.status != 304]
@@ -41,11 +42,15 @@ def archive_responses(batch: Batch) -> None:
             and not response.cut
             and (response.status < 300 or disposition.claims is not None)
         ):
-            others.append(_Other(response, known.checked if known else 0))
+            others.append(_Other(response, task.page_id, known.checked if known else 0))
             continue
         run, place = (known.run, known.place) if known and known.digest == content else (context.run.number, None)
         # A job that was sent back may have been so because its archived page could not be read.
-        where = (not task.entry.times_throttled and place) or archiver.add(response, known.place if known else None)
+        is_doubted = task.entry.times_throttled or context.run.spec.full
+        if place and (not is_doubted or archive.is_readable(context.data, place)):
+            where = place
+        else:
+            where = archiver.add(response, known.place if known else None, task.page_id)
         task.fetched = Fetched(
             response.url, run, response.at, response.at, where, content, *validators(response), task.stamp, task.secrets
         )
@@ -61,6 +66,7 @@ class _Other(NamedTuple):
     """A response that is no good page: an error, a redirect or robots.txt."""
 
     response: Response
+    page_id: str = ""
     last_good: float = 0
     """When the same request last got a good page."""
 
@@ -68,26 +74,28 @@ class _Other(NamedTuple):
 class _Archiver:
     """A batch's pack, with the rows for those of its responses that no page row will refer to."""
 
-    def __init__(self, context: RunContext) -> None:
-        self._context, self._table = context, context.data.archived(context.name)
+    def __init__(self, context: RunContext, withheld: Withheld) -> None:
+        self._withheld, self._table = withheld, context.data.archived(context.name)
         self._pack = archive.Pack(context.data, context.name, context.run.number, context.now())
         self._rows: dict[str, Archived] = {}
 
-    def add(self, response: Response, earlier: ArchiveRef | None) -> ArchiveRef:
-        place = self._pack.add_version(response, earlier)
+    def add(self, response: Response, earlier: ArchiveRef | None, page_id: str) -> ArchiveRef:
+        is_withheld = self._withheld.covers(response, page_id)
+        place = archive.NOWHERE if is_withheld else self._pack.add_version(response, earlier)
         if earlier and earlier.base and not place.base:  # the versions in between still need it
             self._rows[f"base/{digest(earlier.base)}"] = Archived(earlier.base, response.at)
         return place
 
     def add_unless_repeated(self, others: Sequence[_Other]) -> None:
         """Add each response that differs from the last answer to its request."""
-        keys = [digest((each.method, each.url, each.request_body, each.account), 12) for each, _ in others]
+        keys = [digest((each.method, each.url, each.request_body, each.account), 12) for each, *_ in others]
         stored = self._table.get_many(set(keys))
-        for key, (response, last_good) in zip(keys, others, strict=True):
+        for key, (response, page_id, last_good) in zip(keys, others, strict=True):
             last = self._rows.get(key) or stored.get(key)
             what = digest((response.status, response.headers.get("location"), response.file, content_digest(response)))
             if last is None or last.digest != what or last.at < last_good:
-                self._rows[key] = Archived(self.add(response, last.place if last else None), response.at, what)
+                place = self.add(response, last.place if last else None, page_id)
+                self._rows[key] = Archived(place, response.at, what)
 
     def write(self) -> None:
         self._pack.write()

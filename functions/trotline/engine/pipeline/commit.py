@@ -15,6 +15,7 @@ from trotline.engine.frontier.enqueue import Enqueuer
 from trotline.engine.model.jobs import FAULTS, DeadLetter, Failure, HostQueue, Listed, PageRow, QueuedJob
 from trotline.engine.pipeline import archiving, demand, links, page_rows, skipping, trusting
 from trotline.engine.pipeline.quotas import enforce_max_items
+from trotline.engine.pipeline.withholding import strike_forgotten
 from trotline.engine.storage import api_keys, outputs
 from trotline.engine.storage.data import counters
 
@@ -32,7 +33,7 @@ def commit(batch: Batch, *, after_crash: bool = False) -> set[HostQueue]:
     current = [(task, result) for task, result in finished if task.entry.replay != "old"]
     # API keys are noted before anything that contains them can be read.
     api_keys.note(data, context.name, {key for _, result in finished for key in result.api_keys})
-    archiving.archive_responses(batch)
+    archiving.archive_responses(batch, strike_forgotten(batch))
     if not (batch.host_queue.is_archive and "max_items" in context.run.spec.options):  # that was for one crawl only
         enforce_max_items(context, [result for _, result in current])
     for _, result in finished:

@@ -11,11 +11,13 @@ from trotline.engine.entities.merge import FLAGS, GONE
 from trotline.engine.model.entities import Columns, Earlier, EntityRow
 from trotline.engine.model.keys import key_of
 from trotline.engine.model.runs import Run
+from trotline.engine.model.upkeep import Forgotten
 from trotline.engine.query.records import Record, record_of, with_files
 from trotline.engine.query.redaction import Redactor, redactor_for
 from trotline.engine.storage.change_index import changed_since, data_version_before
-from trotline.engine.storage.data import Data
-from trotline.engine.storage.points import Point, cursor_of, data_versions_in, moment_in
+from trotline.engine.storage.data import Data, run_key
+from trotline.engine.storage.points import Point, cursor_of, data_versions_in, moment_in, refuse_pruned
+from trotline.engine.util.text import iso
 
 
 @dataclass
@@ -47,16 +49,36 @@ def feed(data: Data, runs: Sequence[tuple[Run, dict[str, Columns]]], since: str 
         since = ",".join(cursor_of(run.spider, max(run.counts_from - 1, 0)) for run in ended)
     moment = 0 if (since := since.strip()) == "0" else moment_in(since, now, "--since")
     data_versions = {} if moment is not None else data_versions_in(data, since, "--since")
+    starts = {run.spider: Point(data_versions.get(run.spider, 0), moment) for run, _ in runs}
+    for spider, start in starts.items():
+        if any(start):
+            refuse_pruned(data, spider, start, "--since")
 
     def changes() -> Iterator[Record]:
         for run, types in runs:
-            start = Point(data_versions.get(run.spider, 0), moment)
-            redactor = redactor_for(data, run)
+            start, redactor = starts[run.spider], redactor_for(data, run)
+            # A reader that starts from nothing has nothing to erase.
+            records = data.forgotten(run.spider).items(1, run_key(start.data_version)) if any(start) else ()
+            forgotten = [each for _, each in records if start.is_before(each.data_version, each.at)]
             for kind, timeline in timelines(data, run.spider, types).items():
+                yield from _forgotten(run, kind, timeline.present, forgotten, redactor)
                 yield from _Comparison(data, run, kind, timeline, start, redactor).changes()
 
     final = data_versions | {run.spider: run.final_data_version for run, _ in runs}
     return Feed(since, ",".join(starmap(cursor_of, sorted(final.items()))), changes())
+
+
+def _forgotten(
+    run: Run, kind: str, columns: Columns, records: Sequence[Forgotten], redactor: Redactor
+) -> Iterator[Record]:
+    """Yield each forgotten entity of a type as gone, with nothing but its key."""
+    for record in records:
+        times = {"_first_seen": None, "_changed": iso(record.at), GONE: iso(record.at)}
+        added: Record = {"_spider": run.spider, "_type": kind, "_url": None, FLAGS: {}} | times
+        for values in record.entities.get(kind, {}).values():
+            key = redactor.value(values, tagged=True)
+            about = {"change": "gone", "spider": run.spider, "type": kind, "key": key, "fields": {}}
+            yield about | {"entity": dict.fromkeys(columns) | key | added, "forgotten": True}
 
 
 class _Comparison:

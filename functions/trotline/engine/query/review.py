@@ -145,6 +145,7 @@ def _emptied(name: str, column: Column, shape: Shape) -> object:
 
 def _revise(data: Data, run: Run, kind: str, key: Sequence[str], name: str, now: float, edit: _Edit) -> object:
     """Change one field of an entity by hand, and tell the change feed, the review queue and the flag counts."""
+    run.check_idle(now)
     columns = _settable(data, run, kind, key, name)
     stored_key = typed_key(columns, restored_key(data, run, kind, key))
     if (before := data.entities(run.spider, kind).get(stored_key)) is None:

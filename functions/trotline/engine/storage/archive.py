@@ -59,6 +59,12 @@ def read(data: Data, place: ArchiveRef) -> Response:
     return _with_file(data, _response(data, place, _frame(data, place)))
 
 
+def is_readable(data: Data, place: ArchiveRef) -> bool:
+    with suppress(StoreError):
+        return place != NOWHERE and bool(_response(data, place, _frame(data, place)))
+    return False
+
+
 def _stop(error: StoreError) -> None:
     raise error
 

@@ -7,6 +7,7 @@ from itertools import takewhile
 from trotline.engine.model.entities import EntityRow
 from trotline.engine.model.runs import Run
 from trotline.engine.storage.data import Data, run_key
+from trotline.engine.storage.points import pruned_of
 from trotline.engine.storage.table import Table
 from trotline.engine.util.digest import digest
 
@@ -23,7 +24,7 @@ def note_changed(data: Data, spider: str, kind: str, data_version: int, keys: li
 def changed_since(data: Data, run: Run, kind: str, data_version: int) -> Iterator[tuple[str, EntityRow]]:
     """Yield, in key order, at least the entities that a finished data version after `data_version` has changed."""
     entities, keys = data.entities(run.spider, kind), set[str]()
-    if not data_version:
+    if not data_version or data_version < pruned_of(data, run.spider).last.data_version:
         return entities.items()
     for _, listed in rows_of(data.changed(run.spider), kind, data_version):
         keys.update(listed)
@@ -46,5 +47,6 @@ def data_version_before(data: Data, run: Run, moment: float) -> int:
         ended = runs.get(run_key(number))
         return not (ended and ended.result.finished and ended.result.finished < moment - _CLOCKS_DIFFER_BY)
 
-    ended = runs.get(run_key(bisect_left(range(1, run.number + 1), True, key=is_later)))
+    pruned = pruned_of(data, run.spider).last.number
+    ended = runs.get(run_key(bisect_left(range(1, run.number + 1), True, lo=pruned, key=is_later)))
     return ended.data_version if ended else 0

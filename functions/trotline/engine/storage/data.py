@@ -202,9 +202,9 @@ class Data:
         """Return the table of what each `forget` erased, by its padded data version."""
         return Table(self.store, f"forgotten/{spider}", Forgotten)
 
-    def kept_out(self, spider: str) -> Table[list[tuple[str, str]]]:
+    def kept_out(self, spider: str) -> Table[list[tuple[str, str, str]]]:
         """Return the table whose one row, under the spider's name, has forgotten people's later entities."""
-        return Table(self.store, f"kept-out/{spider}", list[tuple[str, str]])
+        return Table(self.store, f"kept-out/{spider}", list[tuple[str, str, str]])
 
     def file(self, sha256: str) -> bytes:
         content = self.store.get_blob(file_blob(sha256))

@@ -46,7 +46,7 @@ def places_of(page: PageRow) -> list[ArchiveRef]:
 
     These are the row's own objects, so changing one changes the row.
     """
-    outputs = [each.place for each in (page.published, page.staged) if each]
+    outputs = [place for each in (page.published, page.staged) if each for place in (each.place, each.links)]
     return with_bases(page.fetched.place if page.fetched else None, *outputs)
 
 

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import seconds
 from trotline.engine.model.runs import Run
+from trotline.engine.model.upkeep import Pruned
 from trotline.engine.storage.data import Data, run_key
+from trotline.engine.util.text import iso
 
 _FORMS = {
     "--since": "a cursor, 0, a time such as 2024-03-01T12:00Z, or an age such as 1d",
@@ -62,10 +64,36 @@ def data_versions_in(data: Data, cursor: str, option: str) -> dict[str, int]:
     return {spider: data_versions[spider] for spider in known}
 
 
+def pruned_of(data: Data, spider: str) -> Pruned:
+    return data.pruned(spider).get(spider) or Pruned()
+
+
+def refuse_pruned(data: Data, spider: str, point: Point, option: str) -> None:
+    """Refuse a point from which on the spider's history is no longer whole."""
+    end = pruned_of(data, spider).history
+    if end.number and point.is_before(end.data_version, end.finished):
+        remedy = " For a new copy of everything, start again with --since 0" * (option == "--since")
+        raise TrotlineError(
+            f"the history of {spider} has been pruned up to run {end.number}, which ended at {iso(end.finished)}. "
+            f"{option} can go back to the cursor {cursor_of(spider, end.data_version)} and no further.{remedy}"
+        )
+
+
 def as_of(data: Data, latest: Run, text: str, now: float) -> Point:
     """Return the point that `--as-of` names for one spider."""
+    point = _as_of(data, latest, text, now)
+    if point != Point():
+        refuse_pruned(data, latest.spider, point, "--as-of")
+    return point
+
+
+def _as_of(data: Data, latest: Run, text: str, now: float) -> Point:
     if (text := text.strip()).isdecimal():
         run = data.runs(latest.spider).get(run_key(int(text)))
+        if run is None and 0 < int(text) <= pruned_of(data, latest.spider).last.number:
+            raise TrotlineError(
+                f"the record of run {text} of {latest.spider} has been pruned; give --as-of a time or a cursor"
+            )
         if run is None:
             ended = latest.number - (latest.is_open and not latest.result.took)
             have = f"the last to have ended is run {ended}" if ended > 0 else "none has ended yet"

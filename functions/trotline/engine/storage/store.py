@@ -70,6 +70,15 @@ class Store(Protocol):
     def delete_blobs(self, names: Collection[str]) -> None:
         """Remove the blobs that exist among `names`."""
 
+    def overflow_blobs(self, partition: str) -> Iterator[tuple[str, int]]:
+        """Yield the name and size of each blob that holds, or once held, a value too large for a partition's rows."""
+
+    def overflow_blob(self, partition: str, key: str, value: bytes) -> str | None:
+        """Return the name of the blob that holds a row's value, or None if the row itself does."""
+
+    def scrub(self) -> bool:
+        """Remove the remains of deleted rows from the store's own files. Return False if a reader keeps some."""
+
     def atomic(self) -> AbstractContextManager[object]:
         """Group writes into one transaction, where the store has them. The engine's order of writes needs none."""
 

@@ -115,6 +115,13 @@ class Table(Generic[T]):
         for chunk in chunks_of(sorted(keys), _AT_A_TIME):
             yield from self.pick(chunk).items()
 
+    def size(self) -> int:
+        """Return the size of all keys and rows in bytes, as they are stored."""
+        total, after = 0, ""
+        while rows := self.peek(500, after):
+            total, after = total + rows.size(), list(rows)[-1]
+        return total
+
     def put(self, rows: Mapping[str, T]) -> None:
         if rows:
             self._store.put(self.partition, {key: self._pack(msgspec.json.encode(row)) for key, row in rows.items()})
