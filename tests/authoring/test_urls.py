@@ -43,5 +43,8 @@ def test_a_url_that_is_only_shown_hides_it(query):
 
 def test_no_parsed_url_outlives_the_program():
     """Its library would list each on stderr as a leak."""
-    program = "import gc, trotline; trotline.Page('https://a.example/', b'<a href=b>').links(); gc.freeze()"
+    program = (
+        "import gc, trotline; page = trotline.Page('https://a.example/', b'<a href=b>'); page.links(); "
+        "page.oddities.append(page); gc.freeze()"
+    )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stderr == b""

@@ -1,5 +1,6 @@
 """URLs as a browser reads them, and the form in which two of them count as the same page."""
 
+import atexit
 import re
 from collections.abc import Callable
 from functools import lru_cache
@@ -22,16 +23,21 @@ _COLDFUSION_ID = re.compile(r"(?<![^&;])cfid=[^&;]*;?", re.IGNORECASE)
 _LIKE_A_SESSION = re.compile(r"(?<=[?&;])(?:sid|s|sessionid|sessid)=[0-9a-f]{32}(?:[&;]|$)", re.IGNORECASE)
 
 
+# Only this holds parsed URLs, since can_ada prints a warning of a leak if one is alive when the process ends.
+_parsed = lru_cache(maxsize=64)(can_ada.parse)
+atexit.register(_parsed.cache_clear)
+
+
 def resolver(base: str) -> Callable[[str], str | None]:
     """Return a function that turns a reference into the web URL that it names, or into None.
 
     The URL has no fragment and no credentials.
     """
-    parent = can_ada.parse(base)
+    _parsed(base)  # which refuses a base that is no URL
 
     def resolve(reference: str) -> str | None:
         try:
-            url = parent + reference
+            url = _parsed(base) + reference
         except (ValueError, TypeError):  # TypeError: half a surrogate pair, which JSON can hold
             return None
         href = url.href.partition("#")[0]

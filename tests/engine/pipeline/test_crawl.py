@@ -36,7 +36,8 @@ def test_every_response_is_archived_without_its_cookies(fleet, serve):
     fleet.crawl(Walker, url=site.url)
     archived = list(archive.read_all(fleet.data, "test"))
     assert sorted(each.url.removeprefix(site.url) for each in archived) == sorted(site.paths())
-    assert {(each.status, each.body) for each in archived} >= {(200, b"here"), (503, b""), (302, b""), (200, PNG)}
+    assert {(each.status, each.body) for each in archived} >= {(200, b"here"), (503, b""), (302, b"")}
+    assert [fleet.data.file(each.file) for each in archived if each.file] == [PNG]
     assert "secret" not in repr(archived)
     page = next(page for _, page in fleet.data.pages("test").items() if page.job.url.endswith("/here"))
     assert archive.read(fleet.data, page.fetched.place).body == b"here"
