@@ -16,7 +16,7 @@ from trotline.authoring.errors import Forbidden, Skip, SpiderError
 from trotline.authoring.page import Page
 from trotline.authoring.spider import Spider
 from trotline.engine.core.loaded_spider import LoadedSpider, configure
-from trotline.engine.entities.columns import columns_of
+from trotline.engine.entities.columns import columns_by_type
 from trotline.engine.model.entities import EntityRow
 from trotline.engine.model.jobs import Job
 from trotline.engine.pipeline.extract import extract
@@ -52,8 +52,9 @@ def run_step(spider: Spider | type[Spider], step: str, page: Page, /, **args: An
     if result.outcome == "unparsed":
         raise SpiderError(result.cause)
     name, at, entities = setup.settings.name, int(page.fetched.timestamp()), list[dict[str, Any]]()
+    types = columns_by_type(result.all_classes)
     for kind, claims in (result.claims or {}).items():
-        columns = columns_of(result.classes[kind])
+        columns = types[kind]
         records = (record_of(name, kind, columns, EntityRow([claim], at, 0, at, 0)) for claim in claims.values())
         entities += with_files(None, name, columns, records)
     jobs = {job.identity(): job for job in result.jobs}.values()

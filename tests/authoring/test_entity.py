@@ -126,7 +126,7 @@ def test_names_are_checked_when_an_entity_is_made():
 @pytest.mark.parametrize(
     ("members", "message"),
     [
-        ({"__annotations__": {"id": int}}, "has no key"),
+        ({"__annotations__": {}}, "has no fields"),
         ({"id": field(key=True)}, "Thing.id needs a type"),
         ({"__annotations__": {"_url": str}}, "names that start with _"),
         ({"__annotations__": {"id": "Nowhere"}}, "'Nowhere' is not defined"),

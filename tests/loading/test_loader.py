@@ -70,7 +70,7 @@ def test_postponed_annotations_may_name_a_class_further_down(write):
         (SHOP + "raise SystemExit(0)", "shop.py, line 11: SystemExit"),
         (SHOP.encode("cp1252"), "shop.py, line 10: .*utf-8"),
         (SHOP.encode("utf-16"), "shop.py: .*save it as UTF-8"),
-        (SHOP.replace("key=True", ""), "shop.py: Book has no key"),
+        (SHOP.replace("key=True", "7"), "field.. takes functions"),
         (SHOP.replace("def parse", "def prase"), "shop.py: Shop needs a first step"),
         (SHOP.replace("url =", "dealy = 2\n    url ="), "shop.py: `dealy` is not a setting"),
         (SHOP.replace("url =", "start_urls ="), "shop.py: .*`url`"),

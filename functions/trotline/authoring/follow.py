@@ -96,7 +96,7 @@ class Follow:
     args: dict[str, Any]
 
 
-Results: TypeAlias = Iterable[Entity | Follow | Roll | LeftOut]
+Results: TypeAlias = Iterable[Entity | Mapping[str, Any] | Follow | Roll | LeftOut]
 """What a step yields."""
 
 

@@ -30,7 +30,6 @@ class Image(File):
 class Odd:
     """A field's value that says that `raw` made no sense, so that the field is flagged with this cause.
 
-    A transform may return one too.
     A transform may return one too. `value`, if given, is the part that could be read, and is stored beside the flag.
     """
 

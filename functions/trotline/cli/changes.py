@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from typing import Any
 
+from trotline.authoring.entity import ADDED, IDENTITY
 from trotline.cli.arguments import Options
 from trotline.cli.output import note, say
 from trotline.engine.query.messages import held_text, holds_changes, is_partly_published
@@ -37,6 +38,8 @@ def changes(options: Options) -> int:
             continue  # it is as it was, and is in the feed only for a copy that saw the state in between
         counts[change["change"]] += 1
         words = [*[f"{change['spider']}:"] * several, change["type"], *map(str, change["key"].values())]
+        if IDENTITY in change["key"]:
+            words.append(_own_values(change["entity"]))
         say(f"{change['change']:<8}{' '.join(words)}")
         for name, both in change["fields"].items():
             say(f"          {name}: {' -> '.join(_difference(both['before'], both['after']))}")
@@ -59,6 +62,12 @@ def changes(options: Options) -> int:
         accept = options.backend.hint("accept", run.spider, "--run", str(run.number))
         note(f"To {purpose} the run as the site's new normal: {accept}")
     return 0
+
+
+def _own_values(entity: Record) -> str:
+    """Return the start of an entity's values, for a type whose key is a digest and so says nothing."""
+    text = json.dumps({name: it for name, it in entity.items() if name not in (*ADDED, IDENTITY)}, ensure_ascii=False)
+    return text[:_SHOWN] + "..." * (len(text) > _SHOWN)
 
 
 def _flag_lines(flags: Record, *, several: bool) -> list[str]:

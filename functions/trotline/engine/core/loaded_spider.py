@@ -6,6 +6,7 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
+from weakref import WeakSet
 
 from trotline.authoring.actions import Action
 from trotline.authoring.entity import Entity, type_of
@@ -58,7 +59,7 @@ class LoadedSpider:
         """Whether the workers' shared session has been compared with the credentials."""
         self.queued: dict[str, Seen] = {}
         """The jobs known to be queued in this run: a cache of their `Seen` rows."""
-        self.described: set[type] = set()
+        self.described = WeakSet[type]()
         """The entity classes whose columns are known to be stored."""
         self.counted_origins: set[str] = set()
         """The origins whose requests the run's counters are known to count."""

@@ -1,56 +1,58 @@
 """The columns of each type: as the spider has them now, as readers see them, and as they once were."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial, reduce
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from trotline.authoring.entity import Entity, fields_of, type_of
+from trotline.authoring import dicts
+from trotline.authoring.entity import IDENTITY, Entity, fields_of, type_of
+from trotline.authoring.shapes import Shape
 from trotline.engine.entities.merge import Change
 from trotline.engine.model.entities import Column, Columns, PastColumns, StagedColumns
 from trotline.engine.model.runs import Run
 from trotline.engine.storage.data import Data
 from trotline.engine.storage.points import Point
 
+_ByClass = dict[str, dict[str, Column]]
+
 
 def columns_of(entity: type[Entity]) -> dict[str, Column]:
     return {
-        name: Column(it.type, it.default, it.file, it.key, it.required, it.volatile, it.refers_to, it.shape)
+        name: Column(it.type, it.default, it.file, it.key, it.required, it.volatile, it.refers_to, it.shape, it.keep)
         for name, it in fields_of(entity).items()
     }
 
 
-def volatile_in(columns: Columns) -> list[str]:
-    return [name for name, column in columns.items() if column.volatile]
+def columns_by_type(classes: Iterable[type[Entity]]) -> dict[str, dict[str, Column]]:
+    return {kind: _together(_with_classes({}, own)) for kind, own in _by_type(classes).items()}
 
 
 def stage(data: Data, run: Run, classes: Iterable[type[Entity]]) -> None:
     """Record the classes that a run's steps have yielded. Readers see those of a first run at once."""
 
-    def staged(entity: type[Entity], row: StagedColumns | None) -> StagedColumns:
-        known = row.classes if row and _is_current(run, row) else {}
-        classes = known | {entity.__qualname__: columns_of(entity)}
+    def staged(kind: str, own: list[type[Entity]], row: StagedColumns | None) -> StagedColumns:
+        known = _with_classes(row.classes if row and _is_current(run, row) else {}, own)
         if row:
             earlier = row.absent | {name: list(columns) for name, columns in row.classes.items()}
         else:  # format 1 did not note which class a column is from
-            earlier = {"": list(data.types(run.spider).get(type_of(entity)) or ())}
-        absent = {name: fields for name, fields in earlier.items() if fields and name not in classes}
-        return StagedColumns(run.traversal, classes, absent)
+            earlier = {"": list(data.types(run.spider).get(kind) or ())}
+        absent = {name: fields for name, fields in earlier.items() if fields and name not in known}
+        return StagedColumns(run.traversal, known, absent)
 
-    for entity in classes:
-        data.staged_types(run.spider).update(type_of(entity), partial(staged, entity))
-        if run.shows_as_it_goes:
-            data.types(run.spider).update(type_of(entity), partial(_joined, columns_of(entity)))
+    for kind, own in _by_type(classes).items():
+        data.staged_types(run.spider).update(kind, partial(staged, kind, own))
+        if run.shows_as_it_goes and (row := data.staged_types(run.spider).get(kind)):
+            data.types(run.spider).update(kind, partial(_joined, _together(row.classes)))
 
 
 def staged_by(data: Data, run: Run) -> dict[str, dict[str, Column]]:
     """Return the columns of each type that the run has yielded. Several classes may share a type."""
     return {
-        kind: {name: column for _, columns in sorted(row.classes.items()) for name, column in columns.items()}
-        for kind, row in data.staged_types(run.spider).items()
-        if _is_current(run, row)
+        kind: _together(row.classes) for kind, row in data.staged_types(run.spider).items() if _is_current(run, row)
     }
 
 
@@ -117,6 +119,37 @@ def timelines(data: Data, spider: str, types: Mapping[str, Columns]) -> dict[str
     }
 
 
+def _by_type(classes: Iterable[type[Entity]]) -> dict[str, list[type[Entity]]]:
+    found = defaultdict(list)
+    for entity in classes:
+        found[type_of(entity)].append(entity)
+    return found
+
+
+def _together(classes: _ByClass) -> dict[str, Column]:
+    return {name: column for _, columns in sorted(classes.items()) for name, column in columns.items()}
+
+
+def _with_classes(known: _ByClass, classes: Iterable[type[Entity]]) -> _ByClass:
+    """Return the columns of each class, by its name. All plain dicts count as one class, with the keys of them all."""
+    known = dict(known)
+    for entity in classes:
+        columns = columns_of(entity)
+        if entity.__qualname__ == dicts.CLASS and (earlier := known.get(dicts.CLASS)):
+            columns = earlier | {name: _wider(earlier.get(name, each), each) for name, each in columns.items()}
+            columns[IDENTITY] = columns.pop(IDENTITY)
+        known[entity.__qualname__] = columns
+    return known
+
+
+def _wider(one: Column, other: Column) -> Column:
+    """Return a column that holds the values of both."""
+    by_type = {each.type: each for each in (one, other) if each.type != "NoneType"}
+    if len(by_type) < 2:
+        return next(iter(by_type.values()), one)
+    return by_type["float"] if by_type.keys() == {"int", "float"} else Column("Any", shape=Shape("any"))
+
+
 def _is_current(run: Run, row: StagedColumns) -> bool:
     """Whether today's code staged the columns. Pages that are not parsed again still have the classes that they had."""
     return row.traversal >= (run.code.since if run.code.traversal == run.traversal else run.traversal)
@@ -131,4 +164,6 @@ def _with_absent(names: Collection[str], row: StagedColumns | None) -> StagedCol
 
 
 def _joined(columns: dict[str, Column], older: Columns | None) -> dict[str, Column]:
-    return columns | {name: replace(each, key=False) for name, each in (older or {}).items() if name not in columns}
+    return columns | {
+        name: replace(each, key=False, keep=False) for name, each in (older or {}).items() if name not in columns
+    }

@@ -7,14 +7,17 @@ order of arrival nor the entity's past plays a part. The exceptions are a correc
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from dataclasses import replace as with_fields
 from typing import Any
 
 from msgspec.structs import replace
 
-from trotline.engine.model.entities import Claim, Correction, Earlier, EntityRow, Flag
+from trotline.engine.model.entities import Claim, Columns, Correction, Earlier, EntityRow, Flag, is_kept
 
 GONE, FLAGS = "_gone", "_flags"
 _UNDONE = "undone"  # in place of a correction's source, so that no page brings it back
+REMAINS = ""
+"""The step of the claim in which an entity of a kept type has what pages that no longer list it said. It ranks last."""
 CLAIMS_OF_A_STEP = 4
 """How many claims of one step a row holds. Beyond that it is crowded, and adds only claims that decide something."""
 
@@ -33,6 +36,13 @@ class Change:
     step_ranks: Mapping[str, int] = field(default_factory=dict)
     removes: bool = False
     """Whether a value that no page gives any more is dropped. Only a run of the whole site can tell."""
+    keeps: bool = False
+    """Whether the entity stays when no page lists it."""
+
+    def of(self, columns: Columns) -> "Change":
+        """Return this change with the rules of one type."""
+        volatile = [name for name, column in columns.items() if column.volatile]
+        return with_fields(self, volatile=volatile, keeps=is_kept(columns))
 
 
 def merge(row: EntityRow | None, claims: Sequence[Claim], change: Change) -> EntityRow:
@@ -41,7 +51,7 @@ def merge(row: EntityRow | None, claims: Sequence[Claim], change: Change) -> Ent
         ranked, crowded = _ranked(claims, change)
         return EntityRow(ranked, change.now, change.data_version, change.now, change.data_version, crowded=crowded)
     pages = {claim.job for claim in claims}
-    others = [claim for claim in living(row) if claim.job not in pages]
+    others = [claim for claim in living(row) if claim.job not in pages or claim.step == REMAINS]
     ranked, crowded = _ranked([*others, *claims], change)
     pending = [claim for claim in row.pending if claim.job not in pages]
     return _revised(
@@ -57,6 +67,10 @@ def withdraw(row: EntityRow, withdrawn: Collection[str], unchecked: Collection[s
     if row.gone:
         return row
     left = [replace(claim, unchecked=claim.job in unchecked) for claim in row.claims if claim.job not in withdrawn]
+    if change.keeps and withdrawn:
+        left = _with_remains(row.claims, left)
+    elif change.removes and not change.keeps:
+        left = [claim for claim in left if claim.step != REMAINS]
     if not left:
         return _revised(row, replace(row, gone=change.now), change)
     ranked, crowded = _ranked(left, change)
@@ -64,7 +78,9 @@ def withdraw(row: EntityRow, withdrawn: Collection[str], unchecked: Collection[s
 
 
 def amend_gone(row: EntityRow | None, claims: Sequence[Claim], change: Change) -> EntityRow | None:
-    """Take in what a reparse finds on pages that the site no longer has. No living entity is touched or made."""
+    """Take in what a reparse finds on pages that the site no longer has. Nothing that a page lists is touched."""
+    if change.keeps and not (row and row.gone):
+        return _amended_remains(row, claims, change)
     if row is None:
         return replace(merge(None, claims, change), gone=change.now)
     if not row.gone:
@@ -184,12 +200,37 @@ def needs_rebuild(old: EntityRow, new: EntityRow) -> bool:
     return is_pushed_out or (old.crowded and is_weakened(old, new))
 
 
+def _with_remains(before: Sequence[Claim], left: Sequence[Claim]) -> list[Claim]:
+    """Return the claims that are left, and one with what only the others said.
+
+    A step that still has a claim speaks for itself, as when an item has slid onto a listing's next page.
+    """
+    listed = [claim for claim in left if claim.step != REMAINS]
+    steps, said = {claim.step for claim in listed}, _said(listed)
+    past = [claim for claim in before if claim.step not in steps]
+    values = {name: value for name, value in _said(past).items() if name not in said}
+    flags = {name: flag for name, (flag, _) in _flagged(past).items() if name not in said}
+    if not (values or flags):
+        return listed
+    return [*listed, Claim(REMAINS, past[0].run, past[0].job, past[0].url, values, flags)]
+
+
+def _amended_remains(row: EntityRow | None, claims: Sequence[Claim], change: Change) -> EntityRow | None:
+    if row is None:
+        return merge(None, _with_remains(_ranked(claims, change)[0], []), change)
+    *listed, last = row.claims
+    own = [claim for claim in claims if claim.job == last.job and last.step == REMAINS]
+    if not own:
+        return None
+    return _revised(row, replace(row, claims=_with_remains([replace(own[0], step=REMAINS), last], listed)), change)
+
+
 def _ranked(claims: Sequence[Claim], change: Change) -> tuple[list[Claim], bool]:
     """Return the claims that a row is to hold, highest first, and whether any was left out."""
     if len(claims) == 1:
         return list(claims), False
     # Steps that the spider no longer has keep the order that they had.
-    steps = list(dict.fromkeys(claim.step for claim in claims))
+    steps = sorted(dict.fromkeys(claim.step for claim in claims), key=REMAINS.__eq__)
     ranked = sorted(
         claims,
         key=lambda claim: (change.step_ranks.get(claim.step, -1 - steps.index(claim.step)), *_standing(claim)),

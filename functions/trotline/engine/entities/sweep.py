@@ -6,12 +6,11 @@ may then lack the claim that should take over, and `rebuild` looks for it in eve
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import replace as with_fields
 from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from trotline.engine.entities import columns, history, merge
+from trotline.engine.entities import history, merge
 from trotline.engine.entities.merge import Change
 from trotline.engine.entities.writing import add_candidates, candidate_key
 from trotline.engine.model.entities import Claim, EntityRow, RemovalCandidate
@@ -108,11 +107,12 @@ class Sweep:
         if released := [claim for claim in row.pending if is_listed(claim) and is_checked(claim)]:
             row = merge.merge(row, released, change)
         row = replace(row, pending=[claim for claim in row.pending if is_listed(claim)])
-        unlisted = [claim for claim in row.claims if not is_listed(claim)]
+        claims = [claim for claim in row.claims if claim.step != merge.REMAINS]
+        unlisted = [claim for claim in claims if not is_listed(claim)]
         withdrawn = {claim.job for claim in unlisted if change.removes and is_checked(claim)}
         unchecked = {claim.job for claim in unlisted}
         if merge.is_disputed(row, change.volatile) and not (row.crowded and change.removes):
-            unchecked |= {claim.job for claim in row.claims if not (is_checked(claim) or is_from_this_run(claim))}
+            unchecked |= {claim.job for claim in claims if not (is_checked(claim) or is_from_this_run(claim))}
         return merge.withdraw(row, withdrawn, unchecked, change)
 
     def _offer(self, pages: Mapping[str, PageRow], wanted: Mapping[str, list[tuple[str, str]]]) -> None:
@@ -146,9 +146,7 @@ class Sweep:
         return history.spilled(self._data, self._run.spider, row)
 
     def _change_of(self, kind: str) -> Change:
-        return with_fields(
-            self._change, volatile=columns.volatile_in(self._data.types(self._run.spider).get(kind) or {})
-        )
+        return self._change.of(self._data.types(self._run.spider).get(kind) or {})
 
     @cached_property
     def _rebuilds(self) -> dict[str, set[str]]:

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from functools import partial
 
 from trotline.engine.entities import history, merge
 from trotline.engine.entities.merge import Change
-from trotline.engine.model.entities import Claim, EntityRow, RemovalCandidate
+from trotline.engine.model.entities import Claim, Columns, EntityRow, RemovalCandidate
 from trotline.engine.storage.data import Data
 from trotline.engine.storage.outputs import Claims
 
@@ -41,12 +40,12 @@ class Writer:
             for key, claim in by_key.items():
                 self._of_gone[kind][key].append(claim)
 
-    def write(self, volatile: Mapping[str, Collection[str]]) -> dict[str, int]:
-        """Write the entities, given each type's volatile fields. Return how many were merged, and how many written."""
+    def write(self, types: Mapping[str, Columns]) -> dict[str, int]:
+        """Write the entities, given each type's columns. Return how many were merged, and how many written."""
         written = 0
         for news, apply in ((self._news, self._merged), (self._of_gone, self._amended)):
             for kind, claims in news.items():
-                change = replace(self._change, volatile=volatile.get(kind, ()))
+                change = self._change.of(types.get(kind, {}))
                 table = self._data.note_and_get_entities(self._spider, kind, change.data_version, claims)
                 written += len(table.update_many(claims, partial(apply, kind, change), maybe_new=True))
         add_candidates(self._data, self._spider, self._candidates, self._change.data_version)

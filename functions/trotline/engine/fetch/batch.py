@@ -24,7 +24,7 @@ class Done:
     claims: dict[str, dict[str, Claim]] | None = None
     """What the page says about each entity, by type and key. It is None unless a step ran to its end."""
     classes: dict[str, type[Entity]] = field(default_factory=dict)
-    all_classes: set[type[Entity]] = field(default_factory=set)
+    all_classes: dict[type[Entity], None] = field(default_factory=dict)
     """Every entity class that the step yielded. Several may share a type."""
     jobs: list[Job] = field(default_factory=list)
     queued: list[Known] = field(default_factory=list)

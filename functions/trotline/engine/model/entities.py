@@ -93,9 +93,15 @@ class Column(Row):
     refers_to: str | None = None
     shape: Shape | None = None
     """The field's full type, where the name in `type` does not say all. Columns of format 1 have none."""
+    keep: bool = False
+    """Whether this is a key field of a type that is never marked gone."""
 
 
 Columns = Mapping[str, Column]
+
+
+def is_kept(columns: Columns) -> bool:
+    return any(column.keep for column in columns.values())
 
 
 class StagedColumns(Row):

@@ -58,8 +58,8 @@ class Pruning(Row):
     """How many bytes of each blob the rows refer to."""
     doomed: dict[str, int] = {}
     """The size of each blob that is to be deleted."""
-    files: bytearray = bytearray()
-    """A Bloom filter of the hashes and job ids of the files that stay."""
+    needed: bytearray = bytearray()
+    """A Bloom filter of the hashes and job ids of the files that stay, and of the gone pages of kept entities."""
     has_spare_files: bool = False
     kept_files: int = 0
     kept_file_bytes: int = 0

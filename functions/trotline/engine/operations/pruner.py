@@ -14,8 +14,9 @@ from msgspec.structs import replace
 
 from trotline.engine.entities import history
 from trotline.engine.entities.columns import timelines
+from trotline.engine.entities.merge import REMAINS, living
 from trotline.engine.health import checks
-from trotline.engine.model.entities import Columns, EntityRow
+from trotline.engine.model.entities import Columns, EntityRow, is_kept
 from trotline.engine.model.jobs import ArchiveRef, PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.model.upkeep import Archived, Pruning, RunEnd
@@ -45,14 +46,15 @@ class Pruner:
         self._data, self._run, self._spider, self._state, self._hold = data, run, run.spider, state, hold
         self._pages = data.pages(run.spider)
         self._is_latest_old = (run.result.finished or 0) < state.cutoff
-        if not state.files:
-            count = data.store.counts(sizes(run.spider)).get("file_count", 0)
-            state.files = bytearray(min(4096 + 32 * max(count, 0), 4 * 1024 * 1024))
+        if not state.needed:
+            kept = (run.result.stats.entities.get(kind) for kind, own in data.types(run.spider).items() if is_kept(own))
+            count = data.store.counts(sizes(run.spider)).get("file_count", 0) + sum(it.stored for it in kept if it)
+            state.needed = bytearray(min(4096 + 32 * max(count, 0), 4 * 1024 * 1024))
         if not state.step:  # the steps must stay the same, though the rows that name these are deleted
             state.limits = inventory.limits(data, run.spider)
             state.partitions = [table.partition for table in inventory.tables(data, run.spider)]
             state.partitions.remove(data.pruning(run.spider).partition)
-        self._files = Bloom(state.files, str(state.cutoff))
+        self._needed = Bloom(state.needed, str(state.cutoff))
 
     def go_on(self, has_time: Callable[[], bool]) -> bool:
         """Work while there is time, and return whether the prune is done."""
@@ -139,10 +141,11 @@ class Pruner:
         return False
 
     def _entities(self, kind: str, columns: Columns, rows: Mapping[str, EntityRow]) -> bool:
-        """Note the files and history blobs that these entities need, and with `history` delete what is old."""
+        """Note the files, pages and history blobs that these entities need, and with `history` delete what is old."""
         state, version = self._state, self._state.old.data_version if self._state.history else 0
         has_files, gone, trimmed = any(column.file for column in columns.values()), {}, {}
-        for key, row in rows.items() if version or has_files else ():
+        for key, row in rows.items() if version or has_files or is_kept(columns) else ():
+            self._needed.update(claim.job for claim in living(row) if claim.step == REMAINS)
             if row.gone and max(row.data_version, *(each.data_version for each in row.earlier), 0) <= version:
                 gone[key] = row
                 continue
@@ -169,18 +172,20 @@ class Pruner:
         with suppress(StoreError):  # history that is lost names no file
             row = history.since(self._data, row, Point(moment=int(cutoff)))
         recent = [(each.name, each.value) for each in row.earlier if each.until >= cutoff]
-        self._files.update(reclaiming.file_jobs_in(columns, [*reclaiming.values_in(row), *recent]))
+        self._needed.update(reclaiming.file_jobs_in(columns, [*reclaiming.values_in(row), *recent]))
 
     def _page_rows(self, rows: Mapping[str, PageRow]) -> None:
         """Delete the rows of pages that are long gone, and count what the others refer to."""
         pages = dict(rows)
         dead = {id: page for id, page in pages.items() if self._is_left_behind(id, page)}
         # A link still leads to such a page, so its row stays, to say that it is dead.
-        emptied = [id for id, page in pages.items() if id not in dead and page.fetched and self._is_long_retired(page)]
+        emptied = [
+            id for id, page in pages.items() if id not in dead and page.fetched and self._is_long_retired(id, page)
+        ]
         for id, page in pages.items():
             if id not in dead:
                 self._count_live(places_of(replace(page, fetched=None) if id in emptied else page))
-                self._files.update(each.file.sha256 for each in (page.published, page.staged) if each and each.file)
+                self._needed.update(each.file.sha256 for each in (page.published, page.staged) if each and each.file)
         self._count("pages", len(dead) + len(emptied))
         if self._hold and (dead or emptied):
             with self._data.store.atomic():
@@ -189,7 +194,9 @@ class Pruner:
                     emptied, lambda id, page: replace(pages[id], fetched=None) if page == pages[id] else None
                 )
 
-    def _is_long_retired(self, page: PageRow) -> bool:
+    def _is_long_retired(self, id: str, page: PageRow) -> bool:
+        if page.retired and id in self._needed:
+            return False
         version = self._run.data_version if self._is_latest_old else self._state.old.data_version
         is_back = page.staged or (page.fetched and page.fetched.checked >= self._state.cutoff)
         return 0 < page.retired <= version and not is_back and (page.outdated or not self._run.reached(page))
@@ -201,11 +208,11 @@ class Pruner:
             return False
         is_old = self._is_latest_old or page.run <= self._state.old.number
         if page.job.is_file:
-            return is_old and id not in self._files
+            return is_old and id not in self._needed
         # Only a run of the whole site shows that no link is left. A redirect may shield what lies behind it.
         is_unlinked = is_old and checks.may_remove(run) and not (run.result.stats.unseen and page.leads_to)
         if page.retired:
-            return self._is_long_retired(page) and (is_unlinked or not page.outdated)
+            return self._is_long_retired(id, page) and (is_unlinked or not page.outdated)
         return is_unlinked and page.published is None
 
     def _archived(self, rows: Mapping[str, Archived]) -> None:
@@ -219,7 +226,7 @@ class Pruner:
             self._state.live[place.blob] = self._state.live.get(place.blob, 0) + place.length
 
     def _note_spare_files(self, files: Mapping[str, int]) -> None:
-        self._state.has_spare_files |= any(sha256 not in self._files for sha256 in files)
+        self._state.has_spare_files |= any(sha256 not in self._needed for sha256 in files)
 
     def _keep_recent_files(self) -> bool:
         """Keep the files that were fetched within the age. Only the archive says when a replaced one was."""
@@ -228,7 +235,7 @@ class Pruner:
             next((name for name in self._recent_packs if name > state.cursor), None) if state.has_spare_files else None
         )
         if name:
-            self._files.update(archive.files_in(self._data.store.get_blob(name)))
+            self._needed.update(archive.files_in(self._data.store.get_blob(name)))
             state.cursor = name
         return name is not None
 
@@ -238,7 +245,7 @@ class Pruner:
         return sorted(name for name in names if (written_at(name) or 0) >= max(self._state.cutoff, 1))
 
     def _delete_files(self, files: Mapping[str, int]) -> None:
-        spare = {sha256: size for sha256, size in files.items() if sha256 not in self._files}
+        spare = {sha256: size for sha256, size in files.items() if sha256 not in self._needed}
         self._count("files", len(spare))
         self._free("files", sum(spare.values()))
         self._state.kept_files += len(files) - len(spare)

@@ -41,12 +41,9 @@ def commit(batch: Batch, *, after_crash: bool = False) -> set[HostQueue]:
     pack = outputs.Pack(data, context.name, context.run.number, context.now())
     rows = [dict(page_rows.rows_for(context, task, result, pack)) for task, result in finished]
     pack.write()
-    enqueuer, classes = (
-        Enqueuer(context),
-        {each for _, result in finished for each in result.all_classes},
-    )
+    enqueuer, classes = Enqueuer(context), dict.fromkeys(each for _, result in finished for each in result.all_classes)
     with data.store.atomic():
-        columns.stage(data, context.run, sorted(classes - context.loaded.described, key=lambda each: each.__qualname__))
+        columns.stage(data, context.run, [each for each in classes if each not in context.loaded.described])
         effort = _show(context, finished, rows, after_crash) if context.run.shows_as_it_goes else {}
         data.roll(context.name).put({id: context.run.traversal for _, result in current for id in _roll(result)})
         data.listings(context.name).put(
@@ -90,7 +87,7 @@ def _show(context: RunContext, finished: Finished, rows: list[dict[str, PageRow]
             anew = after_crash or bool(before and before.has_unknown_claims)
             writer.replace(before.entities if before else {}, own[task.page_id].entities, result.claims, all_anew=anew)
             classes |= result.classes
-    return writer.write({kind: columns.volatile_in(columns.columns_of(each)) for kind, each in classes.items()})
+    return writer.write({kind: columns.columns_of(each) for kind, each in classes.items()})
 
 
 def _write_pages(context: RunContext, finished: Finished, rows: list[dict[str, PageRow]]) -> None:

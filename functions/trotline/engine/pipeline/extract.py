@@ -1,9 +1,10 @@
 """The extract stage: run a page's step, and turn what it yields into claims and jobs."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from trotline.authoring.entity import Entity, fields_of, type_of
+from trotline.authoring import dicts
+from trotline.authoring.entity import IDENTITY, Entity, fields_of, type_of
 from trotline.authoring.errors import Forbidden, SpiderError
 from trotline.authoring.follow import Follow
 from trotline.authoring.notes import LeftOut, Roll
@@ -55,8 +56,11 @@ def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Colle
                 result.left_out.append((type_of(type(item.entity)), _filled(item.entity, source, Claim(*rank))))
             elif isinstance(item, Roll):
                 _add_roll(result, item)
+            elif isinstance(item, Mapping):
+                _add_entity(result, dicts.entity_of(item), source, Claim(*rank), redact, disagreements)
             else:
-                raise SpiderError(f"{job.step} yielded {type(item).__name__}; a step yields entities and follow(...)")
+                kind = type(item).__name__
+                raise SpiderError(f"{job.step} yielded {kind}; a step yields entities, dicts and follow(...)")
     except Forbidden as error:
         if not result.claims:
             raise
@@ -79,7 +83,8 @@ def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Colle
 
 def _flatten(results: Any) -> Any:
     """Return a step's results as an iterable. A step may also return one result, or nothing."""
-    return () if results is None else (results,) if isinstance(results, Entity | Follow | Roll | LeftOut) else results
+    is_one = isinstance(results, Entity | Follow | Roll | LeftOut | Mapping)
+    return () if results is None else (results,) if is_one else results
 
 
 def _add_roll(result: Done, roll: Roll) -> None:
@@ -102,6 +107,9 @@ def _add_entity(
     if redact:
         claim.values = redact(claim.values)
         claim.flags = {name: Flag(*redact([flag.raw, flag.cause])) for name, flag in claim.flags.items()}
+    if IDENTITY in fields:
+        lasting = claim.values | {name: [flag.raw] for name, flag in claim.flags.items()}
+        claim.values[IDENTITY] = digest({name: it for name, it in lasting.items() if not fields[name].volatile}, 10)
     keys = [name for name, field in fields.items() if field.key]
     if bad := next((name for name in keys if name not in claim.values), None):
         # There is nowhere to keep a flag, so the page carries the fault. Its other entities and links are good.
@@ -110,7 +118,7 @@ def _add_entity(
         return
     assert result.claims is not None
     result.classes[kind] = type(entity)
-    result.all_classes.add(type(entity))
+    result.all_classes[type(entity)] = None
     key = key_of([claim.values[name] for name in keys])
     result.jobs_before.setdefault((kind, key), len(result.jobs))
     earlier = result.claims.setdefault(kind, {}).setdefault(key, claim)

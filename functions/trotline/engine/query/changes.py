@@ -12,7 +12,7 @@ from trotline.engine.model.entities import Columns, Earlier, EntityRow
 from trotline.engine.model.keys import key_of
 from trotline.engine.model.runs import Run
 from trotline.engine.model.upkeep import Forgotten
-from trotline.engine.query.records import Record, record_of, with_files
+from trotline.engine.query.records import ADDED, Record, record_of, with_files
 from trotline.engine.query.redaction import Redactor, redactor_for
 from trotline.engine.storage.change_index import changed_since, data_version_before
 from trotline.engine.storage.data import Data, run_key
@@ -128,7 +128,7 @@ class _Comparison:
             yield self._change("gone", old_key, {}, dict.fromkeys(self._now[0]) | was | {GONE: entity["_changed"]})
             yield from [] if entity[GONE] else [self._change("new", new_key, {}, entity)]
             return
-        names = [name for name in was | entity if name[0] != "_" and was.get(name) != entity.get(name)]
+        names = [name for name in was | entity if name not in ADDED and was.get(name) != entity.get(name)]
         fields = {name: {"before": was.get(name), "after": entity.get(name)} for name in names}
         if self._redactor.keys:  # a rotated API key is no change
             shown = {name: self._redactor.value(both, tagged=self._is_link(name)) for name, both in fields.items()}

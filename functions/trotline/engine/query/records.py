@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from trotline.authoring.entity import ADDED as ADDED
 from trotline.engine.entities.history import State, state_now
 from trotline.engine.entities.merge import FLAGS, GONE
 from trotline.engine.model.entities import Columns as Columns
@@ -16,8 +17,6 @@ from trotline.engine.util.chunks import chunks_of
 from trotline.engine.util.text import iso
 
 Record = dict[str, Any]
-ADDED = ("_spider", "_type", "_url", "_flags", "_first_seen", "_changed", "_gone")
-"""The fields that Trotline adds to each entity's own."""
 _CHUNK = 200
 
 

@@ -11,7 +11,6 @@ from trotline.authoring.shapes import Shape, shape_named, typed_in
 from trotline.authoring.urls import absolute, canonical_url, route_of
 from trotline.authoring.values import Source
 from trotline.engine.entities import merge
-from trotline.engine.entities.columns import volatile_in
 from trotline.engine.health import checks
 from trotline.engine.model.entities import Column, EntityRow
 from trotline.engine.model.jobs import Job, PageRow
@@ -156,7 +155,7 @@ def _revise(data: Data, run: Run, kind: str, key: Sequence[str], name: str, now:
         run.state == "closing" and run.closing.phase in _COUNTING and not run.result.findings
     )
     removes = is_published and checks.may_remove(run)
-    change = merge.Change(int(now), run.final_data_version + 1, volatile_in(columns), removes=removes)
+    change = merge.Change(int(now), run.final_data_version + 1, removes=removes).of(columns)
     after = edit(before, columns[name], change)  # bad input is refused before anything is written
     flags = {} if after.gone else merge.flags_of(after)
     more_flagged = bool(flags) - bool(not before.gone and merge.flags_of(before))

@@ -8,6 +8,7 @@ from trotline.authoring.errors import SpiderError
 from trotline.engine.core.context import Engine
 from trotline.engine.entities import columns
 from trotline.engine.health import checks, comparison, sampling
+from trotline.engine.model.entities import is_kept
 from trotline.engine.model.runs import Run
 from trotline.engine.storage.data import Data, counters
 
@@ -34,8 +35,8 @@ def judge(engine: Engine, run: Run) -> dict[str, Any]:
     data, profile, examples = engine.data, run.result.stats.profile, run.result.stats.examples
     profile.run, profile.whole = run.number, checks.is_whole(run)
     healthy = [] if run.result.accepted else data.healthy.get(run.spider) or []
-    staged = columns.staged_by(data, run)
-    types = (dict(data.types(run.spider).items()) | staged).items()
+    shown, staged = dict(data.types(run.spider).items()), columns.staged_by(data, run)
+    types = (shown | staged).items()
     required = {f"{kind}.{name}" for kind, fields in types for name, column in fields.items() if column.required}
     findings = [] if run.result.accepted else checks.findings(profile, healthy, required, columns.dropped_by(data, run))
     for finding in findings:
@@ -53,8 +54,10 @@ def judge(engine: Engine, run: Run) -> dict[str, Any]:
     is_reordered = bool(run.steps) and steps != run.steps
     # An attempt that crashed may have stored an entity that its page then did not list.
     has_crashed = run.shows_as_it_goes and bool(data.store.counts(counters(run)).get("after_crash"))
+    # What a kept type has kept goes when it is kept no more.
+    keeps_less = any(is_kept(shown.get(kind, {})) and not is_kept(fields) for kind, fields in staged.items())
     run.result.findings, run.result.judged = findings, engine.clock.now()
-    return {"steps": steps, "needs_audit": run.needs_audit or is_reordered or has_crashed}
+    return {"steps": steps, "needs_audit": run.needs_audit or is_reordered or has_crashed or keeps_less}
 
 
 def _steps_of(engine: Engine, run: Run) -> list[str]:

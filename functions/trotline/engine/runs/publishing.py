@@ -7,7 +7,6 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from trotline.engine.entities import columns
 from trotline.engine.entities.merge import Change
 from trotline.engine.entities.writing import Writer
 from trotline.engine.model.jobs import PageRow
@@ -58,7 +57,7 @@ def _publish(data: Data, run: Run, change: Change, shields: Shields, pages: Page
             page = replace(page, trust=None)
         if page != pages[id]:
             rows[id] = page
-    writer.write({kind: columns.volatile_in(each) for kind, each in data.types(run.spider).items()})
+    writer.write(dict(data.types(run.spider).items()))
     if lost:
         unsettle(data, run)
     # Before the rows, which would no longer show after a crash that their entries are out of date.
