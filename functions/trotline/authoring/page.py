@@ -67,6 +67,16 @@ class Element:
                     element.attrs[name] = canonical_url(url) + mark + fragment
         return tree.inner_html(node) if node else ""
 
+    def markdown(self, selector: str | None = None, *, rewrite_url: Callable[[str], str] | None = None) -> str:
+        """Return the first match as Markdown, or "" if nothing matches.
+
+        It has no raw HTML. Links and images are whole URLs without session ids, each passed through `rewrite_url`.
+        """
+        from trotline.authoring import content
+
+        node = self._first(selector)
+        return "" if node is None else content.markdown_of(node, self._page._locate, rewrite_url)
+
     def without(self, selector: str) -> "Element":
         """Return a copy of this element that lacks every match."""
         copy = Element(self._node.clone(), self._page)
@@ -267,6 +277,16 @@ class Page(Element):
         if selector:
             return super().text(selector)
         return next((tree.visible_text(body, self._by_tag) for body in self._by_tag.get("body", ())), "")
+
+    def main_content(self, *, rewrite_url: Callable[[str], str] | None = None) -> str:
+        """Return the page's own matter as `markdown` would, without menus, sidebars and banners. This is a guess."""
+        from trotline.authoring import content
+
+        _ = self._node  # this parser keeps to the limits, so it goes first
+        return content.main_content_of(self.source, self._locate, rewrite_url)
+
+    def _locate(self, reference: str) -> str | None:
+        return self.resolve(self._as_sent(reference))
 
     @cached_property
     def resolve(self) -> Callable[[str], str | None]:

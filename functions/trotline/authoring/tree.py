@@ -40,10 +40,15 @@ _IFRAME = BytesAhoCorasick([b"<iframe"])  # which looks ten times as fast as the
 ByTag = dict[str, list[LexborNode]]
 
 
-def parse(source: str) -> LexborNode:
+def mended(source: str) -> str:
+    """Return HTML with an end tag for each <iframe> that closes itself."""
     if _IFRAME.find_matches_as_indexes(source.encode(errors="ignore")):
-        source = _SELF_CLOSED.sub(r"\1></iframe>", source)
-    root = parsing.parse(source).root
+        return _SELF_CLOSED.sub(r"\1></iframe>", source)
+    return source
+
+
+def parse(source: str) -> LexborNode:
+    root = parsing.parse(mended(source)).root
     assert root is not None  # the parser makes an <html> element for any input
     return root
 

@@ -16,7 +16,7 @@ _IMPORTED_AT = time.time()
 _PARSING_PACKAGES = ("authoring", "transforms", "sites", "engine")
 _PARSING_LIBRARIES = {
     *("can_ada", "dateparser", "filetype", "msgspec", "nh3", "pycountry", "python_dateutil", "regex"),
-    *("selectolax", "tzdata", "w3lib"),
+    *("selectolax", "turbohtml", "tzdata", "w3lib"),
 }
 _LARGE = 2**20
 _STANDARD = str(Path(os.__file__).parent), str(Path(sys.base_exec_prefix, "DLLs"))

@@ -1,17 +1,42 @@
 """What is stored about a web page."""
 
+from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 from trotline import Entity, Page, field
+from trotline.sites.website.metadata import metadata_of
 
 
 class WebPage(Entity, type="page"):
+    """One page of a site. Only a new `title` or `content` is a change: the rest moves with sidebars and rebuilds."""
+
     url: str = field(key=True)
     title: str | None
-    text: str | None
-    links: list[str]
+    content: str | None
+    description: str | None = field(volatile=True)
+    language: str | None = field(volatile=True)
+    published: datetime | None = field(volatile=True)
+    modified: datetime | None = field(volatile=True)
+    text: str | None = field(volatile=True)
+    links: list[str] = field(volatile=True)
 
 
-def fields_of(page: Page, content_in: str | None) -> dict[str, Any]:
-    """Return the fields of a `WebPage` that are read from the page alone."""
-    return {"title": page.text("title:not(svg *)" if page.first("svg") else "title"), "text": page.text()}
+def fields_of(page: Page, content_in: str | None, key_url: Callable[[str], str] | None = None) -> dict[str, Any]:
+    """Return the fields of a `WebPage` that are read from the page alone. `key_url` spells the URLs in `content`."""
+    text = page.text() or " ".join(page.texts("noscript:not(noscript *)"))
+    return {
+        "title": page.text("title:not(svg *)" if page.first("svg") else "title"),
+        "content": _content(page, content_in, key_url),
+        "text": text,
+        **metadata_of(page),
+    }
+
+
+def _content(page: Page, selector: str | None, key_url: Callable[[str], str] | None) -> str:
+    if selector:
+        if page.first(selector):
+            parts = page.all(f":is({selector}):not(:is({selector}) *)")
+            return "\n\n".join(filter(None, (part.markdown(rewrite_url=key_url) for part in parts)))
+        page.oddities.append(f"nothing matches content_in ({selector}), so its content was guessed")
+    return page.main_content(rewrite_url=key_url)

@@ -85,7 +85,7 @@ class Website(Spider):
     def record(self, page: Page, links: list[str]) -> Results:
         """Yield the entities of one page."""
         keys = list(dict.fromkeys(map(self._key_urls(), links)))
-        yield WebPage(url=self.key_url(page.url), links=keys, **fields_of(page, self.content_in))
+        yield WebPage(url=self.key_url(page.url), links=keys, **fields_of(page, self.content_in, self.key_url))
 
     def key_url(self, url: str) -> str:
         """Return a URL as it is stored: canonical, and on a start URL's site with the scheme given in that start URL.
