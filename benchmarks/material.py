@@ -27,14 +27,14 @@ def site(package: str) -> Path:
 
 def peers() -> dict[str, list[str]]:
     """Return the peers' commands, which take a start URL and a file for JSON lines."""
-    scrapy = [_python("scrapy"), str(HERE / "peers" / "scrapy_peer.py")]
+    scrapy = [python_of("scrapy"), str(HERE / "peers" / "scrapy_peer.py")]
     commands = {"Scrapy, tuned": [*scrapy, "tuned"], "Scrapy, CrawlSpider": [*scrapy, "usual"]}
     for name in ("crawlee", "scrapling"):
-        commands[name.title()] = [_python(name), str(HERE / "peers" / f"{name}_peer.py")]
+        commands[name.title()] = [python_of(name), str(HERE / "peers" / f"{name}_peer.py")]
     return commands
 
 
-def _python(peer: str) -> str:
+def python_of(peer: str) -> str:
     """In an environment of its own."""
     python, uv = TOOLS / peer / "bin" / "python", [sys.executable, "-m", "uv", "--quiet"]
     if not python.exists():

@@ -14,6 +14,7 @@ HERE = Path(__file__).resolve().parent
 NAMES = [
     "crawl",
     "recrawl",
+    "pages",
     "quiet_year",
     "scale",
     "forum",

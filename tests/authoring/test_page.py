@@ -55,7 +55,7 @@ def test_attributes_come_from_the_first_match_that_has_them():
         found.first("img")["src"]
 
 
-@pytest.mark.parametrize("selector", ["p::text", "//p", "p[", ""])
+@pytest.mark.parametrize("selector", ["p/b", "p[", ""])
 def test_a_wrong_selector_is_an_error_and_not_an_empty_result(selector):
     with pytest.raises(SpiderError, match="is not a CSS selector"):
         page("<p>a").all(selector)

@@ -2,34 +2,45 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from selectolax.lexbor import LexborNode, SelectolaxError
+from selectolax.lexbor import LexborNode
 from w3lib.encoding import html_to_unicode
 
-from trotline.authoring import limits, sitemaps, tree
+from trotline.authoring import limits, selectors, sitemaps, structured, tree, xml
 from trotline.authoring.errors import SpiderError, TooLarge
 from trotline.authoring.headers import Headers
 from trotline.authoring.urls import canonical_url, resolver
+
+if TYPE_CHECKING:
+    from trotline.authoring.follow import Request
+    from trotline.authoring.xpath import Twins
 
 _HTML_START = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?(?><!--.*?-->\s*)*"
     rb"<(?:!doctype html|html|head|body|title|meta|script|div|h1|p|a)[\s>]",
     re.IGNORECASE | re.DOTALL,
 )
-_BARE_FUNCTION = re.compile(r"""("[^"]*"|'[^']*')|(?<![^\s,>+~(]):(?=(?:is|where|not|has)\()""")
 _TAGS = re.compile(r"[a-z][a-z0-9]*(?:, ?[a-z][a-z0-9]*)*")
-_AROUND_JSON_LD = re.compile(r"(?:[\s;,\ufeff]|//|/\*|\*/|<!--|-->|<!\[CDATA\[|\]\]>)*+")
-_TOO_DEEP = "the JSON is nested too deeply"
+_OUR_WORDS = {
+    "css": "all(selector), first(selector), text(selector) or texts(selector)",
+    "get": "text() or html()",
+    "attrib": 'element["name"] or attr("name")',
+    "urljoin": "page.resolve(reference)",
+    "follow": "yield follow(url, self.step)",
+    "follow_all": "yield follow(urls, self.step)",
+    "meta": "follow(url, self.step, name=value), and a parameter of that name",
+}
 
 
 class Element:
-    """One element of a page. Selectors are CSS, and look inside the element."""
+    """One element of a page. Selectors are CSS, which looks inside the element, or XPath that starts with / or ./."""
 
     def __init__(self, node: LexborNode, page: "Page") -> None:
         self._node = node
@@ -46,12 +57,47 @@ class Element:
 
     def text(self, selector: str | None = None) -> str:
         """Return the visible text of the first match on one line, or "" if nothing matches."""
+        if selector and not selectors.is_plain(selector):
+            return next(self._texts(selector), "")
         node = self._first(selector)
-        return "" if node is None else tree.visible_text(node)
+        return "" if node is None else self._page._text_of(node)
 
     def texts(self, selector: str) -> list[str]:
         """Return the visible text of every match."""
-        return [tree.visible_text(node) for node in self._select(selector)]
+        if not selectors.is_plain(selector):
+            return list(self._texts(selector))
+        return list(map(self._page._text_of, self._select(selector)))
+
+    def xpath(self, expression: str) -> list[Any]:
+        """Return the elements or the strings that an XPath 1.0 expression gives. A number or a truth is one string."""
+        found = self._page._twins.evaluate(self._node, expression)
+        return [each if isinstance(each, str) else Element(each, self._page) for each in found]
+
+    def table(
+        self, selector: str | None = None, read: Callable[["Element"], Any] | None = None
+    ) -> list[dict[str, Any]]:
+        """Return the rows of the first match, or of the first table in it, as dicts by header, with spans resolved.
+
+        Each value is a cell's text, or what `read` makes of the cell.
+        """
+        from trotline.authoring import tables
+
+        table = self._first_of_tag(selector, "table")
+        return (
+            tables.records(table._node, lambda cell: (read or Element.text)(Element(cell, self._page))) if table else []
+        )
+
+    def form(self, selector: str | None = None, values: Mapping[str, object] | None = None) -> "Request":
+        """Return the request that submits the first matching form, with hidden fields and its first button.
+
+        `values` replace the form's own. None leaves a field out, and a button's name presses that one.
+        """
+        from trotline.authoring import forms
+
+        form = self._first_of_tag(selector, "form")
+        if form is None:
+            raise SpiderError(f"there is no form{f' at {selector!r}' if selector else ''} on {self._page.url}")
+        return forms.request_for(form, values or {}, self._page._decoded[0])
 
     def html(self, selector: str | None = None, *, absolute: bool = False) -> str:
         """Return the markup inside the first match, or "" if nothing matches.
@@ -59,6 +105,9 @@ class Element:
         With `absolute`, its links and sources are whole URLs without session ids, so that it stands on its own.
         """
         node = self._first(selector)
+        if node and self._page.is_xml:
+            inner = xml.inner_markup(node)
+            return self._page._holding(inner).html("body", absolute=True) if absolute else inner
         if node and absolute and node.css_first("[href], [src]"):
             node = node.clone()
             for element, name in product(node.css("[href], [src]"), ("href", "src")):
@@ -74,6 +123,8 @@ class Element:
         """
         from trotline.authoring import content
 
+        if self._page.is_xml:
+            return self._page._holding(self.html(selector)).markdown("body", rewrite_url=rewrite_url)
         node = self._first(selector)
         return "" if node is None else content.markdown_of(node, self._page._locate, rewrite_url)
 
@@ -99,7 +150,7 @@ class Element:
 
     @property
     def tag(self) -> str:
-        return self._node.tag or ""
+        return xml.tag(self._node) if self._page.is_xml else self._node.tag or ""
 
     def attr(self, name: str, *, of: str | None = None) -> str | None:
         """Return an attribute of this element, or of the first match of `of` that has it."""
@@ -120,8 +171,13 @@ class Element:
 
         A reference that is empty, or only a fragment, leads nowhere and is left out.
         """
-        nodes = self._select(selector) if selector else self._anchors()
-        references = dict.fromkeys([node.attrs.sget(attr).partition("#")[0] for node in nodes])
+        if self._page.is_xml or (selector and not selectors.is_plain(selector)):
+            references = dict.fromkeys(
+                self._reference(it, attr).partition("#")[0] for it in self._find(selector or "link")
+            )
+        else:
+            nodes = self._select(selector) if selector else self._anchors()
+            references = dict.fromkeys([node.attrs.sget(attr).partition("#")[0] for node in nodes])
         if not references:
             return []
         resolve, as_sent = self._page.resolve, self._page._as_sent
@@ -141,30 +197,58 @@ class Element:
     def _anchors(self) -> Iterable[LexborNode]:
         return self._node.css("a,area")
 
+    def _find(self, selector: str) -> Sequence[LexborNode | str]:
+        if selectors.is_xpath(selector):
+            return self._page._twins.evaluate(self._node, selector)
+        return selectors.find(self._node, self._page._css(selector), with_self=self is self._page)
+
+    def _texts(self, selector: str) -> Iterator[str]:
+        for found in self._find(selector):
+            if not isinstance(found, str):
+                yield self._page._text_of(found)
+            elif words := found.split():
+                yield " ".join(words)
+
+    def _reference(self, found: LexborNode | str, attr: str) -> str:
+        """Return what a match points to. In XML that may be its text, as of a feed's <link>."""
+        if isinstance(found, str):
+            return found
+        return found.attrs.sget(attr) or (xml.text(found) if self._page.is_xml else "")
+
+    def _first_of_tag(self, selector: str | None, tag: str) -> "Element | None":
+        found = self.first(selector) if selector else self
+        return found if found is None or found.tag == tag else found.first(tag)
+
     def _select(self, selector: str) -> list[LexborNode]:
-        try:
-            matches = self._node.css(_for_lexbor(selector))
-        except SelectolaxError:
-            raise _not_css(selector) from None
-        # Lexbor matches the element itself too, and repeats a node for each part of a list that it matches.
-        nodes, previous = [], None if self is self._page else self._node.mem_id
-        for node in matches:
-            if node.mem_id != previous:
-                previous = node.mem_id
-                nodes.append(node)
+        if selectors.is_plain(selector):
+            return selectors.select(self._node, self._page._css(selector), with_self=self is self._page)
+        found = self._find(selector)
+        nodes = [each for each in found if not isinstance(each, str)]
+        if len(nodes) < len(found):
+            raise SpiderError(f"{selector!r} gives text, and not elements: use it with text(), texts() or links()")
         return nodes
 
     def _first(self, selector: str | None) -> LexborNode | None:
         if selector is None:
             return self._node
-        try:
-            node = self._node.css_first(_for_lexbor(selector))
-        except SelectolaxError:
-            raise _not_css(selector) from None
+        if not selectors.is_plain(selector):
+            return next(iter(self._select(selector)), None)
+        node = selectors.first(self._node, self._page._css(selector))
         # The search for one ends there, which is quicker, unless what it finds is this element itself.
         if node is not None and node.mem_id == self._node.mem_id:
             return next(iter(self._select(selector)), None)
         return node
+
+
+def _refusal(name: str) -> property:
+    def refuse(_: Element) -> None:
+        raise AttributeError(f"`{name}` is Scrapy's. Here, write {_OUR_WORDS[name]}")
+
+    return property(refuse)
+
+
+for _name in _OUR_WORDS:  # and not by __getattr__, which would slow every other attribute
+    setattr(Element, _name, _refusal(_name))
 
 
 class Page(Element):
@@ -206,7 +290,35 @@ class Page(Element):
 
     @cached_property
     def _node(self) -> LexborNode:  # type: ignore[override]
-        return tree.parse(self.source)
+        return tree.parse(self.source) if self._xml_root is None else xml.parse(self.source, self._xml_root)
+
+    @cached_property
+    def _xml_root(self) -> int | None:
+        return xml.root_at(media_type(self.headers.get("content-type", "")), self.source)
+
+    @cached_property
+    def is_xml(self) -> bool:
+        """Whether the body is parsed as XML: the server calls it so, or it starts as XML, a feed or a sitemap does."""
+        return self._xml_root is not None
+
+    @cached_property
+    def _text_of(self) -> Callable[[LexborNode], str]:
+        return xml.text if self.is_xml else tree.visible_text
+
+    @cached_property
+    def _css(self) -> Callable[[str], str]:
+        """A function that returns a selector as it must be written for this page."""
+        return cache(partial(selectors.with_prefixes, source=self.source)) if self.is_xml else str
+
+    @cached_property
+    def _twins(self) -> "Twins":
+        from trotline.authoring.xpath import Twins
+
+        return Twins(self._node, None if self.is_xml else tree.mended(self.source))
+
+    def _holding(self, html: str) -> "Page":
+        """Return a page for some HTML that this one carries."""
+        return Page(self.url, f"<body>{html}".encode(), headers={"content-type": "text/html; charset=utf-8"})
 
     @cached_property
     def _by_tag(self) -> tree.ByTag:
@@ -269,12 +381,12 @@ class Page(Element):
 
     @property
     def is_html(self) -> bool:
-        """Whether the server calls this HTML or, where it does not say, the body starts like HTML."""
-        return is_html(self.headers.get("content-type", ""), self.body)
+        """Whether the server calls this HTML or, where it does not say, the body starts like HTML. A feed never is."""
+        return is_html(self.headers.get("content-type", ""), self.body) and not self.is_xml
 
     def text(self, selector: str | None = None) -> str:
         """Return the visible text of the first match or of the whole body on one line, or "" if nothing matches."""
-        if selector:
+        if selector or self.is_xml:
             return super().text(selector)
         return next((tree.visible_text(body, self._by_tag) for body in self._by_tag.get("body", ())), "")
 
@@ -301,23 +413,39 @@ class Page(Element):
         try:
             return json.loads(text, strict=False)
         except RecursionError:
-            raise TooLarge(_TOO_DEEP) from None
+            raise TooLarge(structured.TOO_DEEP) from None
 
     def json_ld(self, type: str | None = None) -> list[dict[str, Any]]:
         """Return the page's JSON-LD objects, with lists and `@graph` opened up; optionally those of one `@type`."""
-        objects: list[dict[str, Any]] = []
-        for script in self._select('script[type*="application/ld+json" i]'):
-            block, end = script.text(), 0
-            limits.check_json(block.encode())
-            try:
-                while (around := _AROUND_JSON_LD.match(block, end)) and around.end() < len(block):
-                    data, end = json.JSONDecoder(strict=False).raw_decode(block, around.end())
-                    objects += _open_up(data)
-            except ValueError as error:
-                self.oddities.append(f"a JSON-LD block is not JSON ({error})")
-            except RecursionError:
-                self.oddities.append(f"in a JSON-LD block, {_TOO_DEEP}")
-        return [found for found in objects if type is None or type in _types(found)]
+        blocks = (script.text() for script in self._select('script[type*="application/ld+json" i]'))
+        return structured.of_type(structured.json_ld(blocks, self.oddities), type)
+
+    def microdata(self, type: str | None = None) -> list[dict[str, Any]]:
+        """Return the page's outermost microdata items in the form of `json_ld`; optionally those of one type."""
+        items = self._twins.document.microdata(self.base) if self.first("[itemscope]") else []
+        return structured.of_type(map(structured.microdata, items), type)
+
+    def open_graph(self) -> dict[str, str]:
+        """Return the first value of each property, such as `og:title` or `product:price:amount`."""
+        found: dict[str, str] = {}
+        for meta in self.all('meta[content]:is([property*=":"], [name^="og:"])'):
+            found.setdefault((meta.attr("property") or meta["name"]).strip(), meta["content"].strip())
+        return found
+
+    def script_json(self, name: str) -> Any:
+        """Return the JSON of the script with this id, or that a script gives to this variable; or else None."""
+        scripts = self._select("script")
+        if own := next((each for each in scripts if each.attrs.sget("id") == name), None):
+            limits.check_json(own.text().encode())
+            with suppress(ValueError):
+                return structured.first_value(own.text())
+        return structured.assigned(name, (each.text() for each in scripts))
+
+    def csv(self, delimiter: str | None = None) -> Iterator[dict[str, str | None]]:
+        """Yield the rows of a CSV file as dicts by its header. The delimiter may be a comma, a semicolon or a tab."""
+        from trotline.authoring import tables
+
+        return tables.csv_records(self.source, delimiter)
 
     def sitemap(self) -> Iterator[sitemaps.Listed]:
         """Yield the entries of a sitemap, sitemap index or feed, each with its `url`, `modified` and `is_sitemap`.
@@ -339,37 +467,8 @@ def media_type(content_type: str) -> str:
     return content_type.partition(";")[0].partition(",")[0].strip().lower()
 
 
-def _not_css(selector: str) -> SpiderError:
-    return SpiderError(f"{selector!r} is not a CSS selector")
-
-
-@lru_cache(maxsize=1024)
-def _for_lexbor(selector: str) -> str:
-    """Return a selector with `*` before each bare function.
-
-    Lexbor silently misses matches of `:is(...) a`, and finds those of `*:is(...) a`.
-    """
-    return _BARE_FUNCTION.sub(lambda found: found[1] or "*:", selector)
-
-
 @lru_cache(maxsize=1024)
 def _tags_in(selector: str) -> frozenset[str]:
     """Return a selector's tags if it is only a list of tags that `tree.by_tag` keeps, or else an empty set."""
     tags = frozenset(selector.replace(" ", "").split(","))
     return tags if _TAGS.fullmatch(selector) and tags.isdisjoint(tree.PASSED_OVER) else frozenset()
-
-
-def _open_up(data: object) -> Iterator[dict[str, Any]]:
-    if isinstance(data, list):
-        for item in data:
-            yield from _open_up(item)
-    elif isinstance(data, dict):
-        if "@graph" not in data or "@type" in data:
-            yield data
-        yield from _open_up(data.get("@graph"))
-
-
-def _types(found: dict[str, Any]) -> list[str]:
-    declared = found.get("@type")
-    names = declared if isinstance(declared, list) else [declared]
-    return [re.split("[/:#]", name)[-1] for name in names if isinstance(name, str)]

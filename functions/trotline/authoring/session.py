@@ -62,6 +62,10 @@ class Session:
     ) -> Page:
         return self._send(Request(url, method="POST", form=form, json=json, headers=headers))
 
+    def send(self, request: Request) -> Page:
+        """Send any request, such as a page's `form()`."""
+        return self._send(request)
+
     def browse(self, url: str, *actions: Action) -> Page:
         """Load a page in a browser, do the actions there, and return the page that it ends at."""
         return self._send(Request(url, render=actions))

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from html.entities import html5
 from typing import NamedTuple
 from xml.parsers import expat
 
@@ -19,6 +20,7 @@ _ROOT = re.compile(r"<(?:\w+:)?(?:urlset|sitemapindex|rss|feed)[\s>]")
 _LINE = re.compile(r"(?<![^\r\n])[^\S\r\n]*+(https?://[^\r\n]+)", re.IGNORECASE)
 _LITERAL = {"<![CDATA[": "]]>", "<!--": "-->"}
 _LITERAL_OR_BARE_AMPERSAND = re.compile(r"<!\[CDATA\[|<!--|&(?!#\d+;|#x[0-9a-fA-F]+;|(?:amp|lt|gt|quot|apos);)")
+_NAMED = re.compile(r"\w{2,32};")
 _ENTRIES = ("url", "sitemap", "item", "entry")
 
 
@@ -43,14 +45,14 @@ def read(url: str, body: bytes) -> Iterator[Listed]:
         found = (Listed(line[1].strip()) for line in _LINE.finditer(text))
     elif root := _ROOT.search(text, 0, 65536):
         # Starting at the root leaves out the DTD, so no entity is ever expanded.
-        found = _Reader().read(_pieces(text, root.start()))
+        found = _Reader().read(pieces(text, root.start()))
     for count, listed in enumerate(found, 1):
         limits.check_links(count, url)
         yield listed
 
 
-def _pieces(text: str, start: int) -> Iterator[str]:
-    """Yield a sitemap's text in pieces, with each bare & escaped.
+def pieces(text: str, start: int) -> Iterator[str]:
+    """Yield XML in pieces, with each bare & escaped, and HTML's entities such as &nbsp; as numbers.
 
     Several copies of the largest sitemap would not fit in a function's memory.
     """
@@ -59,8 +61,12 @@ def _pieces(text: str, start: int) -> Iterator[str]:
         end, piece = len(text) if end < 0 else end, io.StringIO()
         while found := _LITERAL_OR_BARE_AMPERSAND.search(text, start, end):
             if found[0] == "&":
-                piece.write(text[start : found.end()] + "amp;")
-                start = found.end()
+                name = _NAMED.match(text, found.end())
+                characters, end_of_it = (
+                    (html5[name[0]], name.end()) if name and name[0] in html5 else ("&", found.end())
+                )
+                piece.write(text[start : found.start()] + "".join(f"&#{ord(each)};" for each in characters))
+                start = end_of_it
             else:
                 close = text.find(_LITERAL[found[0]], found.end())
                 close = len(text) if close < 0 else close
@@ -75,7 +81,7 @@ def _pieces(text: str, start: int) -> Iterator[str]:
         start = max(start, end)
 
 
-class _RootEnded(Exception):
+class RootEnded(Exception):
     """The root element has ended. Whatever follows, such as a cache's footer, is no part of the sitemap."""
 
 
@@ -94,7 +100,7 @@ class _Reader:
         parser.buffer_text = True
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.CharacterDataHandler = self._text.append
-        with suppress(_RootEnded):
+        with suppress(RootEnded):
             for piece in pieces:
                 if len(piece) > 2 * _PIECE and piece.count("=") > limits.LINKS:
                     raise TooLarge(f"one of its tags has more than {limits.ATTRIBUTES:,} attributes")
@@ -115,7 +121,7 @@ class _Reader:
         tag, text = self._open.pop(), "".join(self._text).strip()
         self._text.clear()
         if not self._open:
-            raise _RootEnded
+            raise RootEnded
         if self._open[-1] in _ENTRIES and tag in ("loc", "lastmod", "link"):
             if tag != "link" or self._attributes.get("rel", "alternate") == "alternate":
                 self._fields.setdefault(tag, text or self._attributes.get("href", "").strip())

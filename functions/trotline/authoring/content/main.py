@@ -31,7 +31,7 @@ def main_content(body: Element) -> Element:
 def _settle_noscript(body: Element) -> None:
     if sent := sum(size_of(each.text) for each in body.select("noscript:not(noscript *)")):
         shown = size_of(body.text) - sent
-        if sent > 200 and sent > shown or shown < 20:
+        if (sent > 200 and sent > shown) or shown < 20:
             body.strip_tags("noscript")
 
 
@@ -67,7 +67,7 @@ def _drop_named(top: Box) -> None:
         if box.element in titles and (share > P["h1"] or (doubt == Doubt.IF_SLIGHT and box.links < box.size / 2)):
             continue
         if doubt == Doubt.IF_SLIGHT:
-            drop = box.prose < P["slight"] and share < 0.3 or box.links > box.size / 2 and share < 0.1
+            drop = (box.prose < P["slight"] and share < 0.3) or (box.links > box.size / 2 and share < 0.1)
         else:
             drop = share < P[{Doubt.LIKELY: "likely", Doubt.SURE: "sure", Doubt.COMMENTS: "comm"}[doubt]]
         if drop:
@@ -84,7 +84,7 @@ def _narrow(top: Box) -> None:
         others = [each for each in box.children if each is not best and each.size]
         kind = best.tag, best.element.attr("class")
         if any(
-            each.tag in _FLOW and each.prose or (each.tag, each.element.attr("class")) == kind and each.prose
+            (each.tag in _FLOW and each.prose) or ((each.tag, each.element.attr("class")) == kind and each.prose)
             for each in others
         ):
             return
