@@ -10,6 +10,7 @@ directly, and the engine closes the run. With --keep, the store stays in that fo
 import argparse
 import itertools
 import random
+import sys
 import tempfile
 import time
 from collections.abc import Collection, Iterator
@@ -44,10 +45,19 @@ COMMANDS = {
     "changes, all": "changes --since 0 --json",
     "export jsonl": "export",
     "export csv": "export --type post --format csv",
+    "export json": "export -o forum.json",
+    "export jsonl.gz": "export -o forum.jsonl.gz",
+    "export parquet": "export --type post -o forum.parquet",
+    "export xlsx": "export -o forum.xlsx",
     "export sqlite": "export -o forum.db",
     "export warc": "export -o forum.warc.gz",
     "export site": "export --format site -o site",
     "copy": "copy --to copy",
+}
+READINGS = {
+    "python entities": "sum(1 for _ in run.entities('post'))",
+    "python pandas": "run.to_pandas('post')",
+    "python polars": "run.to_polars('post')",
 }
 _NAME, _URL, _BEGAN = "forum", "http://forum.invalid/", 1_700_000_000
 _POSTS_ON_A_PAGE, _PAGES_OF_A_THREAD, _PAGES_IN_A_BATCH, _BOARDS = 10, 2, 64, 20
@@ -55,15 +65,20 @@ _POSTS_OF_A_USER = 50
 
 
 def report(entities: int = 1_000_000, keep: Path | None = None, only: Collection[str] = ()) -> None:
-    """What each of `COMMANDS` costs as a whole process, on a store of at least that many entities."""
+    """What each of `COMMANDS` and `READINGS` costs as a whole process, on a store of at least that many entities."""
     with tempfile.TemporaryDirectory() as scratch:
         data = (keep or Path(scratch, "data")).resolve()
         if not LocalStore.exists(data):
             generate(data, entities)
         table(f"A store of {entities:,} entities", "command", "CPU s", "seconds", "peak MB")
-        for name in only or COMMANDS:
+        for name in only or COMMANDS | READINGS:
+            if name in READINGS:
+                program = f"import trotline; run = trotline.latest_run({_NAME!r}, data={str(data)!r}); {READINGS[name]}"
+                command = [sys.executable, "-c", program]
+            else:
+                command = [*TROTLINE, *COMMANDS[name].split(), "--data", str(data)]
             with tempfile.TemporaryDirectory() as out:
-                cost = timed([*TROTLINE, *COMMANDS[name].split(), "--data", str(data)], Path(out, "printed"))
+                cost = timed(command, Path(out, "printed"))
             row(name, f"{cost.cpu:.2f}", f"{cost.wall:.2f}", f"{cost.megabytes:.0f}")
 
 
@@ -163,7 +178,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("entities", nargs="?", type=int, default=1_000_000)
     parser.add_argument("--keep", type=Path, metavar="FOLDER")
-    parser.add_argument("--only", nargs="+", default=(), choices=COMMANDS, metavar="NAME")
+    parser.add_argument("--only", nargs="+", default=(), choices=COMMANDS | READINGS, metavar="NAME")
     options = parser.parse_args()
     report(options.entities, options.keep, options.only)
 

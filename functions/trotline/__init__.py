@@ -1,8 +1,13 @@
 """Trotline keeps a structured copy of websites up to date. These are the names that spiders are written with."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from trotline.authoring.actions import Click, Fill, Scroll, Wait
 from trotline.authoring.entity import Entity, field
 from trotline.authoring.errors import Blocked, Forbidden, LoggedOut, Refused, Retry, Skip, SpiderError, TooLarge
+from trotline.authoring.errors import NotFetched as NotFetched
+from trotline.authoring.errors import TrotlineError as TrotlineError
 from trotline.authoring.follow import Follow, Request, Results, follow
 from trotline.authoring.notes import LeftOut, Roll
 from trotline.authoring.page import Element, Page
@@ -43,3 +48,24 @@ __all__ = [
     "field",
     "follow",
 ]
+
+# These bring in the engine, which a spider's file does not need, so they are imported when they are first named.
+_LATE = dict.fromkeys(("crawl", "fetch", "latest_run", "reparse"), "calls")
+_LATE |= dict.fromkeys(("CrawlResult", "IncompleteRun"), "result")
+
+if TYPE_CHECKING:
+    from trotline.api.calls import crawl as crawl
+    from trotline.api.calls import fetch as fetch
+    from trotline.api.calls import latest_run as latest_run
+    from trotline.api.calls import reparse as reparse
+    from trotline.api.result import CrawlResult as CrawlResult
+    from trotline.api.result import IncompleteRun as IncompleteRun
+else:
+
+    def __getattr__(name):
+        if name not in _LATE:
+            raise AttributeError(f"module 'trotline' has no attribute {name!r}")
+        return getattr(import_module(f"trotline.api.{_LATE[name]}"), name)
+
+    def __dir__():
+        return [*globals(), *_LATE]

@@ -57,7 +57,10 @@ def test_the_outputs_extension_chooses_csv(export):
     [
         (["other"], "there is no spider named other; this store has shop"),
         (["--type", "post", "-o", "out.csv"], "no entities of type post"),
-        (["-o", "out.xlsx"], ".xlsx is not a format"),
+        (["-o", "out.xls"], ".xls is not a format"),
+        (["-o", "out.xlsx.gz"], ".xlsx.gz is not a format"),
+        (["-o", "out.gz", "--format", "sqlite"], "the format sqlite is not gzipped"),
+        (["-o", "gs://bucket/out.csv"], "-o takes a path, or s3://BUCKET/KEY"),
         (["-o", "nowhere/out.csv"], "cannot be written: No such file"),
         (["-o", "data"], "data cannot be written"),
         (["-o", "nowhere/out.db"], "cannot be written: No such file"),

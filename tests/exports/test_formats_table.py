@@ -10,7 +10,7 @@ from trotline.exports.formats import FORMATS, Format, format_of, options_for
 
 
 def test_a_new_format_needs_only_its_line_in_the_table(monkeypatch):
-    with pytest.raises(TrotlineError, match=r"name the file \.jsonl, \.csv, \.db, \.warc or \.warc\.gz, or"):
+    with pytest.raises(TrotlineError, match=r"name the file \.jsonl, .*\.db, \.warc or \.warc\.gz, or"):
         format_of(Path("out.tsv"))
     monkeypatch.setitem(FORMATS, "tsv", tsv := Format("tsv", (".tsv",), ("type", "private"), "tsv:export_tsv"))
     assert format_of(Path("OUT.TSV")) is tsv
@@ -18,7 +18,7 @@ def test_a_new_format_needs_only_its_line_in_the_table(monkeypatch):
         "type": "a",
         "private": False,
     }
-    with pytest.raises(TrotlineError, match="--as-of does not go with the format tsv; it is for jsonl, csv, sqlite"):
+    with pytest.raises(TrotlineError, match="--as-of does not go with the format tsv; it is for jsonl, json, csv"):
         options_for(tsv, {"as_of": "1"})
     with pytest.raises(TrotlineError, match="it is for site, tsv"):
         options_for(FORMATS["csv"], {"private": True})

@@ -1,5 +1,10 @@
 """What a spider raises to steer the engine, and what Trotline raises at a mistake."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from trotline.authoring.page import Page
+
 
 class TrotlineError(Exception):
     """An error that the user can put right. Its message is complete, so it is shown without a traceback."""
@@ -15,6 +20,16 @@ class TooLarge(TrotlineError):
     """A page is past one of the limits on what it may cost. It is archived and reported, and not parsed."""
 
     exit_code = 3
+
+
+class NotFetched(TrotlineError):
+    """A single page could not be had. `page` is the site's answer, if that was a 401, a 403 or a 404."""
+
+    exit_code = 3
+
+    def __init__(self, message: str, page: "Page | None" = None) -> None:
+        super().__init__(message)
+        self.page = page
 
 
 class Retry(Exception):

@@ -158,7 +158,8 @@ def _reading(commands: _Commands) -> None:
     )
     export.add_argument("--type", help="only entities of this type")
     export.add_argument("--format", choices=list(FORMATS), help="default: by the output's extension, or jsonl")
-    export.add_argument("-o", "--output", metavar="PATH", help="a file, or a site's folder (default: standard output)")
+    output = "a file, a folder, or s3://BUCKET/KEY (default: standard output)"
+    export.add_argument("-o", "--output", metavar="PATH", help=output)
     export.add_argument("--since", help=f"only what is new, changed or gone since {_SINCE}")
     as_of = "the entities as they stood after a run, by its number; or at a cursor, a time, or an age such as 1d"
     export.add_argument("--as-of", metavar="WHEN", help=as_of)
@@ -262,6 +263,15 @@ def _erasing(commands: _Commands) -> None:
 
 
 def _writing(commands: _Commands) -> None:
+    purpose = "open a Python prompt with a page, to try selectors on"
+    shell = commands.add("shell:shell", purpose, "shell https://example.com/", spider="none", stack=False)
+    shell.add_argument("page", metavar="PAGE", help="a URL or a saved file")
+    shell.add_argument("-c", "--code", help="print the value of this expression, in place of a prompt")
+    shell.add_argument("--url", help="where a saved file came from, for its links")
+    shell.add_argument("--user-agent", metavar="TEXT", help="how the crawler names itself")
+    shell.add_argument("--ignore-robots", action="store_true", help="do not obey robots.txt")
+    _add_render(shell)
+
     purpose = "write a spider's file for a site into ./spiders"
     new = commands.add("author:new", purpose, "new https://example.com/docs/", spider="none", stack=False)
     new.add_argument("url", metavar="URL")

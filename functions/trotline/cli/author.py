@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from trotline.authoring.errors import TrotlineError
+from trotline.authoring.errors import NotFetched, TrotlineError
 from trotline.authoring.page import Page
 from trotline.authoring.urls import canonical_url
 from trotline.backends.local.runs import announce_target
@@ -105,19 +105,21 @@ def try_(options: Options) -> int:
 def _first_look(target: Target, data: Data | None = None) -> Page:
     try:
         return page_of(trial.fetch(target, replace(LoadedSpider(target.spider).starts[0], refusals=True), data))
-    except trial.NotFetched as error:
-        raise trial.NotFetched(f"{error}. To do without a look at the site, name its --kind") from None
+    except NotFetched as error:
+        raise NotFetched(f"{error}. To do without a look at the site, name its --kind") from None
 
 
 def _choose_kind(options: Options, target: Target, data: Data | None) -> None:
     """Settle the kind of site that the target is. A saved page shows its kind without a request."""
     saved = options.page and not options.archived and not targets.is_url(options.page)
     if not (kind := options.kind or target.kind):
-        kind = kind_of(_saved(options.page, options.url or target.url or "") if saved else _first_look(target, data))
+        kind = kind_of(
+            saved_page(options.page, options.url or target.url or "") if saved else _first_look(target, data)
+        )
     target.spider, target.kind = loader.as_kind(target.spider, kind), kind
 
 
-def _saved(path: str, url: str) -> Page:
+def saved_page(path: str, url: str) -> Page:
     try:
         body = Path(path).read_bytes()
     except OSError as error:
@@ -138,7 +140,7 @@ def _page(options: Options, target: Target, data: Data | None) -> tuple[Job, Pag
         if data is None and setup.logs_in and from_environment(target.name):
             data = options.backend.create().data  # to remember a refusal in
         return job, page_of(trial.fetch(target, job, data))
-    return job, _saved(text, job.url)
+    return job, saved_page(text, job.url)
 
 
 def _as_asked(options: Options, target: Target, job: Job) -> Job:

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
 from trotline.cli.output import duration, note
@@ -21,12 +22,14 @@ _QUIET = 2.0
 
 
 class Progress:
-    def __init__(self, data: Data, *runs: Run) -> None:
+    def __init__(self, data: Data, *runs: Run, draw: Callable[[int, int, str], None] | None = None) -> None:
+        """Follow some runs. `draw` takes the pages done, the total and a text, in place of stderr."""
+        self._draw = draw
         self._data = data
         self._runs = runs
         self._began = self._shown = self._moved = time.monotonic()
         self._first = self._done = self._counts().get("done", 0)
-        self._bar = _bar() if sys.stderr.isatty() else None
+        self._bar = _bar() if sys.stderr.isatty() and not draw else None
 
     def __enter__(self) -> Self:
         if self._bar:
@@ -39,7 +42,7 @@ class Progress:
 
     def show(self) -> None:
         now = time.monotonic()
-        if now - self._shown < (_ON_A_TERMINAL if self._bar else _IN_A_PIPE):
+        if now - self._shown < (_ON_A_TERMINAL if self._bar or self._draw else _IN_A_PIPE):
             return
         self._shown = now
         counts = self._counts()
@@ -56,6 +59,8 @@ class Progress:
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=done, total=total + 1, description=", ".join(parts))
             self._bar.refresh()
+        elif self._draw:
+            self._draw(done, total + 1, ", ".join(parts))
         else:
             note(", ".join(parts))
 

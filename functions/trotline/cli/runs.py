@@ -14,6 +14,11 @@ from trotline.engine.storage.data import Data
 _VERBS = {"retry": "Retrying", "reparse": "Reparsing", "accept": "Accepting", "cancel": "Cancelling"}
 
 
+def opening_line(command: str, run: Run, before: Run | None) -> str:
+    verb = _VERBS.get(command) or ("Resuming" if before and before.number == run.number else "Starting")
+    return f"{verb} run {run.number} of {run.spider}"
+
+
 class Terminal:
     """The observer of a command's runs. Of `several` spiders, one that cannot start stops no other."""
 
@@ -32,8 +37,7 @@ class Terminal:
         self._exit_code = self._exit_code or error.exit_code
 
     def started(self, command: str, run: Run, before: Run | None) -> None:
-        verb = _VERBS.get(command) or ("Resuming" if before and before.number == run.number else "Starting")
-        note(f"{verb} run {run.number} of {run.spider}")
+        note(opening_line(command, run, before))
 
     @contextmanager
     def progress(self, data: Data, runs: Sequence[Run]) -> Iterator[Callable[[], None]]:

@@ -33,7 +33,7 @@ def report(options: Options, reader: Reader, run: Run, *, reparsed: bool = False
     if options.json:
         say_json(_described(options, reader, run, state))
     else:
-        say(*lines_about(reader, run, state), *_problems(reader, run, 8))
+        say(*lines_about(reader, run, state), *problems(reader, run, 8))
         say("", _where(options), *_next_steps(options, reader, run))
     return code
 
@@ -45,14 +45,7 @@ def report_all(options: Options, reader: Reader, runs: Sequence[Run], *, reparse
         say_json([_described(options, reader, run, state) for state, _, run in endings])
     else:
         for state, code, run in endings:
-            counts = "; ".join(_counts_text(run, *each) for each in run.result.stats.entities.items()) or "no entities"
-            say(
-                *(
-                    [*lines_about(reader, run, state), *_problems(reader, run, 3)]
-                    if code
-                    else [f"{run.spider}: {state}; {counts}"]
-                )
-            )
+            say(*([*lines_about(reader, run, state), *problems(reader, run, 3)] if code else [brief_line(run, state)]))
         states = ", ".join(f"{count} {state}" for state, count in Counter(state for state, _, _ in endings).items())
         say(
             "",
@@ -61,6 +54,11 @@ def report_all(options: Options, reader: Reader, runs: Sequence[Run], *, reparse
             f"To export it: {options.backend.hint('export')}",
         )
     return max((code for _, code, _ in endings), default=0)
+
+
+def brief_line(run: Run, state: str) -> str:
+    counts = "; ".join(_counts_text(run, *each) for each in run.result.stats.entities.items()) or "no entities"
+    return f"{run.spider}: {state}" if run.is_open else f"{run.spider}: {state}; {counts}"
 
 
 def _ending(run: Run, reparsed: bool) -> tuple[str, int]:
@@ -80,7 +78,7 @@ def _where(options: Options) -> str:
     return f"The data is in {options.backend.title}"
 
 
-def _problems(reader: Reader, run: Run, most: int) -> list[str]:
+def problems(reader: Reader, run: Run, most: int) -> list[str]:
     worst = sorted(run.result.stats.problems, key=lambda each: (each.outcome not in FAULTS, -each.count))[:most]
     return redacted(reader.data, run, [f"  {line}" for problem in worst for line in problem_lines(problem)])
 

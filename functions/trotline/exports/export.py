@@ -1,7 +1,7 @@
 """One export: what a format's writer is given, and what it gives back."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -37,6 +37,8 @@ class Export:
     history: bool = False
     gone: bool = False
     private: bool = False
+    notes: list[str] = field(default_factory=list)
+    """What the writer had to do to make the values fit its format."""
 
     def write(self, format: Format) -> Written:
         module, _, function = format.write.partition(":")
@@ -59,13 +61,21 @@ class Export:
             types |= {kind: {**types.get(kind, {}), **columns} for kind, columns in own.items()}
         return records, types
 
+    def entities_of_one_type(self, holder: str) -> tuple[Iterable[Record], Columns]:
+        """Return the entities and their columns, for a `holder` such as "a CSV file" that takes only one type."""
+        records, types = self.entities()
+        if len(types) > 1:
+            raise TrotlineError(f"{holder} holds one type; choose one with --type: {', '.join(types)}")
+        return records, next(iter(types.values()), {})
+
     def wrote_entities(self, count: int) -> Written:
         """Return the result of a writer that has written all of `entities()`."""
         result = {"entities": count} | ({"cursor": self._feed.cursor} if self._feed else {})
         return Written(result, f"Wrote {count:,} {'entity' if count == 1 else 'entities'} to {self.path}")
 
     def warnings(self, format: Format) -> Iterator[str]:
-        """Yield a sentence for each spider whose latest run leaves the export incomplete or out of date."""
+        """Yield the notes, and a sentence for each spider whose latest run leaves the export incomplete or old."""
+        yield from dict.fromkeys(self.notes)
         for name, run in self.reader.data.current_runs.get_many(self.spiders).items():
             state = status_of(run)
             if state in ("complete", "limited", "never run") or self.as_of:

@@ -6,6 +6,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from gzip import GzipFile
+from io import BufferedWriter
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
@@ -17,6 +19,7 @@ OpenFile = Callable[[str], IO[bytes] | None]
 """A function that opens a stored file by its hash, or returns None if the file is lost."""
 
 _ABANDONED_AFTER = 24 * 3600
+_GZIP_LEVEL = 6
 
 
 @contextmanager
@@ -56,6 +59,19 @@ def opened(path: Path | None, *, binary: bool = False) -> Iterator[BinaryIO]:
         return
     with explained(path) if _is_stream(path) else _replacing(path) as target, target.open("wb") as file:
         yield checked(file)
+
+
+@contextmanager
+def opened_text(path: Path | None) -> Iterator[BinaryIO]:
+    """Yield the stream to write a text format to. It is compressed if the path ends in .gz."""
+    is_packed = path is not None and path.suffix.lower() == ".gz"
+    with opened(path, binary=is_packed) as out:
+        if not is_packed:
+            yield out
+            return
+        # With no name and no time in its header, the same entities give the same bytes.
+        with GzipFile("", "wb", _GZIP_LEVEL, out, mtime=0) as packed, BufferedWriter(packed, 2**18) as buffered:
+            yield buffered
 
 
 @contextmanager

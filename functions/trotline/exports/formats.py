@@ -24,8 +24,11 @@ _SELECTING = ("type", "since", "as_of", "history", "gone")
 FORMATS = {
     each.name: each
     for each in (
-        Format("jsonl", (".jsonl", ".ndjson"), _SELECTING, "lines:export_jsonl"),
-        Format("csv", (".csv",), _SELECTING, "lines:export_csv"),
+        Format("jsonl", (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz"), _SELECTING, "lines:export_jsonl"),
+        Format("json", (".json", ".json.gz"), _SELECTING, "lines:export_json"),
+        Format("csv", (".csv", ".csv.gz"), _SELECTING, "lines:export_csv"),
+        Format("parquet", (".parquet",), _SELECTING, "parquet:export_parquet"),
+        Format("xlsx", (".xlsx",), _SELECTING, "workbook:export_workbook"),
         Format("sqlite", (".db", ".sqlite", ".sqlite3"), _SELECTING, "database:export_database"),
         Format("warc", (".warc", ".warc.gz"), (), "warc:export_warc", one_spider=True, holds="pages"),
         Format("site", (), ("gone", "private"), "site_format:export_site", one_spider=True),
@@ -41,9 +44,9 @@ def format_of(path: PurePath | None) -> Format:
         if path.name.lower().endswith(format.extensions):
             return format
     *usual, last = (end for each in FORMATS.values() for end in each.extensions if end.startswith(each.extensions[0]))
+    ending = "".join(path.suffixes[-2 if path.suffix.lower() == ".gz" else -1 :])
     raise TrotlineError(
-        f"{path.suffix.lower()} is not a format; name the file {', '.join(usual)} or {last}, "
-        "or choose one with --format"
+        f"{ending.lower()} is not a format; name the file {', '.join(usual)} or {last}, or choose one with --format"
     )
 
 

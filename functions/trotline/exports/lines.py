@@ -1,18 +1,17 @@
-"""Entities as JSON lines or CSV."""
+"""Entities as JSON lines, a JSON array or CSV."""
 
 import codecs
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
 import msgspec
 
-from trotline.authoring.errors import TrotlineError
 from trotline.engine.query.records import ADDED, Record
 from trotline.engine.util.text import printable
 from trotline.exports.export import Export, Written
-from trotline.exports.files import opened
+from trotline.exports.files import opened_text
 
 # Spreadsheets take the wide forms too, and may drop invisible characters before they look.
 _SIGN = "[-=+@＝＋－＠]"  # noqa: RUF001
@@ -32,28 +31,42 @@ _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xd8\x9c|\xe2\x80[\x8e\x8f\xa8-\xae
 
 def export_jsonl(export: Export) -> Written:
     records, _ = export.entities()
-    with opened(export.path) as out:
+    with opened_text(export.path) as out:
         return export.wrote_entities(write_jsonl(records, out))
 
 
+def export_json(export: Export) -> Written:
+    (records, _), count = export.entities(), 0
+    with opened_text(export.path) as out:
+        out.write(b"[")
+        for count, line in enumerate(_json_lines(records), 1):
+            out.write((b",\n" if count > 1 else b"\n") + line)
+        out.write(b"\n]\n")
+    return export.wrote_entities(count)
+
+
 def export_csv(export: Export) -> Written:
-    records, types = export.entities()
-    if len(types) > 1:
-        raise TrotlineError(f"a CSV file holds one type; choose one with --type: {', '.join(types)}")
-    columns = [*next(iter(types.values()), {}), *ADDED, *["_history"] * export.history]
-    with opened(export.path) as out:
+    records, own = export.entities_of_one_type("a CSV file")
+    columns = [*own, *ADDED, *["_history"] * export.history]
+    with opened_text(export.path) as out:
         return export.wrote_entities(write_csv(records, columns, out))
 
 
 def write_jsonl(records: Iterable[Record], out: BinaryIO) -> int:
-    count, encode = 0, msgspec.json.Encoder().encode
+    count = 0
+    for line in _json_lines(records):
+        out.write(line + b"\n")
+        count += 1
+    return count
+
+
+def _json_lines(records: Iterable[Record]) -> Iterator[bytes]:
+    encode = msgspec.json.Encoder().encode
     for record in records:
         line = encode(record)
         if not line.isascii() or b"\x7f" in line:
             line = _UNSAFE.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), line)
-        out.write(line + b"\n")
-        count += 1
-    return count
+        yield line
 
 
 def write_csv(records: Iterable[Record], columns: Sequence[str], out: BinaryIO) -> int:

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -40,6 +40,11 @@ class Losses:
         self._offsets: dict[str, set[int]] = {}
         self._lacks: dict[str, bool] = {}
         """Whether a living page needs each lost blob."""
+
+    @property
+    def lacks(self) -> Mapping[str, bool]:
+        """The blobs that could not be read so far, and whether a living page needs each."""
+        return self._lacks
 
     def open_file(self, sha256: str) -> IO[bytes] | None:
         try:
@@ -86,10 +91,7 @@ class Losses:
         if self._earlier is None or what in self._lacked_before:
             return
         if is_needed:
-            raise StoreError(
-                f"{self._earlier} was left as it is, since it may hold what is lost. {_REMEDY}. "
-                "Or, to export the rest, choose a new name or move that export away"
-            )
+            raise left_in_place(self._earlier)
         if self._kept is None:
             self._kept = _keep(self._earlier)
             self._note(f"The earlier export may hold what is lost, so it is kept as {self._kept}.")
@@ -137,6 +139,18 @@ class Losses:
         return set()
 
 
+def left_in_place(earlier: Path | str) -> StoreError:
+    return StoreError(
+        f"{earlier} was left as it is, since it may hold what is lost. {_REMEDY}. "
+        "Or, to export the rest, choose a new name or move that export away"
+    )
+
+
+def dated(name: str, written: datetime) -> str:
+    stem, dot, extensions = name.partition(".")
+    return f"{stem}-{written:%Y%m%dT%H%M%S-%f}{dot}{extensions}"
+
+
 def _list_of(export: Path) -> Path:
     return export.resolve().with_name(f".{export.resolve().name}.lacks")
 
@@ -149,9 +163,7 @@ def _version(export: Path) -> str:
 def _keep(export: Path) -> Path:
     """Copy an export to a name that has the time at which it was written."""
     export = export.resolve()
-    written = datetime.fromtimestamp(export.stat().st_mtime, UTC)
-    stem, dot, extensions = export.name.partition(".")
-    kept = export.with_name(f"{stem}-{written:%Y%m%dT%H%M%S-%f}{dot}{extensions}")
+    kept = export.with_name(dated(export.name, datetime.fromtimestamp(export.stat().st_mtime, UTC)))
     if export.is_dir():
         shutil.copytree(export, kept, dirs_exist_ok=True)
     else:

@@ -45,6 +45,8 @@ class Spiders:
         self._lock = threading.Lock()
         self._loaded = {each.name: _Loaded(each, settings_of(each.spider), _version(each)) for each in chosen}
         self.names = list(self._loaded)
+        self.load_anywhere = all(each.given is None for each in chosen)
+        """Whether another process can load the same spiders."""
         self.check: Callable[[Spider], None] = lambda _: None
         """A hook that raises `TrotlineError` for a spider that loads, but cannot be run here."""
 
@@ -98,6 +100,8 @@ class Spiders:
 
 def _version(target: Target) -> object:
     """Return the version of a spider's file, or None if it has none. `new` may yet write one for a URL's spider."""
+    if target.given is not None:
+        return None
     if target.path:
         return loader.version_of(Path(target.path))
     written = targets.file_for(target.name)

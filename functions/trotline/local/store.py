@@ -32,6 +32,8 @@ class LocalStore:
 
     def __init__(self, folder: Path, *, create: bool = True) -> None:
         self.folder = folder
+        self.host_locks = folder
+        """The folder of the locks that let one batch at a time onto a host."""
         self._lock = threading.RLock()
         self._unwritable: StoreError | None = None
         self._is_older = False

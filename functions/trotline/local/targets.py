@@ -32,6 +32,8 @@ class Target:
     """The URL as it was typed, with any password."""
     options: dict[str, Any] = field(default_factory=dict)
     """The options that a new run of a URL's spider keeps from the last one."""
+    given: frozenset[str] | None = None
+    """If a program has set the spider up, the settings that it gave. Such a spider is never loaded again."""
 
     @property
     def userinfo(self) -> dict[str, str]:
@@ -73,6 +75,10 @@ def resolve(text: str, known: dict[str, Run]) -> Target:
     for path in loader.spider_files(FOLDER):
         if target := _named(path, text):
             return target
+    if run and not run.spec.path:
+        raise TrotlineError(
+            f"{text} was run from Python and has no file; give its class, or write it to {file_for(text)}"
+        )
     if text in known:
         raise TrotlineError(f"{text} was in {known[text].spec.path}, and is no longer; crawl it by its file's new path")
     if re.search(r"\.\w\w|:\d", text):

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from trotline.authoring.errors import TrotlineError
+from trotline.authoring.errors import NotFetched
 from trotline.engine.core import browser_needs
 from trotline.engine.model.hosts import Login
 from trotline.engine.model.jobs import Job
@@ -23,10 +23,6 @@ from trotline.local.store import LocalStore
 from trotline.local.targets import Target
 
 _STEP = "_only_archive"
-
-
-class NotFetched(TrotlineError):
-    exit_code = 3
 
 
 def fetch(target: Target, job: Job, known: Data | None) -> Response:

@@ -92,6 +92,7 @@ def see_through(
                 own = {**arguments, **origin}
                 if command == "crawl":
                     kept = target.options | of_open_run(before)
+                    kept = {name: value for name, value in kept.items() if name not in (target.given or ())}
                     own["options"] = kept | arguments["options"]
                     announce_target(target, kept.keys() - arguments["options"].keys(), observer.note)
                 runs.append(carry_out(runner.engine, command, target.name, **own))
