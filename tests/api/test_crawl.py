@@ -66,9 +66,9 @@ def words(run):
 
 @pytest.fixture
 def items(serve):
-    def run(*given):
+    def run(*given, **settings):
         url = serve({"/": Reply(json.dumps(given), type="application/json")}).url
-        return crawl(Items, url=url, delay=0)
+        return crawl(Items, url=url, delay=0, **settings)
 
     return run
 
@@ -104,6 +104,8 @@ def test_entities_and_frames_have_the_declared_types(items):
     assert (frame.stock[0], frame.stock[1] is pd.NA, str(frame.new.dtype)) == (2**53 + 1, True, "boolean")
     assert ((frame.price * 2).sum(), frame.day.dt.year[0]) == (Decimal("39.8"), 2024)
     assert (frame["at"][0], list(frame.tags), frame.sizes[0]) == (full["at"], [["a", "b"], []], {"M": 3})
+
+    assert items({"id": 1, "price": 1}, {"id": 2, "price": 2}, name="mean").to_pandas().price.mean() == 1.5
 
     polars = run.to_polars()
     assert [polars.schema[name] for name in ("price", "stock", "day", "at", "tags")] == [

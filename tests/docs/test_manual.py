@@ -97,7 +97,7 @@ def test_the_first_spider_goes_as_told(cli, serve, tmp_path, capsys):  # noqa: F
                 result.out
             )
 
-    [reading] = blocks(ROOT / "docs/commands.md", "python")
+    reading = blocks(ROOT / "docs/python.md", "python")[-1]
     exec(reading, {})
     assert capsys.readouterr().out == "The Compleat Angler 105\n"
 

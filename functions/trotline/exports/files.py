@@ -19,7 +19,7 @@ OpenFile = Callable[[str], IO[bytes] | None]
 """A function that opens a stored file by its hash, or returns None if the file is lost."""
 
 _ABANDONED_AFTER = 24 * 3600
-_GZIP_LEVEL = 6
+_GZIP_LEVEL = 3
 
 
 @contextmanager

@@ -22,11 +22,14 @@ def arrow_table(records: Iterable[Record], columns: Columns) -> pa.Table:
 
 
 def pandas_frame(table: pa.Table) -> Any:
-    """Convert a table without pandas' losses: a missing value would turn whole numbers into floats."""
+    """Convert a table without pandas' losses: a missing value would turn whole numbers into floats.
+
+    A decimal column holds Python's `Decimal`. With Arrow's type, a mean would be rounded to the column's places.
+    """
     import pandas as pd
 
     def dtype(kind: pa.DataType) -> Any:
-        if pa.types.is_decimal(kind) or pa.types.is_date(kind):
+        if pa.types.is_date(kind):
             return pd.ArrowDtype(kind)
         return {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}.get(kind)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from functools import lru_cache
 from itertools import chain, count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +28,7 @@ from trotline.exports.typed import ANY, PARSERS, shapes_of
 MOST_ROWS = 1_048_575  # below the header
 _MOST_COLUMNS = 16_384
 _LONGEST_CELL = 32_767  # in UTF-16 units, of which an emoji has two
+_SHORT = _LONGEST_CELL // 2
 _LONGEST_NAME = 31
 _DIGITS = 15
 _FIRST_DAY = date(1900, 3, 1)  # Excel has no dates before 1900, and takes that for a leap year
@@ -94,7 +96,8 @@ class _Sheets:
     def write(self, table: _Table) -> None:
         titles, cells = list[str](), []
         for name, width in table.widths.items():
-            cells.append((len(titles), name, PARSERS.get(table.shapes.get(name, ANY).kind)))
+            parse = PARSERS.get(table.shapes.get(name, ANY).kind)
+            cells.append((len(titles), name, parse and lru_cache(256)(parse)))  # a batch's entities share their times
             titles += [name, *(f"{name} ({number})" for number in range(2, width + 1))]
             if width > 1:
                 self._note(f"{table.kind}.{name} is too long for a cell, and goes on in the column {name} (2).")
@@ -111,7 +114,9 @@ class _Sheets:
                     if value is None:
                         continue
                     typed = parse(value) if parse and type(value) is str else value
-                    if type(typed) is str or not self._put_number(sheet, row, column, typed):
+                    if type(typed) is str and len(value) < _SHORT and value[:1].isalnum():
+                        sheet.write_string(row, column, value)  # most text needs no care
+                    elif not self._put_number(sheet, row, column, typed):
                         self._put_text(sheet, row, column, _text(value))
 
     def _add_sheet(self, table: _Table, titles: list[str], rows: int) -> Any:
@@ -168,7 +173,7 @@ def _text(value: object) -> str:
 
 def _pieces(text: str) -> list[str]:
     """Cut a text into pieces that each fit a cell."""
-    if len(text) <= _LONGEST_CELL // 2:
+    if len(text) <= _SHORT:
         return [text]
     pieces, start = [], 0
     while start < len(text):

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from trotline.authoring.errors import NotFetched, TrotlineError
@@ -66,8 +65,7 @@ def fetch(request: Request, settings: Mapping[str, Any], folder: Path, note: Cal
     ready = configure(spider, {**settings, "hosts": ["*", *([hosts] if isinstance(hosts, str) else hosts)]})
     with (
         closing(LocalStore(folder)) as shared,
-        TemporaryDirectory() as scratch,
-        closing(ScratchStore(Path(scratch), shared)) as store,
+        closing(ScratchStore(shared)) as store,
         Runner(store, Spiders([Target(ready)])) as runner,
     ):
         engine = runner.engine

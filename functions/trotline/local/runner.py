@@ -43,7 +43,7 @@ class Runner:
     def __init__(self, store: LocalStore, spiders: Spiders, notifier: Notifier | None = None) -> None:
         credentials.check(spiders.names)
         self._spiders = spiders
-        self._folder, self._host_locks = store.folder, store.host_locks
+        self._folder = store.folder
         self._news: queue.SimpleQueue[tuple[HostQueue, bool] | BaseException] = queue.SimpleQueue()
         """Messages for the main thread: a host queue to look at and whether its batch has ended, or a batch's error."""
         self._queue = InProcess(lambda host_queue: self._news.put((host_queue, False)))
@@ -224,7 +224,7 @@ class Runner:
         redelivered = host_queue in self._inherited
         self._inherited.discard(host_queue)
         try:
-            with locked(self._host_locks, _lock_of(host_queue)):
+            with locked(self._folder, _lock_of(host_queue)):
                 offered = (
                     self._pool.work(host_queue, keys)
                     if host_queue.is_archive and self._pool and not redelivered

@@ -1,21 +1,23 @@
 """A store for a run that leaves nothing behind, except what keeps other runs polite."""
 
-from collections.abc import Collection, Mapping
-from pathlib import Path
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping
+from io import BytesIO
+from typing import IO
 
 from trotline.engine.storage.data import Data
-from trotline.local.store import LocalStore
+from trotline.local.store import SCHEMA, LocalStore
 
 
 class ScratchStore(LocalStore):
-    """A store in a temporary folder, whose rows about hosts and robots.txt are those of the `shared` store."""
+    """A store in memory, whose locks and whose rows about hosts and robots.txt are those of the `shared` store."""
 
-    def __init__(self, folder: Path, shared: LocalStore) -> None:
-        super().__init__(folder)
+    def __init__(self, shared: LocalStore) -> None:
+        super().__init__(shared.folder, create=False)
         self._shared, data = shared, Data(shared)
         self._partitions = data.hosts.partition, data.robots.partition
         self._runs = data.current_runs.partition
-        self.host_locks = shared.folder
+        self._blobs: dict[str, bytes] = {}
 
     def get(self, partition: str, keys: Collection[str]) -> dict[str, bytes]:
         if partition in self._partitions:
@@ -33,3 +35,24 @@ class ScratchStore(LocalStore):
 
     def swap(self, partition: str, key: str, old: bytes | None, new: bytes | None) -> bool:
         return (self._shared.swap if partition in self._partitions else super().swap)(partition, key, old, new)
+
+    def put_blob(self, name: str, data: bytes | IO[bytes]) -> None:
+        self._blobs[name] = data if isinstance(data, bytes) else data.read()
+
+    def get_blob(self, name: str, span: tuple[int, int] | None = None) -> bytes:
+        return self._blobs[name][span[0] : sum(span)] if span else self._blobs[name]
+
+    def open_blob(self, name: str) -> IO[bytes]:
+        return BytesIO(self._blobs[name])
+
+    def blobs(self, folder: str) -> Iterator[tuple[str, int]]:
+        return iter([(name, len(blob)) for name, blob in self._blobs.items() if name.startswith(f"{folder}/")])
+
+    def delete_blobs(self, names: Collection[str]) -> None:
+        for name in names:
+            self._blobs.pop(name, None)
+
+    def _connect(self) -> sqlite3.Connection:
+        db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        db.executescript(";".join(SCHEMA))
+        return db

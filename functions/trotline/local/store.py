@@ -17,7 +17,7 @@ from trotline.local.locks import locked
 _DATABASE = "trotline.db"
 _MOST_PARAMETERS = 900
 _READERS = 20  # seconds to wait for those that still see deleted rows
-_SCHEMA = (
+SCHEMA = (
     "CREATE TABLE rows (part TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (part, key))",
     "CREATE TABLE counters (name TEXT, counter TEXT, total INTEGER NOT NULL, PRIMARY KEY (name, counter))",
     f"PRAGMA user_version = {FORMAT}",
@@ -32,8 +32,6 @@ class LocalStore:
 
     def __init__(self, folder: Path, *, create: bool = True) -> None:
         self.folder = folder
-        self.host_locks = folder
-        """The folder of the locks that let one batch at a time onto a host."""
         self._lock = threading.RLock()
         self._unwritable: StoreError | None = None
         self._is_older = False
@@ -247,7 +245,7 @@ class LocalStore:
                 self._run("PRAGMA auto_vacuum = INCREMENTAL")
                 self._run("PRAGMA journal_mode = WAL")
                 with self.atomic():
-                    for statement in _SCHEMA:
+                    for statement in SCHEMA:
                         self._run(statement)
 
     def _run(self, sql: str, *parameters: object) -> list[Any]:
