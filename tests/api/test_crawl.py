@@ -114,6 +114,38 @@ def test_entities_and_frames_have_the_declared_types(items):
     assert polars["at"][0] == datetime(2024, 3, 1, 8, tzinfo=UTC)
 
 
+def test_plain_dicts_get_the_types_of_their_values(serve):
+    class Plain(trotline.Spider):
+        def parse(self, page):
+            yield {"name": "a", "price": Decimal("1.50"), "day": date(2024, 1, 2), "seller": {"id": 7}, "code": "007"}
+            yield {"name": "b", "price": 0, "stock": 3, "tags": ["x"]}
+
+    frame = crawl(Plain, url=serve({"/": "a"}).url, delay=0).to_polars().sort("name")
+    assert frame.select("price", "day", "seller", "code", "stock").rows() == [
+        (Decimal("1.50"), date(2024, 1, 2), {"id": 7}, "007", None),
+        (Decimal(0), None, None, None, 3),
+    ]
+    assert frame["tags"][1].to_list() == ["x"]
+
+
+def test_a_stack_runs_a_deployed_spider_and_is_read_and_exported(stack, serve, cli, monkeypatch):  # noqa: F811
+    def command(command, spider, **arguments):
+        answer = stack.tick(command=command, spider=spider, **arguments)
+        stack.settle()
+        return answer
+
+    stack.deploy(url=serve(shop(books=2)).url + "/books")
+    deployed = SimpleNamespace(store=stack.reader.data.store, command=command)
+    monkeypatch.setattr("trotline.aws.stack.stack_named", lambda _: deployed)
+    run = crawl("shop", stack="Test", delay=0, quiet=True)
+    assert list(run.to_pandas().published) == [date(2001, 1, 2), date(2002, 1, 2)]
+    assert trotline.reparse("shop", stack="Test", quiet=True).counts == {"book": 2}
+    for name in ("out.xlsx", "out.json.gz", "s3://bucket/out.csv", "out.parquet"):
+        assert cli("export", "--stack", "Test", "-o", name).err.endswith(f"Wrote 2 entities to {name}\n")
+    assert pl.read_parquet("out.parquet").equals(run.to_polars())
+    assert not Path("trotline-data").exists()
+
+
 def test_a_frame_of_several_types_needs_its_type(items, monkeypatch):
     run = items(FULL, {"name": "Acme"})
     assert (len(list(run.entities())), len(run.to_pandas(Item)), run.to_polars("maker")["name"][0]) == (2, 1, "Acme")
@@ -170,6 +202,9 @@ def test_a_reparse_makes_no_request_and_starts_no_process(serve, cell, monkeypat
     crawl(cell(site.url, "h1"))
     site.log.clear()
     assert (words(trotline.reparse(cell(site.url, "h2"))), site.log) == (["topic"] * 4, [])
+    crawl(cell(site.url, "h2"), deny="/3")
+    with pytest.raises(TrotlineError, match="a reparse keeps the `deny` that its run was given"):
+        trotline.reparse(cell(site.url, "h2"), deny="/2")
 
 
 @pytest.mark.parametrize(("tag", "word"), [("h1", "title"), ("h2", "topic")])

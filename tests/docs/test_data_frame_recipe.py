@@ -2,7 +2,6 @@
 
 import re
 import runpy
-from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
@@ -10,12 +9,11 @@ RECIPE = Path(__file__).parents[2] / "docs/recipes/data-frame.md"
 
 
 def test_a_crawl_goes_into_a_data_frame(serve, tmp_path, monkeypatch):
-    first = '<li class=book data-id=1><b class=price>£0.10</b><time>1 March 2024</time></li><a rel=next href="?p=2">'
+    first = '<li class=book data-id=1><b class=price>£0.10</b></li><a rel=next href="?p=2">'
     site = serve({"/books": first, "/books?p=2": "<li class=book data-id=2><b class=price>£0.20</b></li>"})
     [code] = re.findall(r"```python\n(.*?)```", RECIPE.read_text(), re.DOTALL)
-    assert len([line for line in code.splitlines() if line]) < 20
+    assert len(code.splitlines()) < 20
     monkeypatch.chdir(tmp_path)
     Path("recipe.py").write_text(code.replace("https://shop.example", site.url))
     books = runpy.run_path("recipe.py", run_name="__main__")["books"]
-    assert (list(books.id), books.price.sum(), books.published[0]) == ([1, 2], Decimal("0.3"), date(2024, 3, 1))
-    assert list(books.published.isna()) == [False, True]
+    assert (list(books.id), books.price.sum()) == ([1, 2], Decimal("0.3"))

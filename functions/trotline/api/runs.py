@@ -73,11 +73,11 @@ class Call:
         refuse_in_a_step(command)
         with self._backend() as backend, Watcher(self._quiet) as watcher:
             name = backend.reader.choose(self._name())
+            if command == "reparse":
+                self._check_for_reparse(backend.reader.run(name))
             if isinstance(backend, LocalBackend) and command != "accept":
                 found = runs.see_through(backend.open(create=False), command, [self._target()], arguments, watcher)
             else:
-                if command == "reparse":
-                    self._deployed()
                 found = backend.command(command, [name], arguments, watcher)
             return watcher.ended(found[0])
 
@@ -96,6 +96,15 @@ class Call:
         if not isinstance(self.source, str):
             return spiders.name_of(self.source)
         return targets.from_file(Path(self.source)).name if spiders.is_file(self.source) else self.source
+
+    def _check_for_reparse(self, run: Run) -> None:
+        """Refuse the settings that a reparse would ignore."""
+        recorded, given = run.spec.options, {**self._settings, **spiders.options_in(self._settings)}
+        if self._stack is not None:
+            self._deployed()
+        for name, value in given.items():
+            if recorded.get(name, value if self._stack is None else None) != value:
+                raise TrotlineError(f"a reparse keeps the `{name}` that its run was given; crawl to change it")
 
     def _deployed(self) -> str:
         """Return the target for a stack, after refusing what it could not be sent."""

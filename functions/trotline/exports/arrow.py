@@ -85,6 +85,8 @@ class _Values:
     def add(self, values: list[Any]) -> None:
         if self._shape.kind == "json":
             return
+        if self._shape.kind == "Decimal":  # plain dicts may mix it with whole numbers
+            values = [str(value) if type(value) is int else value for value in values]
         classes = set(map(type, values)) - {NoneType}
         self._classes |= classes
         if len(self._classes) > 1 and self._classes != {int, float}:

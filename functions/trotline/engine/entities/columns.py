@@ -147,7 +147,8 @@ def _wider(one: Column, other: Column) -> Column:
     by_type = {each.type: each for each in (one, other) if each.type != "NoneType"}
     if len(by_type) < 2:
         return next(iter(by_type.values()), one)
-    return by_type["float"] if by_type.keys() == {"int", "float"} else Column("Any", shape=Shape("any"))
+    fraction = next((name for name in ("float", "Decimal") if by_type.keys() == {"int", name}), None)
+    return by_type[fraction] if fraction else Column("Any", shape=Shape("any"))
 
 
 def _is_current(run: Run, row: StagedColumns) -> bool:
