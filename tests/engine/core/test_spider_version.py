@@ -249,8 +249,8 @@ def test_only_settings_that_decide_what_a_page_gives_change_the_version():
     pace = {"delay": 9, "concurrency": 9, "max_pages": 9, "max_time": 9, "max_age": 0, "retries": 9, "timeout": 9}
     assert version(spider, **pace, every="1d", min_interval=9, retry_after=9) == version(spider)
     others = {"url": URL + "a/", "hosts": ["*"], "timezone": "Asia/Tokyo", "max_depth": 2, "max_size": 9}
-    others |= {"render": Wait("p"), "headers": {"Accept-Language": "de"}, "max_items": 9, "robots": False}
-    assert len({version(spider), *(version(spider, **{name: each}) for name, each in others.items())}) == 10
+    others |= {"render": Wait("p"), "max_items": 9, "robots": False}
+    assert len({version(spider), *(version(spider, **{name: each}) for name, each in others.items())}) == 9
 
 
 def test_ready_spiders_have_versions_of_their_own_and_read_no_setting_that_is_left_out():

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.harness import Crash, FakeClock, Faulty, Fleet
-from tests.site import PNG, Reply, links
+from tests.site import PNG, Reply, links, redirect
 from trotline import Entity, Image, Request, Roll, Spider, field, follow
 from trotline.engine.operations import control
 from trotline.engine.pipeline import process
@@ -256,3 +256,38 @@ def test_a_full_run_skips_nothing(fleet, serve, parsed):
     parsed.clear()
     assert not fleet.do("crawl", full=True).skips
     assert len(parsed) == 7
+
+
+SESSION = "sessionid=0123456789abcde"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_asked"),
+    [
+        ({}, {"Accept-Language": "de"}, True),
+        ({"X-Region": "eu"}, {"X-Region": "us"}, True),
+        ({"Cookie": f"{SESSION}1; currency=EUR"}, {"Cookie": f"{SESSION}1; currency=USD"}, True),
+        ({"Authorization": "Bearer one"}, {}, True),
+        ({"Authorization": "Basic YW5uOjE="}, {"Authorization": "Basic Ym9iOjE="}, True),  # ann:1, bob:1
+        ({"Authorization": "Basic YW5uOjE="}, {"Authorization": "Basic YW5uOjI="}, False),  # ann:1, ann:2
+        ({"Cookie": f"{SESSION}1; currency=EUR"}, {"Cookie": f"{SESSION}2; currency=EUR"}, False),
+        ({"X-Api-Key": "one"}, {"X-Api-Key": "two", "User-Agent": "Other/1"}, False),
+    ],
+)
+def test_other_headers_end_all_trust_unless_they_only_renew_a_credential(fleet, serve, before, after, is_asked):
+    site = board(serve, 3)
+    site.routes["/t/0/2"] = lambda hit: 304 if "if-none-match" in hit.headers else Reply("<p>2", headers={"ETag": "1"})
+    fleet.crawl(Board, url=site.url, headers=before)
+    run = again(fleet, site, headers=after)
+    assert (len(asked(site)), run.result.stats.unchanged, run.skips) == (8 if is_asked else 1, 0, not is_asked)
+    again(fleet, site, headers=after)
+    assert asked(site) == ["/"]
+
+
+def test_a_file_that_redirects_to_another_host_stays_trusted_with_headers(fleet, serve):
+    site, other = board(serve, 1), serve({"/a.png": Reply(PNG, type="image/png")})
+    site.routes["/a.png"] = redirect(other.url + "/a.png")
+    settings = {"headers": {"X-Region": "eu"}, "hosts": [other.host]}
+    fleet.crawl(Board, url=site.url, **settings)
+    again(fleet, site, ending="!", **settings)
+    assert (asked(site), asked(other)) == (["/"], ["/a.png"])

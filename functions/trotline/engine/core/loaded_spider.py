@@ -18,6 +18,7 @@ from trotline.engine.core.spider_version import version_of
 from trotline.engine.http.jobs import jobs_of
 from trotline.engine.http.link_rules import LinkRules
 from trotline.engine.http.scope import Scope, with_userinfo
+from trotline.engine.http.views import view_of
 from trotline.engine.model.jobs import Job, Seen
 
 
@@ -76,6 +77,14 @@ class LoadedSpider:
         if isinstance(job.render, list):
             return job.render
         return self.settings.render if self.renders and job.render and not job.is_file else None
+
+    def view_of(self, job: Job) -> str | None:
+        return view_of(self.scope, job, self.actions_for(job))
+
+    @cached_property
+    def views(self) -> list[str]:
+        """The distinct views with which the spider asks its start hosts."""
+        return sorted({self.view_of(Job(f"{origin}/", "")) or "" for origin in self.scope.origins})
 
     def can_do(self, job: Job) -> bool:
         """Whether the spider still has a step that takes the job's arguments."""

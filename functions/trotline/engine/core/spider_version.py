@@ -64,12 +64,10 @@ def version_of(spider: Spider) -> str:
 
 
 def _access(spider: Spider) -> object:
-    """Return where a spider starts and how it presents itself, without passwords, cookies or tokens."""
+    """Return where a spider starts, without passwords, and whether it logs in."""
     urls = [spider.url] if isinstance(spider.url, str) else spider.url
-    headers = {name.lower(): value for name, value in spider.headers.items()}
     return [
         [_USERINFO.sub("", url) for url in (sorted(urls) if isinstance(urls, set) else urls)],
-        {name: value if name.startswith(("accept", "user-agent")) else "" for name, value in headers.items()},
         type(spider).login is not Spider.login,
     ]
 

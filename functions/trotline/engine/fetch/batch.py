@@ -114,6 +114,11 @@ class Task:
     """Where a good response is in the archive, once it is there."""
 
     @property
+    def page_job(self) -> Job:
+        """The job that `page_id` names."""
+        return self.entry.job if self.page_id == self.entry.id else self.entry.request
+
+    @property
     def known(self) -> Fetched | None:
         """The page's last good response."""
         return self.before[self.page_id].fetched if self.page_id in self.before else None

@@ -16,7 +16,6 @@ from trotline.engine.model.response import Response
 from trotline.engine.model.runs import Run
 from trotline.engine.storage import archive
 from trotline.engine.storage.store import StoreError
-from trotline.engine.util.digest import digest
 
 _MEANINGFUL_HEADERS = ("content-type", "x-robots-tag", "link")
 # Apache adds this to the ETag of what it compresses, and then matches only the tag without it.
@@ -60,9 +59,7 @@ def fresh(batch: Batch, task: Task) -> Response | Done | None:
     # A page that has become a start page is asked for.
     if known is None or now >= trust.until(max_age, task.page_id, replace(before, depth=task.entry.depth), task.stamp):
         return None
-    actions = batch.context.loaded.actions_for(job)
-    is_same_view = known.rendered == (None if actions is None else digest(actions))
-    return _from_archive(batch.context, task, "trusted") if is_same_view else None
+    return _from_archive(batch.context, task, "trusted")
 
 
 def conditional(batch: Batch, task: Task) -> Job:
@@ -150,10 +147,13 @@ def _latest_answer(context: RunContext, task: Task, own: PageRow | None) -> Page
 def _may_recall(batch: Batch, task: Task) -> bool:
     """Whether the archive may answer a task.
 
-    It may not if the job has gone wrong, since the archived page may be why, nor if that answer was held.
+    It may not if the job has gone wrong, since the archived page may be why, nor if that answer was held or was had
+    with another view.
     """
     run, entry, before = batch.context.run, task.entry, task.before[task.page_id]
     if run.spec.full or entry.tries or entry.times_throttled or entry.revision or before.staged:
+        return False
+    if before.fetched and before.fetched.view != batch.context.loaded.view_of(task.page_job):
         return False
     # Only an answer that gave an output shows, by `staged`, whether it was held.
     has_output = before.outcome in ("parsed", "stored") and not before.has_unknown_claims

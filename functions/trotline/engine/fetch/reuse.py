@@ -15,8 +15,9 @@ _PASSING_HEADERS = frozenset(
 
 
 def version(context: RunContext) -> str:
-    """Return a digest of the spider's code, and of the settings that decide how long its pages are trusted."""
-    return digest((context.loaded.version, context.settings.max_age))
+    """Return a digest of the spider's code, and of the settings that decide whether its pages are trusted."""
+    loaded = context.loaded
+    return digest((loaded.version, context.settings.max_age, loaded.views))
 
 
 def note_code(context: RunContext) -> None:

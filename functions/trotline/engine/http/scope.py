@@ -11,7 +11,7 @@ import can_ada
 from trotline import __version__
 from trotline.authoring.urls import host_of, origin_of
 
-_DEFAULT_HEADERS = {"user-agent": f"Trotline/{__version__}", "accept": "*/*", "accept-encoding": "gzip, deflate"}
+DEFAULT_HEADERS = {"user-agent": f"Trotline/{__version__}", "accept": "*/*", "accept-encoding": "gzip, deflate"}
 _FOR_ANY_HOST = ("user-agent", "from", "accept", "accept-language", "accept-encoding")
 
 
@@ -34,7 +34,7 @@ class Scope:
         self._sites = {host.removeprefix("www.") for host in self._starts}
         self._named = {host for host in settings.hosts if not host.startswith("*")}
         self._suffixes = tuple(host[1:] for host in settings.hosts if host.startswith("*"))
-        self._own_headers = _DEFAULT_HEADERS | settings.headers
+        self._own_headers = DEFAULT_HEADERS | settings.headers
         self._headers = {name: value for name, value in self._own_headers.items() if name in _FOR_ANY_HOST}
         self._logins = {
             url.host: "Basic " + b64encode(unquote_to_bytes(f"{url.username}:{url.password}")).decode()

@@ -165,8 +165,8 @@ class Fetched(Row):
     stamp: str | None = None
     secrets: list[str] = []
     """The values of session cookies that the site printed in the response."""
-    rendered: str | None = None
-    """A digest of what a browser was to do on the page, if it was fetched for one."""
+    view: str | None = field(default=None, name="rendered")
+    """A digest of the headers that the spider chose, and of what a browser was to do on the page."""
     etag_ignored: bool = False
     """Whether the server was asked with the ETag, and sent the same page again."""
 

@@ -55,8 +55,7 @@ def archive_responses(batch: Batch, withheld: Withheld) -> None:
             response.url, run, response.at, response.at, where, content, *validators(response), task.stamp, task.secrets
         )
         task.fetched.etag_ignored = task.asked_by_etag and place is not None
-        if (actions := context.loaded.actions_for(task.entry.job)) is not None:
-            task.fetched.rendered = digest(actions)
+        task.fetched.view = context.loaded.view_of(task.page_job)
     archiver.add_unless_repeated(others)
     context.data.keep_files(context.name, files)
     archiver.write()

@@ -46,7 +46,7 @@ def rows_for(context: RunContext, task: Task, result: Done, pack: outputs.Pack) 
             row.outcome, row.cause = result.outcome, result.cause
         row.staged = row.trust = None
     else:
-        row = ended(context, entry, entry.job if task.page_id == entry.id else entry.request, result, before)
+        row = ended(context, entry, task.page_job, result, before)
         row.fetched, row.outdated, row.how, row.leads_to = task.fetched, False, task.how, None
         if task.page_id != entry.id:
             row.parent = entry.id  # whose row is the one that says so, should the site refuse this page one day
