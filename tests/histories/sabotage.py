@@ -4,6 +4,7 @@ from unittest.mock import patch
 
 from tests.histories import history
 from trotline.engine.core import loaded_spider
+from trotline.engine.core.spider_version import Version
 from trotline.engine.entities import sweep
 from trotline.engine.fetch import cache
 from trotline.engine.operations import control
@@ -41,7 +42,7 @@ def links_not_followed_by_a_reparse():
 
 
 def edits_not_noticed():
-    return patch.object(loaded_spider.LoadedSpider, "version", "the same")
+    return patch.object(loaded_spider.LoadedSpider, "version", Version("the same"))
 
 
 def lost_links_not_doubted():

@@ -226,12 +226,14 @@ class History:
         fleet = self.fleet
         fleet.add(spider_for(self._ending), delay=0, concurrency=1, retries=0)
         carry_out(fleet.engine, command, "test", **arguments)
-        if self._chance.random() < 0.15:
+        if self._chance.random() < 0.2:
             fleet.store.calls, fleet.store.crash_at = [], self._chance.randint(1, 250)
         try:
             fleet.drain(patience=10**5, review=False)
         except Crash:
             self.seen["crash"] += 1
+            if command == "crawl" and self._chance.random() < 0.5:
+                self._edit_after_crash()
         fleet.store.crash_at = None
         fleet.restart()
         run = fleet.drain(patience=10**5, review=False)["test"]
@@ -242,6 +244,16 @@ class History:
         self.seen["relinked"] += run.skips and command == "crawl" and run.plan.rounds > 1 + run.result.accepted
         self._check(run)
         return run
+
+    def _edit_after_crash(self):
+        """The spider is edited before the run goes on, if that still has pages to do."""
+        fleet = self.fleet
+        fleet.store.crash_at = None
+        run = fleet.data.current_runs.get("test")
+        if run.state in ("seeding", "running") and not run.spec.options:
+            self._ending += "#"
+            fleet.add(spider_for(self._ending), delay=0, concurrency=1, retries=0)
+            self.seen["edited within a run"] += 1
 
     def _check(self, run):
         web, stats = self.web, run.result.stats

@@ -134,6 +134,18 @@ SEEN = {
         "shop.py": source("(DATA / page.url).read_text()", "DATA = Path(__file__).parent / 'data'"),
         "data/de/n": "@",
     },
+    "a file named by a template": {
+        "shop.py": source("open(Path(__file__).parent / 'rates_{}.json'.format(page.url))"),
+        "rates_de.json": "@",
+    },
+    "a file named by its end": {
+        "shop.py": source("open(Path(__file__).parent / f'{page.url}_rates.json')"),
+        "de_rates.json": "@",
+    },
+    "files named by a pattern": {"shop.py": source("Path(__file__).parent.glob('r_*.txt')"), "r_de.txt": "@"},
+    "a subclass that its base finds": {
+        "shop.py": source("Reader.__subclasses__()", "class Reader: pass\nclass German(Reader):\n    n = @")
+    },
     "a delay that a step reads": {"shop.py": source("self.delay", body="delay = @")},
 }
 UNSEEN = {
@@ -174,6 +186,7 @@ def versions_of(files, folder):
 def test_the_version_changes_with_an_edit_and_not_with_the_folder(case, tmp_path):
     before, elsewhere, after = versions_of(SEEN[case], tmp_path)
     assert before == elsewhere != after
+    assert not after.gap
 
 
 @pytest.mark.parametrize("case", UNSEEN)
@@ -181,11 +194,21 @@ def test_the_version_stays_after_an_edit_that_no_step_can_see(case, tmp_path):
     assert len(set(versions_of(UNSEEN[case], tmp_path))) == 1
 
 
-@pytest.mark.parametrize("place", [{"top": "N = os.environ['RATE']", "step": "N"}, {"step": "os.getenv('RATE')"}])
+@pytest.mark.parametrize(
+    "place",
+    [
+        {"top": "N = os.environ['RATE_EUR']", "step": "N"},
+        {"step": "os.getenv('RATE_EUR')"},
+        {"step": "os.getenv(f'RATE_{page.url}')"},
+        {"top": "from os import environ as env", "step": "env['RATE_EUR']"},
+        {"top": "from os import getenv as env", "step": "env('RATE_EUR')"},
+        {"top": "env = os.environ.get", "step": "env('RATE_EUR')"},
+    ],
+)
 def test_the_version_changes_with_an_environment_variable_that_is_read(place, tmp_path, monkeypatch):
     write(tmp_path, {"shop.py": source(**place)})
     found = []
-    for name, value in [("RATE", "1"), ("OTHER", "1"), ("RATE", "2")]:
+    for name, value in [("RATE_EUR", "1"), ("OTHER", "1"), ("RATE_EUR", "2")]:
         monkeypatch.setenv(name, value)
         found.append(version(load(tmp_path)))
     assert found[0] == found[1] != found[2]
@@ -225,7 +248,7 @@ def test_a_value_that_a_later_notebook_cell_changes_is_seen():
     assert version(cells["Shop"]()) != before
 
 
-def test_a_value_that_cannot_be_described_counts_as_changed():
+def test_a_value_that_cannot_be_described_is_a_gap():
     database = sqlite3.connect(":memory:")
 
     class Shop(Spider):
@@ -234,14 +257,47 @@ def test_a_value_that_cannot_be_described_counts_as_changed():
         def parse(self, page):
             database.execute("select 1")
 
-    assert version(Shop()) != version(Shop())
+    assert version(Shop()).gap == "holds a Connection that cannot be described"
     database.close()
 
 
-@pytest.mark.parametrize("clock", ["datetime.now()", "date.today()"])
-def test_a_spider_that_reads_the_clock_counts_as_changed(clock, tmp_path):
-    write(tmp_path, {"shop.py": source(f"print({clock})", "from datetime import date, datetime")})
-    assert version(load(tmp_path)) != version(load(tmp_path))
+@pytest.mark.parametrize(
+    ("top", "step", "gap"),
+    [
+        ("from datetime import datetime", "datetime.now()", "the time"),
+        ("from datetime import date\nday = date.today", "day()", "the time"),
+        ("import time", "time.time()", "the time"),
+        ("import time as t", "t.strftime('%Y')", "the time"),
+        ("from time import time as clock", "clock()", "the time"),
+        ("", "import time\nprint(page, time.time())", "the time"),
+        ("", "from time import gmtime", "the time"),
+        ("import time", "time.strptime(page.time, '%H'), page.fetched.time(), page.fetched.strftime('%Y')", ""),
+        ("from datetime import time", "time(1).strftime('%H'), time.strftime", ""),
+        ("", "time = page.fetched\ntime.strftime('%H')", ""),
+        ("", "Path(__file__).with_name(page.url).read_text()", "a file"),
+        ("", "open(page.url)", "a file"),
+        ("import io, zipfile", "zipfile.ZipFile(io.BytesIO(page.body)).open('n').read()", ""),
+        ("import importlib", "importlib.import_module(page.url)", "a module"),
+    ],
+)
+def test_what_no_digest_can_cover_is_a_gap(top, step, gap, tmp_path):
+    write(tmp_path, {"shop.py": source(step, top)})
+    found = version(load(tmp_path)).gap
+    assert gap in found
+    assert bool(found) == bool(gap)
+
+
+@pytest.mark.parametrize(
+    "path", ["os.environ['RATES']", "os.path.expanduser('~/rates/n.txt')", "Path.home() / 'rates' / 'n.txt'"]
+)
+def test_the_version_changes_with_a_file_that_lies_elsewhere(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("RATES", str(tmp_path / "home/rates/n.txt"))
+    found = []
+    for rate, other in ["11", "12", "22"]:
+        write(tmp_path, {"a/b/shop.py": source(f"open({path})"), "home/rates/n.txt": rate, "home/other": other})
+        found.append(version(load(tmp_path / "a/b")))
+    assert found[0] == found[1] != found[2]
 
 
 def test_only_settings_that_decide_what_a_page_gives_change_the_version():
@@ -257,6 +313,7 @@ def test_ready_spiders_have_versions_of_their_own_and_read_no_setting_that_is_le
     first, again = ([version_of(kind()) for kind in KINDS.values()] for _ in range(2))
     assert first == again
     assert len(set(first)) == len(set(KINDS.values()))
+    assert {each.gap for each in first} == {""}
     reads = re.compile(rf"\b(?:self|spider)\.(?:{'|'.join(ONLY_IF_READ)})\b")
     assert [
         path for path in Path(trotline.__file__).parent.glob("sites/**/*.py") if reads.search(path.read_text())
@@ -310,6 +367,7 @@ def test_an_ordinary_spider_has_one_version_whatever_the_hash_seed_and_the_folde
         write(tmp_path / seed, {"shop.py": source("import dateparser\nreturn page in {'a', 'b', 'c'}, ALL", ORDINARY)})
         found.add(in_a_process(tmp_path / seed, PYTHONHASHSEED=seed))
     assert len(found) == 1
+    assert "gap=''" in found.pop()
 
 
 @pytest.mark.slow

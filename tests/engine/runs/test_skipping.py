@@ -1,12 +1,17 @@
 """A recrawl does the work of what changed. tests/histories/web.py checks its results on random sites."""
 
+import itertools
+import time
+
 import pytest
 
 from tests.harness import Crash, FakeClock, Faulty, Fleet
 from tests.site import PNG, Reply, links, redirect
 from trotline import Entity, Image, Request, Roll, Spider, field, follow
+from trotline.engine.fetch import reuse
 from trotline.engine.operations import control
 from trotline.engine.pipeline import process
+from trotline.engine.query.messages import ending_lines
 from trotline.sites import Website
 
 HOUR, DAY = 3600, 86400
@@ -132,14 +137,58 @@ def test_a_changed_setting_reaches_every_page_from_the_archive(fleet, serve, par
     assert parsed == []
 
 
-def test_an_edit_in_the_middle_of_a_run_reaches_the_earlier_pages_in_the_next(fleet, serve, parsed):
+@pytest.mark.parametrize("earlier_runs", [0, 1])
+def test_a_retry_after_an_edit_reaches_the_earlier_pages_without_asking_for_them(fleet, serve, earlier_runs):
     site = board(serve, 5)
-    site.routes["/t/4/2"] = [500, "<p>second</p>"]
-    assert fleet.crawl(Board, url=site.url, retries=0).result.verdict == "incomplete"
+    for _ in range(earlier_runs):
+        fleet.crawl(Board, url=site.url)
+    site.routes |= {"/": listing(dict.fromkeys(range(6), "old")), "/t/5": [500, "<p>new</p>"]}
+    assert again(fleet, site, retries=0).result.verdict == "incomplete"
     fleet.add(Board, url=site.url, ending="!")
-    fleet.do("retry")
-    again(fleet, site, ending="!")
-    assert all(post["text"].endswith("!") for post in fleet.entities())
+    site.log.clear()
+    run = fleet.do("retry")
+    assert (run.result.verdict, asked(site), run.result.stats.trusted) == ("complete", ["/t/5"], 11 * earlier_runs)
+    assert [post["text"][-1] for post in fleet.entities()] == ["!"] * 11
+    assert again(fleet, site, ending="!").skips
+
+
+@pytest.mark.parametrize("earlier_runs", [0, 1])
+def test_a_run_that_is_killed_and_taken_up_with_an_edit_ends_as_a_first_crawl_would(fleet, serve, earlier_runs):
+    site = board(serve, 5)
+    edit = {"ending": "!", "deny": ["/t/0"]}
+    for _ in range(earlier_runs):
+        fleet.crawl(Board, url=site.url)
+    site.routes |= {"/": listing(dict.fromkeys(range(6), "old")), "/t/5": links("/last") + "<p>new", "/last": "<p>last"}
+    fleet.clock.sleep(HOUR)
+    control.crawl(fleet.engine_with(Board, url=site.url), "test")
+    site.routes["/last"] = lambda _: setattr(fleet.store, "crash_at", len(fleet.store.calls) + 1) or "<p>last"
+    with pytest.raises(Crash):
+        fleet.drain()
+    fleet.store.crash_at, site.routes["/last"] = None, "<p>last"
+    fleet.restart()
+    run = again(fleet, site, **edit)
+    assert (run.number, run.result.verdict, site.hits("/"), site.hits("/t/5")) == (earlier_runs + 1, "complete", [], [])
+    assert [post["text"][-1] for post in fleet.entities()] == ["!"] * 10
+
+
+def test_a_run_whose_workers_never_agree_on_the_version_ends_and_says_so(fleet, serve, monkeypatch):
+    site, numbers = board(serve, 2), itertools.count()
+    monkeypatch.setattr(reuse, "version", lambda _: str(next(numbers)))
+    run = fleet.crawl(Board, url=site.url)
+    assert (len(fleet.entities()), len(site.hits("/")), "different versions" in ending_lines(run)[0]) == (4, 1, True)
+
+
+def test_a_spider_that_asks_for_the_time_is_parsed_whole_and_told_so(fleet, serve, parsed):
+    class Timed(Board):
+        def check(self, page):
+            time.time()
+
+    site = board(serve, 2)
+    assert fleet.crawl(Timed, url=site.url).notes == []
+    for _ in range(2):
+        parsed.clear()
+        run = again(fleet, site, Timed)
+        assert (len(parsed), asked(site), "asks for the time" in run.notes[0]) == (5, ["/"], True)
 
 
 def test_an_edit_reaches_every_page_wherever_the_start_of_the_run_crashes(fleet, serve):

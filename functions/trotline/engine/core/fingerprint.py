@@ -11,12 +11,14 @@ import os
 import re
 import sys
 import threading
+import time
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
-from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any, get_type_hints
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
@@ -55,6 +57,10 @@ class Fingerprint:
     paths: set[Path] = field(default_factory=set)
     openers: list[CodeType] = field(default_factory=list)
     """The functions that use the name `open`."""
+    members: set[tuple[str, str]] = field(default_factory=set)
+    """What it uses of the standard library, as ("time", "sleep"), under whatever name that was imported."""
+    gap: str = ""
+    """Why the digest does not cover all of the value, if it does not."""
 
     def include(self, other: "Fingerprint") -> None:
         """Add another fingerprint's clues to these."""
@@ -63,20 +69,22 @@ class Fingerprint:
         self.folders |= other.folders
         self.paths |= other.paths
         self.openers += other.openers
+        self.members |= other.members
+        self.gap = self.gap or other.gap
 
 
 def fingerprint(value: object, owner: type, left_out: Collection[str]) -> Fingerprint:
     """Return the fingerprint of the class `owner`, or of a value of one of its instances.
 
     The attributes of `owner` and its bases that are named in `left_out` do not count. Neither do line numbers, nor
-    the folder and the name of its module. A value that cannot be described gives a random digest.
+    the folder and the name of its module.
     """
     walk = _Walk(owner, left_out)
     try:
         walk.add(value)
         walk.add_those_named()
     except (Exception, SystemExit):  # describing a value may run any code of the user's
-        walk.write(os.urandom(16))
+        walk.found.gap = f"holds a {walk.latest.__name__} that cannot be described"
     walk.found.digest = walk.hash.hexdigest()
     return walk.found
 
@@ -84,6 +92,8 @@ def fingerprint(value: object, owner: type, left_out: Collection[str]) -> Finger
 class _Walk:
     def __init__(self, owner: type, left_out: Collection[str]) -> None:
         self.found, self.hash = Fingerprint(), hashlib.sha256()
+        self.latest = owner
+        """The type of the object that was last looked into."""
         self._owner, self._left_out = owner, left_out
         self._seen: dict[int, tuple[int, object]] = {}
         """Each object's number, by its id. The object is kept so that no other gets that id."""
@@ -117,6 +127,7 @@ class _Walk:
             self.write("seen", self._seen[id(value)][0])
         else:
             self._seen[id(value)] = len(self._seen), value
+            self.latest = kind
             self.add(self._parts(value))
 
     def add_those_named(self) -> None:
@@ -151,8 +162,12 @@ class _Walk:
         if isinstance(value, Path):
             self.found.paths.add(value)
             return "path", str(value.absolute() if str(value.absolute()).startswith(self._home) else value)
+        if value is os.environ:
+            self.found.names.add("environ")
         if kind is self._owner or isinstance(value, _STATELESS) or value is sys.stdout or value is sys.stderr:
             return (kind.__name__,)
+        if kind is MethodType or kind is BuiltinFunctionType:
+            self._note_alias(value)
         if kind is MethodType:
             return "method", value.__func__, value.__self__
         if isinstance(value, property):
@@ -162,6 +177,11 @@ class _Walk:
         if isinstance(value, Enum):
             return kind, value.name, value.value
         return self._object(value)
+
+    def _note_alias(self, function: Any) -> None:
+        """Note a library's function under its own name, since the code may call it by another."""
+        self.found.names.add(name := getattr(function, "__name__", ""))
+        self.found.members.add((getattr(function, "__module__", None) or "", name))
 
     def _object(self, value: Any) -> tuple[Any, ...]:
         reducer: Any = copyreg.dispatch_table.get(type(value))
@@ -178,6 +198,8 @@ class _Walk:
         code, space = function.__code__, function.__globals__
         library = self._library(space.get("__name__"))
         if library is not None and _is_importable(function):
+            if function.__module__ in sys.stdlib_module_names:
+                self._note_alias(function)
             return function.__module__, function.__qualname__, library
         cells = tuple(_content(cell) for cell in function.__closure__ or ())
         parts = function.__name__, code, function.__defaults__, function.__kwdefaults__, cells, vars(function)
@@ -187,10 +209,12 @@ class _Walk:
         self._if_named.append(("__doc__", function.__doc__))
         names = {name for each in _codes(code) for name in each.co_names}
         if names & _IMPORTS_ANYTHING:
-            raise LookupError("the module is chosen as the code runs")
+            self.found.gap = "chooses a module to import as it runs"
         if names & _READS_ANY_GLOBAL:
             names |= {name for name in space if not name.startswith("__")}
         used = {name: space[name] for name in sorted(names & space.keys())}
+        if "time" in names or any(each is time for each in used.values()):
+            self.found.members.update(("time", name) for each in _codes(code) for name in _of_time(each, space))
         if "__file__" in used:
             used["__file__"] = Path(used["__file__"]).name
         return *parts, used, *(module for each in _codes(code) for module in self._imported(each, space))
@@ -229,7 +253,7 @@ class _Walk:
         skipped = {*_BOOKKEEPING, "__doc__", *(self._left_out if kind in self._owner.__mro__ else ())}
         if issubclass(kind, Entity):
             skipped.add("_fields")
-        self._if_named.append(("__doc__", kind.__doc__))
+        self._if_named += [("__doc__", kind.__doc__), ("__subclasses__", tuple(type.__subclasses__(kind)))]
         # In their order, since a step that is defined later wins.
         attributes = {name: value for name, value in list(vars(kind).items()) if name not in skipped}
         hints = {name: hint for name, hint in _hints(kind).items() if name not in skipped}
@@ -282,6 +306,20 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _codes(constant)
+
+
+def _of_time(code: CodeType, space: dict[str, Any]) -> Iterator[str]:
+    """Yield the names that code takes from the module `time`. A field or a class is often called that too."""
+    steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
+    imported = None
+    for before, step in pairwise(steps):
+        imported = step.argval if step.opcode == _IMPORT_NAME else imported
+        if step.opname == "IMPORT_FROM" and imported == "time":
+            yield step.argval
+        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and before.opname != "LOAD_ATTR":
+            name = before.argval[-1] if "FAST" in before.opname and type(before.argval) is tuple else before.argval
+            if space.get(name) is time if before.opname == "LOAD_GLOBAL" else imported and name == "time":
+                yield step.argval
 
 
 def _content(cell: Any) -> object:

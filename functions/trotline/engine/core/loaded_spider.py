@@ -14,7 +14,7 @@ from trotline.authoring.errors import SpiderError
 from trotline.authoring.follow import Follow
 from trotline.authoring.settings import ANY_TYPE, settings_of
 from trotline.authoring.spider import Spider
-from trotline.engine.core.spider_version import version_of
+from trotline.engine.core.spider_version import Version, version_of
 from trotline.engine.http.jobs import jobs_of
 from trotline.engine.http.link_rules import LinkRules
 from trotline.engine.http.scope import Scope, with_userinfo
@@ -68,7 +68,7 @@ class LoadedSpider:
         """The run's revision, and the time, when this process last noted its counters."""
 
     @cached_property
-    def version(self) -> str:
+    def version(self) -> Version:
         """A digest of all that decides what the spider makes of a page. Read it before any step runs."""
         return version_of(self.spider)
 

@@ -5,13 +5,14 @@ A change that is missed leaves wrong data, while a needless one costs a parse. S
 
 import os
 import re
+import time
 from dataclasses import fields
-from secrets import token_hex
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from trotline.authoring.settings import Settings
 from trotline.authoring.spider import Spider
-from trotline.engine.core.data_files import data_files
+from trotline.engine.core.data_files import data_files, reads_files
 from trotline.engine.core.fingerprint import Fingerprint, fingerprint, without_cached
 from trotline.engine.core.installed import trotline_version
 from trotline.engine.util.digest import digest
@@ -22,8 +23,18 @@ ONLY_IF_READ = {
 }
 """The attributes that decide only when and how pages are requested. They count if the spider's code names them."""
 _APART = ONLY_IF_READ | {each.name for each in fields(Settings)}
-_CLOCKS = {"now", "utcnow", "today"}  # a step that asks for the time may give something else in every run
+_CLOCKS = {"now", "utcnow", "today"}
+_CLOCKS_OF_TIME = {"time", "time_ns", "strftime", "localtime", "gmtime", "ctime", "asctime"}
+_IN_LOCAL_TIME = {"fromtimestamp", "timestamp", "astimezone", "mktime"}
+_START_OF_A_NAME = re.compile(r"([A-Z]\w*_)(?:$|[{%])")  # as in f"RATE_{currency}"
 _USERINFO = re.compile(r"(?<=://)[^/?#]*@")
+
+
+class Version(NamedTuple):
+    digest: str
+    gap: str = ""
+    """What the spider does that no digest can cover, as the end of a sentence. Its outputs are then never reused."""
+
 
 _kept: WeakKeyDictionary[type, dict[str, tuple[object, Fingerprint]]] = WeakKeyDictionary()
 
@@ -36,7 +47,7 @@ def keep_first_version(kind: type[Spider]) -> None:
     _kept[kind] = {}
 
 
-def version_of(spider: Spider) -> str:
+def version_of(spider: Spider) -> Version:
     """Return a spider's version, which is the same in every process and folder."""
     kind, parts, code = type(spider), dict[str, str](), Fingerprint()
     kept = _kept.get(kind, {})
@@ -58,9 +69,19 @@ def version_of(spider: Spider) -> str:
     for name in sorted(ONLY_IF_READ):
         if reads_any or name in code.names or (name in code.texts and code.names & {"getattr", "attrgetter"}):
             add(name, kind.login if name == "login" else getattr(spider, name))
-    if not code.names.isdisjoint(_CLOCKS):
-        return token_hex(8)
-    return digest([trotline_version(), parts, _access(spider), _environment(code), ascii(data_files(code))])
+    environment = _environment(code)
+    code.texts.update(environment.values())  # one may name a file
+    files, zone = data_files(code), (time.tzname, time.timezone) if code.names & _IN_LOCAL_TIME else None
+    whole = digest([trotline_version(), parts, _access(spider), zone, ascii([environment, files])])
+    return Version(whole, _gap(code, has_files=any(not name.endswith(".py") for name, _ in files)))
+
+
+def _gap(code: Fingerprint, *, has_files: bool) -> str:
+    if code.names & _CLOCKS or any(("time", name) in code.members for name in _CLOCKS_OF_TIME):
+        return "asks for the time. `page.fetched` gives the page's own"
+    if not has_files and reads_files(code):
+        return "reads a file whose name is not in its code"
+    return code.gap
 
 
 def _access(spider: Spider) -> object:
@@ -76,4 +97,6 @@ def _environment(code: Fingerprint) -> dict[str, str]:
     """Return the environment variables that the code may read as it runs."""
     if code.names.isdisjoint({"environ", "getenv"}):
         return {}
-    return {name: ascii(value) for name, value in os.environ.items() if name in code.texts}
+    starts = tuple(found[1] for text in code.texts if (found := _START_OF_A_NAME.match(text)))
+    names = (name for name in sorted(os.environ) if name in code.texts or name.startswith(starts))
+    return {name: os.environ[name] for name in names}

@@ -47,6 +47,8 @@ def is_same_page(task: Task) -> bool:
 def fresh(batch: Batch, task: Task) -> Response | Done | None:
     """Answer a task without a request, if the trust in its last answer has not run out."""
     job, known, before = task.entry.job, task.known, task.before.get(task.page_id)
+    if before and _is_had_already(batch, task, before):
+        return _from_archive(batch.context, task, "trusted")
     if before is None or before.retired or task.entry.distrusted or not _may_recall(batch, task):
         return None
     max_age, now = batch.context.settings.max_age, batch.context.now()
@@ -144,16 +146,27 @@ def _latest_answer(context: RunContext, task: Task, own: PageRow | None) -> Page
     return replace(other, run=latest.run)
 
 
-def _may_recall(batch: Batch, task: Task) -> bool:
-    """Whether the archive may answer a task.
-
-    It may not if the job has gone wrong, since the archived page may be why, nor if that answer was held or was had
-    with another view.
-    """
-    run, entry, before = batch.context.run, task.entry, task.before[task.page_id]
-    if run.spec.full or entry.tries or entry.times_throttled or entry.revision or before.staged:
+def _is_had_already(batch: Batch, task: Task, before: PageRow) -> bool:
+    """Whether this very run has had a task's page, and has since set out again."""
+    run, known = batch.context.run, before.fetched
+    if not (run.plan.has_restarted and known and before.run == run.number) or before.outdated:
         return False
-    if before.fetched and before.fetched.view != batch.context.loaded.view_of(task.page_job):
+    is_recent = known.checked > batch.login.since and not (task.entry.distrusted and before.how == "trusted")
+    return is_recent and known.stamp == task.stamp and not _wants_the_site(batch, task)
+
+
+def _wants_the_site(batch: Batch, task: Task) -> bool:
+    """Whether the job has gone wrong, perhaps through its archived page, or that page was had with another view."""
+    entry, known = task.entry, task.known
+    if entry.tries or entry.times_throttled or entry.revision:
+        return True
+    return known is not None and known.view != batch.context.loaded.view_of(task.page_job)
+
+
+def _may_recall(batch: Batch, task: Task) -> bool:
+    """Whether an earlier run's answer may stand in for the site's. One that was held may not."""
+    run, before = batch.context.run, task.before[task.page_id]
+    if run.spec.full or before.staged or _wants_the_site(batch, task):
         return False
     # Only an answer that gave an output shows, by `staged`, whether it was held.
     has_output = before.outcome in ("parsed", "stored") and not before.has_unknown_claims

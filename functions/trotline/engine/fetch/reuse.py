@@ -1,5 +1,7 @@
 """When a page's published output can stand in for running its step again."""
 
+from msgspec.structs import replace
+
 from trotline.engine.core.context import RunContext
 from trotline.engine.fetch.batch import Done, Task
 from trotline.engine.model.response import Response
@@ -17,33 +19,36 @@ _PASSING_HEADERS = frozenset(
 def version(context: RunContext) -> str:
     """Return a digest of the spider's code, and of the settings that decide whether its pages are trusted."""
     loaded = context.loaded
-    return digest((loaded.version, context.settings.max_age, loaded.views))
+    return digest((loaded.version.digest, context.settings.max_age, loaded.views))
 
 
 def note_code(context: RunContext) -> None:
-    """Record in the run which code it parses with. If that changes on the way, the next run parses every page."""
-    own, traversal = version(context), context.run.traversal
+    """Record in the run which code it parses with, and whether that has changed on the way."""
+    own, gap, traversal = version(context), context.loaded.version.gap, context.run.traversal
 
     def noted(code: Code) -> Code:
         if code.traversal == traversal:
-            return code if code.version == own else Code("", code.since, traversal)
-        return Code(own, code.since if code.version == own else traversal, traversal)
+            return code if code.version == own else replace(code, is_unsure=True, is_mixed=True)
+        since = code.since if code.version == own and not code.is_unsure else traversal
+        return Code(own, since, traversal, is_unsure=bool(gap))
 
+    if gap and context.run.number > 1:
+        context.note("Every page is parsed in every run, since the spider", f"{gap}.")
     if noted(context.run.code) != context.run.code:
         context.amend(lambda run: setattr(run, "code", noted(run.code)))
 
 
 def forget_code(context: RunContext) -> None:
     """Have this run and the next parse each page from the archive, and so find those that it has lost."""
-    if context.run.code.version:
-        context.amend(lambda run: setattr(run.code, "version", ""))
+    if not context.run.code.is_unsure:
+        context.amend(lambda run: setattr(run.code, "is_unsure", True))
 
 
 def inputs(context: RunContext, task: Task, url: str, content: str) -> str:
     """Return the `Output.inputs` of a task, given its page's URL and content digest."""
     job, code = task.entry.request, context.run.code
     given = job.url, job.refusals, job.optional, job.vital, task.stamp, task.secrets, url, content
-    return digest((code.version, code.since, given)) if code.version else ""
+    return "" if code.is_unsure else digest((code.version, code.since, given))
 
 
 def headers(response: Response) -> str:

@@ -115,11 +115,14 @@ class Code(Row):
     """Which code of the spider a run's pages are parsed with."""
 
     version: str = ""
-    """Empty if the code has changed within the traversal, or no output may be reused for another reason."""
     since: int = 0
     """The first of the traversals in a row that had this version."""
     traversal: int = 0
     """The latest traversal to have compared its code with this."""
+    is_unsure: bool = False
+    """Whether this traversal and the next must parse every page, though the version is the same."""
+    is_mixed: bool = False
+    """Whether the code has changed within the traversal."""
 
 
 class IndexState(Row):
@@ -150,6 +153,10 @@ class Plan(Row):
     """Whether closing reads every page row, because the journal does not name all that matter."""
     rounds: int = 0
     """How often closing has traced the links."""
+    has_restarted: bool = False
+    """Whether the run has set out again because its code had changed."""
+    may_restart: bool = True
+    """It does so once for each command, since workers never agree on a version that holds the time of an import."""
 
     def trusts(self, page: PageRow | Standing) -> bool:
         return page.trust is not None and 0 < self.trusted_at < page.trust.until

@@ -201,7 +201,8 @@ def _taken_up(run: Run) -> Run:
 
     Seeding again queues nothing twice, picks up a start URL that has been changed, and starts `max_time` anew.
     """
-    return replace(run, state="seeding" if run.state == "running" else run.state, deadline=None, suspension=None)
+    state, plan = "seeding" if run.state == "running" else run.state, replace(run.plan, may_restart=True)
+    return replace(run, state=state, plan=plan, deadline=None, suspension=None)
 
 
 def _reopened(run: Run, *, accepted: bool = False) -> Run:
@@ -217,8 +218,7 @@ def _requeued(engine: Engine, run: Run, requeue: Requeue) -> Run:
         raise TrotlineError(f"run {run.number} of {run.spider} {_CLOSING}")
     engine.context(run)  # a broken spider is refused before anything is written
     run = replace(_reopened(run), state="requeueing", requeue=requeue, revision=run.revision + 1, deadline=None)
-    if requeue.replay or requeue.retrace:
-        run = replace(run, plan=replace(run.plan, scans=True))
+    run.plan = replace(run.plan, scans=run.plan.scans or requeue.replay or requeue.retrace, may_restart=True)
     if run.resumable and (requeue.retrace or not _can_retrace(run)):
         run = replace(run, fault=None, resumable=False, halted=False)
     return replace(run, traversal=run.revision) if requeue.retrace else run

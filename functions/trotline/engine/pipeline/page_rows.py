@@ -52,7 +52,7 @@ def rows_for(context: RunContext, task: Task, result: Done, pack: outputs.Pack) 
             row.parent = entry.id  # whose row is the one that says so, should the site refuse this page one day
         # Under a renamed step the row is new, though the run has asked for its page.
         if (
-            entry.replay
+            (entry.replay or (context.run.plan.has_restarted and task.how == "trusted"))
             and before
             and (before.run == context.run.number or task.fetched.checked >= context.run.started)
         ):

@@ -97,6 +97,11 @@ def ending_lines(run: Run) -> list[str]:
                 f"It met the default {limit} of {RUNAWAY[limit]:,}. The site may be endless, as a calendar is; "
                 f"if it is not, set a higher {limit}."
             )
+    if run.code.is_mixed and run.code.traversal == run.traversal and not run.plan.may_restart:
+        lines.append(
+            "Its pages were parsed with different versions of the spider. Unless that was an edit, which `reparse` "
+            "mends, the spider holds a value that differs in each process, such as the time of its import."
+        )
     return lines + run.notes
 
 

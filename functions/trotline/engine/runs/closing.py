@@ -19,7 +19,7 @@ from trotline.engine.entities.sweep import Sweep
 from trotline.engine.frontier import open_jobs
 from trotline.engine.health import checks, listings
 from trotline.engine.model.jobs import PageRow
-from trotline.engine.model.runs import ClosingState, Phase, Plan, Run
+from trotline.engine.model.runs import ClosingState, Phase, Plan, Requeue, Run
 from trotline.engine.query import problem_index
 from trotline.engine.query.summary import summary_of
 from trotline.engine.runs import counting, judging, publishing
@@ -92,7 +92,7 @@ class _Closer:
         """Process one chunk of rows, and return what that changes in the run besides its result and its index."""
         match run.closing.phase:
             case "trace":
-                return self._trace(run) or self._begin_count(run)
+                return _restart(run) or self._trace(run) or self._begin_count(run)
             case "relink":
                 return self._relink(run) or self._begin_count(run)
             case "count":
@@ -244,6 +244,18 @@ class _Closer:
 
 def _to(phase: Phase) -> Changes:
     return {"closing": ClosingState(phase)}
+
+
+def _restart(run: Run) -> Changes | None:
+    """Set out from the start URLs again if the spider has changed on the way, so that all pages get today's code.
+
+    A reparse of some pages is meant to leave the others alone.
+    """
+    is_mixed = run.code.is_mixed and run.code.traversal == run.traversal
+    if not (is_mixed and run.plan.may_restart and checks.is_whole(run)) or run.offline or run.result.accepted:
+        return None
+    plan, revision = replace(run.plan, scans=True, has_restarted=True, may_restart=False), run.revision + 1
+    return {"state": "seeding", "revision": revision, "traversal": revision, "plan": plan, "requeue": Requeue()}
 
 
 def _after_pages(run: Run) -> Changes:

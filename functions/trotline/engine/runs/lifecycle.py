@@ -10,7 +10,7 @@ from trotline.authoring.errors import SpiderError
 from trotline.authoring.settings import settings_of
 from trotline.engine.core.context import Engine, RunContext
 from trotline.engine.core.transitions import transition
-from trotline.engine.fetch import cache
+from trotline.engine.fetch import cache, reuse
 from trotline.engine.frontier import backoff, open_jobs, run_limits
 from trotline.engine.frontier.enqueue import Enqueuer, Found
 from trotline.engine.model.hosts import Host
@@ -94,6 +94,7 @@ def advance(
             _requeue(context)
             offer = True
         elif _is_over(context, offer, sample, idle_until):
+            reuse.note_code(context)  # an edit may have come after the last page
             progress.note(context, engine.data.store.counts(counters(run)), always=True)
             transition(engine.data, run, state="closing")
         else:

@@ -75,5 +75,5 @@ def _can_skip(context: RunContext) -> bool:
         return False
     if is_ahead(run.index.settled, now) or is_ahead(run.index.until, now + settings.max_age.most):
         return False
-    is_same_code = bool(run.code.version) and run.code.since < run.traversal
+    is_same_code = not run.code.is_unsure and run.code.since < run.traversal
     return is_same_code and bool(run.index.settled) and run.index.until > now
