@@ -146,10 +146,16 @@ SEEN = {
     "a subclass that its base finds": {
         "shop.py": source("Reader.__subclasses__()", "class Reader: pass\nclass German(Reader):\n    n = @")
     },
+    "a setting inside a library": {"shop.py": source(top="import decimal\ndecimal.Context().prec = @")},
+    "a value that a helper hands to a library": {
+        "shop.py": source("f()", "from tools import f"),
+        "tools.py": "import mimetypes\nEND = '.x@'\nif END:\n    mimetypes.add_type('a/b', END)\ndef f(): pass",
+    },
     "a delay that a step reads": {"shop.py": source("self.delay", body="delay = @")},
 }
 UNSEEN = {
     "a comment": {"shop.py": source("pass # @")},
+    "what only a script does": {"shop.py": source(top="if __name__ == '__main__':\n    exit(@)")},
     "the schedule and the delay": {"shop.py": source(body="every = '@d'\ndelay = @")},
     "another spider": {"shop.py": source("tools.N", "import tools"), "tools.py": "N = 0", "other.py": source("@")},
     "an export beside it": {"shop.py": source("page.json['data']"), "data/wares.csv": "@", "wares.csv": "@"},

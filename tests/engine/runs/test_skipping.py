@@ -184,11 +184,13 @@ def test_a_spider_that_asks_for_the_time_is_parsed_whole_and_told_so(fleet, serv
             time.time()
 
     site = board(serve, 2)
-    assert fleet.crawl(Timed, url=site.url).notes == []
+    assert ending_lines(fleet.crawl(Timed, url=site.url)) == []
     for _ in range(2):
         parsed.clear()
         run = again(fleet, site, Timed)
-        assert (len(parsed), asked(site), "asks for the time" in run.notes[0]) == (5, ["/"], True)
+        assert (len(parsed), asked(site), "asks for the time" in ending_lines(run)[0]) == (5, ["/"], True)
+    fleet.add(Board, url=site.url)
+    assert ending_lines(fleet.do("reparse")) == []
 
 
 def test_an_edit_reaches_every_page_wherever_the_start_of_the_run_crashes(fleet, serve):

@@ -4,7 +4,6 @@ Pickle would name a class or a function instead of describing it, and its bytes 
 """
 
 import copyreg
-import dis
 import hashlib
 import importlib
 import os
@@ -16,7 +15,6 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from types import BuiltinFunctionType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any, get_type_hints
@@ -25,7 +23,9 @@ from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 import msgspec
 
 from trotline.authoring.entity import Entity
+from trotline.engine.core.code_reading import IMPORT_NAME, codes, instructions, side_effects, taken_from_time
 from trotline.engine.core.installed import library_version
+from trotline.engine.util.digest import digest
 
 # What Python notes about a class's place, and the caches that it and libraries keep in a class.
 _BOOKKEEPING = {
@@ -40,7 +40,6 @@ _STATELESS = (
 _READS_ANY_GLOBAL = {"globals", "eval", "exec", "modules"}
 _IMPORTS_ANYTHING = {"import_module", "__import__", "run_path", "spec_from_file_location"}
 _COMPILED_TYPE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
-_IMPORT_NAME = dis.opmap["IMPORT_NAME"]
 
 
 @dataclass
@@ -99,6 +98,7 @@ class _Walk:
         """Each object's number, by its id. The object is kept so that no other gets that id."""
         self._if_named: list[tuple[str, object]] = []
         """Values that count only if some code uses their name."""
+        self._files: set[str] = set()
         self._libraries: dict[str, str | None] = {}
         self._bases = {base.__module__.partition(".")[0] for base in owner.__mro__} - {"trotline"}
         self._bases -= sys.stdlib_module_names
@@ -207,17 +207,22 @@ class _Walk:
             return library, *parts
         self.found.folders.add(str(Path(space.get("__file__") or "").parent))
         self._if_named.append(("__doc__", function.__doc__))
-        names = {name for each in _codes(code) for name in each.co_names}
+        names = {name for each in codes(code) for name in each.co_names}
         if names & _IMPORTS_ANYTHING:
             self.found.gap = "chooses a module to import as it runs"
         if names & _READS_ANY_GLOBAL:
             names |= {name for name in space if not name.startswith("__")}
         used = {name: space[name] for name in sorted(names & space.keys())}
         if "time" in names or any(each is time for each in used.values()):
-            self.found.members.update(("time", name) for each in _codes(code) for name in _of_time(each, space))
+            self.found.members.update(("time", name) for each in codes(code) for name in taken_from_time(each, space))
         if "__file__" in used:
             used["__file__"] = Path(used["__file__"]).name
-        return *parts, used, *(module for each in _codes(code) for module in self._imported(each, space))
+        return (
+            *parts,
+            used,
+            self._effects(space),
+            *(module for each in codes(code) for module in self._imported(each, space)),
+        )
 
     def _add_code(self, code: CodeType) -> None:
         self.found.names.update(code.co_names)
@@ -229,11 +234,11 @@ class _Walk:
 
     def _imported(self, code: CodeType, space: dict[str, Any]) -> Iterator[object]:
         """Yield what a function's own import statements give. A helper is imported now, and a library is not."""
-        if _IMPORT_NAME not in code.co_code[::2]:
+        if IMPORT_NAME not in code.co_code[::2]:
             return
-        steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
+        steps = instructions(code)
         for level, wanted, step in zip(steps, steps[1:], steps[2:], strict=False):
-            if step.opcode != _IMPORT_NAME:
+            if step.opcode != IMPORT_NAME:
                 continue
             self.found.names.update(step.argval.split("."))
             if not level.argval and (library := self._library(step.argval)) is not None:
@@ -275,7 +280,17 @@ class _Walk:
                     self._if_named.append((name, value))
             else:
                 parts.append((name, value))
-        return "module", *parts
+        return "module", self._effects(vars(module)), *parts
+
+    def _effects(self, space: dict[str, Any]) -> tuple[Any, ...]:
+        """Return what a module did as it was imported, with the plain values and functions that it used. Only once."""
+        if not isinstance(file := space.get("__file__"), str) or file in self._files:
+            return ()
+        self._files.add(file)
+        statements, names = side_effects(file)
+        plain = (str, int, float, FunctionType)
+        used = {name: space[name] for name in sorted(names) if isinstance(space.get(name), plain) and name[:2] != "__"}
+        return digest(statements), used
 
     def _library(self, module: str | None) -> str | None:
         """Return the version of the library that a module is part of, or None if its code is to be walked."""
@@ -299,27 +314,6 @@ def without_cached(kind: type, state: Mapping[str, Any]) -> dict[str, Any]:
 def _sorted(members: Collection[object]) -> list[object]:
     """Return a set's members in the same order in each process, as far as their reprs tell them apart."""
     return sorted(members, key=lambda each: each if type(each) is str else re.sub(r" at 0x\w+", "", repr(each)))
-
-
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _codes(constant)
-
-
-def _of_time(code: CodeType, space: dict[str, Any]) -> Iterator[str]:
-    """Yield the names that code takes from the module `time`. A field or a class is often called that too."""
-    steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
-    imported = None
-    for before, step in pairwise(steps):
-        imported = step.argval if step.opcode == _IMPORT_NAME else imported
-        if step.opname == "IMPORT_FROM" and imported == "time":
-            yield step.argval
-        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and before.opname != "LOAD_ATTR":
-            name = before.argval[-1] if "FAST" in before.opname and type(before.argval) is tuple else before.argval
-            if space.get(name) is time if before.opname == "LOAD_GLOBAL" else imported and name == "time":
-                yield step.argval
 
 
 def _content(cell: Any) -> object:

@@ -30,10 +30,8 @@ def note_code(context: RunContext) -> None:
         if code.traversal == traversal:
             return code if code.version == own else replace(code, is_unsure=True, is_mixed=True)
         since = code.since if code.version == own and not code.is_unsure else traversal
-        return Code(own, since, traversal, is_unsure=bool(gap))
+        return Code(own, since, traversal, is_unsure=bool(gap), gap=gap)
 
-    if gap and context.run.number > 1:
-        context.note("Every page is parsed in every run, since the spider", f"{gap}.")
     if noted(context.run.code) != context.run.code:
         context.amend(lambda run: setattr(run, "code", noted(run.code)))
 

@@ -123,6 +123,8 @@ class Code(Row):
     """Whether this traversal and the next must parse every page, though the version is the same."""
     is_mixed: bool = False
     """Whether the code has changed within the traversal."""
+    gap: str = ""
+    """The spider's `Version.gap`."""
 
 
 class IndexState(Row):

@@ -97,6 +97,8 @@ def ending_lines(run: Run) -> list[str]:
                 f"It met the default {limit} of {RUNAWAY[limit]:,}. The site may be endless, as a calendar is; "
                 f"if it is not, set a higher {limit}."
             )
+    if run.code.gap and run.number > 1:
+        lines.append(f"Every page is parsed in every run, since the spider {run.code.gap}.")
     if run.code.is_mixed and run.code.traversal == run.traversal and not run.plan.may_restart:
         lines.append(
             "Its pages were parsed with different versions of the spider. Unless that was an edit, which `reparse` "
