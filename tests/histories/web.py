@@ -86,7 +86,8 @@ class Web:
         node, links = self.nodes[id], ""
         for to, kind in node.links.items():
             stamp = f' title="{self.stamp(to)}"' * (kind == "stamped")
-            links += f'<a href="/{"go" if kind == "redirect" else "page"}/{to}"{stamp}>on</a>'
+            is_moved = kind == "redirect" or (kind == "stamped" and (id + to) % 7 == 0)
+            links += f'<a href="/{"go" if is_moved else "page"}/{to}"{stamp}>on</a>'
         return f'<h1 id="{id}">text {node.text}</h1>{links}' + f'<img src="/picture/{node.picture}">' * bool(
             node.picture
         )

@@ -342,3 +342,27 @@ def test_a_file_that_redirects_to_another_host_stays_trusted_with_headers(fleet,
     fleet.crawl(Board, url=site.url, **settings)
     again(fleet, site, ending="!", **settings)
     assert (asked(site), asked(other)) == (["/"], ["/a.png"])
+
+
+def test_a_stamped_link_that_redirects_is_trusted_as_long_as_the_page_behind_it(fleet, serve):
+    site = serve({"/": listing({0: "old", 1: "old"}), "/t/0": redirect("/t/0/"), "/t/1": redirect("/t/1/")})
+    site.routes["*"] = "<p>text</p>"
+    first = fleet.crawl(Board, url=site.url)
+    for _ in range(2):
+        run = again(fleet, site)
+        assert (asked(site), run.result.stats.outcomes) == (["/"], first.result.stats.outcomes)
+    site.routes |= {"/": listing({0: "old", 1: "new"}), "/t/0": redirect("/zero"), "/t/1": redirect("/one")}
+    again(fleet, site)
+    assert asked(site) == ["/", "/one", "/t/1"]
+    again(fleet, site, after=7 * DAY)
+    assert sorted(post["url"] for post in fleet.entities()) == [site.url + "/one", site.url + "/zero"]
+    again(fleet, site, deny=["/one"])
+    assert (asked(site), [post["url"] for post in fleet.entities()]) == (["/"], [site.url + "/zero"])
+
+
+def test_the_page_that_only_names_is_asked_for_whatever_its_stamp(fleet, serve):
+    site = board(serve, 2)
+    fleet.crawl(Board, url=site.url)
+    site.routes["/t/1/2"] = "<p>edited</p>"
+    fleet.do("crawl", only=site.url + "/t/1/2")
+    assert fleet.changes() == [("changed", site.url + "/t/1/2")]

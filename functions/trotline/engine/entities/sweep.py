@@ -63,8 +63,10 @@ class Sweep:
                 new = replace(new, crowded=False)  # `rebuild` finds out anew
             return None if new == row else history.spilled(data, spider, new)
 
-        if keys := [key for key, row in rows.items() if settled(key, row)]:
-            data.note_and_get_entities(spider, kind, change.data_version, keys).update_many(keys, settled)
+        if changed := {key: new for key, row in rows.items() if (new := settled(key, row))}:
+            data.note_and_get_entities(spider, kind, change.data_version, changed).update_many(
+                changed, lambda key, row: changed[key] if row == rows[key] else settled(key, row)
+            )
         return still_open
 
     @property

@@ -49,11 +49,13 @@ def fresh(batch: Batch, task: Task) -> Response | Done | None:
     job, known, before = task.entry.job, task.known, task.before.get(task.page_id)
     if before and _is_had_already(batch, task, before):
         return _from_archive(batch.context, task, "trusted")
-    if before is None or before.retired or task.entry.distrusted or not _may_recall(batch, task):
+    is_asked_for = task.entry.distrusted or (batch.context.run.spec.only and not task.entry.depth)
+    if before is None or before.retired or is_asked_for or not _may_recall(batch, task):
         return None
+    if before.outcome == "redirect":
+        return _known_redirect(batch, task, before)
     max_age, now = batch.context.settings.max_age, batch.context.now()
-    checked = before.dead_at or (known.checked if known else 0)
-    if checked <= batch.login.since or is_ahead(checked, now):  # a clock that was ahead would make trust too long
+    if not _is_of_use(batch, before.dead_at or (known.checked if known else 0)):
         return None
     if before.dead_at and (job.is_file or (job.optional and job.stamp)):
         is_recent = now < before.dead_at + trust.span(max_age, task.page_id)
@@ -62,6 +64,29 @@ def fresh(batch: Batch, task: Task) -> Response | Done | None:
     if known is None or now >= trust.until(max_age, task.page_id, replace(before, depth=task.entry.depth), task.stamp):
         return None
     return _from_archive(batch.context, task, "trusted")
+
+
+def _is_of_use(batch: Batch, checked: float) -> bool:
+    """Whether an answer of that time was to this account. A clock that was ahead would make trust too long."""
+    return checked > batch.login.since and not is_ahead(checked, batch.context.now())
+
+
+def _known_redirect(batch: Batch, task: Task, before: PageRow) -> Response | None:
+    """Return the redirect that a stamped link last gave, while the page that it led to is trusted by that stamp.
+
+    That page must have been reached by this link. If another kept it fresh, the redirect would never be asked for.
+    """
+    context, job, target = batch.context, task.entry.job, before.leads_to
+    if not (target and task.entry.depth and job.method == "GET") or task.stamp is None or task.entry.redirect:
+        return None
+    page = context.data.pages(context.name).get(id := target.identity())
+    if not (page and page.fetched and page.parent == task.entry.id) or page.retired or page.staged:
+        return None
+    is_same_view = page.fetched.view == context.loaded.view_of(target) and _is_of_use(batch, page.fetched.checked)
+    if not is_same_view or context.now() >= trust.until(context.settings.max_age, id, page, task.stamp):
+        return None
+    task.how = "trusted"
+    return Response(job.url, 302, {"location": target.url}, b"", page.fetched.checked)
 
 
 def conditional(batch: Batch, task: Task) -> Job:
