@@ -182,16 +182,19 @@ def test_a_login_page_in_place_of_a_document_is_flagged_and_replaces_no_stored_f
     assert paper["_flags"]["pdf"]["cause"] == "a web page in place of application/pdf"
 
 
-def test_a_job_whose_step_is_gone_fails_with_that_cause(fleet, serve):
+def test_a_job_whose_step_is_gone_fails_with_that_cause_unless_the_run_sets_out_again(fleet, serve):
     class Renamed(Spider):
         def parse(self, page):
             pass
 
     site = serve(shop(books=1) | {"/book/1": Reply(status=429, headers={"Retry-After": "400"})})
-    assert fleet.crawl(Shop, url=site.url + "/books").is_open
-    fleet.add(Renamed, url=site.url + "/books")
-    fleet.drain(patience=1000)
-    assert fleet.errors() == {"/book/1": ("failed", "the spider no longer has the step book")}
+    failed = {"/book/1": ("failed", "the spider no longer has the step book")}
+    for only, errors in [(site.url + "/books", failed), (None, {})]:
+        fleet.add(Shop, url=site.url + "/books")
+        assert fleet.do("crawl", only=only).is_open
+        fleet.add(Renamed, url=site.url + "/books")
+        fleet.drain(patience=1000)
+        assert fleet.errors() == errors
 
 
 def test_retry_fetches_only_what_failed_and_follows_on_from_it(fleet, serve):

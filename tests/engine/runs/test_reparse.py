@@ -152,6 +152,7 @@ def test_a_run_that_is_still_open_can_be_reparsed(fleet, serve):
     class Loud(Walker):
         def parse(self, page):
             yield Seen(path="/" + page.url.split("/", 3)[3], text=page.text("p").upper())
+            yield follow(page.links("a"), self.parse)
 
     site = serve({"/": "<p>home</p>" + links("/a"), "/a": [Reply(status=429, headers={"Retry-After": "900"}), "ok"]})
     fleet.crawl(Walker, url=site.url)
