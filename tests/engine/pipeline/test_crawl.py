@@ -35,7 +35,7 @@ def test_every_response_is_archived_without_its_cookies(fleet, serve):
     site = serve({"/": home, "/moved": redirect("/here"), "/here": "here", "/flaky": [503, "ok"], "/i": Reply(PNG)})
     fleet.crawl(Walker, url=site.url)
     archived = list(archive.read_all(fleet.data, "test"))
-    assert sorted(each.url.removeprefix(site.url) for each in archived) == sorted(site.paths())
+    assert sorted(each.url.removeprefix(site.url) for each in archived) == sorted([*set(site.paths()), "/flaky"])
     assert {(each.status, each.body) for each in archived} >= {(200, b"here"), (503, b""), (302, b"")}
     assert [fleet.data.file(each.file) for each in archived if each.file] == [PNG]
     assert "secret" not in repr(archived)
