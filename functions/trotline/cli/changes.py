@@ -6,6 +6,7 @@ from typing import Any
 
 from trotline.authoring.entity import ADDED, IDENTITY
 from trotline.cli.arguments import Options
+from trotline.cli.diff import diff
 from trotline.cli.output import note, say
 from trotline.engine.query.messages import held_text, holds_changes, is_partly_published
 from trotline.engine.query.records import Record
@@ -42,7 +43,7 @@ def changes(options: Options) -> int:
             words.append(_own_values(change["entity"]))
         say(f"{change['change']:<8}{' '.join(words)}")
         for name, both in change["fields"].items():
-            say(f"          {name}: {' -> '.join(_difference(both['before'], both['after']))}")
+            say(*(f"          {line}" for line in _field_lines(name, both["before"], both["after"])))
     for flags in feed.flags:
         say(*_flag_lines(flags, several=several))
     if counts:
@@ -80,6 +81,13 @@ def _flag_lines(flags: Record, *, several: bool) -> list[str]:
         f"Accepting would {what} in {count:,} {'entity' if count == 1 else 'entities'}: {flags['cause']}",
         f"  such as {flags['type']} {key}{raw} at {example['url']}",
     ]
+
+
+def _field_lines(name: str, before: Any, after: Any) -> list[str]:
+    is_long_text = isinstance(before, str) and isinstance(after, str) and max(len(before), len(after)) > _SHOWN
+    if is_long_text and (lines := diff(before, after)):
+        return [f"{name}:", *(f"  {line}" for line in lines)]
+    return [f"{name}: {' -> '.join(_difference(before, after))}"]
 
 
 def _difference(before: Any, after: Any) -> list[str]:

@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
+from trotline.authoring.page import Page
 from trotline.authoring.urls import shown_url
 from trotline.cli.arguments import Options
 from trotline.cli.output import note
@@ -42,6 +43,8 @@ def _settings(options: Options) -> dict[str, Any]:
     names: tuple[str, ...] = ("delay", "concurrency", "max_pages", "max_depth", "max_time", "timeout", "retries", "api")
     names += ("allow", "deny", "ignore_params", "keep_params", "also_follow", "content_in")
     settings = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+    if options.content_in is not None:
+        Page("", b"").first(options.content_in)  # raises unless it is a selector
     if options.max_items is not None:
         kind, _, most = options.max_items.rpartition("=")
         if not most.isdecimal():
