@@ -290,7 +290,11 @@ class Page(Element):
 
     @cached_property
     def _node(self) -> LexborNode:  # type: ignore[override]
-        return tree.parse(self.source) if self._xml_root is None else xml.parse(self.source, self._xml_root)
+        return tree.parse(self._markup) if self._xml_root is None else xml.parse(self.source, self._xml_root)
+
+    @cached_property
+    def _markup(self) -> str:
+        return tree.mended(self.source)
 
     @cached_property
     def _xml_root(self) -> int | None:
@@ -314,7 +318,7 @@ class Page(Element):
     def _twins(self) -> "Twins":
         from trotline.authoring.xpath import Twins
 
-        return Twins(self._node, None if self.is_xml else tree.mended(self.source))
+        return Twins(self._node, None if self.is_xml else self._markup)
 
     def _holding(self, html: str) -> "Page":
         """Return a page for some HTML that this one carries."""
@@ -395,7 +399,7 @@ class Page(Element):
         from trotline.authoring import content
 
         _ = self._node  # this parser keeps to the limits, so it goes first
-        return content.main_content_of(self.source, self._locate, rewrite_url)
+        return content.main_content_of(self._markup, self._locate, rewrite_url)
 
     def _locate(self, reference: str) -> str | None:
         return self.resolve(self._as_sent(reference))

@@ -35,6 +35,7 @@ _SPACES = re.compile(b"   *")  # a search is quickest for an expression that sta
 _WIDE_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 # A browser never meets these inside <noscript>, where they are common. Here one would swallow the rest of the page.
 _SELF_CLOSED = re.compile(r"(<iframe\s[^<>]*)/>(?!\s*</iframe)")
+_CLOSES_ITSELF = re.compile(_SELF_CLOSED.pattern.encode())
 _IFRAME = BytesAhoCorasick([b"<iframe"])  # which looks ten times as fast as the expression, or as `in`
 
 ByTag = dict[str, list[LexborNode]]
@@ -42,13 +43,14 @@ ByTag = dict[str, list[LexborNode]]
 
 def mended(source: str) -> str:
     """Return HTML with an end tag for each <iframe> that closes itself."""
-    if _IFRAME.find_matches_as_indexes(source.encode(errors="ignore")):
+    html = source.encode(errors="ignore")
+    if any(_CLOSES_ITSELF.match(html, start) for _, start, _ in _IFRAME.find_matches_as_indexes(html)):
         return _SELF_CLOSED.sub(r"\1></iframe>", source)
     return source
 
 
 def parse(source: str) -> LexborNode:
-    root = parsing.parse(mended(source)).root
+    root = parsing.parse(source).root
     assert root is not None  # the parser makes an <html> element for any input
     return root
 

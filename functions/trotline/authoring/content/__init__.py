@@ -26,4 +26,5 @@ def markdown_of(node: LexborNode, resolve: markdown.Locate, rewrite: _Rewrite) -
 
 def main_content_of(source: str, resolve: markdown.Locate, rewrite: _Rewrite) -> str:
     """Return a document's main content as Markdown."""
-    return markdown.render(main_content(markdown.parse(tree.mended(source))), Locator(resolve, rewrite))
+    text = markdown.render(main_content(markdown.parse(source)), Locator(resolve, rewrite))
+    return text.removeprefix("---\n\n").removesuffix("\n\n---")  # rules that set it off from what was dropped

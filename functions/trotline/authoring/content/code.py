@@ -25,7 +25,7 @@ def prepare(root: Element) -> None:
         element.tag = "code"
     for signature in root.select("dt.sig"):  # Sphinx sets these out in many small pieces
         signature.remove(".headerlink,.viewcode-link")
-        _fill(signature, Element("code", children=[Text(signature.text)]))
+        _fill(signature, Element("code", children=[Text(signature.text.strip())]))
     if not root.select_one("pre"):
         return
     root.remove(_LINE_NUMBERS)

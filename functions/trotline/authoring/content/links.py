@@ -5,7 +5,7 @@ from collections.abc import Callable
 from urllib.parse import quote
 
 from trotline.authoring import limits
-from trotline.authoring.urls import shown_url
+from trotline.authoring.urls import canonical_url, shown_url
 
 _OTHER_SCHEMES = re.compile(r"(?:mailto|tel|ftp):", re.IGNORECASE)
 # What proves that a visitor was just given the link. It soon stops working, and differs each time.
@@ -47,5 +47,5 @@ class Locator:
             url = _PASSING.sub("", url)
             if "signature=" in url.lower() and "expires=" in url.lower():
                 url = _SIGNATURE.sub("", url)
-        url = shown_url(url)
+        url = shown_url(url) if "?" in url else canonical_url(url)
         return (self._rewrite(url) if self._rewrite else url).replace("`", "%60")

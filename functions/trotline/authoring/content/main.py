@@ -1,102 +1,52 @@
-"""Finding a page's own matter. docs/content.md has the rules in words."""
+"""Finding a page's own matter."""
 
 from turbohtml import Element
 
 from trotline.authoring.content import markdown
-from trotline.authoring.content.boxes import HEADINGS, Box, measure, size_of
-from trotline.authoring.content.names import Doubt, doubt_of
+from trotline.authoring.content.ages import settle_ages
+from trotline.authoring.content.boxes import measure, size_of
+from trotline.authoring.content.pruning import prune
+from trotline.authoring.content.repeats import drop_repeats
 
-P = dict(main=0.3, likely=0.5, sure=0.9, comm=0.85, slight=100, narrow=0.85, ld=0.6, h1=0.2, body=200)
-_MAIN = "main,[role=main]"
-_BODY = "[itemprop=articleBody],.entry-content,.post-content,.article-body,.article-content,.mw-parser-output"
-_NEVER = (
-    "script,style,template,svg,select,textarea,iframe,.headerlink,"
-    "nav:not(:has(main,article,h1)),[role=navigation]:not(:has(main,article,h1))"
+_NO_TEXT = markdown.UNSEEN - {"noscript"}
+_MENUS = "nav,[role=navigation]"
+# These stand inside headings and paragraphs, which are otherwise kept whole.
+_INLINE = (
+    ".mw-editsection,.editsection,.mw-cite-backlink,.sr-only,.screen-reader-text,.visually-hidden,.avatar,.headerlink"
 )
-_FLOW = HEADINGS | {"p", "pre", "table", "ul", "ol", "dl", "blockquote", "figure"}
+_ENOUGH = 1000  # bytes of text in <main>
 
 
 def main_content(body: Element) -> Element:
-    """Cut a page's body down to its own matter, and return the element that holds it."""
-    body.remove(_NEVER)
+    """Cut a page's body down to its own matter, and return the element that holds that."""
+    markdown.remove(body, _NO_TEXT)
+    for menu in body.select(_MENUS):
+        if not menu.select_one("main,article,h1"):  # or its end tag was forgotten
+            menu.clear()
     _settle_noscript(body)
-    body.remove(markdown.UNSEEN)
-    top = measure(_landmark(body))
-    _drop_named(top)
-    _narrow(top)
-    _drop_link_lists(top)
-    return top.element
+    root = _landmark(body)
+    root.remove(_INLINE)
+    for source in root.select("blockquote footer"):
+        source.tag = "p"
+    boxes = measure(root)
+    prune(boxes)
+    drop_repeats(boxes[0])
+    settle_ages(root)
+    return root
 
 
 def _settle_noscript(body: Element) -> None:
+    """Bring out what is in <noscript>, if that is the page and not a note beside it."""
     if sent := sum(size_of(each.text) for each in body.select("noscript:not(noscript *)")):
         shown = size_of(body.text) - sent
-        if (sent > 200 and sent > shown) or shown < 20:
+        if sent > max(shown, 200) or shown < 20:
             body.strip_tags("noscript")
+        else:
+            markdown.remove(body, ["noscript"])
 
 
 def _landmark(body: Element) -> Element:
-    mains = body.select(_MAIN)[:5]
-    if not mains:
-        return body
-    main = max(mains, key=lambda each: size_of(each.text))
-    size = size_of(main.text)
-    return main if size > 1000 or size >= P["main"] * size_of(body.text) else body
-
-
-def _holders(root: Element, selector: str) -> set[object]:
-    found: set[object] = set()
-    for element in root.select(selector):
-        found.add(element)
-        for above in element.ancestors:
-            if above in found:
-                break
-            found.add(above)
-    return found
-
-
-def _drop_named(top: Box) -> None:
-    total, size = top.prose, top.size - top.links
-    bodies, titles = _holders(top.element, f"{_MAIN},{_BODY}"), _holders(top.element, "h1")
-    for box in top.walk():
-        if not (doubt := doubt_of(box)):
-            continue
-        share = (box.prose + (box.size - box.links) / 10) / (total + size / 10 + 1)
-        if box.element in bodies and (share > 0.1):
-            continue
-        if box.element in titles and (share > P["h1"] or (doubt == Doubt.IF_SLIGHT and box.links < box.size / 2)):
-            continue
-        if doubt == Doubt.IF_SLIGHT:
-            drop = (box.prose < P["slight"] and share < 0.3) or (box.links > box.size / 2 and share < 0.1)
-        else:
-            drop = share < P[{Doubt.LIKELY: "likely", Doubt.SURE: "sure", Doubt.COMMENTS: "comm"}[doubt]]
-        if drop:
-            box.drop()
-
-
-def _narrow(top: Box) -> None:
-    box, total = top, top.prose
-    titles = _holders(top.element, "h1")
-    while box.children and total > P["body"]:
-        best = max(box.children, key=lambda each: each.prose)
-        if best.prose < P["narrow"] * total or best.tag in _FLOW or box.own > 60:
-            return
-        others = [each for each in box.children if each is not best and each.size]
-        kind = best.tag, best.element.attr("class")
-        if any(
-            (each.tag in _FLOW and each.prose) or ((each.tag, each.element.attr("class")) == kind and each.prose)
-            for each in others
-        ):
-            return
-        for each in others:
-            if each.element not in titles:
-                each.drop()
-        box = best
-
-
-def _drop_link_lists(top: Box) -> None:
-    if top.prose < top.size / 3:
-        return
-    for box in top.walk():
-        if box.tag in ("div", "section") and not box.prose and box.links > P["ld"] * box.size:
-            box.drop()
+    """Return the page's <main>, unless that is only an empty frame."""
+    sizes = {main: size_of(main.text) for main in body.select("main,[role=main]")[:5]}
+    main = max(sizes, key=sizes.__getitem__, default=None)
+    return main if main and (sizes[main] > _ENOUGH or sizes[main] >= 0.3 * size_of(body.text)) else body

@@ -1,112 +1,94 @@
-"""What an element's tag, role, class and id say about whether it is boilerplate."""
+"""What an element's tag, role, class and id say that it is."""
 
 import re
-from enum import IntEnum
 from functools import lru_cache
 
-from trotline.authoring.content.boxes import HEADINGS, Box
+from ahocorasick_rs import AhoCorasick
+from turbohtml import Element
 
-
-class Doubt(IntEnum):
-    """How strongly an element is marked as no part of the content."""
-
-    NONE = 0
-    IF_SLIGHT = 1
-    """It is boilerplate unless it holds prose."""
-    LIKELY = 2
-    COMMENTS = 3
-    SURE = 4
-
-
-def _words(doubt: Doubt, words: str) -> dict[str, Doubt]:
-    return dict.fromkeys(words.split(), doubt)
-
-
-_WORDS = (
-    _words(
-        Doubt.IF_SLIGHT,
-        """header head masthead banner meta metadata byline author date dateline timestamp tags taglist categories
-        actions action tools buttons btn button controls toggle dropdown search filter filters sort rating ratings stars
-        votes vote voting reactions reaction likes stats count counter views badge badges avatar user userinfo profile
-        prev previous next more cta ad links print edit feedback notice alert cart wishlist account logo topbar
-        menu nav form login register contact follow widget tooltip status utility sticky""",
-    )
-    | _words(
-        Doubt.LIKELY,
-        """sidebar footer foot navbar navigation submenu megamenu toolbar modal popup popover overlay drawer offcanvas
-        share sharing sharedaddy social socials related recommended recommendations recommendation trending popular
-        promo ads advert advertisement sponsored subscribe subscription signup optin upsell upsells crosssell
-        copyright disclaimer disclosure signature bio pager paging toc tableofcontents rail similar
-        postprofile authorbox relatedposts""",
-    )
-    | _words(Doubt.COMMENTS, "comments comment commentlist disqus respond reviews")
-    | _words(
-        Doubt.SURE,
-        """breadcrumb breadcrumbs crumbs pagination newsletter cookie cookies consent gdpr onetrust cookiebot skip
-        navheader navfooter sphinxsidebar editsection secedit printfooter catlinks noprint docinfo pagetools
-        recentlyviewed recentposts latestposts relatedproducts sronly visuallyhidden screenreader showforsr jumplink
-        prevnext postnavigation nocontent youarehere lastupdated lastmodified""",
-    )
-)
-_TAGS = {
-    "nav": Doubt.SURE,
-    "dialog": Doubt.SURE,
-    "footer": Doubt.LIKELY,
-    "aside": Doubt.LIKELY,
-    "header": Doubt.IF_SLIGHT,
-    "form": Doubt.IF_SLIGHT,
-    "button": Doubt.IF_SLIGHT,
-    "label": Doubt.IF_SLIGHT,
+# Each kind of box, with the words that sites name it by. Two neighbouring words of a name also count as one.
+_KINDS = {
+    "furniture": """breadcrumb breadcrumbs crumbs youarehere pagination navheader navfooter prevnext postnavigation
+        newsletter skiplink skiplinks skipto jumplink sronly visuallyhidden screenreader showforsr sphinxsidebar
+        secedit printfooter catlinks noprint docinfo pagetools recentlyviewed recentposts latestposts relatedposts
+        relatedproducts lastupdated lastmodified viewcount viewscount postviews""",
+    "consent": "cookiebanner cookienotice cookieconsent cookiebar cookielaw consent gdpr onetrust cookiebot",
+    "footer": "footer foot copyright colophon",
+    "sidebar": "sidebar rail aside",
+    "extra": """share sharing sharedaddy social socials related recommended recommendations trending popular similar
+        upsell upsells crosssell signature disclaimer disclosure reviews testimonials advert
+        advertisement sponsored bio userinfo postprofile""",
+    "contents": "toc ofcontents",
+    "comments": "comments comment commentlist disqus respond",
+    "control": """menu nav navbar navigation submenu megamenu toolbar topbar dropdown pager paging prev previous next
+        actions tools buttons btn button controls toggle cart wishlist subscribe signup optin feedback ad ads cta""",
+    "detail": """author byline tagline avatar meta metadata dateline timestamp tags taglist
+        votes vote voting reactions reaction likes views""",
+    "header": "header masthead",
+    "overlay": "modal popup popover offcanvas dialog",
+    "frame": """banner promo announcement notice notices alert cookie cookies overlay drawer tooltip login register
+        contact form user profile date time categories category count action print edit more links follow latest recent
+        legal privacy filter filters facet facets sort search""",
 }
-_ROLES = _words(Doubt.SURE, "navigation dialog alertdialog menu menubar search contentinfo toolbar tooltip") | _words(
-    Doubt.LIKELY, "banner complementary alert"
-)
+_KIND_OF_WORD = {word: kind for kind, words in _KINDS.items() for word in words.split()}
+_SOME_WORD = AhoCorasick(list(_KIND_OF_WORD))  # most names have none, and this tells quickly
+_KIND_OF_TAG = {
+    **{"nav": "furniture", "dialog": "furniture", "footer": "footer", "aside": "sidebar", "form": "form"},
+    **{"header": "header", "time": "frame", "button": "control", "label": "frame"},
+}
+_KIND_OF_ROLE = {
+    **dict.fromkeys(("navigation", "dialog", "alertdialog", "menu", "menubar", "search", "contentinfo"), "furniture"),
+    **{"banner": "frame", "alert": "frame", "tooltip": "frame", "complementary": "sidebar"},
+    **{"toolbar": "control", "button": "control"},
+}
+
+_NONE = frozenset[str]()
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # A class that names a page's topic or state, or is a utility with a condition, says nothing of what the element is.
-_NO_NAME = re.compile(r"(?:category|tag|product_cat|product_tag|has|no|not|with|without|is|language|lang)[-_]|.*[:\[]")
-_NOTE = re.compile(r"footnote|admonition|callout|\bnote\b|warning|\btip\b|\btopic\b|citation|infobox|quote", re.I)
-_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
-_ANCHORS = HEADINGS | {"section", "dt", "dl", "p", "a", "span", "li", "pre", "code", "table", "tr", "td"}
+_NO_NAME = re.compile(r"(?:category|tag|product_cat|product_tag|has|no|not|with|without|is|language)[-_]|.*[:\[]")
+_NOTE = re.compile(r"footnote|admonition|callout|\bnote\b|warning|\btip\b|\btopic\b|citation|infobox", re.IGNORECASE)
+_QUOTES = frozenset(("quote", "quotebox", "bbcode_quote"))
+_HIDING = frozenset(("hidden", "tw-hidden", "is-hidden", "u-hidden", "hide", "d-none"))
+_SHOWING = re.compile(r":(?:tw-)?(?:block|flex|grid|inline|table)|\bd-[a-z]{2,3}-(?!none)")  # on a wider screen
+_HIDDEN = '[hidden],[aria-hidden=true],[style*="display:none"],[style*="display: none"]'
+# The id of one of these is there to be linked to, so it names a subject, as a manual's "Cookies" or "Navigation" does.
+_ANCHORS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6", "section", "dt", "dl", "p", "a", "span", "li", "pre", "tr"))
+LONGEST = 300
+"""How many characters of a class or an id are read."""
 
 
-def doubt_of(box: Box) -> Doubt:
-    attr = box.element.attr
-    classes, role = attr("class"), attr("role")
-    doubt = _TAGS.get(box.tag, Doubt.NONE)
-    if doubt == Doubt.LIKELY and _NOTE.search(f"{classes} {role}"):
-        return Doubt.NONE
-    if classes:
-        doubt = max(doubt, _named(classes[:300]))
-    if role:
-        doubt = max(doubt, _ROLES.get(role, Doubt.NONE))
-    if (name := attr("id")) and (by_id := _named(name[:300])) > doubt and not _is_anchor(box):
-        doubt = by_id
-    if doubt < Doubt.LIKELY and is_hidden(box):
-        return Doubt.LIKELY
-    return doubt
+def stated_kinds(root: Element) -> dict[Element, frozenset[str]]:
+    """Return the kinds of box that the ids, roles and styles in an element speak of."""
+    found: dict[Element, frozenset[str]] = {}
+    for element in root.select("[id]"):
+        kinds = _by_name((element.attr("id") or "")[:LONGEST])
+        if kinds and element.tag not in _ANCHORS and "sect" not in (element.attr("class") or ""):
+            found[element] = kinds
+    for element in root.select("[role]"):
+        if kind := _KIND_OF_ROLE.get(element.attr("role") or ""):
+            found[element] = found.get(element, _NONE) | {kind}
+    for element in root.select(_HIDDEN):
+        found[element] = found.get(element, _NONE) | {"unseen"}
+    return found
 
 
-def is_hidden(box: Box) -> bool:
-    attr = box.element.attr
-    if attr("hidden") is not None or attr("aria-hidden") == "true":
-        return True
-    return bool((style := attr("style")) and _HIDDEN.search(style))
+def kinds_of(tag: str, classes: str) -> frozenset[str]:
+    """Return the kinds of box that a tag and its classes speak of."""
+    if tag == "aside" and _NOTE.search(classes):
+        return _NONE
+    names = classes.split()
+    if tag == "blockquote" or not _QUOTES.isdisjoint(names):
+        return frozenset(("quote",))
+    kinds = _NONE.union(*filter(None, map(_by_name, names)))
+    if not _HIDING.isdisjoint(names) and not _SHOWING.search(classes):
+        kinds |= {"unseen"}
+    return kinds | {_KIND_OF_TAG[tag]} if tag in _KIND_OF_TAG else kinds
 
 
-def _is_anchor(box: Box) -> bool:
-    """Whether an element's id is there to be linked to, and so names its subject, as in a manual's "Cookies"."""
-    return box.tag in _ANCHORS or "sect" in (box.element.attr("class") or "")
-
-
-@lru_cache(maxsize=4096)
-def _named(names: str) -> Doubt:
-    return max(map(_one_named, names.split()), default=Doubt.NONE)
-
-
-@lru_cache(maxsize=4096)
-def _one_named(name: str) -> Doubt:
-    if _NO_NAME.match(name):
-        return Doubt.NONE
-    words = [word.lower() for word in _WORD.findall(name)]
-    words += map("".join, zip(words, words[1:], strict=False))
-    return max((_WORDS[word] for word in words if word in _WORDS), default=Doubt.NONE)
+@lru_cache(maxsize=16384)
+def _by_name(name: str) -> frozenset[str]:
+    if not _SOME_WORD.find_matches_as_indexes(name.lower().replace("-", "").replace("_", "")) or _NO_NAME.match(name):
+        return _NONE
+    words = " ".join(_WORD.findall(name)).lower().split()
+    words += map(str.__add__, words[:-1], words[1:])
+    return frozenset(filter(None, map(_KIND_OF_WORD.get, words)))
