@@ -2,6 +2,7 @@
 
     python benchmarks/crawl.py [FOLDER...] [--repeats 5] [--tuned-only]
 
+Every crawler stores each page's title, text and links, so Trotline runs peers/text_only.py. content.py has the default.
 A folder needs an index.html; the default is four of Debian's manuals. Crawlers take turns, and each figure is a median.
 """
 
@@ -32,11 +33,13 @@ def records_in(path: Path) -> Records:
 
 def ours(url: str, again: bool) -> tuple[dict[str, Cost], Records]:
     with tempfile.TemporaryDirectory() as name:
-        log, crawl = Path(name) / "log", [*TROTLINE, "crawl", url, *AT_FULL_SPEED]
+        spider = Path(name) / "text_only.py"
+        spider.write_text((material.HERE / "peers" / spider.name).read_text().replace("http://127.0.0.1/", url))
+        log, crawl = Path(name) / "log", [*TROTLINE, "crawl", spider.name, *AT_FULL_SPEED]
         costs = {OURS: timed(crawl, log)}
         if again:
             costs["Trotline, unchanged"] = timed(crawl, log)
-            costs["Trotline, reparse"] = timed([*TROTLINE, "reparse"], log)
+            costs["Trotline, reparse"] = timed([*TROTLINE, "reparse", spider.name], log)
         timed([*TROTLINE, "export"], log)
         return costs, records_in(log)
 

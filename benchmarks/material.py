@@ -13,7 +13,13 @@ SITES = {
     "sqlite3-doc": "usr/share/doc/sqlite3",
     "python-django-doc": "usr/share/doc/python-django-doc/html",
 }
-_PACKAGES = {"scrapy": "scrapy==2.20.0", "crawlee": "crawlee[parsel]==1.11.0", "scrapling": "scrapling[fetchers]==0.5"}
+_PACKAGES = {
+    "scrapy": ["scrapy==2.20.0"],
+    "crawlee": ["crawlee[parsel]==1.11.0"],
+    "scrapling": ["scrapling[fetchers]==0.5"],
+    "trafilatura": ["scrapy==2.20.0", "trafilatura==2.4.0"],
+    "crawl4ai": ["crawl4ai==0.9.6"],
+}
 
 
 def site(package: str) -> Path:
@@ -34,10 +40,25 @@ def peers() -> dict[str, list[str]]:
     return commands
 
 
+def content_peers() -> dict[str, list[str]]:
+    """Return the commands of the peers that store each page as Markdown."""
+    crawl4ai = [python_of("crawl4ai"), str(HERE / "peers" / "crawl4ai_peer.py")]
+    return {
+        "Scrapy with trafilatura": [python_of("trafilatura"), str(HERE / "peers" / "scrapy_peer.py"), "content"],
+        "Crawl4AI, main content": [*crawl4ai, "main"],
+        "Crawl4AI, whole page": [*crawl4ai, "whole"],
+    }
+
+
+def trafilatura() -> list[str]:
+    """Return the command that runs trafilatura on saved pages."""
+    return [python_of("trafilatura"), str(HERE / "peers" / "trafilatura_peer.py")]
+
+
 def python_of(peer: str) -> str:
     """In an environment of its own."""
     python, uv = TOOLS / peer / "bin" / "python", [sys.executable, "-m", "uv", "--quiet"]
     if not python.exists():
         subprocess.run([*uv, "venv", "--python", sys.executable, TOOLS / peer], check=True)
-    subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", python, _PACKAGES[peer]], check=True)
+    subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", python, *_PACKAGES[peer]], check=True)
     return str(python)

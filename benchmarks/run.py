@@ -13,6 +13,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 NAMES = [
     "crawl",
+    "content",
     "recrawl",
     "pages",
     "quiet_year",

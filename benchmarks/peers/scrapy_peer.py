@@ -1,7 +1,8 @@
-"""scrapy_peer.py tuned|usual URL OUTPUT: each page's title, text and links, with Scrapy and its JSON Lines feed.
+"""scrapy_peer.py tuned|usual|content URL OUTPUT: each page's title, text and links, with Scrapy's JSON Lines feed.
 
 `usual` is a CrawlSpider with Scrapy's defaults. `tuned` is written for speed: it reads lxml's tree directly, resolves
 each link once, filters duplicates itself, and turns off the middleware that this crawl does not use.
+`content` is `tuned` with trafilatura, and stores each page's main content as Markdown in place of its text.
 """
 
 import sys
@@ -62,13 +63,27 @@ class Tuned(Spider):
         references = dict.fromkeys([href.partition("#")[0] for href in _HREFS(tree)])
         # The pages of a folder share their links in the cache, except those that start from the page's own name.
         links = [_joined(url if each[:1] in ("", "?") else folder, each) for each in references]
-        etree.strip_elements(tree, "script", "style", with_tail=False)
-        yield record(url, tree.findtext(".//title"), tree.find("body").itertext(), links)
+        yield self.record(url, tree, links)
         for link in links:
             if link not in self.known:
                 self.known.add(link)
                 if link.startswith(self.root) and link.endswith(".html"):
                     yield Request(link, dont_filter=True)
+
+    def record(self, url, tree, links):
+        etree.strip_elements(tree, "script", "style", with_tail=False)
+        return record(url, tree.findtext(".//title"), tree.find("body").itertext(), links)
+
+
+class Content(Tuned):
+    name = "content"
+
+    def record(self, url, tree, links):
+        from trafilatura import extract
+
+        title = tree.findtext(".//title")
+        content = extract(tree, url, output_format="markdown", include_links=True, include_images=True)
+        return {"url": url, "title": title, "content": content, "links": list(dict.fromkeys(links))}
 
 
 def main(spider: str, url: str, output: str) -> None:
@@ -84,7 +99,7 @@ def main(spider: str, url: str, output: str) -> None:
             "TELNETCONSOLE_ENABLED": False,
         }
     )
-    process.crawl({"tuned": Tuned, "usual": Usual}[spider], url)
+    process.crawl({"tuned": Tuned, "usual": Usual, "content": Content}[spider], url)
     process.start()
 
 
