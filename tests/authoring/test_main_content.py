@@ -100,3 +100,8 @@ def test_marks_for_editing_are_left_out_of_headings():
 @pytest.mark.parametrize("html", ["", "<frameset><frame src=a></frameset>", "<nav>Menu</nav>"])
 def test_a_page_may_have_no_content(html):
     assert content_of(html) == ""
+
+
+def test_a_page_of_very_many_boxes_loses_its_menu_and_none_of_its_text():
+    content = content_of(f'<div class="menu">Menu</div><div>{"<div>line</div>" * 31_000}</div>')
+    assert content.split() == ["line"] * 31_000

@@ -12,6 +12,7 @@ BLOCKS = tree.BLOCKS | {"body", "tr"}
 # These are kept or dropped whole, which also spares a walk through every token of highlighted code.
 _WHOLE = HEADINGS | {"p", "pre", "code", "dt", "a", "button", "math", "b", "strong", "em", "i", "label"}
 _MAY_BE_PLAIN = frozenset(("furniture", "footer", "consent", "sidebar", "control"))
+_MOST = 30_000  # boxes, at about 600 bytes each. Past that, the elements that are left are taken whole
 _SENTENCE = 60  # bytes, so that a script with dense characters needs fewer of them
 
 
@@ -71,7 +72,7 @@ def measure(root: Element) -> list[Box]:
                 box.drop()
                 continue
             budget -= len(element.text)
-        if tag in _WHOLE or (tag == "table" and _is_data(element)):
+        if tag in _WHOLE or len(boxes) + len(element) > _MOST or (tag == "table" and _is_data(element)):
             box.has_data = tag in ("pre", "table")
             texts.append(text := element.text.strip())
             box.size = size_of(text)
