@@ -29,7 +29,7 @@ from measure import AT_FULL_SPEED, TROTLINE, row, table, timed
 from trotline import Page
 
 PAGES = material.HERE.parent.parent / "shared" / "data" / "content"
-SITES = "postgresql-doc-15", "python3.11-doc"
+SITES = "python-django-doc", "python3.11-doc"  # Crawl4AI cannot read PostgreSQL's, which has XML declarations
 OURS, PEER = "Trotline", "trafilatura"
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _HTML = {"content-type": "text/html; charset=utf-8"}

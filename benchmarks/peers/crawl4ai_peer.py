@@ -25,7 +25,7 @@ async def main(part: str, start: str, output: str) -> None:
             url = await due.get()
             try:
                 page = await crawler.arun(url, config=config)
-                if page.success:
+                if page.success and not page.markdown.startswith("Crawl4AI Error"):
                     links = [each["href"].partition("#")[0] for kind in page.links.values() for each in kind]
                     content = page.markdown.fit_markdown if part == "main" else page.markdown.raw_markdown
                     record = {"url": url, "title": page.metadata.get("title"), "content": content}
