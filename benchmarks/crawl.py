@@ -39,7 +39,7 @@ def ours(url: str, again: bool) -> tuple[dict[str, Cost], Records]:
         costs = {OURS: timed(crawl, log)}
         if again:
             costs["Trotline, unchanged"] = timed(crawl, log)
-            costs["Trotline, reparse"] = timed([*TROTLINE, "reparse", spider.name], log)
+            costs["Trotline, reparse"] = timed([*TROTLINE, "reparse", spider.stem], log)
         timed([*TROTLINE, "export"], log)
         return costs, records_in(log)
 
