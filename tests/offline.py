@@ -20,6 +20,7 @@ def environment(endpoint: str, scratch: Path) -> dict[str, str]:
         "CDK_DISABLE_CLI_TELEMETRY": "true",
         "CDK_DISABLE_VERSION_CHECK": "true",
         "CDK_HOME": str(scratch / "cdk"),
+        "XDG_CONFIG_HOME": str(scratch / "config"),
         "DOCKER_HOST": f"unix://{scratch / 'no-docker.sock'}",
         "JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION": "20",
     }

@@ -11,6 +11,7 @@ from trotline.authoring.errors import TrotlineError as TrotlineError
 from trotline.authoring.follow import Follow, Request, Results, follow
 from trotline.authoring.notes import LeftOut, Roll
 from trotline.authoring.page import Element, Page
+from trotline.authoring.secrets import secret
 from trotline.authoring.session import Session
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import canonical_url
@@ -47,6 +48,7 @@ __all__ = [
     "canonical_url",
     "field",
     "follow",
+    "secret",
 ]
 
 # These bring in the engine, which a spider's file does not need, so they are imported when they are first named.

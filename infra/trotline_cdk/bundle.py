@@ -1,5 +1,7 @@
 """The one bundle that the functions run: the runtime, the project's spiders, and the dependencies of both."""
 
+import inspect
+import os
 import shutil
 import sys
 from collections.abc import Collection
@@ -7,7 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import trotline
+from trotline.authoring.settings import settings_of
+from trotline.engine.core import url_list
 from trotline.loading.loader import load_folder
+from trotline.loading.site_tables import has_table
 from trotline_cdk.bytecode import compile_folder
 from trotline_cdk.dependencies import installed_dependencies
 from trotline_cdk.errors import DeployError
@@ -40,6 +45,7 @@ def build_bundle(folder: Path, spiders: Path, target: Target) -> Bundle:
     dependencies = installed_dependencies(target, interpreter, own)
     check_imports(imports, [folder, bundled, dependencies], target, requirements)
     loaded = _load(spiders, dependencies, own)
+    _check_files(loaded, spiders, bundled)
 
     if interpreter:
         compile_folder(folder, interpreter)
@@ -52,6 +58,29 @@ def build_bundle(folder: Path, spiders: Path, target: Target) -> Bundle:
             f"do without a package in {requirements}, or without a large file in {spiders}"
         )
     return Bundle(loaded, has_bytecode=interpreter is not None)
+
+
+def _check_files(loaded: dict[str, trotline.Spider], spiders: Path, bundled: Path) -> None:
+    """Refuse a list of URLs or a table of sites that is not in the bundle, and a list that cannot be read."""
+    for name, spider in loaded.items():
+        urls, table = settings_of(spider).urls, type(spider).sites if has_table(type(spider)) else None
+        files = [Path(url_list.split_reference(urls)[0])] if urls else []
+        for file in files + ([spiders.resolve() / table] if isinstance(table, str | Path) else []):
+            inside = os.path.relpath(file, spiders.resolve())
+            if inside.startswith("..") or not (bundled / inside).is_file():
+                raise DeployError(f"{name} reads {file}, which a stack would not have; move it into {spiders}")
+        for written in (type(spider).urls if urls else None, table):
+            if isinstance(written, str | Path) and Path(written).is_absolute() and "__file__" not in _text_of(spider):
+                raise DeployError(f"{name} reads {written}; give that path relative to the spider's file")
+        try:
+            if urls:
+                url_list.read_file(urls)
+        except trotline.SpiderError as error:
+            raise DeployError(f"{name}: {error}") from error
+
+
+def _text_of(spider: trotline.Spider) -> str:
+    return Path(inspect.getfile(type(spider))).read_text(errors="replace")
 
 
 def _lists_any(requirements: Path) -> bool:

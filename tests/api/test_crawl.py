@@ -268,3 +268,19 @@ def test_a_notebook_gets_one_output_that_is_replaced_and_nothing_on_stderr(serve
 def test_importing_trotline_imports_no_engine():
     program = "import sys, trotline; print('trotline.engine' in sys.modules, 'crawl' in dir(trotline))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False True\n"
+
+
+def test_a_list_and_a_secret_work_from_python(serve, tmp_path, monkeypatch):
+    site = serve({"/a": "<p>A", "/b": "<p>B"})
+    (tmp_path / "pages.txt").write_text(f"{site.url}/a\n{site.url}/b\n")
+    monkeypatch.setenv("SHOP_TOKEN", "s3cr3t-t0ken-value")
+
+    class Listed(trotline.Spider):
+        headers = {"authorization": f"Bearer {trotline.secret('SHOP_TOKEN')}"}
+
+        def parse(self, page):
+            yield {"text": page.text()}
+
+    run = crawl(Listed, urls=str(tmp_path / "pages.txt"), delay=0)
+    assert sorted(run.to_pandas()["text"]) == ["A", "B"]
+    assert site.hits("/a")[0].headers["authorization"] == "Bearer s3cr3t-t0ken-value"

@@ -37,3 +37,16 @@ def test_a_copy_ignores_case_too(headers):
 
 def test_headers_are_json(headers):
     assert json.loads(json.dumps(headers)) == json.loads(msgspec.json.encode(headers)) == {"link": "/2", "etag": "1"}
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        '</a?p=2;x=1,2>; rel="next", </a?p=9>; rel="last"',
+        "</a?p=9>;rel=last,</a?p=2;x=1,2>;REL=Next",
+        '</a?p=9>; title="rel=next, <x>; rel=next"; rel=last, <https://a.example/a?p=2;x=1,2>; rel="prefetch next"',
+    ],
+)
+def test_the_links_of_a_relation(header):
+    page = Page("https://a.example/b/", b"", headers={"Link": header})
+    assert (page.header_links("next"), page.header_links("prev")) == (["https://a.example/a?p=2;x=1,2"], [])

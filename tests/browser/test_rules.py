@@ -10,7 +10,7 @@ import trustme
 
 from tests.browser.apps import Reading, Seen, app, as_json, seen
 from tests.site import Reply, links, redirect
-from trotline import Click, Fill, LoggedOut, Request, Wait, follow
+from trotline import Click, Fill, LoggedOut, Request, Wait, follow, secret
 from trotline.authoring.session import Credentials
 from trotline.browser import Chromium
 from trotline.browser.assets import Assets
@@ -175,3 +175,15 @@ def test_a_login_keeps_its_token_in_local_storage_and_is_made_again_when_that_ex
         assert fleet.crawl(Member, url=site.url).result.verdict == "complete"
         assert seen(fleet) == {"/": [f"for {valid}"]}
     assert len(site.hits("/token")) == 2
+
+
+def test_a_listed_page_is_rendered_with_its_secrets_and_stored_without(fleet, serve, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_KEY", "k3y-0123456789")
+    script = "fetch('/api').then(r => r.text()).then(say)"
+    site = serve({"/": app(script), "/api": lambda hit: f"for {hit.headers['x-key']}"})
+    (tmp_path / "list.txt").write_text(site.url)
+
+    fleet.crawl(Reading, urls=str(tmp_path / "list.txt"), headers={"X-Key": secret("SHOP_KEY")})
+
+    assert site.hits("/api")[0].headers["x-key"] == "k3y-0123456789"
+    assert "for __secret.SHOP_KEY__" in repr(fleet.entities())

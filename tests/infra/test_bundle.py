@@ -132,3 +132,20 @@ def test_native_code_suits_the_target(architecture, python):
     assert {int.from_bytes(path.read_bytes()[18:20], "little") for path in libraries} == {ELF_MACHINES[architecture]}
     versions = {path.name.split("-")[1] for path in libraries if ".cpython-" in path.name}
     assert versions == {python.replace(".", "")}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "said"),
+    [
+        ("../outside.txt", "https://a.example", "move it into"),
+        (".list", "https://a.example", "move it into"),
+        ("list.txt", "", "has no URL"),
+    ],
+)
+def test_a_list_of_urls_that_a_stack_could_not_read_is_refused(tmp_path, name, text, said):
+    (spiders := tmp_path / "spiders").mkdir()
+    (spiders / "shop.py").write_text(SPIDER.replace("url = 'https://shop.example/'", f"urls = {name!r}"))
+    (spiders / name).write_text(text)
+    (tmp_path / "bundle").mkdir()
+    with pytest.raises(DeployError, match=said):
+        build_bundle(tmp_path / "bundle", spiders, HERE)

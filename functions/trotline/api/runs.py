@@ -60,13 +60,8 @@ class Call:
                 return watcher.ended(backend.crawl([self._deployed()], arguments, watcher)[0])
             target = self._target()
             target.check_kind(kind)
-            run = runs.see_through(store := backend.open(create=True), "crawl", [target], arguments, watcher)[0]
-            if watcher.resumed and not run.is_open and not run.code.version:
-                watcher.note("The spider changed during this run, so its pages are parsed again from the archive.")
-                run = runs.see_through(store, "reparse", [target], {}, watcher)[0]
-                if run.result.stats.outcomes.get("unfetched"):
-                    run = runs.see_through(store, "retry", [target], {}, watcher)[0]
-            return watcher.ended(run)
+            found = runs.see_through(backend.open(create=True), "crawl", [target], arguments, watcher)
+            return watcher.ended(found[0])
 
     def command(self, command: str, **arguments: Any) -> Run:
         """Give the spider's latest run a command that the command line has too, and see its work through."""

@@ -22,8 +22,6 @@ class Watcher:
     """The observer of one call's run. In a notebook it writes nothing to stderr, which is shown as an error there."""
 
     def __init__(self, quiet: bool) -> None:
-        self.resumed = False
-        """Whether the call took up a run that was open."""
         self._quiet = quiet
         self._cell = _Cell() if not quiet and _is_in_a_notebook() else None
 
@@ -38,11 +36,13 @@ class Watcher:
         if not self._quiet:
             (self._cell.add if self._cell else note)(line)
 
+    def several(self) -> None:
+        """A call from Python is for one spider."""
+
     def refused(self, error: TrotlineError) -> None:
         raise error
 
     def started(self, command: str, run: Run, before: Run | None) -> None:
-        self.resumed = bool(before and before.is_open)
         self.note(opening_line(command, run, before))
 
     @contextmanager

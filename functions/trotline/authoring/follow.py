@@ -30,7 +30,7 @@ class Request:
     headers: Mapping[str, str] | None = None
     """Extra headers, sent to this URL's host only.
 
-    They are stored with the job, so secrets belong in the spider's `headers`.
+    They are stored with the job, so write a credential as `secret(NAME)`.
     """
     stamp: str | None = None
     """Any text that changes when the page does."""

@@ -1,7 +1,12 @@
 """A response's headers, whose names have no case."""
 
+import re
 from collections.abc import ItemsView, Iterator, KeysView, Mapping
 from typing import Any
+from urllib.parse import quote
+
+_LINK = re.compile(r"""<([^<>]*)>((?:[^,"<]|"(?:[^"\\]|\\.)*+")*+)""")
+_PARAMETER = re.compile(r""";\s*([\w*-]+)\s*=\s*("(?:[^"\\]|\\.)*+"|[^;]*)""")
 
 
 class Headers(dict[str, str]):
@@ -71,6 +76,17 @@ class _Names(KeysView[str]):
 class _Pairs(ItemsView[str, str]):
     def __reversed__(self) -> Iterator[tuple[str, str]]:
         return reversed(list(self))
+
+
+def links_in(header: str, relation: str) -> list[str]:
+    """Return the references that a Link header gives with a relation, by RFC 8288."""
+    found = []
+    for reference, parameters in _LINK.findall(header):
+        relations = next((value for name, value in _PARAMETER.findall(parameters) if name.lower() == "rel"), "")
+        if relation.lower() in relations.strip("\"' ").lower().split():
+            # Headers arrive as Latin-1, so this escapes the very bytes that the server sent.
+            found.append(quote(reference.strip(), safe=bytes(range(32, 127)), encoding="latin-1", errors="replace"))
+    return found
 
 
 def _lower(name: Any) -> Any:

@@ -15,7 +15,7 @@ from w3lib.encoding import html_to_unicode
 
 from trotline.authoring import limits, selectors, sitemaps, structured, tree, xml
 from trotline.authoring.errors import SpiderError, TooLarge
-from trotline.authoring.headers import Headers
+from trotline.authoring.headers import Headers, links_in
 from trotline.authoring.urls import canonical_url, resolver
 
 if TYPE_CHECKING:
@@ -408,6 +408,10 @@ class Page(Element):
     def resolve(self) -> Callable[[str], str | None]:
         """`page.resolve(reference)` is the web URL that a reference on this page names, if it names one."""
         return resolver(self.base)
+
+    def header_links(self, rel: str) -> list[str]:
+        """Return the web URLs that the Link header gives with a relation, such as "next"."""
+        return list(dict.fromkeys(filter(None, map(resolver(self.url), links_in(self.headers.get("link", ""), rel)))))
 
     def json(self) -> Any:
         """Return the body, parsed as JSON."""

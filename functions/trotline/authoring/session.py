@@ -1,12 +1,16 @@
 """What `Spider.login` is handed."""
 
+from base64 import b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 
 from trotline.authoring.actions import Action
 from trotline.authoring.follow import Request
+from trotline.authoring.headers import Headers
 from trotline.authoring.page import Page
+from trotline.authoring.secrets import MARK
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,10 @@ class Session:
     ) -> None:
         self.wait = wait
         """`session.wait(seconds)` pauses the login, for a site that refuses a form which comes back too quickly."""
+        self.headers: dict[str, str] = Headers()
+        """Headers to leave for the crawl, such as a bearer token. They go wherever the spider's `headers` do."""
+        self.expires_in: float | str | timedelta | None = None
+        """For how long the login holds, if that is known. It is made again a little before then."""
         self._send = send
         self._credentials = credentials
 
@@ -49,8 +57,9 @@ class Session:
     def password(self) -> str:
         return self._given().password
 
-    def get(self, url: str, *, headers: Mapping[str, str] | None = None) -> Page:
-        return self._send(Request(url, headers=headers))
+    def get(self, url: str, *, headers: Mapping[str, str] | None = None, auth: tuple[str, str] | None = None) -> Page:
+        """Get a page. `auth` is a user name and a password for Basic authentication, and either may be a secret."""
+        return self._send(Request(url, headers=_with_auth(headers, auth)))
 
     def post(
         self,
@@ -59,8 +68,9 @@ class Session:
         form: Mapping[str, object] | None = None,
         json: Any = None,
         headers: Mapping[str, str] | None = None,
+        auth: tuple[str, str] | None = None,
     ) -> Page:
-        return self._send(Request(url, method="POST", form=form, json=json, headers=headers))
+        return self._send(Request(url, method="POST", form=form, json=json, headers=_with_auth(headers, auth)))
 
     def send(self, request: Request) -> Page:
         """Send any request, such as a page's `form()`."""
@@ -74,3 +84,13 @@ class Session:
         if self._credentials is None:
             raise MissingSecret
         return self._credentials
+
+
+def _with_auth(headers: Mapping[str, str] | None, auth: tuple[str, str] | None) -> Mapping[str, str] | None:
+    if auth is None:
+        return headers
+    login = ":".join(auth)  # one with a secret is encoded when that is filled in
+    return {
+        **(headers or {}),
+        "Authorization": f"Basic {login if MARK in login else b64encode(login.encode()).decode()}",
+    }

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from difflib import get_close_matches
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -18,6 +19,7 @@ from trotline.authoring.actions import Action, actions_of
 from trotline.authoring.entity import Entity, type_of
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.follow import check_headers
+from trotline.authoring.secrets import MARK
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute
 
@@ -43,6 +45,7 @@ class Settings:
     """A spider's checked settings, with times in seconds. See `Spider` for what each means."""
 
     url: tuple[str, ...]
+    urls: str | None
     name: str
     every: float | str | None
     """The schedule, as an interval in seconds or a cron expression."""
@@ -84,6 +87,10 @@ def settings_of(spider: Spider) -> Settings:
             values[name] = read(getattr(spider, name))
         except (ValueError, SpiderError) as error:
             raise SpiderError(f"`{name}` {error}") from None
+    if not (values["url"] or values["urls"]):
+        raise SpiderError('`url` is missing: say where to start, as in url = "https://example.com/"')
+    if spider.urls and not (values["urls"] or callable(spider.urls) or _declares(type(spider), "urls")):
+        raise SpiderError('`urls` is the name of a file, as in urls = "watched.txt". For a list in the code, use `url`')
     if values["prune_history"] and values["prune_after"] is None:
         raise SpiderError('`prune_history` needs an age, as in prune_after = "365d"')
     return Settings(**values)
@@ -104,15 +111,21 @@ def seconds(value: object) -> float:
     return float(value)
 
 
+def _declares(spider: type[Spider], name: str) -> bool:
+    """Whether a spider has an attribute of its own by this name."""
+    is_annotated = any(name in inspect.get_annotations(base) for base in spider.__mro__ if base is not Spider)
+    return is_annotated or isinstance(getattr(spider, name), property | cached_property)
+
+
 def _refuse_misspellings(spider: type[Spider]) -> None:
     # An annotated attribute is taken as meant: that is how a spider declares a setting of its own.
     declared = {name for base in spider.__mro__ for name in inspect.get_annotations(base)}
     for name in dir(spider):
         if name in declared or name.startswith("_") or callable(getattr(spider, name)):
             continue
-        if name in _ELSEWHERE and not isinstance(getattr(spider, name), property | cached_property):
+        if name in ELSEWHERE and not isinstance(getattr(spider, name), property | cached_property):
             raise SpiderError(
-                f"`{name}` is not a setting: {_ELSEWHERE[name]}. If it is your own, give it a type annotation, "
+                f"`{name}` is not a setting: {ELSEWHERE[name]}. If it is your own, give it a type annotation, "
                 f"as in `{name}: {type(getattr(spider, name)).__name__.replace('NoneType', 'object')} = ...`"
             )
         # A slip hardly changes the length: `currency` is not one for `concurrency`.
@@ -194,9 +207,9 @@ def _pattern(value: object) -> re.Pattern[str]:
 
 def _urls(value: object) -> tuple[str, ...]:
     urls = _texts(value)
-    if not urls:
-        raise ValueError('is missing: say where to start, as in url = "https://example.com/"')
     for url in urls:
+        if re.match(rf"(?:\w+://(?:[^/?#]*@)?[^/?#@]*)?{re.escape(MARK)}[^/?#@]*(?:[/?#]|$)", url):
+            raise ValueError("cannot have a secret as its host; a secret may be in its path, query or password")
         if absolute(url) is None:
             raise ValueError(f"must be a whole URL that starts with http:// or https://, not {url!r}")
     return tuple(urls)
@@ -272,6 +285,7 @@ def _max_items(value: object) -> dict[str, int]:
 
 _READERS: dict[str, Callable[[Any], Any]] = {
     "url": _urls,
+    "urls": lambda value: (str(value) or None) if isinstance(value, str | Path) else None,
     "name": _name,
     "every": _optional(_every),
     "timezone": _zone,
@@ -305,7 +319,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 
 # Names that would be ignored without a word, though whoever writes them expects an effect.
 _ADVICE = {
-    "use `url`, which takes a list too": ("start_urls", "start_url", "urls"),
+    "use `url`, which takes a list too": ("start_urls", "start_url"),
     "use `hosts`": ("allowed_domains", "allow_domains", "allowed_hosts"),
     "use `allow` and `deny`, or pass only the links that you want to `follow`": (
         *("exclude", "include", "exclude_patterns", "include_patterns", "deny_domains"),
@@ -338,4 +352,4 @@ _ADVICE = {
     "use `render`": ("headless", "browser_type", "playwright", "render_js"),
     "use `Request(url, refusals=True)` to see a 401 or a 403": ("handle_httpstatus_list", "handle_httpstatus_all"),
 }
-_ELSEWHERE = {name: advice for advice, names in _ADVICE.items() for name in names}
+ELSEWHERE = {name: advice for advice, names in _ADVICE.items() for name in names}

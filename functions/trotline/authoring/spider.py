@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from trotline.authoring.actions import Action
@@ -23,6 +24,10 @@ class Spider:
 
     url: str | Sequence[str] = ()
     """The URL or URLs that a run starts at."""
+    urls: str | Path | None = None
+    """A file that lists more URLs for `parse`, relative to the spider's: one a line, or a column of a CSV file."""
+    sites: str | Path | Sequence[Mapping[str, Any] | str] = ()
+    """A table that makes a spider of each row: a list of dicts of attributes, or a CSV file's name."""
     name: str | None = None
     """The name that the spider's data is stored under. The default is the stem of its file's name."""
 
@@ -104,16 +109,18 @@ class Spider:
         yield follow(self.url, self.parse)
 
     def start_at(self, url: str) -> Follow | None:
-        """Return the job that `crawl --only URL` starts with.
+        """Return the job that `crawl --only URL` starts with, and that a URL of `urls` gets.
 
-        By default it is the job that last fetched that URL, or else the first start job with that URL in its place.
+        By default the first is the job that last fetched that URL, or else the first start job with that URL in its
+        place. A URL of `urls` goes to `parse`.
         """
         return None
 
     def login(self, session: Session) -> None:
-        """Get the cookies that the crawl needs, and raise `Refused` if the site does not take the password.
+        """Get the cookies or headers that the crawl needs, and raise `Refused` if the site does not take the password.
 
-        It runs once for all workers, before the first page, and again when a page raises `LoggedOut`.
+        It runs once for all workers, before the first page, and again when a page raises `LoggedOut`, or when
+        `session.expires_in` is over.
         """
 
     def check(self, page: Page) -> None:

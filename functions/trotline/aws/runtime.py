@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -29,7 +29,10 @@ from trotline.engine.core.coordination import StoredLeases
 from trotline.engine.core.ports import Clock
 from trotline.engine.model.runs import Run
 from trotline.engine.operations.schedule_cache import ScheduleCache
+from trotline.engine.privacy import vault
+from trotline.engine.privacy.secrets import Secrets
 from trotline.engine.storage.data import Data
+from trotline.engine.util.text import few_of
 from trotline.loading import loader
 
 logger = Logger()
@@ -66,7 +69,7 @@ def load() -> Runtime:
         if run.spec.url:
             return loader.for_url(run.spec.url, run.spider)
         if run.spider not in spiders:
-            raise SpiderError(f"the stack has no spider named {run.spider}; it has {', '.join(spiders) or 'none'}")
+            raise SpiderError(f"the stack has no spider named {run.spider}; it has {few_of(list(spiders)) or 'none'}")
         return spiders[run.spider]
 
     engine = Engine(
@@ -78,7 +81,8 @@ def load() -> Runtime:
         notifier=Topics(stack, env["TROTLINE_ALERTS_TOPIC"], env["TROTLINE_EVENTS_TOPIC"]),
         clock=Clock(),
         browser=BrowserFunction(env.get("TROTLINE_BROWSER"), env["TROTLINE_BUCKET"]),
-        credentials=partial(secrets.read, stack),
+        credentials=lambda spider: vault.login_from_text(secrets.read(stack, vault.login_entry(spider))),
+        secrets=Secrets(lambda name: secrets.read(stack, vault.secret_entry(name)), f"--stack {stack}"),
     )
     return Runtime(engine, queues, spiders, {name: settings_of(spider) for name, spider in spiders.items()})
 

@@ -8,9 +8,13 @@ import msgspec
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from trotline.authoring.errors import TrotlineError
+from trotline.authoring.settings import Settings
+from trotline.authoring.spider import Spider
 from trotline.aws.meter import Meter
 from trotline.aws.runtime import Runtime, begin, count, logger, metered
-from trotline.engine.core.loaded_spider import LoadedSpider
+from trotline.engine.core.fingerprint import fingerprint
+from trotline.engine.core.secret_names import secret_names
+from trotline.engine.core.url_list import split_reference
 from trotline.engine.model.runs import Run
 from trotline.engine.model.timetable import timetable_of
 from trotline.engine.operations import options, schedule_cache
@@ -19,6 +23,7 @@ from trotline.engine.operations.schedule import next_start, tick
 from trotline.engine.runs import lifecycle
 from trotline.engine.storage.data import counters
 from trotline.engine.util.digest import digest
+from trotline.loading.site_tables import has_table
 
 
 @logger.inject_lambda_context(log_event=False)  # whatever the environment says: a command may carry cookies
@@ -45,7 +50,11 @@ def _command(runtime: Runtime, meter: Meter, command: str, spider: str, **argume
         return {"spiders": _listing(runtime)}
     if command == "missing logins":
         needy = [name for name, found in _listing(runtime).items() if found["needs_login"]]
-        return {"spiders": [name for name in needy if engine.credentials(name) is None]}
+        used = {name for each in runtime.spiders.values() for name in secret_names(each, only_requests=False)}
+        return {
+            "spiders": [name for name in needy if engine.credentials(name) is None],
+            "secrets": engine.secrets.missing(used),
+        }
     if command in ("crawl", "reparse") and spider in runtime.spiders:
         arguments["url"] = None
     if command == "crawl" and (latest := engine.data.current_runs.get(spider)):
@@ -63,20 +72,39 @@ def _command(runtime: Runtime, meter: Meter, command: str, spider: str, **argume
 def _listing(runtime: Runtime) -> dict[str, dict[str, Any]]:
     """Describe each deployed spider, by name.
 
-    `every` is seconds or a cron expression. `next_run` is in Unix seconds, and is past if that run is due.
+    `every` is seconds or a cron expression. `next_run` is in Unix seconds, and is past if that run is due. A row
+    of a table of sites has `table`, the stem of its spider's file.
     """
     now, current_runs = runtime.engine.clock.now(), runtime.engine.data.current_runs.get_many(runtime.spiders)
-    all_loaded = {name: LoadedSpider(spider) for name, spider in runtime.spiders.items()}
     return {
         name: {
-            "every": loaded.settings.every,
-            "timezone": loaded.settings.timezone.key,
-            "min_interval": loaded.settings.min_interval,
-            "timetable": msgspec.to_builtins(timetable_of(loaded.settings)),
-            "next_run": next_start(loaded.settings, current_runs.get(name) or Run(name, 0, "done", now, now), now),
-            # A forum has a login, and is content to be a guest unless it says otherwise.
-            "needs_login": loaded.logs_in and getattr(loaded.spider, "needs_login", True),
-            "source": digest(Path(inspect.getfile(type(runtime.spiders[name]))).read_bytes()),
+            "every": settings.every,
+            "timezone": settings.timezone.key,
+            "min_interval": settings.min_interval,
+            "timetable": msgspec.to_builtins(timetable_of(settings)),
+            "next_run": next_start(settings, current_runs.get(name) or Run(name, 0, "done", now, now), now),
+            "needs_login": _needs_login(spider),
+            "source": _source(spider, settings),
         }
-        for name, loaded in all_loaded.items()
+        | ({"table": Path(inspect.getfile(type(spider))).stem} if has_table(type(spider)) else {})
+        for name, spider in runtime.spiders.items()
+        for settings in [runtime.settings[name]]
     }
+
+
+def _needs_login(spider: Spider) -> bool:
+    """Whether a spider needs a user name and a password. A login that uses named secrets and neither does not."""
+    login = type(spider).login
+    # A forum has a login, and is content to be a guest unless it says otherwise.
+    if login is Spider.login or not getattr(spider, "needs_login", True):
+        return False
+    names = set(getattr(getattr(login, "__code__", None), "co_names", ()))
+    return bool(names & {"username", "password"}) or not secret_names(spider)
+
+
+def _source(spider: Spider, settings: Settings) -> str:
+    """Return a digest of a spider's file, its list of URLs and its row of a table of sites."""
+    code = Path(inspect.getfile(type(spider))).read_bytes()
+    urls = Path(split_reference(settings.urls)[0]).read_bytes() if settings.urls else b""
+    row = fingerprint(vars(spider), type(spider), ()).digest.encode() if has_table(type(spider)) else b""
+    return digest(code + urls + row)

@@ -22,7 +22,6 @@ from botocore.exceptions import (
 from pynamodb.exceptions import PynamoDBException
 
 from trotline.authoring.errors import TrotlineError
-from trotline.authoring.session import Credentials
 from trotline.aws import secrets
 from trotline.aws.store import AwsStore
 from trotline.engine.storage.store import StoreError
@@ -77,8 +76,8 @@ class Stack:
             raise TrotlineError(answer["error"])
         return answer
 
-    def set_secret(self, spider: str, credentials: Credentials) -> str:
-        return secrets.write(self.session, self.name, spider, credentials)
+    def set_secret(self, entry: str, value: str) -> str:
+        return secrets.write(self.session, self.name, entry, value)
 
 
 @cache

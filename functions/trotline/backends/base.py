@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from trotline.authoring.errors import TrotlineError
-from trotline.authoring.session import Credentials
+from trotline.engine.model.jobs import UrlList
 from trotline.engine.model.runs import Run
 from trotline.engine.query.records import Record
 from trotline.engine.reader import Reader
@@ -24,6 +24,14 @@ class HandedOver(Exception):
         """The rest of a sentence whose subject is the run."""
 
 
+class GivenList(NamedTuple):
+    """A list of URLs that came with a command."""
+
+    content: UrlList
+    file: str | None = None
+    """Its file's whole path and column, unless it cannot be read again."""
+
+
 class Observer(Protocol):
     """The receiver of a command's notes, errors and progress."""
 
@@ -32,6 +40,9 @@ class Observer(Protocol):
 
     def refused(self, error: TrotlineError) -> None:
         """Take the error of a spider that cannot start. The others go on, unless this raises."""
+
+    def several(self) -> None:
+        """Take note that the command is for several spiders, as when its one target is a table of sites."""
 
     def started(self, command: str, run: Run, before: Run | None) -> None:
         """Show that a command has taken effect. `before` was the spider's latest run until then."""
@@ -76,7 +87,10 @@ class Backend(Protocol):
         """Turn the failures of this kind of backend into `TrotlineError`."""
 
     def crawl(self, targets: Sequence[str], arguments: Mapping[str, Any], observer: Observer) -> list[Run]:
-        """Crawl URLs, spiders or files, or with no target every spider, until the runs end or have to wait."""
+        """Crawl URLs, spiders or files, or with no target every spider, until the runs end or have to wait.
+
+        The argument `urls` is the `GivenList` of `--urls`, and `typed` has the credentials of `--header` by name.
+        """
 
     def command(
         self, command: str, spiders: Sequence[str], arguments: Mapping[str, Any], observer: Observer
@@ -92,5 +106,5 @@ class Backend(Protocol):
     def deployed(self) -> Mapping[str, Record] | None:
         """Return the schedule of each deployed spider, or None if spiders are read from this machine's files."""
 
-    def set_login(self, spider: str, ask: Callable[[], Credentials]) -> str:
-        """Store the login that `ask` returns, and return the name under which it is kept."""
+    def set_secret(self, entry: str, value: str) -> str:
+        """Store an entry of `engine.privacy.vault`, and return the name of the file or parameter that holds it."""

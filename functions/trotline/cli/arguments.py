@@ -114,6 +114,8 @@ def _crawling(commands: _Commands) -> None:
     crawl = commands.add("crawl:crawl", "run, or resume, a crawl", example, spider="none")
     crawl.add_argument("targets", nargs="*", metavar="TARGET", help="a URL, a spider's name, or a .py file")
     crawl.add_argument("--all", action="store_true", help="every spider in ./spiders, or that the stack has")
+    urls = "a list of URLs, one a line or in a CSV file; - reads standard input. Alone, it stores just those pages"
+    crawl.add_argument("--urls", metavar="FILE", help=urls)
     _add_kind(crawl)
     crawl.add_argument("--delay", metavar="S", help="seconds between requests to a host (default: 1)")
     crawl.add_argument("--concurrency", metavar="N", type=int, help="requests to a host at once (default: 4)")
@@ -124,6 +126,10 @@ def _crawling(commands: _Commands) -> None:
     crawl.add_argument("--timeout", metavar="S", help="seconds for one whole request (default: 30)")
     crawl.add_argument("--retries", metavar="N", type=int, help="further tries for a failing page (default: 3)")
     crawl.add_argument("--user-agent", metavar="TEXT", help="how the crawler names itself")
+    header = "a header to send, as 'Name: value'; a credential is not stored; may be repeated"
+    crawl.add_argument("-H", "--header", metavar="HEADER", action="append", default=[], help=header)
+    attribute = "change a setting, or an attribute of the spider's own; may be repeated"
+    crawl.add_argument("--set", metavar="NAME=VALUE", action="append", default=[], help=attribute)
     crawl.add_argument("--api", metavar="URL", help="where a job board's API is, in place of its usual address")
     crawl.add_argument("--ignore-robots", action="store_true", help="do not obey robots.txt")
     for flag, metavar, purpose in (
@@ -230,8 +236,10 @@ def _steering(commands: _Commands) -> None:
     resume.add_argument("--user-agent", metavar="TEXT", help="that browser's, if the site ties its cookies to it")
     resume.add_argument("--retry-password", action="store_true", help="try a password again that was refused")
     commands.add("control:cancel", "end an open run, and keep what it has stored", "cancel shop")
-    purpose = "store a spider's login for a stack, from the environment or a prompt"
-    commands.add("control:secret", purpose, "secret shop --stack Trotline", spider="required")
+    purpose = "store a named secret, or a spider's login, from the environment, a prompt or standard input"
+    secret = commands.add("secret:secret", purpose, "secret API_TOKEN --stack Trotline", spider="none")
+    secret.add_argument("name", metavar="NAME", help="a secret's name, which is in capitals; or a spider's")
+    secret.add_argument("--login", action="store_true", help="NAME is a spider's, although it is in capitals")
 
 
 def _moving(commands: _Commands) -> None:

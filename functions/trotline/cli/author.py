@@ -28,7 +28,7 @@ from trotline.engine.storage.data import Data
 from trotline.engine.util.text import counted, error_text
 from trotline.loading import loader
 from trotline.local import targets, trial
-from trotline.local.credentials import from_environment
+from trotline.local.credentials import current as current_login
 from trotline.local.targets import Target
 from trotline.sites import KINDS, kind_of
 from trotline.testing import run_step
@@ -104,7 +104,7 @@ def try_(options: Options) -> int:
 
 def _first_look(target: Target, data: Data | None = None) -> Page:
     try:
-        return page_of(trial.fetch(target, replace(LoadedSpider(target.spider).starts[0], refusals=True), data))
+        return page_of(trial.fetch(target, replace(LoadedSpider(target.spider).first, refusals=True), data))
     except NotFetched as error:
         raise NotFetched(f"{error}. To do without a look at the site, name its --kind") from None
 
@@ -132,12 +132,12 @@ def _page(options: Options, target: Target, data: Data | None) -> tuple[Job, Pag
     if options.archived:
         if data is None:
             raise TrotlineError(f"there is no archive in {options.data}")
-        job, response = review.archived_page(data, target.name, text or setup.starts[0].url)
+        job, response = review.archived_page(data, target.name, text or setup.first.url)
         return _as_asked(options, target, job), page_of(response)
     url = text if text and targets.is_url(text) else options.url
-    job = _as_asked(options, target, control.job_for(setup, data, url) if url else setup.starts[0])
+    job = _as_asked(options, target, control.job_for(setup, data, url) if url else setup.first)
     if text is None or targets.is_url(text):
-        if data is None and setup.logs_in and from_environment(target.name):
+        if data is None and setup.logs_in and current_login(target.name):
             data = options.backend.create().data  # to remember a refusal in
         return job, page_of(trial.fetch(target, job, data))
     return job, saved_page(text, job.url)

@@ -1,14 +1,10 @@
-"""The commands `retry`, `reparse`, `accept`, `pause`, `resume`, `cancel` and `secret`."""
+"""The commands `retry`, `reparse`, `accept`, `pause`, `resume` and `cancel`."""
 
-import getpass
-import sys
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from trotline.authoring.errors import TrotlineError
-from trotline.authoring.session import Credentials
 from trotline.backends.base import HandedOver
 from trotline.cli.arguments import Options
 from trotline.cli.cookie_files import read_cookies
@@ -18,7 +14,6 @@ from trotline.engine.model.runs import Run
 from trotline.engine.operations import control
 from trotline.engine.query.summary import summary_of
 from trotline.engine.reader import Reader
-from trotline.local import credentials
 
 
 def retry(options: Options) -> int:
@@ -52,26 +47,6 @@ def cancel(options: Options) -> int:
 
 def accept(options: Options) -> int:
     return _on_latest(options, "accept", number=options.run)
-
-
-def secret(options: Options) -> int:
-    name = options.backend.set_login(options.spider, lambda: credentials.from_environment(options.spider) or _ask())
-    if options.json:
-        say_json({"spider": options.spider, "parameter": name})
-    else:
-        say(f"Stored the login of {options.spider} in the SSM parameter {name}. A run that waits for it goes on.")
-        if options.spider not in options.backend.reader.spiders():
-            say(f"The stack has no spider named {options.spider} so far.")
-    return 0
-
-
-def _ask() -> Credentials:
-    if not sys.stdin.isatty():
-        raise TrotlineError("set TROTLINE_USERNAME and TROTLINE_PASSWORD, or run this on a terminal to be asked")
-    given = Credentials(input("User name: ").strip(), getpass.getpass())
-    if not (given.username and given.password):
-        raise TrotlineError("both a user name and a password are needed; nothing was stored")
-    return given
 
 
 def _on_latest(options: Options, command: str, **arguments: Any) -> int:

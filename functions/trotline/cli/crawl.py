@@ -6,6 +6,8 @@ from typing import Any
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.page import Page
 from trotline.authoring.urls import shown_url
+from trotline.backends.base import GivenList
+from trotline.cli import given
 from trotline.cli.arguments import Options
 from trotline.cli.output import note
 from trotline.cli.runs import Terminal
@@ -23,12 +25,30 @@ class _ToTerminal(logging.Handler):
 
 def crawl(options: Options) -> int:
     texts = list(dict.fromkeys(text.strip() for text in options.targets))
-    if bool(texts) == options.all:
-        raise TrotlineError("say what to crawl: a URL, a spider's name or a .py file, or several; or else --all")
+    if options.urls is not None and (options.all or len(texts) > 1 or any("://" in text for text in texts)):
+        raise TrotlineError("--urls goes with one spider, or with none to store just the listed pages")
+    if options.urls is None and bool(texts) == options.all:
+        raise TrotlineError(
+            "say what to crawl: a URL, a spider's name or a .py file, or several; or else --all or --urls"
+        )
     several = options.all or len(texts) > 1
     if several and options.only:
         raise TrotlineError("--only is for one spider")
-    arguments = {"options": _settings(options), "full": options.full, "only": options.only, "kind": options.kind}
+    arguments: dict[str, Any] = {
+        "options": _settings(options),
+        "full": options.full,
+        "only": options.only,
+        "kind": options.kind,
+    }
+    # On a stack they outlast the command, in SSM.
+    headers, typed = given.headers(options.header, (texts, options.urls) if options.backend.is_stack else None)
+    if typed and options.all:
+        raise TrotlineError("a credential in --header would go to every spider's site; name the spider that it is for")
+    if headers:
+        arguments["options"]["headers"] = arguments["options"].get("headers", {}) | headers
+        arguments["typed"] = typed
+    if options.urls is not None:
+        arguments["urls"] = GivenList(*given.urls(options.urls))
     if options.verbose:
         if options.backend.is_stack:
             raise TrotlineError("-v is for a crawl on this machine; a stack's functions log to CloudWatch")
@@ -54,4 +74,8 @@ def _settings(options: Options) -> dict[str, Any]:
         settings["headers"] = {"user-agent": options.user_agent}
     if options.ignore_robots:
         settings["robots"] = False
-    return settings | {name: True for name in ("render", "capture") if getattr(options, name)}
+    return (
+        given.attributes(options.set)
+        | settings
+        | {name: True for name in ("render", "capture") if getattr(options, name)}
+    )

@@ -36,6 +36,9 @@ class Terminal:
         note(f"trotline: {error}")
         self._exit_code = self._exit_code or error.exit_code
 
+    def several(self) -> None:
+        self._several = True
+
     def started(self, command: str, run: Run, before: Run | None) -> None:
         note(opening_line(command, run, before))
 

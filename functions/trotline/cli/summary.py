@@ -1,5 +1,6 @@
 """How a run went, for the end of a crawl and for `status`."""
 
+import json
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from trotline.cli.arguments import Options
 from trotline.cli.output import duration, say, say_json
 from trotline.engine.model.jobs import FAULTS
-from trotline.engine.model.runs import Run
+from trotline.engine.model.runs import GIVEN, Run
 from trotline.engine.model.stats import EntityCounts
 from trotline.engine.query.messages import (
     ending_lines,
@@ -25,6 +26,9 @@ from trotline.engine.query.waits import waits
 from trotline.engine.reader import Reader
 from trotline.engine.util.text import counted, iso, size_text
 from trotline.local.credentials import prefix_for
+
+_WITH_FLAGS = {"delay", "concurrency", "max_pages", "max_items", "max_depth", "max_time", "timeout", "retries", "api"}
+_WITH_FLAGS |= {"allow", "deny", "ignore_params", "keep_params", "also_follow", "content_in"}
 
 
 def report(options: Options, reader: Reader, run: Run, *, reparsed: bool = False) -> int:
@@ -146,6 +150,9 @@ def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
     steps: dict[str, tuple[str, ...]] = {}
     outcomes, entities = run.result.stats.outcomes, run.result.stats.entities.values()
     lines = []
+    if run.suspension and run.suspension.used:
+        names, hint = ", ".join(run.suspension.used[0]), options.backend.hint("secret", "NAME")
+        lines.append(f"It has the secrets {names}. To replace one: {hint}")
     if run.suspension and run.suspension.by == "login":
         if options.backend.is_stack:
             steps["To set its login"] = ("secret",)
@@ -208,14 +215,22 @@ def _flags(run: Run) -> Iterator[str]:
 
     `crawl` replaces them, so a hint without them would lift its limits.
     """
-    yield from ["--full"] * run.spec.full + ([f"--only={run.spec.only.url}"] if run.spec.only else [])
+    only = None if "urls" in run.spec.options else run.spec.only
+    yield from ["--full"] * run.spec.full + ([f"--only={only.url}"] if only else [])
     for name, value in run.spec.options.items():
-        if name == "robots":
+        if name == "robots" and not value:
             yield "--ignore-robots"
-        elif value is True:
+        elif name in ("render", "capture") and value is True:
             yield f"--{name}"
         elif name == "headers":
-            yield f"--user-agent={value['user-agent']}"
+            for header, text in value.items():
+                yield f"--user-agent={text}" if header == "user-agent" else f"--header={header}: {text}"
+        elif name == "set":
+            yield from (f"--set={attribute}={text}" for attribute, text in value.items())
+        elif name == "urls":
+            yield from [f"--urls={value}"] * (value != GIVEN)  # the store has the list of an open run
+        elif name not in _WITH_FLAGS or value is None or isinstance(value, bool):
+            yield f"--set={name}={value if isinstance(value, str) else json.dumps(value)}"
         elif isinstance(value, dict):
             yield from (f"--max-items={kind}={most}" for kind, most in value.items())
         else:

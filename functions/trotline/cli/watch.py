@@ -14,7 +14,7 @@ from trotline.cli.output import note
 from trotline.engine.core import browser_needs
 from trotline.engine.core.loaded_spider import configure
 from trotline.engine.core.ports import Alert, Notifier
-from trotline.engine.util.text import iso, printable
+from trotline.engine.util.text import few_of, iso, printable
 from trotline.local import passwords, targets
 from trotline.local.reloading import Spiders
 from trotline.local.runner import Runner
@@ -23,15 +23,13 @@ from trotline.local.store import LocalStore
 
 def watch(options: Options) -> int:
     known = targets.known_in(options.data)
-    chosen = [targets.resolve(text, known) for text in options.targets] or targets.in_folder()
+    chosen = [each for text in options.targets for each in targets.resolve_all(text, known)] or targets.in_folder()
     given = {"every": options.every} if options.every else {}
     for target in chosen:
         target.spider = configure(target.spider, given)
     idle = [target.name for target in chosen if target.spider.every is None]
     if len(idle) == len(chosen) or (idle and options.targets):
-        what = (
-            f"{', '.join(idle)} has no `every`; set it, or give --every" if idle else "there is no spider in ./spiders"
-        )
+        what = f"{few_of(idle)} has no `every`; set it, or give --every" if idle else "there is no spider in ./spiders"
         raise TrotlineError(f"nothing to watch: {what}")
     chosen = [target for target in chosen if target.name not in idle]
     runner = Runner(LocalStore(Path(options.data)), Spiders(chosen, note, given), _Printer(options))
@@ -43,9 +41,7 @@ def watch(options: Options) -> int:
         for target in chosen:
             passwords.keep(engine.data, target.name, target.userinfo)
             announce_target(target, target.options, note)
-        note(
-            f"Watching {', '.join(f'{target.name} (every {target.spider.every})' for target in chosen)}. Ctrl-C stops."
-        )
+        note(f"Watching {few_of([f'{target.name} (every {target.spider.every})' for target in chosen])}. Ctrl-C stops.")
         runner.watch()
 
 

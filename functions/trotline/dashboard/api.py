@@ -140,7 +140,7 @@ class Api:
                 raise TrotlineError(f"run {latest.number} of {asked.spider} is still open")
             # A click must not lift the delay, the limits or the part that was typed. A schedule's runs have none, and
             # one that is late is made up for.
-            if part := spider["part"]:
+            if (part := spider["part"]) and "urls" not in latest.spec.options:
                 arguments["only"] = part
             if part or not (spider["schedule"] and spider["schedule"]["every"]):
                 arguments["options"] = latest.spec.options

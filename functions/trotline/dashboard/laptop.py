@@ -98,6 +98,6 @@ def _target(data: Data, spider: str) -> targets.Target:
 def _settings_in(path: Path) -> dict[str, Settings] | str:
     """Return the settings of each spider in a file, or else what is wrong with the file."""
     try:
-        return {name: settings_of(spider) for name, spider in loader.load_file(path).items()}
+        return {name: settings_of(spider) for name, spider in loader.load_file(path, needs_url=False).items()}
     except TrotlineError as error:
         return str(error)

@@ -5,7 +5,9 @@ import inspect
 import re
 import sys
 import traceback
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
@@ -21,8 +23,14 @@ from trotline.authoring.urls import absolute, canonical_url
 from trotline.engine.core.loaded_spider import configure
 from trotline.engine.core.ports import Kinds
 from trotline.engine.core.spider_version import keep_first_version
-from trotline.loading import helpers
+from trotline.engine.core.url_list import split_reference
+from trotline.engine.model.runs import GIVEN, LIST
+from trotline.loading import helpers, site_tables
 from trotline.sites import Website
+from trotline.sites.website.listed import ListedPages
+
+_tables: dict[Path, set[Path]] = {}
+"""The tables of sites that each spider's file has named."""
 
 
 def load_folder(folder: Path) -> dict[str, Spider]:
@@ -41,8 +49,11 @@ def spider_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*.py") if not path.name.startswith(("_", ".", "test_", "conftest")))
 
 
-def load_file(path: Path) -> dict[str, Spider]:
-    """Return the spiders that a file defines, by name. Any fault raises a `SpiderError` that names the file."""
+def load_file(path: Path, *, only: str | None = None, needs_url: bool = True) -> dict[str, Spider]:
+    """Return the spiders that a file defines, by name. Any fault raises a `SpiderError` that names the file.
+
+    Of a table of sites, `only` that one is loaded. Without `needs_url`, a spider may count on `crawl --urls`.
+    """
     try:
         with helpers.lock:
             module = _run(path)
@@ -55,17 +66,9 @@ def load_file(path: Path) -> dict[str, Spider]:
             if issubclass(kind, Entity) and not heirs:
                 fields_of(kind)
             elif issubclass(kind, Spider) and _is_whole(kind, heirs):
-                # A name is not inherited, or two sites would be stored as one.
-                name = vars(kind).get("name") or re.sub(r"[^\w.-]+", "-", path.stem).strip(".-")
-                if name in spiders:
-                    raise SpiderError(f"two spiders are named {name}; give each its own `name`")
-                spider = kind()
-                if not spider.url:
-                    raise SpiderError(
-                        f'{kind.__name__} needs a `url`, as in url = "https://example.com/". '
-                        "If it is only a base for other files, start its file's name with _"
-                    )
-                spiders[name] = configure(spider, {"name": name})
+                for name, spider in _spiders_of(kind, path, only, needs_url):
+                    if spiders.setdefault(name, spider) is not spider:
+                        raise SpiderError(f"two spiders are named {name}; give each its own `name`")
                 keep_first_version(kind)
         return spiders
     except SyntaxError as error:
@@ -76,9 +79,45 @@ def load_file(path: Path) -> dict[str, Spider]:
         raise SpiderError(f"{path}{f', line {lines[-1]}' if lines else ''}: {what}") from None
 
 
+def _spiders_of(kind: type[Spider], path: Path, only: str | None, needs_url: bool) -> Iterator[tuple[str, Spider]]:
+    """Yield a class's spider, or one for each row of its table of sites."""
+    folder = path.resolve().parent
+
+    def configured(options: dict[str, Any]) -> Spider:
+        spider = kind()
+        vars(spider).update({name: value for name, value in options.items() if name != "headers"})
+        if isinstance(spider.urls, str | Path) and spider.urls:
+            options["urls"] = str(folder / spider.urls)
+            if not Path(file := split_reference(options["urls"])[0]).is_file():
+                raise SpiderError(f"`urls` names the file {file}, which is not there")
+        elif not spider.url:
+            if needs_url:
+                raise SpiderError(
+                    f'{kind.__name__} needs a `url`, as in url = "https://example.com/", or `urls`. '
+                    "If it is only a base for other files, start its file's name with _"
+                )
+            options["urls"] = GIVEN
+        return configure(spider, options)
+
+    if not site_tables.has_table(kind):
+        # A name is not inherited, or two sites would be stored as one.
+        name = vars(kind).get("name") or re.sub(r"[^\w.-]+", "-", path.stem).strip(".-")
+        yield name, configured({"name": name})
+        return
+    if isinstance(kind.sites, str | Path):
+        _tables.setdefault(path.resolve(), set()).add(folder / kind.sites)
+    for name, site in site_tables.sites_of(kind, folder, name_for).items():
+        if only in (None, name):
+            try:
+                yield name, configured(site.options(kind))
+            except SpiderError as error:
+                raise SpiderError(f"{site.where}: {error}") from None
+
+
 def version_of(path: Path) -> object:
-    """Return a value that changes when a file or a helper is edited, and when another file appears beside it."""
-    return helpers.content_of(path), helpers.refresh(), hash(frozenset(each.name for each in path.parent.glob("*.py")))
+    """Return a value that changes when a file, a helper or a table is edited, and when a file appears beside it."""
+    contents = [helpers.content_of(each) for each in (path, *sorted(_tables.get(path.resolve(), ())))]
+    return contents, helpers.refresh(), hash(frozenset(each.name for each in path.parent.glob("*.py")))
 
 
 def unreadable(path: Path, error: SyntaxError) -> str:
@@ -89,6 +128,8 @@ def unreadable(path: Path, error: SyntaxError) -> str:
 
 def for_url(url: str, name: str) -> Spider:
     """Return the ready spider that serves a URL until its first page shows the kind of site."""
+    if url.startswith(LIST):
+        return configure(ListedPages(), {"urls": GIVEN, "name": name})
     return configure(Website(), {"url": url, "name": name})
 
 
@@ -109,12 +150,13 @@ def for_origin(name: str, url: str | None, path: str | None) -> Spider:
     """Load a spider again, from the URL or the file that it came from."""
     if url:
         return for_url(url, name)
-    spider = load_file(Path(path)).get(name) if path and Path(path).is_file() else None
+    spider = load_file(Path(path), only=name, needs_url=False).get(name) if path and Path(path).is_file() else None
     if spider is None:
         raise SpiderError(f"{name} is no longer in {path}")
     return spider
 
 
+@lru_cache(maxsize=4096)
 def name_for(url: str, *, exact: bool = False) -> str:
     """Name a spider after a URL's host and path. An `exact` name ends in a hash, so that no other URL shares it."""
     address = address_of(url)
@@ -131,7 +173,8 @@ def address_of(url: str) -> str:
 
 def _is_whole(kind: type[Spider], heirs: list[type[Any]]) -> bool:
     """Whether a class is a spider in its own right. A base class is one only if it has a name or a site of its own."""
-    has_site = bool(kind.url) and all(heir.url != kind.url for heir in heirs)
+    starts = {name: own for name in ("url", "urls", "sites") if (own := getattr(kind, name))}
+    has_site = any(all(getattr(heir, name) != own for heir in heirs) for name, own in starts.items())
     return not heirs or has_site or bool(vars(kind).get("name"))
 
 

@@ -11,9 +11,11 @@ from trotline.engine.core.context import Engine
 from trotline.engine.core.coordination import FileLocks
 from trotline.engine.model.runs import Run
 from trotline.engine.operations.commands import carry_out
+from trotline.engine.privacy.secrets import Secrets
 from trotline.engine.runs import lifecycle
 from trotline.engine.storage.data import Data
 from trotline.loading.loader import READY_KINDS
+from trotline.local import secrets
 from trotline.local.locks import locked, spider_lock
 from trotline.local.queue import InProcess
 
@@ -21,7 +23,9 @@ from trotline.local.queue import InProcess
 def hand_over(data: Data, spider: Spider, command: str, name: str, /, **arguments: Any) -> Run:
     """Carry out a command whose work is left to another process."""
     with closing(Chromium()) as browser:
-        engine = Engine(data, InProcess(), lambda _: spider, READY_KINDS, browser=browser)
+        engine = Engine(
+            data, InProcess(), lambda _: spider, READY_KINDS, browser=browser, secrets=Secrets(secrets.value_of)
+        )
         return carry_out(engine, command, name, **arguments)
 
 

@@ -1,4 +1,4 @@
-"""Logins on a laptop come from the environment, never from arguments, which other users can see."""
+"""Logins on a laptop come from the environment or `trotline secret`, never from arguments, which others can see."""
 
 import os
 import re
@@ -6,6 +6,8 @@ from collections.abc import Collection
 
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.session import Credentials
+from trotline.engine.privacy import vault
+from trotline.local import secrets
 
 _SHARED = "TROTLINE"
 
@@ -16,6 +18,10 @@ def prefix_for(spider: str) -> str:
 
 def from_environment(spider: str) -> Credentials | None:
     return _under(prefix_for(spider)) or _under(_SHARED)
+
+
+def current(spider: str) -> Credentials | None:
+    return from_environment(spider) or vault.login_from_text(secrets.read(vault.login_entry(spider)))
 
 
 def check(spiders: Collection[str]) -> None:

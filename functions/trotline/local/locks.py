@@ -3,11 +3,13 @@
 import hashlib
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from trotline.engine.storage.store import StoreError
 from trotline.local.errors import explained, explanation
+
+_OTHER_FILES = 2048
 
 
 class Taken(Exception):
@@ -30,6 +32,16 @@ def locked(folder: Path, name: str, *, wait: float = 86400) -> Iterator[None]:
                 raise Taken from None
             raise explanation(folder, error) from error
         yield
+
+
+def allow_locks(count: int) -> None:
+    """Let this process hold that many locks beside its connections. Each is an open file, and macOS allows 256."""
+    with suppress(ImportError, ValueError, OSError):  # Windows has neither the module nor the limit
+        import resource
+
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= allowed < (wanted := count + _OTHER_FILES):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if most < 0 else min(wanted, most), most))
 
 
 def spider_lock(spider: str) -> str:

@@ -43,7 +43,8 @@ class Spiders:
         """
         self._tell, self._options = tell, options
         self._lock = threading.Lock()
-        self._loaded = {each.name: _Loaded(each, settings_of(each.spider), _version(each)) for each in chosen}
+        versions = _Versions()
+        self._loaded = {each.name: _Loaded(each, settings_of(each.spider), versions.of(each)) for each in chosen}
         self.names = list(self._loaded)
         self.load_anywhere = all(each.given is None for each in chosen)
         """Whether another process can load the same spiders."""
@@ -57,20 +58,21 @@ class Spiders:
         """
         with self._lock:
             loaded = self._loaded[run.spider]
-            self._refresh(loaded, anyway=loaded.revision not in (None, run.revision))
+            self._refresh(loaded, _Versions(), anyway=loaded.revision not in (None, run.revision))
             loaded.revision = run.revision
             return loaded.target.spider
 
     def scheduled(self) -> dict[str, tuple[Target, Settings]]:
         """Return each spider that still has its file, with its current settings."""
         with self._lock:
+            versions = _Versions()
             for loaded in self._loaded.values():
-                self._refresh(loaded)
+                self._refresh(loaded, versions)
                 loaded.revision = loaded.revision or 0  # its first run may be days away
             return {name: (each.target, each.settings) for name, each in self._loaded.items() if not each.is_gone}
 
-    def _refresh(self, loaded: _Loaded, *, anyway: bool = False) -> None:
-        old, version = loaded.target, _version(loaded.target)
+    def _refresh(self, loaded: _Loaded, versions: "_Versions", *, anyway: bool = False) -> None:
+        old, version = loaded.target, versions.of(loaded.target)
         if version is None or (version == loaded.version and not anyway):
             return
         loaded.version = version
@@ -96,6 +98,14 @@ class Spiders:
         if fault != loaded.fault:
             self._tell(fault)
         loaded.fault = fault
+
+
+class _Versions(dict[str, object]):
+    """The versions of spiders' files at one moment. The sites of a table share one file."""
+
+    def of(self, target: Target) -> object:
+        key = target.path or target.name
+        return self[key] if key in self else self.setdefault(key, _version(target))
 
 
 def _version(target: Target) -> object:

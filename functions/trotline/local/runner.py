@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, NoReturn, Self
 
 from trotline.authoring.errors import TrotlineError
@@ -19,12 +20,13 @@ from trotline.engine.model.jobs import HostQueue
 from trotline.engine.model.runs import Run, RunSpec
 from trotline.engine.operations import inventory, schedule
 from trotline.engine.pipeline.work import work
+from trotline.engine.privacy.secrets import Secrets
 from trotline.engine.query.waits import LONG_WAIT, is_reparsing
 from trotline.engine.runs import lifecycle
 from trotline.engine.storage.data import Data
 from trotline.loading.loader import READY_KINDS
-from trotline.local import credentials, passwords
-from trotline.local.locks import Taken, locked, spider_lock
+from trotline.local import credentials, passwords, secrets
+from trotline.local.locks import Taken, allow_locks, locked, spider_lock
 from trotline.local.queue import InProcess
 from trotline.local.reloading import Spiders
 from trotline.local.store import LocalStore
@@ -42,6 +44,7 @@ _SHUTDOWN_GRACE = 2.0
 class Runner:
     def __init__(self, store: LocalStore, spiders: Spiders, notifier: Notifier | None = None) -> None:
         credentials.check(spiders.names)
+        allow_locks(len(spiders.names))
         self._spiders = spiders
         self._folder = store.folder
         self._news: queue.SimpleQueue[tuple[HostQueue, bool] | BaseException] = queue.SimpleQueue()
@@ -56,7 +59,8 @@ class Runner:
             coordinator=FileLocks(),
             notifier=notifier or Notifier(),
             browser=browser,
-            credentials=credentials.from_environment,
+            credentials=credentials.current,
+            secrets=Secrets(secrets.value_of),
             userinfo=partial(passwords.stored, data),
         )
         spiders.check = partial(browser_needs.require, self.engine)
@@ -160,10 +164,12 @@ class Runner:
         return self._archive_only or waiting.issuperset(self._contexts)
 
     def _soonest(self) -> float:
-        taken = set(map(_lock_of, self._busy))
-        return min(
-            (at for host_queue, at in self._look_at.items() if _lock_of(host_queue) not in taken), default=math.inf
-        )
+        """Return when a host queue that is free is next due. If several are due already, this may be any of them."""
+        taken, now, soonest = set(map(_lock_of, self._busy)), self.engine.clock.now(), math.inf
+        for host_queue, at in self._look_at.items():
+            if at < soonest and _lock_of(host_queue) not in taken and (soonest := at) <= now:
+                break
+        return soonest
 
     def _hear(self, wait: float) -> None:
         with suppress(queue.Empty):
@@ -179,8 +185,10 @@ class Runner:
 
     def _dispatch(self) -> None:
         now, taken = self.engine.clock.now(), set(map(_lock_of, self._busy))
-        for host_queue, at in list(self._look_at.items()):
-            if at > now or _lock_of(host_queue) in taken or len(self._busy) >= _MOST_HOSTS:
+        due = (each for each, at in self._look_at.items() if at <= now and _lock_of(each) not in taken)
+        # Only some, since a list of URLs may have 100,000 hosts, and this is called whenever a batch ends.
+        for host_queue in list(islice(due, 2 * _MOST_HOSTS if len(self._busy) < _MOST_HOSTS else 0)):
+            if _lock_of(host_queue) in taken or len(self._busy) >= _MOST_HOSTS:
                 continue
             del self._look_at[host_queue]
             context = self._contexts.get(host_queue.spider)

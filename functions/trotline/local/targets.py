@@ -1,6 +1,8 @@
 """What a TARGET on the command line stands for."""
 
+import os
 import re
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,10 +13,14 @@ from trotline.authoring.errors import SpiderError, TrotlineError
 from trotline.authoring.settings import settings_of
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute
-from trotline.engine.model.runs import Run
+from trotline.engine.core.url_list import split_reference
+from trotline.engine.model.runs import GIVEN, LIST, Run
 from trotline.engine.operations import options
 from trotline.engine.storage.data import Data
+from trotline.engine.util.digest import digest
+from trotline.engine.util.text import few_of
 from trotline.loading import helpers, loader
+from trotline.loading.site_tables import has_table
 from trotline.local import passwords
 from trotline.local.store import LocalStore
 
@@ -84,8 +90,29 @@ def resolve(text: str, known: dict[str, Run]) -> Target:
     if re.search(r"\.\w\w|:\d", text):
         raise TrotlineError(f"there is no spider named {text}. For a site, give its whole URL: https://{text}")
     names = sorted({*known, *loader.load_folder(FOLDER)})
-    others = f"there is {', '.join(names)}" if names else "give a URL or a .py file"
+    others = f"there is {few_of(names)}" if names else "give a URL or a .py file"
     raise TrotlineError(f"there is no spider named {text} in ./{FOLDER} or in the store; {others}")
+
+
+def resolve_all(text: str, known: dict[str, Run]) -> list[Target]:
+    """Return the targets that a text stands for. A file with a table, by its path or its stem, stands for each site."""
+    is_path = text.lower().endswith(".py")
+    if not is_url(text) and (path := Path(text) if is_path else file_for(text)).is_file():
+        found = all_in(path, needs_url=False)
+        if named := [each for each in found if each.name == text]:
+            return named
+        if (is_path and len(found) == 1) or any(has_table(type(each.spider)) for each in found):
+            return found
+    return [resolve(text, known)]
+
+
+def for_list(file: str | None, known: Mapping[str, Run]) -> Target:
+    """Return the ready spider for a list of URLs in a file, or on standard input. It takes no other spider's name."""
+    path = os.path.relpath(split_reference(file)[0]) if file else GIVEN
+    name = re.sub(r"[\W_]+", "-", Path(path).stem.lower())[:70].strip("-") or "urls"
+    if file_for(name).is_file() or (name in known and known[name].spec.url != LIST + path):
+        name = f"{name}-{digest(path, 3)}"
+    return Target(loader.for_url(LIST, name), url=LIST + path, kind="website")
 
 
 def from_url(text: str, known: dict[str, Run]) -> Target:
@@ -129,11 +156,11 @@ def from_file(path: Path) -> Target:
     if not path.is_file():
         meant = f"; did you mean {FOLDER / path}?" if (FOLDER / path).is_file() else ""
         raise TrotlineError(f"there is no file {path}{meant}")
-    spiders = loader.load_file(path)
+    spiders = loader.load_file(path, needs_url=False)
     if not spiders:
         raise SpiderError(f"{path} defines no spider; write one as `class Shop(Spider):`")
     if len(spiders) > 1:
-        raise SpiderError(f"{path} has several spiders ({', '.join(spiders)}); put it in ./{FOLDER} and name one")
+        raise SpiderError(f"{path} has several spiders ({few_of(list(spiders))}); put it in ./{FOLDER} and name one")
     return Target(next(iter(spiders.values())), path=str(path.resolve()))
 
 
@@ -148,8 +175,9 @@ def in_folder() -> list[Target]:
     return [target for path in loader.spider_files(FOLDER) for target in all_in(path)]
 
 
-def all_in(path: Path) -> list[Target]:
-    return [Target(spider, path=str(path.resolve())) for spider in loader.load_file(path).values()]
+def all_in(path: Path, *, needs_url: bool = True) -> list[Target]:
+    whole = str(path.resolve())
+    return [Target(spider, path=whole) for spider in loader.load_file(path, needs_url=needs_url).values()]
 
 
 def known_in(data: str) -> dict[str, Run]:
@@ -180,5 +208,5 @@ def _starts_at(target: Target, url: str) -> bool:
 
 
 def _named(path: Path, name: str) -> Target | None:
-    spider = loader.load_file(path).get(name)
+    spider = loader.load_file(path, only=name, needs_url=False).get(name)
     return Target(spider, path=str(path.resolve())) if spider else None

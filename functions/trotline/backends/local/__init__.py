@@ -1,17 +1,16 @@
 """The backend on this machine: a store in a folder, and the spiders in files."""
 
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
-from trotline.authoring.session import Credentials
 from trotline.backends.base import DEFAULT_DATA, Observer
 from trotline.engine.model.runs import Run
 from trotline.engine.reader import Reader
-from trotline.local.credentials import prefix_for
+from trotline.local import secrets
 from trotline.local.locks import Taken, is_crawling, locked, spider_lock
 from trotline.local.store import LocalStore
 
@@ -66,8 +65,7 @@ class LocalBackend:
     def crawl(self, targets: Sequence[str], arguments: Mapping[str, Any], observer: Observer) -> list[Run]:
         from trotline.backends.local import runs  # a command that only reads does not import the crawler
 
-        chosen = runs.to_crawl(self.folder, targets, arguments, observer)
-        return runs.see_through(self.open(create=True), "crawl", chosen, arguments, observer)
+        return runs.crawl(self.folder, lambda: self.open(create=True), targets, arguments, observer)
 
     def command(
         self, command: str, spiders: Sequence[str], arguments: Mapping[str, Any], observer: Observer
@@ -91,6 +89,5 @@ class LocalBackend:
     def deployed(self) -> None:
         return None
 
-    def set_login(self, spider: str, ask: Callable[[], Credentials]) -> str:
-        prefix = prefix_for(spider)
-        raise TrotlineError(f"secrets are for a stack. Locally, set {prefix}_USERNAME and {prefix}_PASSWORD")
+    def set_secret(self, entry: str, value: str) -> str:
+        return secrets.write(entry, value)

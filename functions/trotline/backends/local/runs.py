@@ -1,23 +1,24 @@
 """Giving runs a command and seeing them through, side by side, in this process."""
 
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
 from trotline.authoring.errors import SpiderError, TrotlineError
-from trotline.backends.base import HandedOver, Observer
+from trotline.backends.base import GivenList, HandedOver, Observer
 from trotline.engine.core.loaded_spider import configure
 from trotline.engine.core.ports import Notifier
-from trotline.engine.model.runs import Run
+from trotline.engine.model.jobs import UrlList
+from trotline.engine.model.runs import GIVEN, Run
 from trotline.engine.operations import pruning
 from trotline.engine.operations.commands import carry_out
-from trotline.engine.operations.options import FLAGS, of_open_run
+from trotline.engine.operations.options import flags_of, of_open_run
 from trotline.engine.reader import Reader
 from trotline.engine.storage.data import Data
 from trotline.loading import loader
-from trotline.local import passwords, targets
+from trotline.local import passwords, secrets, targets
 from trotline.local.control import finish, hand_over, without_spiders
 from trotline.local.locks import Taken, is_crawling
 from trotline.local.reloading import Spiders
@@ -26,15 +27,48 @@ from trotline.local.store import LocalStore
 from trotline.local.targets import Target
 
 
+def crawl(
+    folder: Path,
+    store: Callable[[], LocalStore],
+    texts: Sequence[str],
+    arguments: Mapping[str, Any],
+    observer: Observer,
+) -> list[Run]:
+    """Crawl what the targets stand for. `store` is called, and may make the store, once they are found to be right."""
+    arguments = dict(arguments)
+    secrets.typed.update(typed := arguments.pop("typed", {}))
+    given: GivenList | None = arguments.pop("urls", None)
+    if given:
+        arguments["options"] = arguments["options"] | {"urls": given.file or GIVEN}
+    try:
+        if given and not texts:
+            chosen = [targets.for_list(given.file, targets.known_in(str(folder)))]
+            configure(chosen[0].spider, arguments["options"])
+            arguments["kind"] = chosen[0].kind
+        else:
+            chosen = to_crawl(folder, texts, arguments, observer)
+        if given and len(chosen) > 1:
+            raise TrotlineError("--urls is for one spider")
+        return see_through(
+            store(), "crawl", chosen, arguments, observer, given.content if given and not given.file else None
+        )
+    finally:
+        for name in typed:
+            secrets.typed.pop(name, None)
+
+
 def to_crawl(folder: Path, texts: Sequence[str], arguments: Mapping[str, Any], observer: Observer) -> list[Target]:
     """Return the spiders that the targets of `crawl` stand for. With no target, they are those in ./spiders."""
     known, chosen = targets.known_in(str(folder)), dict[str, Target]()
     sources: Sequence[Path | str] = texts or loader.spider_files(targets.FOLDER)
     for source in sources:
         try:
-            for target in targets.all_in(source) if isinstance(source, Path) else [targets.resolve(source, known)]:
+            found = targets.all_in(source) if isinstance(source, Path) else targets.resolve_all(source, known)
+            if len(found) > 1:
+                observer.several()
+            for target in found:
                 target.check_kind(arguments["kind"])
-                configure(target.spider, arguments["options"])  # a mistake should leave no empty store behind
+                _check(target, arguments, known.get(target.name))  # a mistake should leave no empty store behind
                 if (other := chosen.setdefault(target.name, target)).path != target.path or other.url != target.url:
                     raise TrotlineError(
                         f"{other.path or other.url} and {source} both make a spider named {target.name}"
@@ -44,6 +78,14 @@ def to_crawl(folder: Path, texts: Sequence[str], arguments: Mapping[str, Any], o
     if not chosen:
         raise TrotlineError(f"there is no spider to crawl{'' if texts else f' in ./{targets.FOLDER}'}")
     return list(chosen.values())
+
+
+def _check(target: Target, arguments: Mapping[str, Any], latest: Run | None) -> None:
+    kind = arguments["kind"] or target.kind
+    ready = loader.as_kind(target.spider, kind) if target.url and kind else target.spider
+    spider = configure(ready, target.options | of_open_run(latest) | arguments["options"])
+    if target.path and spider.urls == GIVEN and "urls" not in of_open_run(latest) | arguments["options"]:
+        loader.load_file(Path(target.path))  # which says that the spider has nowhere to start
 
 
 def on_latest(
@@ -76,9 +118,14 @@ class _Notes(Notifier):
 
 
 def see_through(
-    store: LocalStore, command: str, chosen: Sequence[Target], arguments: Mapping[str, Any], observer: Observer
+    store: LocalStore,
+    command: str,
+    chosen: Sequence[Target],
+    arguments: Mapping[str, Any],
+    observer: Observer,
+    urls: UrlList | None = None,
 ) -> list[Run]:
-    """Give each spider a command, and work until the runs end or have to wait."""
+    """Give each spider a command, and work until the runs end or have to wait. `urls` is a list that no file holds."""
     runner, data = Runner(store, Spiders(chosen, observer.note), _Notes(observer)), Data(store)
     # What a spider prints is no part of the result, which another program may be reading.
     with runner, redirect_stdout(sys.stderr):
@@ -94,7 +141,10 @@ def see_through(
                     kept = target.options | of_open_run(before)
                     kept = {name: value for name, value in kept.items() if name not in (target.given or ())}
                     own["options"] = kept | arguments["options"]
-                    announce_target(target, kept.keys() - arguments["options"].keys(), observer.note)
+                    unsaid = {name: value for name, value in kept.items() if name not in arguments["options"]}
+                    announce_target(target, unsaid, observer.note)
+                if urls:
+                    data.url_lists.put({target.name: urls})
                 runs.append(carry_out(runner.engine, command, target.name, **own))
                 passwords.keep(runner.engine.data, target.name, target.userinfo)
                 observer.started(command, runs[-1], before)
@@ -112,12 +162,12 @@ def see_through(
             raise
 
 
-def announce_target(target: Target, kept: Collection[str], note: Callable[[str], None]) -> None:
+def announce_target(target: Target, kept: Mapping[str, Any], note: Callable[[str], None]) -> None:
     """Say what the command line does not show: the file that stands in for a URL, and the options that are `kept`."""
     if target.typed and target.path:
         note(f"Using {target.path}, which is the spider for this URL")
     if kept:
-        note(f"{target.name} keeps {', '.join(sorted(FLAGS[name] for name in kept))} from before")
+        note(f"{target.name} keeps {', '.join(flags_of(kept))} from before")
 
 
 def _close(store: LocalStore, command: str, name: str, arguments: Mapping[str, Any], observer: Observer) -> Run:

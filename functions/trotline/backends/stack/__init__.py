@@ -1,16 +1,16 @@
 """The backend on AWS: a deployed stack, reached with the operator's own credentials."""
 
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from trotline.authoring.errors import TrotlineError
-from trotline.authoring.session import Credentials
 from trotline.aws import stack as aws
 from trotline.backends.base import Observer
 from trotline.engine.model.runs import Run
+from trotline.engine.privacy import vault
 from trotline.engine.query.records import Record
 from trotline.engine.reader import Reader
 
@@ -54,7 +54,15 @@ class StackBackend:
     def crawl(self, targets: Sequence[str], arguments: Mapping[str, Any], observer: Observer) -> list[Run]:
         from trotline.backends.stack import runs  # a command that only reads does not import the spiders
 
-        chosen = runs.to_crawl(self.stack, targets or list(self.deployed()), arguments)
+        arguments = dict(arguments)
+        typed, given = arguments.pop("typed", {}), arguments.pop("urls", None)
+        chosen = runs.to_crawl(self.stack, targets, arguments, self.deployed) if targets or not given else {}
+        if given:
+            chosen = runs.with_list(self.stack, chosen, arguments, given)
+        for name, value in typed.items():
+            self.set_secret(vault.secret_entry(name), value)
+        if len(chosen) > 1:
+            observer.several()
         return runs.see_through(self.stack, "crawl", chosen, observer, self.hint("status"))
 
     def command(
@@ -80,5 +88,5 @@ class StackBackend:
         listing: Mapping[str, Record] = self.stack.command("list", "")["spiders"]
         return listing
 
-    def set_login(self, spider: str, ask: Callable[[], Credentials]) -> str:
-        return self.stack.set_secret(spider, ask())
+    def set_secret(self, entry: str, value: str) -> str:
+        return self.stack.set_secret(entry, value)

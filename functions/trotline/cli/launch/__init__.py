@@ -91,7 +91,8 @@ def _examine(stack: Stack, report: Report, before: Listing | None, patience: flo
     if before is not None:
         old, new = ({name: listed["source"] for name, listed in each.items()} for each in (before, after))
         report.spider_changes = changes_between(old, new)
-    report.missing_secrets = stack.command("missing logins", "")["spiders"]
+    missing = stack.command("missing logins", "")
+    report.missing_secrets, report.unset_secrets = missing["spiders"], missing.get("secrets", [])
     note("Running the smoke test")
     smoke_check.check(stack, patience)
     report.smoke_passed = True

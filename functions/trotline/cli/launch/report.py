@@ -28,6 +28,9 @@ class Report:
     """The spiders that the deploy changes, or None if the stack could not say which it had."""
     spiders: dict[str, dict[str, Any]] = field(default_factory=dict)
     missing_secrets: list[str] = field(default_factory=list)
+    """The spiders that lack their login."""
+    unset_secrets: list[str] = field(default_factory=list)
+    """The named secrets that spiders use and the stack lacks."""
     subscribers: list[dict[str, Any]] | None = None
     smoke_passed: bool = False
     failure: str | None = None
@@ -48,10 +51,11 @@ class Report:
             sections["Spiders"] = self._spider_lines()
         if self.subscribers is not None:
             sections["Alerts"] = self._alert_lines(self.subscribers)
-        if self.missing_secrets:
+        if self.missing_secrets or self.unset_secrets:
             sections["Secrets"] = [
-                f"{name} has no login: trotline secret {name} --stack {self.stack}"
-                for name in self.missing_secrets[:_MOST_SPIDERS]
+                f"{name} {lack}: trotline secret {name} --stack {self.stack}"
+                for names, lack in ((self.missing_secrets, "has no login"), (self.unset_secrets, "is not set"))
+                for name in names[:_MOST_SPIDERS]
             ]
         if self.smoke_passed:
             sections["Smoke test"] = ["passed: queue, function, table, bucket and dead letters"]

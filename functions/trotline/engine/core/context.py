@@ -15,7 +15,8 @@ from trotline.engine.core.loaded_spider import LoadedSpider, configure
 from trotline.engine.core.ports import Browser, Clock, Kinds, Notifier
 from trotline.engine.http.client import HttpClient
 from trotline.engine.model.jobs import DeadLetter, HostQueue
-from trotline.engine.model.runs import Run
+from trotline.engine.model.runs import GIVEN, Run
+from trotline.engine.privacy.secrets import Secrets
 from trotline.engine.storage.data import Data
 from trotline.engine.util.digest import digest
 
@@ -62,6 +63,7 @@ class Engine:
     """A function from a spider's name to its current credentials."""
     userinfo: Callable[[str], Mapping[str, str]] = lambda _: {}
     """A function from a spider's name to its `Login.userinfo`."""
+    secrets: Secrets = field(default_factory=Secrets)
     invocation: Invocation = Invocation()
     _loaded: dict[str, tuple[str, object, LoadedSpider]] = field(default_factory=dict)
 
@@ -72,13 +74,16 @@ class Engine:
     def context(self, run: Run) -> "RunContext":
         """Load a run's spider. The run keeps that code, and gets today's when it starts, resumes or opens again."""
         spec = run.spec
-        version = digest((run.number, run.started, run.revision, spec.options, spec.url, spec.path, spec.kind))
+        version = digest(
+            (run.number, run.started, run.revision, spec.options, spec.url, spec.path, spec.kind, spec.list_id)
+        )
         known, source, loaded = self._loaded.get(run.spider, (None, None, None))
         if loaded is None or known != version or run.state == "seeding":
             spider, userinfo = self.find_spider(run), self.userinfo(run.spider)
             if loaded is None or known != version or source != (type(spider), userinfo):
                 ready = self.kinds.spider(spider, spec.kind) if spec.url and spec.kind else spider
-                loaded = LoadedSpider(configure(ready, spec.options), userinfo)
+                given = self.data.url_lists.get(run.spider) if spec.options.get("urls") == GIVEN else None
+                loaded = LoadedSpider(configure(ready, spec.options), userinfo, given)
                 self._loaded[run.spider] = version, (type(spider), userinfo), loaded
         return RunContext(self, run, loaded)
 

@@ -20,4 +20,4 @@ def transition(data: Data, run: Run, **changes: Any) -> None:
 
 
 def _position(run: Run) -> object:
-    return run.revision, run.data_version, run.state, run.requeue.cursor, run.plan, run.closing
+    return run.revision, run.data_version, run.state, run.requeue.cursor, run.seeded, run.plan, run.closing

@@ -45,6 +45,8 @@ class Done:
     """The API keys that the step put into its requests."""
     not_followed: dict[str, tuple[int, str]] = field(default_factory=dict)
     """The links that were left out, in the form of `Output.not_followed`."""
+    files_with_secrets: set[str] = field(default_factory=set)
+    """The URLs of the files whose jobs are `Job.has_secrets`."""
     read_the_time: bool = False
     """Whether the step asked when the page was fetched."""
     is_reused: bool = False
@@ -160,11 +162,11 @@ def refusal(entry: QueuedJob, outcome: Outcome, cause: str) -> Done | Failure:
     """Return the disposition of a job whose page cannot be had.
 
     It is a failure only if the run starts from the page or depends on it. Of several start URLs, a dead one is an
-    ordinary dead page.
+    ordinary dead page, and a URL of a list is ordinary in every way.
     """
     unverified = outcome == "forbidden"
     if entry.job.optional:
         return Done("skipped", cause, unverified=unverified)
-    if entry.job.vital or (entry.depth == 0 and not (entry.among_starts and outcome == "dead")):
+    if entry.job.vital or (entry.depth == 0 and not (entry.job.listed or (entry.among_starts and outcome == "dead"))):
         return Failure(cause, "permanent")
     return Done("missing" if entry.job.is_file else outcome, cause, unverified=unverified)

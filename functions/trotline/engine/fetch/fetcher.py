@@ -6,12 +6,14 @@ from typing import Self
 
 from trotline.authoring.urls import host_of
 from trotline.engine.core.context import RunContext
+from trotline.engine.fetch import secret_use
 from trotline.engine.fetch.batch import Batch
 from trotline.engine.fetch.host_lease import HostLease
 from trotline.engine.frontier import backoff
 from trotline.engine.frontier.skew import is_ahead
 from trotline.engine.http.client import RequestOptions, StaleConnection
 from trotline.engine.http.cookies import Jars
+from trotline.engine.http.secret_jobs import filled
 from trotline.engine.model.hosts import Host
 from trotline.engine.model.jobs import Defer, Job
 from trotline.engine.model.response import Response
@@ -52,6 +54,8 @@ class HostFetcher:
         self.jars = Jars(context.data, context.name, batch.login.generation, batch.session_ids)
         self.storage = batch.login.storage
         """The session's `localStorage`, which a login in the browser changes."""
+        self.left = batch.login.headers
+        """The headers that the login has left, or is about to."""
         self._timeout = min(context.settings.timeout, context.engine.invocation.longest_request)
         self._until = min(context.now() + _WINDOW, _last_start(context), context.run.deadline or 1e18)
         self._gate = threading.Lock()
@@ -101,11 +105,14 @@ class HostFetcher:
         self, job: Job, max_size: int, urgent: bool, after_fetch: AfterFetch | None, *, new_connection: bool
     ) -> Response:
         context, host = self._context, host_of(job.url)
+        secrets, stand_ins = context.engine.secrets, secret_use.stand_ins(context, job, self.left)
+        self.jars.stand_ins = stand_ins
         scope, jar = context.loaded.scope, self.jars.for_a_guest() if job.guest else self.jars.of(host)
-        headers, guarded = scope.headers(job.url, guest=job.guest), not scope.names(host)
-        options = RequestOptions(
-            headers, jar, self._timeout, max_size, context.settings.proxy, guarded, self._reserve_memory
-        )
+        fill = secrets.fill_header if context.loaded.secret_names else None
+        headers = scope.headers(job.url, guest=job.guest, fill=fill, more=self.left)
+        sent, proxy = filled(job, secrets), context.settings.proxy and secrets.fill(context.settings.proxy, "url")
+        guarded = not scope.names(host)
+        options = RequestOptions(headers, jar, self._timeout, max_size, proxy, guarded, self._reserve_memory)
         options.new_connection, holding = new_connection, True
 
         def let_next_in() -> None:
@@ -125,12 +132,15 @@ class HostFetcher:
         try:
             lease = self._lease_at(host)
             self._wait_until_ready(lease, context.engine.invocation.deadline - _LEAST_TIME if urgent else self._until)
+            if job.step and not urgent and self._batch.login.has_expired(context.now()) and self._is_logged_in:
+                self.stop()  # the next batch logs in again
+                raise Defer
             options.timeout = min(options.timeout, context.engine.invocation.deadline - context.now())
             if not self.delay:
                 let_next_in()
             until = context.now() + options.timeout
             try:
-                response = context.engine.http.send(job, options, on_sent)
+                response = context.engine.http.send(sent, options, on_sent)
             finally:
                 if holding:
                     on_sent()
@@ -138,6 +148,7 @@ class HostFetcher:
                 response = after_fetch(response, until - context.now())
         finally:
             let_next_in()
+        response = secret_use.without_secrets(response, job, sent, stand_ins)
         response.at, response.account = context.now(), None if job.guest else self._batch.login.username
         lease.host.answered = True
         log.debug("%s %s: %s", job.method, job.label if job.blanked else job.url, response.status)
@@ -190,6 +201,10 @@ class HostFetcher:
     @property
     def is_given_up(self) -> bool:
         return backoff.is_given_up(self._context, self._batch.host_queue, self.host)
+
+    @property
+    def _is_logged_in(self) -> bool:
+        return self._context.loaded.logs_in and self._context.loaded.scope.names(self._name)
 
     def _reserve_memory(self) -> None:
         if (budget := self._context.engine.invocation.budget) and not budget.large.acquire(blocking=False):

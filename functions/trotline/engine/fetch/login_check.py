@@ -40,7 +40,9 @@ def recheck_login(batch: Batch, fetcher: HostFetcher) -> None:
 
 def _probe(batch: Batch, fetcher: HostFetcher) -> Deferred | None:
     loaded = batch.context.loaded
-    start = Request(loaded.settings.url[0], render=loaded.actions_for(loaded.starts[0]) if loaded.starts else None)
+    start = Request(
+        loaded.settings.url[0], render=loaded.actions_for(loaded.first) if loaded.starts or loaded.listed.urls else None
+    )
     try:
         loaded.spider.check(Sender(batch, fetcher, None)(start))
     except Interrupted as interruption:

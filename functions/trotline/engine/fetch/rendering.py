@@ -10,13 +10,16 @@ from trotline.authoring.page import is_html
 from trotline.authoring.urls import host_of, origin_of
 from trotline.engine.core import browser_needs
 from trotline.engine.core.context import RunContext
+from trotline.engine.fetch import secret_use
 from trotline.engine.fetch.batch import Batch, Disposition, Done
 from trotline.engine.fetch.fetcher import AfterFetch, HostFetcher
 from trotline.engine.http import challenges
 from trotline.engine.http.client import TransportError
+from trotline.engine.http.secret_jobs import filled, filled_actions
 from trotline.engine.model.jobs import Defer, Failure, Job
 from trotline.engine.model.render import BY_ADDRESS, BY_ROBOTS, MOST_NAVIGATIONS, RenderRequest
 from trotline.engine.model.response import Response
+from trotline.engine.privacy.secrets import hide
 from trotline.engine.video import capture
 
 _MOST_JARS = 20
@@ -74,21 +77,23 @@ def _render(
     context, engine, settings = batch.context, batch.context.engine, batch.context.settings
     assert engine.browser is not None
     robots = context.data.robots.get(origin_of(job.url)) if settings.robots and not is_login else None
-    hosts = {host_of(job.url), host_of(context.loaded.starts[0].url), *fetcher.jars.hosts(_MOST_JARS)}
+    hosts = {host_of(job.url), host_of(context.loaded.first.url), *fetcher.jars.hosts(_MOST_JARS)}
+    secrets, stand_ins = engine.secrets, secret_use.stand_ins(context, job, fetcher.left)
+    scope, own_headers = context.loaded.scope, filled(job, secrets).headers
     render_request = RenderRequest(
         page=page,
         route=job.route,
-        actions=actions,
+        actions=filled_actions(actions, secrets) if job.has_secrets or actions is not job.render else actions,
         run=f"{context.name} {context.run.started} {context.run.revision} {batch.login.generation}",
-        url=settings.url,
-        hosts=settings.hosts,
-        headers=settings.headers,
-        origins=sorted(context.loaded.scope.origins),
-        own_headers={name: value for name, value in job.headers.items() if name != "content-type"},
+        url=tuple(secrets.fill(url, "url") for url in settings.url if not scope.is_only_listed),
+        hosts=(*settings.hosts, *[host_of(job.url)] * scope.names(host_of(job.url))),
+        headers={name: secrets.fill_header(value) for name, value in (settings.headers | fetcher.left).items()},
+        origins=sorted(scope.origins_for(job.url)),
+        own_headers={name: value for name, value in own_headers.items() if name != "content-type"},
         guest=job.guest,
         may_leave_host=is_login,
         robots=robots.text if robots else "",
-        proxy=settings.proxy,
+        proxy=settings.proxy and secrets.fill(settings.proxy, "url"),
         max_size=settings.max_size,
         cookies={} if job.guest else {host: fetcher.jars.listed(host) for host in hosts},
         storage={} if job.guest else fetcher.storage,
@@ -104,6 +109,7 @@ def _render(
         render_request.secrets += [
             value for kept in fetcher.storage.values() for value in kept.values() if len(value) >= 12
         ]
+        render_request.secrets += stand_ins
     result = engine.browser.render(render_request)
     if fetcher.delay and (result.since is not None or result.failure):
         fetcher.present.last = context.now() - (result.since or 0)
@@ -111,11 +117,11 @@ def _render(
         fetcher.jars.change(host, render_request.cookies.get(host, []), cookies)
     fetcher.storage = fetcher.storage | result.storage
     if result.page is None:
-        raise Defer if engine.clock.stopping.is_set() else TransportError(result.failure)
+        raise Defer if engine.clock.stopping.is_set() else TransportError(hide(result.failure or "", stand_ins))
     capture.keep_live(context, job, result.frames)
     for cause in _REMEDIES.keys() & result.page.missed.keys():
         context.note(
             f"Pages went without something {_REMEDIES[cause][0]},",
-            f"such as {result.page.missed[cause]}. {_REMEDIES[cause][1]}",
+            f"such as {hide(result.page.missed[cause], stand_ins)}. {_REMEDIES[cause][1]}",
         )
     return result.page

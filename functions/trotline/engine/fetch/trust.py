@@ -27,6 +27,10 @@ def until(max_age: MaxAge, id: str, page: PageRow, stamp: str | None) -> float:
 def _can_do_without_stamp(max_age: MaxAge, page: PageRow, checked: float) -> bool:
     """Whether a page is trusted for having been quiet. The pages that show what is new are not."""
     quiet = page.quiet
-    if not (max_age.is_range and quiet and page.depth) or page.job.first or (page.output and page.output.total):
+    if (
+        not (max_age.is_range and quiet and (page.depth or page.job.listed))
+        or page.job.first
+        or (page.output and page.output.total)
+    ):
         return False
     return not (quiet.finds_pages and quiet.links_changed and quiet.links_changed > checked - max_age.most)

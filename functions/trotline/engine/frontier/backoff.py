@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from trotline.authoring.urls import host_of
 from trotline.engine.core.context import Engine, RunContext
 from trotline.engine.model.hosts import Host
 from trotline.engine.model.jobs import HostQueue
@@ -67,13 +66,16 @@ def _is_dispensable(context: RunContext, host_queue: HostQueue, host: Host) -> b
     """Whether a host is down, and the run should go on without it.
 
     That is so for a start host while another one is up, for one that came in by a wildcard, for one that has only
-    files next in line, and for any other once it has been down for hours.
+    files next in line, and for any other once it has been down for hours. Among the hosts of a list of URLs, it is
+    so too for one that blocks the crawl, or has turned it away for hours.
     """
     scope = context.loaded.scope
     if not host.down:
-        return False
+        is_one_of_many = host_queue.host in scope.listed_hosts and len(scope.listed_hosts) > 1
+        is_landing = bool(scope.listed_hosts) and not scope.names(host_queue.host)  # a listed URL redirects to it
+        return (is_one_of_many or is_landing) and (host.blocked or host.consecutive_pauses >= _PAUSES_FOR_HOURS)
     if scope.is_start(host_queue.host):
-        others = {host_of(job.url) for job in context.loaded.starts} - {host_queue.host}
+        others = (name for name in scope.start_hosts() if name != host_queue.host)
         for names in chunks_of(others, 100):
             rows = context.data.hosts.get_many(names)
             if any(name not in rows or not (rows[name].down and rows[name].consecutive_pauses) for name in names):

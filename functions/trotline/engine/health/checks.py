@@ -69,6 +69,26 @@ def remembering(healthy: Sequence[Profile], now: Profile) -> list[Profile]:
     return [*others, now][-_REMEMBERED:]
 
 
+def for_a_list_of(urls: int, profile: Profile) -> Profile:
+    """Return an earlier profile as it would be with a list of URLs that has since been shortened to that many."""
+    if not 0 < urls < profile.listed:
+        return profile
+
+    def part(count: int) -> int:
+        return count * urls // profile.listed
+
+    yields = {
+        group: Yield(part(each.count), {name: part(count) for name, count in each.filled.items()})
+        for group, each in profile.yields.items()
+        if part(each.count)
+    }
+    normal = {name: (part(had), part(of) if "." in name else of) for name, (had, of) in profile.normal.items()}
+    normal = {name: level for name, level in normal.items() if level[1]}
+    return replace(
+        profile, listed=urls, yields=yields, normal=normal, pages=part(profile.pages), lost=part(profile.lost)
+    )
+
+
 def is_whole(run: Run) -> bool:
     """Whether the run went wherever the site led."""
     is_cut_short = run.fault or run.limits or run.spec.only

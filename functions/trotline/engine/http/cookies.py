@@ -2,18 +2,19 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from http import cookiejar
 from http.cookiejar import CookieJar
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from msgspec.structs import replace
 from requests.cookies import create_cookie
 
 from trotline.authoring.patterns import lazy
+from trotline.authoring.secrets import MARK
 from trotline.engine.http.scope import without_port
 from trotline.engine.model.hosts import Cookie, Jar
 from trotline.engine.model.response import Response
@@ -50,6 +51,8 @@ class Jars:
         self._table = data.cookies(spider)
         self.generation = self._saved_generation = generation
         """The generation of the login that the jars belong to. A new login raises it, and then saves the jars."""
+        self.stand_ins: Mapping[str, str] = {}
+        """The placeholders of the spider's secrets, by value. They are stored in place of the values."""
         self._open: dict[str, tuple[CookieJar, Jar]] = {}
         self._tokens = session_ids
         self._long_cookies: dict[tuple[str, str], Cookie] = {}
@@ -62,7 +65,7 @@ class Jars:
         with self._lock:
             if host not in self._open:
                 stored = self._table.get(host) or Jar(generation=self.generation)
-                self._open[host] = _Jar(stored.cookies, self._note_set), stored
+                self._open[host] = _Jar(_unsealed(stored.cookies, self.stand_ins), self._note_set), stored
                 for cookie in stored.cookies:
                     self._note(cookie)
             return self._open[host][0]
@@ -164,11 +167,40 @@ class Jars:
         """Store the changed jars. A worker that began before a new login does not put the old session back."""
         if self.generation > self._saved_generation:
             self._note_login()
-        jars = {host: Jar(_cookies_in(jar), self.generation) for host, (jar, _) in self._open.items()}
+        jars = {
+            host: Jar(_sealed(_cookies_in(jar), self.stand_ins), self.generation)
+            for host, (jar, _) in self._open.items()
+        }
         changed = [host for host, (_, stored) in self._open.items() if jars[host] != stored]
         self._table.update_many(
             changed, lambda host, row: None if row and row.generation > self.generation else jars[host]
         )
+
+
+def _sealed(cookies: list[Cookie], stand_ins: Mapping[str, str]) -> list[Cookie]:
+    """Return cookies with a placeholder for each secret that the site put in them. One that spells its own is lost."""
+    cookies = [each for each in cookies if MARK not in (each.value or "")]
+    for value, placeholder in _spellings(stand_ins):
+        cookies = [
+            replace(each, value=each.value.replace(value, placeholder))
+            if each.value and (len(value) >= 8 or value == each.value)
+            else each
+            for each in cookies
+        ]
+    return cookies
+
+
+def _unsealed(cookies: list[Cookie], stand_ins: Mapping[str, str]) -> list[Cookie]:
+    for value, placeholder in _spellings(stand_ins):
+        cookies = [replace(each, value=each.value and each.value.replace(placeholder, value)) for each in cookies]
+    return cookies
+
+
+def _spellings(stand_ins: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    for value, placeholder in stand_ins.items():
+        if MARK in placeholder:
+            yield quote(value, "", errors="surrogateescape"), f"%%{placeholder}"
+            yield value, placeholder
 
 
 def for_host(host: str, cookies: Iterable[Cookie]) -> list[Cookie]:

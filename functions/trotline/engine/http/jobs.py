@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from trotline.authoring.actions import actions_of
 from trotline.authoring.follow import Follow, Request
 from trotline.authoring.limits import LONGEST_URL
+from trotline.authoring.secrets import MARK
 from trotline.authoring.urls import host_of, resolver, route_of
+from trotline.engine.http.secret_jobs import secrets_of
 from trotline.engine.model.jobs import Job
 from trotline.engine.privacy.session_ids import after_redirect
 
@@ -66,8 +68,9 @@ def without_queued(follow: Follow, queued: Container[str], *, renders: bool) -> 
     """
     step, args = follow.step, msgspec.json.encode(follow.args)
     left, known = [], dict[tuple[bool, ...], Known]()
+    has_secret = MARK.encode() in args
     for request in follow.to:
-        if _is_bare(request) and (id := _identity(request.url, step, args)) in queued:
+        if not has_secret and _is_bare(request) and (id := _identity(request.url, step, args)) in queued:
             kind = request.html_only, request.optional, request.first, request.refusals, request.vital
             if kind not in known:
                 (job,) = jobs_of(Follow([request], step, follow.args), request.url, renders=renders)
@@ -81,7 +84,7 @@ def without_queued(follow: Follow, queued: Container[str], *, renders: bool) -> 
 def _is_bare(request: Request) -> bool:
     """Whether a request adds only its URL to a job's identity, and has no stamp or header of its own."""
     more = request.method, request.same_as, request.json, request.form, request.stamp, request.render, request.headers
-    return more == (None,) * 7 and not request.guest and request.url.isascii()
+    return more == (None,) * 7 and not request.guest and request.url.isascii() and MARK not in request.url
 
 
 @lru_cache(maxsize=8192)
@@ -109,7 +112,19 @@ def redirected(job: Job, status: int, location: str) -> Job | None:
     if status == 303 or (status in (301, 302) and method == "POST"):
         method, body = "GET", None
         headers = {name: value for name, value in headers.items() if name != "content-type"}
-    if host_of(url) != host_of(job.url) or (job.url.startswith("https:") and url.startswith("http:")):
+    leaves = host_of(url) != host_of(job.url) or (job.url.startswith("https:") and url.startswith("http:"))
+    if leaves:
         headers = {name: value for name, value in headers.items() if name == "content-type"}
     same_as, blanked = after_redirect(job, url)
-    return replace(job, url=url, same_as=same_as, blanked=blanked, method=method, body=body, headers=headers)
+    # A placeholder in `location` stands for an echo, since `HostFetcher` spoils any that the site spelled.
+    has_secrets = not leaves and (job.has_secrets or (MARK in url and not secrets_of(job)))
+    return replace(
+        job,
+        url=url,
+        same_as=same_as,
+        blanked=blanked,
+        method=method,
+        body=body,
+        headers=headers,
+        has_secrets=has_secrets,
+    )

@@ -95,5 +95,12 @@ class Login(Row):
     refused: list[str] = []
     storage: dict[str, dict[str, str]] = {}
     """What a login in the browser left in `localStorage`, by origin."""
+    headers: dict[str, str] = {}
+    """The headers that the login left, such as a bearer token."""
+    expires: float | None = None
+    """When the login is to be made again, which is a little before the end of the lifetime that it stated."""
     userinfo: dict[str, str] = {}
     """The `user:password` of a URL on a laptop's command line, by origin. Like a cookie, it goes with each request."""
+
+    def has_expired(self, now: float) -> bool:
+        return self.expires is not None and now >= self.expires

@@ -40,6 +40,10 @@ class Job(Row):
     """The actions that a browser takes on the page. True leaves it to the spider's `render`; False uses no browser."""
     route: str = ""
     """A fragment such as `#/books/7`, which in a browser is a page of its own."""
+    has_secrets: bool = False
+    """Whether the job has placeholders of secrets that are the spider's own, and so are filled when it is sent."""
+    listed: bool = False
+    """Whether the job is from the spider's `urls`."""
 
     def identity(self) -> str:
         url = canonical_url(self.same_as or self.url)
@@ -60,6 +64,12 @@ class Job(Row):
     @property
     def is_file(self) -> bool:
         return self.step.startswith(":")
+
+
+class UrlList(Row):
+    urls: list[str] = []
+    notes: list[str] = []
+    """A sentence on each of the first lines that were left out."""
 
 
 def file_job(url: str, kind: str) -> Job:

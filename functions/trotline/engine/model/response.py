@@ -32,6 +32,8 @@ class Response(Struct, omit_defaults=True):
     """What the browser could not get for a rendered page: one URL for each cause."""
     unfinished: str | None = None
     """Why the rendered document is not the one that was asked for."""
+    echoes: int = 0
+    """How many placeholders stand where the site had a secret's value."""
 
 
 def page_of(response: Response, stamp: str | None = None) -> Page:

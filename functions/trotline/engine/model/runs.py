@@ -9,6 +9,10 @@ from trotline.engine.model.jobs import HostQueue, Job, Lease, PageRow, Row, Stan
 from trotline.engine.model.stats import Finding, RunStats
 from trotline.engine.model.timetable import Timetable
 
+LIST = "list:"
+"""The start of `RunSpec.url` for the ready spider of a list of URLs. The name of the list's file follows."""
+GIVEN = "-"
+"""The value of `urls` for a list that came with a command, and is in the store."""
 CANCELLED = "it was cancelled"
 LONGEST_HOLD = 300
 """The seconds for which a `Run.hold` outlasts a process that dies."""
@@ -18,9 +22,13 @@ class Suspension(Row):
     """Why a run makes no requests until something is done."""
 
     reason: str
-    by: Literal["operator", "login"]
+    by: Literal["operator", "login", "secret"]
     password: str | None = None
     """The hash of the password at the time. Another password ends a suspension by a login."""
+    secret: str | None = None
+    """The name of the secret that the run waits for."""
+    used: tuple[list[str], str] | None = None
+    """The names of the secrets that a login had, and a hash of their values. Other values end the suspension too."""
 
 
 class Requeue(Row):
@@ -109,6 +117,8 @@ class RunSpec(Row):
     """Whether every page is downloaded, whatever its validators and stamp say."""
     only: Job | None = None
     """The job that a crawl of one part of the site starts from."""
+    list_id: str = ""
+    """A digest of the list of URLs that came with the command, so that workers notice another."""
 
 
 class Code(Row):
@@ -228,6 +238,10 @@ class Run(Row):
     offline: bool = False
     """Whether the run had ended and is open for a reparse, so that links lead into the archive."""
     requeue: Requeue = field(default_factory=Requeue)
+    seeded: tuple[str, int] | None = None
+    """A digest of the spider's list of URLs, and how many of them are queued, while that is under way."""
+    listed: int = 0
+    """How many URLs the spider's list had."""
     timetable: Timetable | None = None
     """The spider's schedule when the run started, if it had one."""
     deadline: float | None = None

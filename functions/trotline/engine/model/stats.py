@@ -75,6 +75,8 @@ class Profile(Row):
     """The number of pages that were dead, forbidden or turned away."""
     alike: int = 0
     """By about how many the identical pages outnumbered the rest, if most pages were identical."""
+    listed: int = 0
+    """How many URLs the spider's list had."""
     normal: dict[str, tuple[int, int]] = {}
     """The best ratio kept up since a run was accepted, as so many of so many, by `type` and `type.field`.
 

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from trotline.authoring.errors import TrotlineError
+from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute, canonical_url, host_of, route_of
 from trotline.engine.core import browser_needs
 from trotline.engine.core.context import Engine
@@ -14,12 +15,14 @@ from trotline.engine.frontier import backoff
 from trotline.engine.http.cookies import for_host
 from trotline.engine.http.jobs import jobs_of
 from trotline.engine.http.scope import without_port
+from trotline.engine.http.secret_jobs import as_written
 from trotline.engine.model.hosts import Cookie, Jar, Login
 from trotline.engine.model.jobs import Job
-from trotline.engine.model.runs import CANCELLED, ClosingState, Requeue, Run, RunResult, RunSpec, Suspension
+from trotline.engine.model.runs import CANCELLED, GIVEN, ClosingState, Requeue, Run, RunResult, RunSpec, Suspension
 from trotline.engine.query.redaction import restored_url
 from trotline.engine.runs.lifecycle import next_run
 from trotline.engine.storage.data import Data
+from trotline.engine.util.chunks import chunks_of
 
 _CLOSING = "is being counted; try again when it has ended"
 
@@ -34,15 +37,20 @@ def crawl(
     full: bool = False,
     only: str | None = None,
     kind: str | None = None,
+    list_id: str = "",
 ) -> Run:
     """Start a run, or take up the open one with these options in place of its own."""
-    given = RunSpec(url, path, kind, options or {}, full)
+    given = RunSpec(url, path, kind, options or {}, full, list_id=list_id)
 
     def begin(latest: Run | None) -> Run:
         run = next_run(engine, latest, spider, given, engine.clock.now())
         loaded = engine.context(run).loaded  # wrong options are refused before anything is written
-        browser_needs.require(engine, loaded.spider)
+        _require(engine, loaded)
         part = job_for(loaded, engine.data, only, part=True) if only else None
+        if part and "urls" in given.options:
+            raise TrotlineError("give --only or --urls, not both")
+        if "urls" in given.options and _has_starts(engine.find_spider(run)):
+            part = next(loaded.jobs_for_listed(loaded.listed.urls[0]))  # the given list is then a part of the site
         spec = replace(run.spec, only=part)
         if latest is None or not latest.is_open:
             return next_run(engine, latest, spider, spec, run.started)
@@ -70,10 +78,12 @@ def resume(
     def go_on(run: Run) -> Run:
         if not run.is_open:
             raise TrotlineError(f"{spider} has no open run; start one with `trotline crawl`")
-        options = run.spec.options | ({"headers": {"user-agent": agent}} if agent else {})
+        options = run.spec.options | (
+            {"headers": run.spec.options.get("headers", {}) | {"user-agent": agent}} if agent else {}
+        )
         run = replace(_taken_up(run), spec=replace(run.spec, options=options))
         loaded = engine.context(run).loaded
-        browser_needs.require(engine, loaded.spider)
+        _require(engine, loaded)
         if cookies:
             _take_cookies(engine, run, loaded, cookies)
         if retry_password:
@@ -155,12 +165,24 @@ def job_for(loaded: LoadedSpider, data: Data | None, typed: str, *, part: bool =
     if not loaded.scope.allows_redirect(url):
         raise TrotlineError(f"{host_of(url)} is not in the spider's `url` or `hosts`")
     if part and (follow := loaded.spider.start_at(url)):
-        return next(jobs_of(follow, url))
+        return as_written(next(jobs_of(follow, url)))
     known = (page.job for _, page in data.pages(loaded.settings.name).items()) if data else ()
     for job in known:
         if (canonical_url(job.url), job.route) == (canonical_url(url), route_of(typed)) and loaded.can_do(job):
             return job
-    return replace(loaded.starts[0], url=url, route=route_of(typed))
+    return as_written(replace(loaded.first, url=url, route=route_of(typed)))
+
+
+def _has_starts(spider: Spider) -> bool:
+    return bool(spider.url) or spider.urls not in (None, GIVEN)
+
+
+def _require(engine: Engine, loaded: LoadedSpider) -> None:
+    """Refuse a spider that lacks its browser or a secret. A secret that has just been rotated is read again."""
+    browser_needs.require(engine, loaded.spider)
+    engine.secrets.forget()
+    for name in sorted(loaded.secret_names):
+        engine.secrets.value(name)
 
 
 def _latest(data: Data, spider: str) -> Run:
@@ -217,7 +239,9 @@ def _requeued(engine: Engine, run: Run, requeue: Requeue) -> Run:
     if run.state == "closing":
         raise TrotlineError(f"run {run.number} of {run.spider} {_CLOSING}")
     engine.context(run)  # a broken spider is refused before anything is written
-    run = replace(_reopened(run), state="requeueing", requeue=requeue, revision=run.revision + 1, deadline=None)
+    run = replace(
+        _reopened(run), state="requeueing", seeded=None, requeue=requeue, revision=run.revision + 1, deadline=None
+    )
     run.plan = replace(run.plan, scans=run.plan.scans or requeue.replay or requeue.retrace, may_restart=True)
     if run.resumable and (requeue.retrace or not _can_retrace(run)):
         run = replace(run, fault=None, resumable=False, halted=False)
@@ -230,14 +254,16 @@ def _can_retrace(run: Run) -> bool:
 
 
 def _waking(engine: Engine, run: Run) -> Run:
-    for host in _hosts(engine, run, engine.context(run).loaded):
-        backoff.end_early(engine, host)
+    for names in chunks_of(_hosts(engine, run, engine.context(run).loaded), 1000):
+        for name, host in engine.data.hosts.get_many(names).items() if engine.has_time() else ():
+            if host.consecutive_pauses or host.down or max(host.paused_until, host.last) > engine.clock.now():
+                backoff.end_early(engine, name)
     return run
 
 
 def _hosts(engine: Engine, run: Run, loaded: LoadedSpider) -> set[str]:
     hosts = {host_queue.host for host_queue in engine.data.host_queues_of(run) if not host_queue.is_archive}
-    return hosts | {host_of(job.url) for job in loaded.starts}
+    return hosts | {host_of(job.url) for job in loaded.starts} | loaded.scope.listed_hosts
 
 
 def _take_cookies(engine: Engine, run: Run, loaded: LoadedSpider, cookies: Sequence[Cookie]) -> None:
@@ -247,6 +273,7 @@ def _take_cookies(engine: Engine, run: Run, loaded: LoadedSpider, cookies: Seque
     """
     data, login = engine.data, engine.data.logins.get(run.spider) or Login()
     login = replace(login, generation=login.generation + 1, valid=True, fresh_until=0, by_hand=True, storage={})
+    login = replace(login, headers={}, expires=None)
     hosts = sorted(host for host in _hosts(engine, run, loaded) if loaded.scope.names(host))
     jars = {host: Jar(own, login.generation) for host in hosts if (own := _cookies_for(loaded, host, cookies))}
     if not jars:

@@ -142,6 +142,7 @@ class _Copier:
     def finish(self) -> None:
         source, target, spider = self._source, self._target, self._spider
         target.healthy.put({spider: source.healthy.get(spider) or []})
+        target.url_lists.put(source.url_lists.get_many([spider]))
         if login := source.logins.get(spider):
             # Whose view the pages are, which keeps them from being fetched anew, or a guest's from replacing them.
             account = Login(login.generation, username=login.username, since=login.since, refused=login.refused)

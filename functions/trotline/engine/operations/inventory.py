@@ -66,7 +66,13 @@ def shared_rows(data: Data, spider: str) -> list[tuple[Table[Any], str]]:
     What is known of a host belongs to no spider.
     """
     leases = [(data.leases, f"{lease}/{spider}") for lease in ("close", "events", "login")]
-    return [(data.healthy, spider), (data.logins, spider), (data.alert_states, spider), *leases]
+    return [
+        (data.healthy, spider),
+        (data.logins, spider),
+        (data.url_lists, spider),
+        (data.alert_states, spider),
+        *leases,
+    ]
 
 
 def counter_sets(data: Data, spider: str) -> list[str]:

@@ -1,14 +1,22 @@
 """The options of one `crawl` that the next keeps, because the site would answer differently without them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from trotline.engine.model.runs import Run
 
-FLAGS = {"headers": "--user-agent", "api": "--api", "render": "--render", "robots": "--ignore-robots"}
+FLAGS = {"headers": "--header", "api": "--api", "render": "--render", "robots": "--ignore-robots", "set": "--set"}
+FLAGS |= {name: f"--set {name}" for name in ("url", "hosts", "proxy", "timezone")}
 FLAGS |= {
     name: f"--{name.replace('_', '-')}"
-    for name in ("allow", "deny", "ignore_params", "keep_params", "also_follow", "content_in")
+    for name in ("allow", "deny", "ignore_params", "keep_params", "also_follow", "content_in", "urls")
 }
+
+
+def flags_of(kept: Mapping[str, Any]) -> list[str]:
+    """Return the flags that gave these options."""
+    is_agent = list(kept.get("headers", ())) == ["user-agent"]
+    return sorted("--user-agent" if name == "headers" and is_agent else FLAGS[name] for name in kept)
 
 
 def of_open_run(latest: Run | None) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from trotline.authoring.urls import absolute
 from trotline.engine.core.context import Engine
 from trotline.engine.fetch import logins
 from trotline.engine.frontier.skew import is_ahead
-from trotline.engine.model.runs import Run, RunSpec
+from trotline.engine.model.runs import Run, RunSpec, Suspension
 from trotline.engine.operations import alerts, pruning
 from trotline.engine.operations.schedule_cache import ScheduleCache, invalidate
 from trotline.engine.runs import lifecycle
@@ -68,7 +68,7 @@ def tick(
     current_runs = {name: run for name, run in sorted(seen.items()) if run}
     now = engine.clock.now()
     expected = {
-        name: alerts.Expected(absolute(spiders[name].url[0]) or "", next_start(spiders[name], run, now))
+        name: alerts.Expected(absolute("".join(spiders[name].url[:1])) or "", next_start(spiders[name], run, now))
         for name, run in current_runs.items()
         if name in spiders
     }
@@ -121,20 +121,30 @@ def _see_to(
 ) -> None:
     if settings:
         run = _start_if_due(engine, name, settings, spec, run)
-    if run and run.suspension and run.suspension.by == "login":
-        suspension = run.suspension
-        if logins.hash_of(name, engine.credentials(name)) not in (None, suspension.password):
-            if schedule_cache:  # its host queues are idle for as long as it is suspended
-                invalidate(engine)
-                schedule_cache.idle_until.clear()
-            engine.data.current_runs.update(
-                name, lambda now: replace(now, suspension=None) if now and now.suspension == suspension else None
-            )
+    if run and (suspension := run.suspension) and _is_mended(engine, name, suspension):
+        if schedule_cache:  # its host queues are idle for as long as it is suspended
+            invalidate(engine)
+            schedule_cache.idle_until.clear()
+        engine.data.current_runs.update(
+            name, lambda now: replace(now, suspension=None) if now and now.suspension == suspension else None
+        )
     if run and (run.is_open or run.events):
         with charging(counters(run)):
             lifecycle.advance(
                 engine, name, offer=True, idle_until=schedule_cache.idle_until if schedule_cache else None
             )
+
+
+def _is_mended(engine: Engine, name: str, suspension: Suspension) -> bool:
+    """Whether the secret or the password that a run waits for has come."""
+    if suspension.secret:
+        return not engine.secrets.missing([suspension.secret])
+    if suspension.used and logins.hash_of_secrets(engine, name, suspension.used[0]) not in (None, suspension.used[1]):
+        return True
+    return suspension.by == "login" and logins.hash_of(name, engine.credentials(name)) not in (
+        None,
+        suspension.password,
+    )
 
 
 def _start_if_due(engine: Engine, name: str, settings: Settings, spec: RunSpec, seen: Run | None) -> Run | None:

@@ -23,14 +23,17 @@ _TROTLINE = Path(trotline.__file__).parent
 _LOGIN_URL = re.compile(r"log-?[io]n|sign-?(?:in|up)|sign_in|register|password", re.IGNORECASE)
 
 
-def check(context: RunContext, task: Task) -> Disposition | None:
+def check(context: RunContext, task: Task, *, has_token: bool = False) -> Disposition | None:
     """Return the disposition of a response that is not to be extracted from, or else None.
 
-    With None, the parsed page is ready in `task.page`, unless the job is for a file.
+    With None, the parsed page is ready in `task.page`, unless the job is for a file. `has_token` says that the
+    request had headers which a login left.
     """
     response, entry = task.response, task.entry
     assert response is not None
     disposition = _by_status(context, task, response)
+    if response.status == 401 and has_token and not (entry.job.guest or entry.job.refusals):
+        return disposition_of(LoggedOut(), task)
     is_refusal = response.status in (401, 403) or (response.status == 404 and entry.job.vital and entry.job.refusals)
     if disposition and not is_refusal:
         return disposition
@@ -107,7 +110,7 @@ def _redirect(context: RunContext, task: Task, response: Response) -> Dispositio
         return refusal(entry, "dead", "it redirects to something that is no web URL, or is too long for one")
     if entry.redirects >= MOST_REDIRECTS:
         return Failure(f"a redirect loop, or more than {MOST_REDIRECTS} redirects", "permanent")
-    if not entry.job.is_file and not context.loaded.scope.allows_redirect(target.url):
+    if not (entry.job.is_file or entry.job.listed or context.loaded.scope.allows_redirect(target.url)):
         if entry.job.guest:  # such as to a sign-in, which shows that a guest cannot have the page
             return Done("skipped", f"a guest is sent to {host_of(target.url)}")
         return refusal(entry, "forbidden", f"it redirects to {host_of(target.url)}, which is not in `url` or `hosts`")

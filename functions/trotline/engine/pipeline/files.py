@@ -19,7 +19,10 @@ def jobs_for(result: Done) -> Iterator[Job]:
         for field in fields_of(result.classes[kind]).values():
             if field.file:
                 for claim in claims.values():
-                    yield from (file_job(url, field.file) for url in urls_in(claim.values.get(field.name)))
+                    for url in urls_in(claim.values.get(field.name)):
+                        job = file_job(url, field.file)
+                        job.has_secrets = url in result.files_with_secrets
+                        yield job
 
 
 def identify(job: Job, response: Response) -> Done:

@@ -9,6 +9,7 @@ from trotline.engine.pipeline import files
 from trotline.engine.pipeline.check import check, disposition_of
 from trotline.engine.pipeline.detect import detect
 from trotline.engine.pipeline.extract import extract
+from trotline.engine.pipeline.vouching import vouch
 
 
 def process(batch: Batch, task: Task, answer: Response | Disposition) -> Disposition:
@@ -27,7 +28,8 @@ def process(batch: Batch, task: Task, answer: Response | Disposition) -> Disposi
         try:
             if deferred := detect(batch, task):
                 return deferred
-            if outcome := check(batch.context, task):
+            has_token = bool(batch.login.headers) and batch.context.loaded.scope.gets_credentials(answer.url)
+            if outcome := check(batch.context, task, has_token=has_token):
                 return outcome
             return _extract(batch.context, task, answer, known.run if known else batch.context.run.number)
         except TooLarge as error:
@@ -41,6 +43,7 @@ def _extract(context: RunContext, task: Task, response: Response, run: int) -> D
     if task.page is None:
         return files.identify(task.entry.job, response)
     try:
-        return extract(context.loaded, task.entry.request, task.page, run, task.secrets)
+        result = extract(context.loaded, task.entry.request, task.page, run, task.secrets)
     except Exception as error:
         return disposition_of(error, task)
+    return vouch(context, task.entry.request, response, result)

@@ -87,7 +87,9 @@ def ending_lines(run: Run) -> list[str]:
         lines.append(f"The site says that it lists {reported:,}, and the run found {listed:,}.{where}")
     if run.result.stats.has_no_start and run.result.stats.starts > 1:
         lines.append("Every start URL is dead or failed, so nothing was marked gone.")
-    if run.spec.only:
+    if run.spec.only and "urls" in run.spec.options:
+        lines.append("It covered only the given URLs and what they lead to, so nothing was marked gone.")
+    elif run.spec.only:
         lines.append(f"It covered only {run.spec.only.url} and what that leads to.")
     for limit, by_user in run.limits.items():
         if by_user:

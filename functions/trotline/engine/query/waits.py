@@ -1,11 +1,14 @@
 """What an open run is waiting for, as anyone who can read the store sees it."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from trotline.engine.model.hosts import Host
 from trotline.engine.model.runs import Run
 from trotline.engine.storage.data import Data
 
+_MOST_HOSTS = 500
 LONG_WAIT = 300
 """The seconds of a host's pause beyond which the run is paused too, and a command stops waiting for it."""
 
@@ -20,9 +23,12 @@ class Wait(NamedTuple):
 
 
 def waits(data: Data, run: Run) -> list[Wait]:
-    """Return when the next job can start on each host that has open jobs, soonest first."""
-    found = []
-    for host_queue in data.host_queues_of(run):
+    """Return when the next job can start on each host that has open jobs, soonest first. Of very many, on some."""
+    return sorted(islice(_waits(data, run), _MOST_HOSTS))
+
+
+def _waits(data: Data, run: Run) -> Iterator[Wait]:
+    for host_queue in (row.host_queue for row in data.host_queue_rows(run, 100)):
         for entry in data.frontier(host_queue).first(1).values():
             host = data.hosts.get(host_queue.host) or Host()
             reasons = (
@@ -32,8 +38,7 @@ def waits(data: Data, run: Run) -> list[Wait]:
             )
             until, why = max(reasons)
             is_pause = until == host.paused_until
-            found.append(Wait(until, host_queue.host, why, host.down and is_pause, host.has_retry_after and is_pause))
-    return sorted(found)
+            yield Wait(until, host_queue.host, why, host.down and is_pause, host.has_retry_after and is_pause)
 
 
 def pause_text(host: Host) -> str:
@@ -48,11 +53,9 @@ def is_stalled(data: Data, run: Run, now: float) -> bool:
         return True
     if run.state != "running" or run.halted or (run.deadline and run.deadline < now + LONG_WAIT):
         return False
-    found = waits(data, run)
     # A host that is down and has not paused the run is given up, and its jobs are about to end.
-    return bool(found) and all(
-        wait.until > now + LONG_WAIT and (not wait.down or wait.host in run.paused) for wait in found
-    )
+    are_long = (it.until > now + LONG_WAIT and (not it.down or it.host in run.paused) for it in _waits(data, run))
+    return next(are_long, False) and all(are_long)
 
 
 def is_reparsing(data: Data, run: Run) -> bool:

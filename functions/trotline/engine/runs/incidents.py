@@ -57,9 +57,9 @@ def _incident_in(run: Run) -> Incident:
 
 
 def of_open_run(data: Data, run: Run) -> Incident | None:
-    if run.suspension and run.suspension.by == "login":
+    if run.suspension and run.suspension.by != "operator":
         lines = [f"Run {run.number} makes no requests: {run.suspension.reason}.", *next_url(data, run)]
-        return Incident("login", lines, ["secret", "resume"])
+        return Incident("login", lines, ["resume"] if run.suspension.secret else ["secret", "resume"])
     if run.paused and not run.suspension:
         hosts = data.hosts.get_many(run.paused)
         lines = [

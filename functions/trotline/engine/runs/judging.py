@@ -35,6 +35,8 @@ def judge(engine: Engine, run: Run) -> dict[str, Any]:
     data, profile, examples = engine.data, run.result.stats.profile, run.result.stats.examples
     profile.run, profile.whole = run.number, checks.is_whole(run)
     healthy = [] if run.result.accepted else data.healthy.get(run.spider) or []
+    if profile.whole:
+        profile.listed, healthy = run.listed, [checks.for_a_list_of(run.listed, each) for each in healthy]
     shown, staged = dict(data.types(run.spider).items()), columns.staged_by(data, run)
     types = (shown | staged).items()
     required = {f"{kind}.{name}" for kind, fields in types for name, column in fields.items() if column.required}

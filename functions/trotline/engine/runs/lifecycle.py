@@ -1,24 +1,20 @@
 """The life of a run: seeding, running, closing, done. Any worker may move it on, and several may try at once."""
 
 import random
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
 from msgspec.structs import replace
 
 from trotline.authoring.errors import SpiderError
-from trotline.authoring.settings import settings_of
 from trotline.engine.core.context import Engine, RunContext
 from trotline.engine.core.transitions import transition
 from trotline.engine.fetch import cache, reuse
 from trotline.engine.frontier import backoff, open_jobs, run_limits
-from trotline.engine.frontier.enqueue import Enqueuer, Found
 from trotline.engine.model.hosts import Host
 from trotline.engine.model.jobs import FAULTS, HostQueue, HostQueueRow, Latest, PageRow, QueuedJob
 from trotline.engine.model.runs import Plan, Run, RunSpec
-from trotline.engine.model.timetable import timetable_of
-from trotline.engine.runs import closing, planning, progress
-from trotline.engine.storage import api_keys
+from trotline.engine.runs import closing, planning, progress, seeding
 from trotline.engine.storage.data import counters
 
 _CHUNK = 500
@@ -88,7 +84,10 @@ def advance(
             if not planning.plan(context):
                 break
         elif run.state == "seeding":
-            _seed(context)
+            try:
+                seeding.seed(context)
+            except SpiderError as error:
+                transition(engine.data, run, state="closing", seeded=None, fault=run.fault or str(error))
             offer = True
         elif run.state == "requeueing":
             _requeue(context)
@@ -102,20 +101,6 @@ def advance(
     if run and run.events:
         closing.send_events(engine, spider)
     return run
-
-
-def _seed(context: RunContext) -> None:
-    run, enqueuer = context.run, Enqueuer(context)
-    deadline = None if run.offline else context.settings.max_time and context.now() + context.settings.max_time
-    keys = api_keys.in_jobs(context.loaded.starts) | api_keys.in_jobs([run.spec.only] if run.spec.only else [])
-    api_keys.note(context.data, run.spider, api_keys.in_older_rows(context.data, run) - keys)
-    api_keys.note(context.data, run.spider, keys)
-    # A scheduled run has none of this run's options, such as a shorter delay.
-    own = settings_of(context.engine.find_spider(run)) if run.spec.options else context.settings
-    with context.data.store.atomic():
-        enqueuer.take(map(Found, [run.spec.only] if run.spec.only else context.loaded.starts))
-        context.data.store.add(counters(run), {"commits": 1, "queued": enqueuer.queued})
-        transition(context.data, run, state="running", deadline=deadline, timetable=timetable_of(own))
 
 
 def _requeue(context: RunContext) -> None:
@@ -182,9 +167,11 @@ def _is_over(context: RunContext, offer: bool, sample: bool, idle_until: IdleUnt
     counts, empty = data.store.counts(name), True
     if offer or sample:
         progress.note(context, counts)
-    stopping, awake = run_limits.is_stopping(context), data.host_queue_rows(context.run)
+    stopping = run_limits.is_stopping(context)
+    # A worker needs to find only one host queue with jobs, and a list of URLs may have 100,000.
+    awake: Iterable[HostQueueRow] = data.host_queue_rows(context.run, 1000 if offer else 20)
     if idle_until is not None:
-        random.shuffle(awake)  # so that ticks which run out of time do not all miss the same host queues
+        random.shuffle(awake := list(awake))  # so that ticks which run out of time do not all miss the same ones
     for row in awake:
         host_queue = row.host_queue
         if not context.engine.has_time():

@@ -13,6 +13,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 from urllib.parse import unquote, unquote_plus
 
+from trotline.authoring.secrets import PLACEHOLDER
 from trotline.engine.model.jobs import Job, PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.privacy import spellings
@@ -69,7 +70,7 @@ def suspected(name: str, value: str) -> ApiKey | None:
     The more ordinary its name, the more random its value must be.
     """
     strength = _strength(name := _plain_name(name))
-    if strength is None or len(value) > _LONGEST:
+    if strength is None or len(value) > _LONGEST or PLACEHOLDER.fullmatch(value):
         return None
     text = unquote(value)
     if strength == "certain":

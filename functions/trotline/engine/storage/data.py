@@ -1,7 +1,7 @@
 """Where each kind of row lives."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import IO
 
@@ -18,6 +18,7 @@ from trotline.engine.model.jobs import (
     Quota,
     Seen,
     Standing,
+    UrlList,
 )
 from trotline.engine.model.runs import AlertState, Run
 from trotline.engine.model.stats import Group, Profile, Sample, SavedCounts
@@ -44,6 +45,8 @@ class Data:
         """The robots.txt of each origin, by origin."""
         self.logins = Table(store, "logins", Login)
         """The session of each spider, by spider."""
+        self.url_lists = Table(store, "url-lists", UrlList)
+        """The list of URLs that came with each spider's latest command, where no file holds it, by spider."""
         self.healthy = Table(store, "healthy", list[Profile])
         """The profiles that new runs are compared with, by spider."""
         self.alert_states = Table(store, "told", AlertState)
@@ -70,9 +73,9 @@ class Data:
     def host_queues(self, spider: str) -> Table[HostQueueRow]:
         return Table(self.store, f"lanes/{spider}", HostQueueRow)
 
-    def host_queue_rows(self, run: Run) -> list[HostQueueRow]:
-        """Return the rows of the run's host queues that may hold jobs."""
-        return [row for _, row in self.host_queues(run.spider).items(1000) if row.host_queue.run == run.number]
+    def host_queue_rows(self, run: Run, chunk: int = 1000) -> Iterator[HostQueueRow]:
+        """Yield the rows of the run's host queues that may hold jobs, reading `chunk` at a time."""
+        return (row for _, row in self.host_queues(run.spider).items(chunk) if row.host_queue.run == run.number)
 
     def host_queues_of(self, run: Run) -> list[HostQueue]:
         return [row.host_queue for row in self.host_queue_rows(run)]

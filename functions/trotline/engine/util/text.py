@@ -38,3 +38,8 @@ def error_text(error: Exception, censor: Callable[[str], str] = str) -> str:
 def legible(text: str) -> str:
     """Make a text short, single-line and fit to be stored, since an error may quote anything that a page held."""
     return " ".join(text[:300].encode(errors="replace").decode().split())
+
+
+def few_of(names: list[str], most: int = 20) -> str:
+    """Return the first names of a list that may be long, and how many more there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -41,7 +41,7 @@ def secrets_of(context: RunContext) -> list[str]:
     """Return the passwords and tokens that the spider has been given."""
     settings, credentials = context.settings, context.engine.credentials(context.name)
     found = [unquote(urlsplit(url).password or "") for url in (*settings.url, settings.proxy or "")]
-    public = context.loaded.scope.headers(context.loaded.starts[0].url, guest=True)
+    public = context.loaded.scope.headers(context.loaded.first.url, guest=True)
     for name in settings.headers.keys() - public.keys() - {"referer", "origin", "content-type"}:
         values = (part.partition("=")[2] for part in settings.headers[name].split(";"))
         found += [each for each in (*values, *settings.headers[name].split()) if len(each) >= 12]
@@ -130,7 +130,7 @@ def _sample(context: RunContext, filmed: set[str]) -> Iterator[tuple[Job, Fetche
     """Yield the pages to film: start pages, and then any. Rows are in hash order, so the first are a fair sample."""
     table, starts = (
         context.data.pages(context.name),
-        [context.run.spec.only] if context.run.spec.only else context.loaded.starts[:3],
+        [context.run.spec.only] if context.run.spec.only else context.loaded.starts[:3] or [context.loaded.first],
     )
     firsts = table.get_many([job.identity() for job in starts])
     for _, page in (each for rows in (firsts.items(), islice(table.items(), _MOST_ROWS)) for each in rows):
