@@ -20,7 +20,7 @@ from trotline.local import targets
 from trotline.local.targets import Target
 
 _OPTIONS = {"delay", "concurrency", "timeout", "retries", "max_pages", "max_items", "max_depth", "max_time", "capture"}
-_OPTIONS |= FLAGS.keys() - {"headers"}
+_OPTIONS |= FLAGS.keys() - {"headers", "url", "urls"}
 
 
 def target_for(source: object, settings: Mapping[str, Any], known: dict[str, Run]) -> Target:
