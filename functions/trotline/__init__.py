@@ -9,11 +9,12 @@ from trotline.authoring.errors import Blocked, Forbidden, LoggedOut, Refused, Re
 from trotline.authoring.errors import NotFetched as NotFetched
 from trotline.authoring.errors import TrotlineError as TrotlineError
 from trotline.authoring.follow import Follow, Request, Results, follow
-from trotline.authoring.notes import LeftOut, Roll
+from trotline.authoring.notes import Copy, LeftOut, Roll
 from trotline.authoring.page import Element, Page
 from trotline.authoring.secrets import secret
 from trotline.authoring.session import Session
 from trotline.authoring.spider import Spider
+from trotline.authoring.trial import Gist, Trial
 from trotline.authoring.urls import canonical_url
 from trotline.authoring.values import File, Image, Odd
 
@@ -22,12 +23,14 @@ __version__ = "0.1.0"
 __all__ = [
     "Blocked",
     "Click",
+    "Copy",
     "Element",
     "Entity",
     "File",
     "Fill",
     "Follow",
     "Forbidden",
+    "Gist",
     "Image",
     "LeftOut",
     "LoggedOut",
@@ -44,6 +47,7 @@ __all__ = [
     "Spider",
     "SpiderError",
     "TooLarge",
+    "Trial",
     "Wait",
     "canonical_url",
     "field",

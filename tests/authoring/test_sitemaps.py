@@ -54,3 +54,11 @@ def test_where_a_piece_ends_makes_no_difference(monkeypatch):
     for size in range(1, len(entry)):
         monkeypatch.setattr(sitemaps, "_PIECE", size)
         assert read(f"<urlset>{entry * 3}</urlset>") == [sitemaps.Listed("/a?<b>&c&d")] * 3
+
+
+@pytest.mark.parametrize("form", ["<url><loc>{}</loc></url>", "{}\n"])
+def test_gzip_that_breaks_off_gives_its_whole_entries_and_says_so(form):
+    text = "<urlset>" * ("<" in form) + form.format("https://site.example/a") + form.format("https://site.example/cut")
+    page = Page("https://site.example/map", gzip.compress(text.encode(), 0)[: -8 - len(form)])
+    assert [each.url for each in page.sitemap()] == ["https://site.example/a"]
+    assert "damage" in page.damage

@@ -11,8 +11,9 @@ from urllib.parse import urlencode
 from trotline.authoring.actions import Action, actions_of
 from trotline.authoring.entity import Entity
 from trotline.authoring.errors import SpiderError
-from trotline.authoring.notes import LeftOut, Roll
+from trotline.authoring.notes import Copy, LeftOut, Roll
 from trotline.authoring.page import Element, Page
+from trotline.authoring.trial import Gist, Trial
 from trotline.authoring.values import plain
 
 P = ParamSpec("P")
@@ -51,8 +52,11 @@ class Request:
     avoid: str | None = None
     """A word for why the link is not worth following, such as "views".
 
-    It is then only counted in the run's summary, unless the spider's `also_follow` has that word.
+    It is then only counted in the run's summary, unless the spider's `also_follow` has that word. A "nofollow" link
+    is still followed to a page that is stored already, since it does not say that the page has gone.
     """
+    trial: Trial | None = None
+    """What puts the link on trial, if it may be one of many that bring nothing new."""
     render: bool | Action | Sequence[Action] | None = None
     """Whether to load the page in a browser, or the actions to do there. The default is the spider's `render`."""
 
@@ -96,7 +100,7 @@ class Follow:
     args: dict[str, Any]
 
 
-Results: TypeAlias = Iterable[Entity | Mapping[str, Any] | Follow | Roll | LeftOut]
+Results: TypeAlias = Iterable[Entity | Mapping[str, Any] | Follow | Roll | LeftOut | Copy | Gist]
 """What a step yields."""
 
 

@@ -24,3 +24,10 @@ class LeftOut:
     """An entity that was read, and is not wanted. It is not stored, and a run's health counts it all the same."""
 
     entity: Entity
+
+
+@dataclass(frozen=True)
+class Copy:
+    """An entity from a page that only repeats another. Whatever any other page says of the entity wins over this."""
+
+    entity: Entity

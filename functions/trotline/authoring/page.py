@@ -13,9 +13,10 @@ from urllib.parse import quote
 from selectolax.lexbor import LexborNode
 from w3lib.encoding import html_to_unicode
 
-from trotline.authoring import limits, selectors, sitemaps, structured, tree, xml
+from trotline.authoring import limits, selectors, sitemaps, structured, tree, xhtml, xml
 from trotline.authoring.errors import SpiderError, TooLarge
 from trotline.authoring.headers import Headers, links_in
+from trotline.authoring.trial import Trial
 from trotline.authoring.urls import canonical_url, resolver
 
 if TYPE_CHECKING:
@@ -276,6 +277,10 @@ class Page(Element):
         """The stamp of the page's request, to hand on to a thread's later pages."""
         self.account = account
         """The user name that the spider had logged in with when it asked for the page."""
+        self.trial: Trial | None = None
+        """What the page's request was put on trial with, unless a link that is not on trial leads to it too."""
+        self.damage: str | None = None
+        """Why only part of the page could be read. It then counts as unparsed, but what its step yields is kept."""
         self.oddities: list[str] = []
         """Notes on what could not be read, though the rest of the page could. `trotline errors` lists them."""
 
@@ -291,10 +296,6 @@ class Page(Element):
     @cached_property
     def _node(self) -> LexborNode:  # type: ignore[override]
         return tree.parse(self._markup) if self._xml_root is None else xml.parse(self.source, self._xml_root)
-
-    @cached_property
-    def _markup(self) -> str:
-        return tree.mended(self.source)
 
     @cached_property
     def _xml_root(self) -> int | None:
@@ -363,6 +364,12 @@ class Page(Element):
     def source(self) -> str:
         """The body as text, decoded as a browser would."""
         return self._decoded[1]
+
+    @cached_property
+    def _markup(self) -> str:
+        """The source, as HTML that means the same."""
+        is_xhtml = media_type(self.headers.get("content-type", "")) == "application/xhtml+xml"
+        return tree.mended(xhtml.as_html(self.source) if is_xhtml else self.source)
 
     def _as_sent(self, reference: str) -> str:
         """Return a reference with its query escaped in the page's own encoding.
@@ -458,9 +465,13 @@ class Page(Element):
     def sitemap(self) -> Iterator[sitemaps.Listed]:
         """Yield the entries of a sitemap, sitemap index or feed, each with its `url`, `modified` and `is_sitemap`.
 
-        An HTML page has none, since many sites answer every unknown URL with one.
+        An HTML page has none, since many sites answer every unknown URL with one. A damaged one is read as far as it
+        goes, and sets `damage`.
         """
-        return sitemaps.read(self.url, self.body)
+        try:
+            yield from sitemaps.read(self.url, self.body)
+        except sitemaps.Damaged as error:
+            self.damage = f"the sitemap was read only as far as its damage ({error})"
 
 
 def is_html(content_type: str, start: bytes) -> bool:

@@ -1,8 +1,8 @@
 """Sitemaps in each of their forms: XML lists and indexes, feeds and plain text, gzipped or not."""
 
-import gzip
 import io
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from html.entities import html5
@@ -21,6 +21,9 @@ _LINE = re.compile(r"(?<![^\r\n])[^\S\r\n]*+(https?://[^\r\n]+)", re.IGNORECASE)
 _LITERAL = {"<![CDATA[": "]]>", "<!--": "-->"}
 _LITERAL_OR_BARE_AMPERSAND = re.compile(r"<!\[CDATA\[|<!--|&(?!#\d+;|#x[0-9a-fA-F]+;|(?:amp|lt|gt|quot|apos);)")
 _NAMED = re.compile(r"\w{2,32};")
+_NOT_XML = bytes(set(range(32)) - set(b"\t\n\r"))
+_GZIP = b"\x1f\x8b"
+_UNPACKED_AT_A_TIME = 16 * 1024
 _ENTRIES = ("url", "sitemap", "item", "entry")
 
 
@@ -32,23 +35,42 @@ class Listed(NamedTuple):
     is_sitemap: bool = False
 
 
+class Damaged(Exception):
+    """A sitemap breaks off. This is raised after the entries that come before that."""
+
+
 def read(url: str, body: bytes) -> Iterator[Listed]:
-    """Yield the entries of the sitemap that a URL answered with. Raises `TooLarge`."""
-    if body.startswith(b"\x1f\x8b"):
-        body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(_MOST_BYTES + 1)
+    """Yield the entries of the sitemap that a URL answered with. Raises `TooLarge` and `Damaged`."""
+    body, is_whole = _unpacked(body) if body.startswith(_GZIP) else (body, True)
     if len(body) > _MOST_BYTES:
         raise TooLarge(f"the sitemap unpacks to more than {_MOST_BYTES // limits.MB} MB")
     text = html_to_unicode(None, body, url=url)[1]
     del body
     found: Iterator[Listed] = iter(())
     if not text[:65536].lstrip().startswith("<"):
-        found = (Listed(line[1].strip()) for line in _LINE.finditer(text))
+        end = len(text) if is_whole else text.rfind("\n") + 1
+        found = (Listed(line[1].strip()) for line in _LINE.finditer(text, 0, end))
     elif root := _ROOT.search(text, 0, 65536):
         # Starting at the root leaves out the DTD, so no entity is ever expanded.
         found = _Reader().read(pieces(text, root.start()))
     for count, listed in enumerate(found, 1):
         limits.check_links(count, url)
         yield listed
+    if not is_whole:
+        raise Damaged("its gzip data breaks off")
+
+
+def _unpacked(body: bytes) -> tuple[bytes, bool]:
+    """Return as much as gzip data holds, and whether it came to a proper end. Anything after that is ignored."""
+    packed, plain, unpacker = io.BytesIO(body), io.BytesIO(), zlib.decompressobj(zlib.MAX_WBITS | 16)
+    with suppress(zlib.error):
+        while plain.tell() <= _MOST_BYTES and (piece := packed.read(_UNPACKED_AT_A_TIME)):
+            plain.write(unpacker.decompress(piece, _MOST_BYTES + 1 - plain.tell()))
+            if unpacker.eof:
+                if not body.startswith(_GZIP, packed.seek(-len(unpacker.unused_data), io.SEEK_CUR)):
+                    break
+                unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
+    return plain.getvalue(), unpacker.eof
 
 
 def pieces(text: str, start: int) -> Iterator[str]:
@@ -96,18 +118,23 @@ class _Reader:
         self._listed: list[Listed] = []
 
     def read(self, pieces: Iterator[str]) -> Iterator[Listed]:
-        parser = expat.ParserCreate()
+        parser = expat.ParserCreate("utf-8")
         parser.buffer_text = True
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.CharacterDataHandler = self._text.append
-        with suppress(RootEnded):
+        try:
             for piece in pieces:
                 if len(piece) > 2 * _PIECE and piece.count("=") > limits.LINKS:
                     raise TooLarge(f"one of its tags has more than {limits.ATTRIBUTES:,} attributes")
-                parser.Parse(piece)
+                parser.Parse(piece.encode(errors="ignore").translate(None, _NOT_XML))
                 yield from self._listed
                 self._listed.clear()
             parser.Parse("", True)
+        except RootEnded:
+            pass
+        except expat.ExpatError as error:
+            yield from self._listed
+            raise Damaged(error) from None
         yield from self._listed
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:

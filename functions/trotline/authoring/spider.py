@@ -126,6 +126,10 @@ class Spider:
     def check(self, page: Page) -> None:
         """Look at each page before its step does, and raise `Retry`, `Skip`, `Blocked` or `LoggedOut`."""
 
+    def may_redirect(self, url: str) -> bool:
+        """Return whether a link's redirect to this URL is followed. If not, the link is skipped."""
+        return True
+
     def parse(self, page: Page) -> Results:
         """Yield the entities and further jobs of a start URL's page. This is the step for the start URLs."""
         raise NotImplementedError(f"{type(self).__name__} has no parse(self, page)")

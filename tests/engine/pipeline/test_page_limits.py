@@ -124,7 +124,7 @@ def test_json_ld_that_is_nested_too_deeply_costs_only_its_block():
         (f"<urlset><a{numbered(' a{}=1', 300_000)}>", "one of its tags has more than 5,000 attributes"),
         (f"<urlset>{numbered('<url><loc>/{}</loc></url>', 1001)}</urlset>", "it has more than 1,000 links"),
         (numbered("http://other.test/{}\n", 1001), "it has more than 1,000 links"),
-        ("<urlset>" + "<![CDATA[" * 200_000, "ExpatError: unclosed CDATA section"),
+        ("<urlset>" + "<![CDATA[" * 200_000, "the sitemap was read only as far as its damage (unclosed CDATA"),
     ],
     ids=["size", "nesting", "attributes", "entries", "lines", "open sections"],
 )

@@ -85,6 +85,10 @@ class LoadedSpider:
         """Whether the workers' shared session has been compared with the credentials."""
         self.queued: dict[str, Seen] = {}
         """The jobs known to be queued in this run: a cache of their `Seen` rows."""
+        self.waiting: dict[str, tuple[int, str]] = {}
+        """The ranks of the links on trial that are known to be stored, by key."""
+        self.not_stored: set[str] = set()
+        """The jobs of which readers are known to see nothing."""
         self.described = WeakSet[type]()
         """The entity classes whose columns are known to be stored."""
         self.counted_origins: set[str] = set()

@@ -47,6 +47,8 @@ class Done:
     """The links that were left out, in the form of `Output.not_followed`."""
     files_with_secrets: set[str] = field(default_factory=set)
     """The URLs of the files whose jobs are `Job.has_secrets`."""
+    gist: str | None = None
+    """The `Gist` that the step yielded, if any."""
     read_the_time: bool = False
     """Whether the step asked when the page was fetched."""
     is_reused: bool = False

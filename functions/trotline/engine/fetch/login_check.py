@@ -1,41 +1,74 @@
 """Whether the workers' shared session still holds, and what is done when it is lost."""
 
+import re
 from typing import Any
 
 from msgspec.structs import replace
 
 from trotline.authoring.errors import Blocked, LoggedOut, Retry
 from trotline.authoring.follow import Request
+from trotline.authoring.page import is_html
+from trotline.authoring.patterns import lazy
 from trotline.engine.fetch.batch import Batch, Deferred, Done, Task
 from trotline.engine.fetch.fetcher import HostFetcher
 from trotline.engine.fetch.logins import Interrupted, Sender, hash_of, suspend
 from trotline.engine.http.client import TransportError
 from trotline.engine.model.hosts import Login
 from trotline.engine.model.jobs import Defer, Failure
+from trotline.engine.model.response import Response
 
 _FRUITLESS_LOGINS = 5
 _REFUSALS = (401, 403, 404)
+_LOGOUT = lazy(
+    r"""(?:href|action|data-url)=["']?[^"'\s<>]{0,300}?(?<![-.])"""
+    r"(?:log[-_]?(?:out|off)|sign[-_]?out|abmelden|ausloggen|deconnexion|uitloggen|cerrar[-_]?sesion|wyloguj)(?![a-z-])",
+    re.IGNORECASE,
+)
 
 
 def recheck_login(batch: Batch, fetcher: HostFetcher) -> None:
     """Defer a batch's refused jobs if the session turns out to be lost, or cannot be checked.
 
     A guest is refused what only members may have, often with no page to check, so the start page is checked instead.
+    Without a `check`, the sign of a session is a way to log out, and any page that lacks one is in doubt.
     """
     loaded = batch.context.loaded
-    if not (
-        (batch.login.username or batch.login.by_hand) and loaded.checks and loaded.scope.is_start(batch.host_queue.host)
-    ):
+    if not ((batch.login.username or batch.login.by_hand) and loaded.scope.is_start(batch.host_queue.host)):
+        return
+    answered = [
+        (task, task.response)
+        for task in batch.tasks
+        if task.response and task.how == "fetched" and not task.entry.job.guest
+        if isinstance(task.disposition, Done | Failure)
+    ]
+    if not (loaded.checks or _learn_sign(batch, answered)):
         return
     refused = [
-        task
-        for task in batch.tasks
-        if task.response and task.response.status in _REFUSALS and task.how == "fetched" and not task.entry.job.guest
-        if isinstance(task.disposition, Done | Failure)
+        task for task, sent in answered if (sent.status in _REFUSALS if loaded.checks else _may_be_a_guests(sent))
     ]
     disposition = Deferred() if any(map(_is_lost, batch.tasks)) else _probe(batch, fetcher) if refused else None
     for task in refused if disposition else ():
         task.disposition = disposition
+
+
+def _learn_sign(batch: Batch, answered: list[tuple[Task, Response]]) -> bool:
+    """Return whether the start page is known to show a member a way to log out."""
+    context = batch.context
+    first = context.loaded.starts[0].identity() if context.loaded.starts else None
+    starts = (sent for task, sent in answered if task.entry.id == first and sent.status == 200)
+    if not batch.login.shows_logout and any(_has_logout(sent.body) for sent in starts):
+        batch.login.shows_logout = True
+        context.data.logins.update(context.name, lambda row: row and replace(row, shows_logout=True))
+    return batch.login.shows_logout
+
+
+def _has_logout(body: bytes) -> bool:
+    return bool(_LOGOUT.search(body.decode("latin-1")))
+
+
+def _may_be_a_guests(sent: Response) -> bool:
+    is_page = sent.status == 200 and is_html(sent.headers.get("content-type", ""), sent.body)
+    return (is_page or sent.status in _REFUSALS) and not _has_logout(sent.body)
 
 
 def _probe(batch: Batch, fetcher: HostFetcher) -> Deferred | None:
@@ -44,7 +77,9 @@ def _probe(batch: Batch, fetcher: HostFetcher) -> Deferred | None:
         loaded.settings.url[0], render=loaded.actions_for(loaded.first) if loaded.starts or loaded.listed.urls else None
     )
     try:
-        loaded.spider.check(Sender(batch, fetcher, None)(start))
+        loaded.spider.check(page := Sender(batch, fetcher, None)(start))
+        if not loaded.checks and not _has_logout(page.body):
+            raise LoggedOut
     except Interrupted as interruption:
         raise interruption.args[0] from None
     except LoggedOut:

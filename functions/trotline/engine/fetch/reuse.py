@@ -46,7 +46,7 @@ def inputs(context: RunContext, task: Task, url: str, content: str) -> str:
     """Return the `Output.inputs` of a task, given its page's URL and content digest."""
     job, code = task.entry.request, context.run.code
     given = job.url, job.refusals, job.optional, job.vital, task.stamp, task.secrets, url, content
-    return "" if code.is_unsure else digest((code.version, code.since, given))
+    return "" if code.is_unsure else digest((code.version, code.since, given, *filter(None, [job.trial])))
 
 
 def headers(response: Response) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from trotline.authoring.settings import RUNAWAY
 from trotline.engine.core.context import RunContext
 from trotline.engine.model.jobs import Job, QueuedJob, Quota
+from trotline.engine.model.runs import Run
 
 
 def record_limit(context: RunContext, limit: str) -> None:
@@ -16,9 +17,12 @@ def record_limit(context: RunContext, limit: str) -> None:
 
 def is_stopping(context: RunContext) -> bool:
     """Whether the run takes no more pages. It still fetches the files of the entities that it has."""
-    return (
-        is_halted(context) or context.run.fault is not None or any(limit != "max_depth" for limit in context.run.limits)
-    )
+    return is_overdue(context) or has_stopped(context.run)
+
+
+def has_stopped(run: Run) -> bool:
+    """Whether it is on record that the run takes no more pages."""
+    return run.halted or run.fault is not None or any(limit != "max_depth" for limit in run.limits)
 
 
 def is_halted(context: RunContext) -> bool:

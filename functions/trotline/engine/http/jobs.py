@@ -57,6 +57,7 @@ def jobs_of(follow: Follow, base: str, *, renders: bool = False) -> Iterator[Job
             guest=request.guest,
             vital=request.vital,
             same_as=request.same_as and resolve(request.same_as),
+            trial=request.trial,
         )
         yield _for_browser(job, request) if renders or request.render is not None else job
 
@@ -84,7 +85,8 @@ def without_queued(follow: Follow, queued: Container[str], *, renders: bool) -> 
 def _is_bare(request: Request) -> bool:
     """Whether a request adds only its URL to a job's identity, and has no stamp or header of its own."""
     more = request.method, request.same_as, request.json, request.form, request.stamp, request.render, request.headers
-    return more == (None,) * 7 and not request.guest and request.url.isascii() and MARK not in request.url
+    is_plain = not (request.guest or request.trial) and request.url.isascii() and MARK not in request.url
+    return more == (None,) * 7 and is_plain
 
 
 @lru_cache(maxsize=8192)
@@ -127,4 +129,5 @@ def redirected(job: Job, status: int, location: str) -> Job | None:
         body=body,
         headers=headers,
         has_secrets=has_secrets,
+        trial=None,  # other links may lead to the new URL, in any order
     )

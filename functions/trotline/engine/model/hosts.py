@@ -89,6 +89,8 @@ class Login(Row):
     """Until when the login counts as having only just been made. It is cleared once a page passes `check`."""
     proven: bool = False
     """Whether some page has passed `check` with this password."""
+    shows_logout: bool = False
+    """Whether the start page has shown a member a way to log out. A spider without a `check` goes by that."""
     fruitless: int = 0
     unfinished: int = 0
     """The number of logins in a row that sent a form and did not finish."""

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from trotline.authoring.actions import Action
+from trotline.authoring.trial import Trial
 from trotline.authoring.urls import canonical_url
 from trotline.engine.util.digest import digest
 
@@ -44,6 +45,9 @@ class Job(Row):
     """Whether the job has placeholders of secrets that are the spider's own, and so are filled when it is sent."""
     listed: bool = False
     """Whether the job is from the spider's `urls`."""
+    trial: Trial | None = None
+    if_stored: bool = False
+    """Whether the job is queued only if readers see an output of it already."""
 
     def identity(self) -> str:
         url = canonical_url(self.same_as or self.url)
@@ -222,6 +226,8 @@ class Output(Row):
     """Where the page's `Links` are stored, if it has any."""
     not_followed: dict[str, tuple[int, str]] = field(default_factory=dict, name="left")
     """The number of links that were left out, and one of them, by the word or the setting that says why."""
+    gist: str = ""
+    """A digest of what a page on trial has of its own, or empty if it has nothing."""
     links_digest: str = field(default="", name="ld")
     inputs: str = field(default="", name="in")
     """A digest of the page, the job and the spider's code. While it stays the same, the step need not run again."""
@@ -289,6 +295,8 @@ class PageRow(Row):
     """The data version in which a run of the whole site found that the page no longer exists."""
     trust: Trust | None = None
     quiet: Quiet | None = None
+    trial_round: int = 0
+    """The round of trials in which the run came to the page."""
 
     @property
     def output(self) -> Output | None:

@@ -81,6 +81,8 @@ class Video(Row):
 
 State = Literal["seeding", "requeueing", "running", "closing", "done"]
 Phase = Literal[
+    "trials",
+    "untried",
     "trace",
     "relink",
     "count",
@@ -165,6 +167,10 @@ class Plan(Row):
     """Whether closing reads every page row, because the journal does not name all that matter."""
     rounds: int = 0
     """How often closing has traced the links."""
+    has_trials: bool = False
+    """Whether links on trial may be waiting, so that closing must see to those before it counts."""
+    trial_round: int = 0
+    """How often links on trial have been queued."""
     has_restarted: bool = False
     """Whether the run has set out again because its code had changed."""
     may_restart: bool = True
@@ -186,7 +192,7 @@ class ClosingState(Row):
     counted: int = 0
     """The data version whose saved counts the type's count goes on from, or 0 if all of its entities are read."""
     found_more: bool = False
-    """Whether tracing has queued jobs, so that the run goes on."""
+    """Whether the trials or tracing have queued jobs, so that the run goes on."""
     film_tries: int = 0
 
 

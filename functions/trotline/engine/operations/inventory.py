@@ -20,6 +20,8 @@ def tables(data: Data, spider: str) -> list[Table[Any]]:
     plain = (
         data.host_queues,
         data.seen,
+        data.waiting_links,
+        data.families,
         data.pages,
         data.page_index,
         data.journal,

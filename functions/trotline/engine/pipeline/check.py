@@ -17,6 +17,7 @@ from trotline.engine.http.jobs import MOST_REDIRECTS, redirected
 from trotline.engine.http.status import REDIRECTS, status_text
 from trotline.engine.model.jobs import Failure
 from trotline.engine.model.response import Response, page_of
+from trotline.engine.util.log import log
 from trotline.engine.util.text import error_text, legible
 
 _TROTLINE = Path(trotline.__file__).parent
@@ -116,6 +117,9 @@ def _redirect(context: RunContext, task: Task, response: Response) -> Dispositio
         return refusal(entry, "forbidden", f"it redirects to {host_of(target.url)}, which is not in `url` or `hosts`")
     if entry.depth and not entry.job.is_file and context.loaded.link_rules.refusal(target.url, lists_others=True):
         return Done("skipped", "it redirects to a URL that `deny` matches")
+    if entry.depth and not entry.job.is_file and not context.loaded.spider.may_redirect(target.url):
+        log.debug("not followed (the spider avoids it): %s, a redirect from %s", target.label, entry.job.label)
+        return Done("skipped", "it redirects to a URL that the spider avoids")
     if (plain := context.loaded.link_rules.without_ignored(target.url)) != target.url and not target.same_as:
         target.same_as = plain  # asked for as it is, or the site might add the parameter again without end
     return Redirect(target)

@@ -12,6 +12,7 @@ from trotline.engine.entities.merge import Change
 from trotline.engine.fetch.batch import Batch, Deferred, Done, Dropped, Redirect, Refetch, Task
 from trotline.engine.frontier import open_jobs, run_limits
 from trotline.engine.frontier.enqueue import Enqueuer
+from trotline.engine.frontier.waiting import Sieve
 from trotline.engine.model.jobs import FAULTS, DeadLetter, Failure, HostQueue, Listed, PageRow, QueuedJob
 from trotline.engine.pipeline import archiving, demand, links, page_rows, skipping, trusting
 from trotline.engine.pipeline.quotas import enforce_max_items
@@ -54,7 +55,8 @@ def commit(batch: Batch, *, after_crash: bool = False) -> set[HostQueue]:
             }
         )
         skipped = skipping.skip(batch, current)
-        enqueuer.take(each for task, result in current for each in links.found(context, task, result, skipped))
+        found = (each for task, result in current for each in links.found(context, task, result, skipped))
+        enqueuer.take((sieve := Sieve(context)).sift(found))
         ended = [(task, result, own) for (task, result), own in zip(finished, rows, strict=True)]
         for each in ended:
             trusting.grant_trust(context, each)
@@ -67,12 +69,13 @@ def commit(batch: Batch, *, after_crash: bool = False) -> set[HostQueue]:
         counts = _counts(
             batch, finished, queued=enqueuer.queued + len(distrusted), after_crash=int(after_crash), **effort
         )
-        totals = data.store.add(counters(context.run), counts)
+        totals = data.store.add(counters(context.run), counts | ({"on_trial": 1} if sieve.waiting else {}))
         data.frontier(batch.host_queue).delete({task.entry.key for task in batch.tasks} - _kept_keys(batch, moves))
         run_limits.check_runaway(context, totals.get("pages", 0))
         if letters:
             context.engine.queue.dead_letters(context, letters)
     enqueuer.remember(skipped)
+    sieve.remember()
     context.loaded.described.update(classes)
     return host_queues | enqueuer.host_queues
 

@@ -7,8 +7,9 @@ from trotline.authoring import dicts
 from trotline.authoring.entity import IDENTITY, Entity, fields_of, type_of
 from trotline.authoring.errors import Forbidden, SpiderError
 from trotline.authoring.follow import Follow
-from trotline.authoring.notes import LeftOut, Roll
+from trotline.authoring.notes import Copy, LeftOut, Roll
 from trotline.authoring.page import Page
+from trotline.authoring.trial import Gist
 from trotline.authoring.urls import canonical_url
 from trotline.authoring.values import Odd, Source, plain
 from trotline.engine.core.loaded_spider import LoadedSpider
@@ -25,6 +26,7 @@ from trotline.engine.util.digest import digest
 from trotline.engine.util.text import error_text
 
 _VALUES_SHOWN = 5
+_COPY = ":copy"  # in place of a step. A claim of a step that the spider does not have ranks lowest
 
 _Disagreements = dict[tuple[str, str, str], dict[str, Any]]
 """The values that a page's rows with one key give a field: by (type, key, field), and then by digest."""
@@ -43,6 +45,7 @@ def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Colle
     redact = remover(ids) if ids else None
     sessionless = Sessionless(page, secrets, on_links) if secrets or on_links else None
     page = sessionless.page if sessionless else page
+    page.trial = job.trial
     source, url = Source(page, loaded.settings.timezone), canonical_url(page.url)
     rank = job.step, run, job.identity(), redact(url) if redact else url
     try:
@@ -54,6 +57,10 @@ def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Colle
                 add_jobs(result, loaded, item, page)
             elif isinstance(item, LeftOut):
                 result.left_out.append((type_of(type(item.entity)), _filled(item.entity, source, Claim(*rank))))
+            elif isinstance(item, Copy):
+                _add_entity(result, item.entity, source, Claim(_COPY, *rank[1:]), redact, disagreements)
+            elif isinstance(item, Gist):
+                result.gist = item.text
             elif isinstance(item, Roll):
                 _add_roll(result, item)
             elif isinstance(item, Mapping):
@@ -75,6 +82,8 @@ def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Colle
             if (shown := redact(canonical_url(found.url))) != canonical_url(found.url):
                 found.blanked = shown
         result.not_followed = {kind: (count, redact(url)) for kind, (count, url) in result.not_followed.items()}
+    if page.damage:
+        result.outcome, result.cause = "unparsed", page.damage
     if result.cause is None and page.oddities:
         result.cause = page.oddities[0]
     result.read_the_time = "fetched" in vars(page)
@@ -83,7 +92,7 @@ def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Colle
 
 def _flatten(results: Any) -> Any:
     """Return a step's results as an iterable. A step may also return one result, or nothing."""
-    is_one = isinstance(results, Entity | Follow | Roll | LeftOut | Mapping)
+    is_one = isinstance(results, Entity | Follow | Roll | LeftOut | Copy | Gist | Mapping)
     return () if results is None else (results,) if is_one else results
 
 

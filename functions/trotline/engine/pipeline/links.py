@@ -53,8 +53,9 @@ def found(context: RunContext, task: Task, result: Done, skipped: Container[str]
     verbose = is_verbose()
     queued = context.loaded.queued if context.settings.max_depth is None else {}
     for id, url, stamp, template in result.links.to:
-        if verbose:
-            log.debug("%s: %s, on %s", "taken on trust" if id in skipped else "followed", url, referrer)
+        if verbose and not (kind := result.links.templates[template]).if_stored:
+            fate = "taken on trust" if id in skipped else "on trial" if kind.trial and id not in queued else "followed"
+            log.debug("%s: %s, on %s", fate, url, referrer)
         if (stamp is None and id in queued) or id in skipped:
             continue
         job = result.links.job(url, stamp, template)

@@ -18,6 +18,7 @@ def ended(context: RunContext, entry: QueuedJob, job: Job, result: Done, before:
     run = context.run
     row = PageRow(job, run.number, run.revision, result.outcome, entry.depth, result.cause, parent=entry.parent)
     row.unverified, row.dead_at = result.unverified, result.dead_at
+    row.trial_round = run.plan.trial_round
     if result.outcome != "parsed":
         row.referrer, row.tries = entry.referrer, entry.tries
     if before:
@@ -83,6 +84,8 @@ def _stage_claims(context: RunContext, task: Task, row: PageRow, result: Done, p
     elif earlier:
         row.published = output = replace(earlier)
     output.links_digest, output.not_followed = links.digest_of(result.links), result.not_followed
+    gist = (digest(listed) if listed else "") if result.gist is None else result.gist and digest(result.gist)
+    output.gist = gist if task.entry.request.trial else ""
     if earlier and earlier.links_digest == output.links_digest:
         output.links = earlier.links
     else:

@@ -31,7 +31,9 @@ def grant_trust(context: RunContext, ended: Ended) -> None:
         page.cause or page.unverified or result.listings or result.cut or len(result.links.to) > _MOST_LINKS
     )
     is_linked = page.depth and task.page_id == task.entry.id
-    if is_plain and is_linked and (until := trust.until(max_age, task.page_id, page, task.stamp)):
+    # Each run holds its own trials, so it must come to all the links that are on trial.
+    is_in_trials = page.job.trial or any(template.trial for template in result.links.templates)
+    if is_plain and is_linked and not is_in_trials and (until := trust.until(max_age, task.page_id, page, task.stamp)):
         page.trust = Trust(int(until), " ".join(sorted({short_id(link[0]) for link in result.links.to})))
 
 

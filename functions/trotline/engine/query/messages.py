@@ -29,6 +29,10 @@ _NOT_FOLLOWED = {
     "nofollow": "the site marks them nofollow",
     "outside": "they are outside the start URL's folder",
 }
+_NOT_STORED = {
+    "copies": "taken for a copy of another; to store each under its own URL",
+    "missing": "taken to say that there is no such page; to store them",
+}
 
 
 def outcome_text(outcome: Outcome, count: int) -> str:
@@ -114,7 +118,10 @@ def not_followed_lines(kinds: list[Record]) -> list[str]:
     lines = []
     for each in kinds:
         why = _NOT_FOLLOWED.get(each["kind"], f"the spider avoids them as {each['kind']}")
-        flag = f"; to follow them, use {each['flag']}" if each["flag"] else ""
-        lines.append(f"{counted(each['links'], 'link')} not followed: {why}{flag}")
+        if each["kind"] in _NOT_STORED:
+            lines.append(f"{counted(each['links'], 'page')} {_NOT_STORED[each['kind']]}, use {each['flag']}")
+        else:
+            flag = f"; to follow them, use {each['flag']}" if each["flag"] else ""
+            lines.append(f"{counted(each['links'], 'link')} not followed: {why}{flag}")
         lines += [f"  such as {each['example']}"] * bool(each["example"])
     return lines

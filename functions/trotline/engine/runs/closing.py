@@ -22,7 +22,7 @@ from trotline.engine.model.jobs import PageRow
 from trotline.engine.model.runs import ClosingState, Phase, Plan, Requeue, Run
 from trotline.engine.query import problem_index
 from trotline.engine.query.summary import summary_of
-from trotline.engine.runs import counting, judging, publishing
+from trotline.engine.runs import counting, judging, publishing, trials
 from trotline.engine.runs.entity_counts import TypeCounter
 from trotline.engine.runs.incidents import after_run
 from trotline.engine.runs.shields import Shields
@@ -53,7 +53,7 @@ def close(engine: Engine, spider: str) -> bool:
             with engine.data.store.atomic():
                 try:
                     changes = closer.step(run)
-                except SpiderError as error:  # only tracing needs the spider, and a run with a fault is not traced
+                except SpiderError as error:  # only trials and tracing need the spider, and a fault ends both
                     changes = {"fault": str(error), "closing": ClosingState()}
                 transition(engine.data, run, **{"result": run.result, "index": run.index, **changes})
         return mine
@@ -91,10 +91,15 @@ class _Closer:
     def step(self, run: Run) -> Changes:
         """Process one chunk of rows, and return what that changes in the run besides its result and its index."""
         match run.closing.phase:
+            case "trials":
+                return self._release_trials(run)
+            case "untried":
+                waiting = Selection(self._data.waiting_links(run.spider))
+                return _walk(run, waiting, partial(trials.count_untried, self._data, run)) or _to("trace")
             case "trace":
-                return _restart(run) or self._trace(run) or self._begin_count(run)
+                return _restart(run) or self._trace(run) or self._after_tracing(run)
             case "relink":
-                return self._relink(run) or self._begin_count(run)
+                return self._relink(run) or self._after_tracing(run)
             case "count":
                 return self._count(run) or self._after_count(run)
             case "skipped":
@@ -134,6 +139,17 @@ class _Closer:
     def _tracer(self) -> Tracer:
         return Tracer(self._engine.context(self._run))
 
+    def _release_trials(self, run: Run) -> Changes:
+        cursor, found_more = trials.release(self._engine.context(run), run.closing.cursor)
+        found_more = found_more or run.closing.found_more
+        if cursor:
+            return {"closing": replace(run.closing, cursor=cursor, found_more=found_more)}
+        if found_more:
+            plan = replace(run.plan, trial_round=run.plan.trial_round + 1)
+            return {"state": "running", "closing": ClosingState(), "plan": plan}
+        run.result.stats.not_followed = {}  # tracing may have sent the run on after an earlier count
+        return _to("untried") | {"plan": replace(_next_round(run), has_trials=False)}
+
     def _trace(self, run: Run) -> Changes | None:
         if not (run.skips and checks.is_whole(run)) or run.result.accepted:
             return None
@@ -149,6 +165,9 @@ class _Closer:
         if cursor:
             return {"closing": replace(run.closing, cursor=cursor, found_more=found_more)}
         return {"state": "running", "closing": ClosingState(), "plan": _next_round(run)} if found_more else None
+
+    def _after_tracing(self, run: Run) -> Changes:
+        return _to("trials") if run.plan.has_trials and not run.fault else self._begin_count(run)
 
     def _begin_count(self, run: Run) -> Changes:
         run.index.pages, run.result.row_bytes = page_index.measure_pages(self._data, run.spider)[0], 0

@@ -13,7 +13,7 @@ from trotline.engine.fetch import cache, reuse
 from trotline.engine.frontier import backoff, open_jobs, run_limits
 from trotline.engine.model.hosts import Host
 from trotline.engine.model.jobs import FAULTS, HostQueue, HostQueueRow, Latest, PageRow, QueuedJob
-from trotline.engine.model.runs import Plan, Run, RunSpec
+from trotline.engine.model.runs import ClosingState, Phase, Plan, Run, RunSpec
 from trotline.engine.runs import closing, planning, progress, seeding
 from trotline.engine.storage.data import counters
 
@@ -73,7 +73,7 @@ def advance(
         if run.state == "closing":
             if not closing.close(engine, spider):
                 break
-            offer = True  # tracing may have queued more
+            offer = True  # the trials or tracing may have queued more
             continue
         try:
             context = engine.context(run)
@@ -94,13 +94,21 @@ def advance(
             offer = True
         elif _is_over(context, offer, sample, idle_until):
             reuse.note_code(context)  # an edit may have come after the last page
-            progress.note(context, engine.data.store.counts(counters(run)), always=True)
-            transition(engine.data, run, state="closing")
+            _begin_closing(context, run)
         else:
             break
     if run and run.events:
         closing.send_events(engine, spider)
     return run
+
+
+def _begin_closing(context: RunContext, run: Run) -> None:
+    counts = context.data.store.counts(counters(run))
+    progress.note(context, counts, always=not run.plan.trial_round)
+    plan = replace(run.plan, has_trials=bool(counts.get("on_trial")) and not run_limits.has_stopped(context.run))
+    # Tracing comes before the first round, so that a page that is still trusted is one that no trial is needed for.
+    phase: Phase = "trials" if plan.has_trials and plan.trial_round else "trace"
+    transition(context.data, run, state="closing", closing=ClosingState(phase), plan=plan)
 
 
 def _requeue(context: RunContext) -> None:

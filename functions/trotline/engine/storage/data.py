@@ -22,6 +22,7 @@ from trotline.engine.model.jobs import (
 )
 from trotline.engine.model.runs import AlertState, Run
 from trotline.engine.model.stats import Group, Profile, Sample, SavedCounts
+from trotline.engine.model.trials import Family, WaitingLink
 from trotline.engine.model.upkeep import Archived, Forgotten, Pruned, Pruning
 from trotline.engine.storage import format1
 from trotline.engine.storage.frontier import Frontier
@@ -90,6 +91,14 @@ class Data:
         It is apart from the page rows, because any worker may queue a job and only the job's own writes its page.
         """
         return Table(self.store, f"marks/{spider}", Seen)
+
+    def waiting_links(self, spider: str) -> Table[WaitingLink]:
+        """Return the table of the links on trial that are not queued yet, by traversal, family and job."""
+        return Table(self.store, f"waiting/{spider}", WaitingLink)
+
+    def families(self, spider: str) -> Table[Family]:
+        """Return the table of how the families of links on trial have done, by a digest of the family's name."""
+        return Table(self.store, f"families/{spider}", Family)
 
     def pages(self, spider: str) -> Table[PageRow]:
         """Return the table of page rows, by job."""
