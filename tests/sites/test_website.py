@@ -37,6 +37,7 @@ def test_a_page_is_stored_with_its_title_text_and_links(fleet, serve, crawl):
             **dict.fromkeys(["description", "language", "published", "modified"]),
             "text": "one two linklink",
             "links": [site.url + "/", other.url + "/"],
+            "noindex": False,
         }
     ]
     assert (other.paths(), fleet.errors()) == ([], {})
@@ -134,22 +135,24 @@ def test_frames_and_a_refresh_are_followed(serve, crawl):
 
 
 @pytest.mark.parametrize(
-    ("markup", "header", "stored"),
+    ("markup", "header", "noindex", "followed"),
     [
-        ('<meta name="ROBOTS" content="NoIndex, follow">', None, ["/a"]),
-        ('<meta name="robots" content="nofollow">', None, ["/"]),
-        ('<meta name="trotline" content="none">', None, []),
-        ('<meta name="googlebot" content="none">', None, ["/", "/a"]),
-        ('<meta name="robots" content="max-image-preview: none">', None, ["/", "/a"]),
-        ("", "noindex", ["/a"]),
-        ("", ["max-snippet: 5", "nofollow"], ["/"]),
-        ("", "googlebot: noindex, nofollow", ["/", "/a"]),
-        ("", ["googlebot: nofollow", "Trotline: noindex"], ["/a"]),
+        ('<meta name="ROBOTS" content="NoIndex, follow">', None, True, True),
+        ('<meta name="robots" content="nofollow">', None, False, False),
+        ('<meta name="robots" content="noindex,nofollow">', None, True, True),
+        ('<meta name="trotline" content="none">', None, True, False),
+        ('<meta name="googlebot" content="none">', None, False, True),
+        ('<meta name="robots" content="max-image-preview: none">', None, False, True),
+        ("", "noindex", True, True),
+        ("", ["max-snippet: 5", "nofollow"], False, False),
+        ("", "googlebot: noindex, nofollow", False, True),
+        ("", ["googlebot: nofollow", "Trotline: noindex"], True, True),
     ],
 )
-def test_noindex_and_nofollow_are_obeyed_where_they_are_meant_for_us(serve, crawl, markup, header, stored):
+def test_noindex_and_nofollow_count_where_they_are_meant_for_us(fleet, serve, crawl, markup, header, noindex, followed):
     site = serve({"/": Reply(markup + links("/a"), headers={"X-Robots-Tag": header}), "/a": "a"})
-    assert crawl(site, verdict="complete" if stored else "suspect") == stored
+    assert crawl(site) == ["/", "/a"][: 1 + followed]
+    assert fleet.entities()[0]["noindex"] is noindex
 
 
 def test_a_nofollow_link_is_listed_but_not_followed(fleet, serve, crawl):

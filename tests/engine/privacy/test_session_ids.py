@@ -44,7 +44,7 @@ def test_a_story_at_a_plain_url_keeps_the_id_on_its_own_links(fleet, serve):
     for n in range(2):
         replies = [f"/reply?sid={md5(n)}&to={to}" for to in range(9)]
         site.routes[f"/news/{n}/"] = links("/", f"/print?sid={md5(n)}", f"/share?sid={md5(n)}", *replies)
-    fleet.crawl(Website, url=site.url)
+    fleet.crawl(Website, url=site.url, also_follow="repeats")
     assert len(stored(fleet, site)) == 3 + 2 * 11
 
 

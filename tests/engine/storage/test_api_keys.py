@@ -128,7 +128,7 @@ def test_what_a_page_gave_is_no_key_whatever_it_looks_like(fleet, serve):
         "/doc?key=a1b2c3d4e5f6",
     ]
     site = serve({f"/?key=Main&token={KEY}": "Main" + links(*given), "*": "<p>Main"})
-    fleet.crawl(Website, url=f"{site.url}/?key=Main&token={KEY}")
+    fleet.crawl(Website, url=f"{site.url}/?key=Main&token={KEY}", keep_params="*")
     home, *others = fleet.entities()
     assert home["links"] == [site.url + path for path in given] and home["text"].startswith("Main")
     assert {each["url"] for each in others} == set(home["links"])

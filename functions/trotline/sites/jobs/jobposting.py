@@ -13,6 +13,7 @@ from trotline.sites.jobs import reading
 from trotline.sites.jobs.employer import Employer
 from trotline.sites.jobs.posting import Job
 from trotline.sites.website import Website
+from trotline.sites.website.signs import Signs
 from trotline.transforms import Location, Money, locations, money, period
 
 CAREERS = (
@@ -147,6 +148,10 @@ class JobPosting(Employer, Website):
         end = unquote(url.split("/", 3)[3]).lower()
         words = re.findall(r"\w{3,}", str(self.title(job)).lower())
         return bool(re.search(r"\d", end)) or any(_has_word(end, word) for word in words)
+
+    def _stored(self, page: Page, links: list[str], signs: Signs, original: str | None, home: str) -> Results:
+        """Pass over a `noindex` page, which is how sites end a job. A job has its own id, so copies do no harm."""
+        return () if signs.noindex else self.record(page, links)
 
     def _wanted(self, url: str, home: str, folder: str) -> str | None:
         return super()._wanted(url, home, "/" if _JOB_FOLDER.match(urlsplit(url).path) else folder)

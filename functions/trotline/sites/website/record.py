@@ -18,6 +18,7 @@ class WebPage(Entity, type="page"):
     language: str | None = field(volatile=True)
     published: datetime | None = field(volatile=True)
     modified: datetime | None = field(volatile=True)
+    noindex: bool | None = field(volatile=True)
     text: str | None = field(volatile=True)
     links: list[str] = field(volatile=True)
 

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from urllib.parse import unquote
 
-from trotline import Element, Follow, Page, Request, Results, Spider, canonical_url, follow
+from trotline import Copy, Entity, Follow, Gist, Page, Request, Results, Spider, canonical_url, follow
+from trotline.sites.website.address import LONGEST, Address, address_of
+from trotline.sites.website.canonical import is_believed, spelled_alike
+from trotline.sites.website.likeness import Likeness, likeness
+from trotline.sites.website.links import Bounds, Links, is_dated, judged
 from trotline.sites.website.record import WebPage, fields_of
+from trotline.sites.website.signs import Signs
+from trotline.sites.website.unsafe import risk_of
 
-_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
-_AGENT_PREFIX = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)")
-# The lookbehind keeps `max-image-preview: none` from reading as `none`.
-_DIRECTIVE = re.compile(r"(?<![:\w-])(?<!: )(?:noindex|nofollow|none)\b")
+_HEADING = re.compile(r"\?(?:id|anchor)=([^&]*)$")
 _SITEMAP_LINE = re.compile(r"(?<![^\r\n])[ \t]*sitemap[ \t]*:[ \t]*([^\s#]+)", re.IGNORECASE)
 _DEPTH_OF_SITEMAPS = 10  # a `max_depth` this large guards against a runaway, and does not ask for part of the site
 
@@ -61,31 +66,54 @@ class Website(Spider):
             url = page.resolve(listed.url)
             if url and listed.is_sitemap:
                 inner.append(Request(_at_home(url, home), first=True))
-            elif url and (url := self._wanted(url, home, folder)) and url != home:
-                pages.append(Request(url, html_only=True, stamp=_stamp(listed.modified, page.fetched)))
+            elif url and (url := self._wanted(url, home, folder) or self._goes_outside(url, home)) and url != home:
+                # The site vouches for these as pages, but a generated sitemap may list any link.
+                avoid = "unsafe" if _acts(url, folder) else None
+                pages.append(Request(url, html_only=True, stamp=_stamp(listed.modified, page.fetched), avoid=avoid))
         yield follow(inner, self.sitemap, home=home, folder=folder)
         yield follow(pages, self.visit, home=home, folder=folder)
 
     def visit(self, page: Page, home: str, folder: str) -> Results:
-        if not self._wanted(page.url, home, folder):
+        if not (self._wanted(page.url, home, folder) or self._goes_outside(page.url, home)):
             return  # a redirect led out of the folder
-        routes = _routes(page) if self.render is not False else []
-        links = page.links() + routes
-        metas = page.all("meta")
-        directives = _directives(page, metas)
-        if not directives & {"noindex", "none"}:
-            yield from self.record(page, links)
-        if not directives & {"nofollow", "none"}:
-            if any(self._wanted(url, home, folder) for url in page.links('[rel~="nofollow" i]')):
-                links = page.links(':is(a, area):not([rel~="nofollow" i])') + routes
-            wanted = [self._wanted(url, home, folder) for url in links + _led_to(page, metas)]
-            pages = [Request(url, html_only=True) for url in wanted if url and url != home]
-            yield follow(pages, self.visit, home=home, folder=folder)
+        links = page.links() + (_routes(page) if self.render is not False else [])
+        signs, own = Signs(page), address_of(_at_home(canonical_url(page.url), home))
+        like = None
+        if page.trial:
+            like = likeness(page, page.trial.clue, is_dated=is_dated(own), number=own.page_number)
+            yield Gist(like.gist)
+        if "missing" not in self._also and own.url != home and signs.says_it_is_missing():
+            yield Gist("")
+            yield follow(Request(own.url, avoid="missing"), self.visit, home=home, folder=folder)
+            return
+        original = self._original(own, signs, like, home, folder)
+        yield from self._stored(page, links, signs, original, home)
+        if original:
+            yield follow(Request(own.url, avoid="copies"), self.visit, home=home, folder=folder)
+        onward = [*links, *_frames(page), *signs.refreshes]
+        if original and original != own.url and not (spelled_alike(own, address_of(original)) and not own.parameters):
+            onward.append(original)
+        inside, requests = [], []
+        for link in onward:
+            if url := self._wanted(link, home, folder) or self._goes_outside(link, home):
+                inside += [(link, url)] if url != home else []
+            elif _located(link, home, folder)[2] is False:
+                requests.append(Request(link, avoid="outside"))
+        requests += Links(page, signs, self._bounds(home, folder), like).requests(inside)
+        yield follow(requests, self.visit, home=home, folder=folder)
+
+    def may_redirect(self, url: str) -> bool:
+        return "unsafe" in self._also or not _acts(url, "/")
 
     def record(self, page: Page, links: list[str]) -> Results:
         """Yield the entities of one page."""
         keys = list(dict.fromkeys(map(self._key_urls(), links)))
-        yield WebPage(url=self.key_url(page.url), links=keys, **fields_of(page, self.content_in, self.key_url))
+        yield WebPage(
+            url=self.key_url(page.url),
+            links=keys,
+            noindex=Signs(page).noindex,
+            **fields_of(page, self.content_in, self.key_url),
+        )
 
     def key_url(self, url: str) -> str:
         """Return a URL as it is stored: canonical, and on a start URL's site with the scheme given in that start URL.
@@ -93,6 +121,36 @@ class Website(Spider):
         So a site that moves to https keeps its pages.
         """
         return self._key_urls()(url)
+
+    def _original(self, own: Address, signs: Signs, like: Likeness | None, home: str, folder: str) -> str | None:
+        """Return the URL of the page that this one is a copy of, if any. It is its own, if only its text tells."""
+        if "copies" in self._also:
+            return None
+        named = signs.canonical and "#" not in own.url and self._wanted(signs.canonical, home, folder)
+        if named and named != own.url and not judged(named, self._bounds(home, folder)).request.avoid:
+            is_stub = signs.refreshes.get(signs.canonical or "")
+            if is_stub or is_believed(own, address_of(named[:LONGEST]), signs):
+                return named
+        return own.url if like and like.is_copy else None
+
+    def _stored(self, page: Page, links: list[str], signs: Signs, original: str | None, home: str) -> Results:
+        """Yield what is stored of a page. A copy stands in for its original, in case that cannot be had."""
+        if original is None:
+            yield from self.record(page, links)
+        elif original != _at_home(canonical_url(page.url), home) and not signs.refreshes.get(signs.canonical or ""):
+            page = copy(page)
+            page.url = original  # its links still start from where it was found
+            yield from (Copy(each) if isinstance(each, Entity) else each for each in self.record(page, links))
+
+    @cached_property
+    def _also(self) -> tuple[str, ...]:
+        return _words(self.also_follow)
+
+    def _bounds(self, home: str, folder: str) -> Bounds:
+        return Bounds(home, folder, _words(self.keep_params), "repeats" not in self._also)
+
+    def _goes_outside(self, url: str, home: str) -> str | None:
+        return self._wanted(url, home, "/") if "outside" in self._also else None
 
     def _key_urls(self) -> Callable[[str], str]:
         return _key_urls(self.url if isinstance(self.url, str) else tuple(self.url))
@@ -144,8 +202,13 @@ def _is_only_scripts(page: Page) -> bool:
 
 def _routes(page: Page) -> list[str]:
     """Return links such as `#/about`, which lead to other pages once scripts run."""
-    links = (link.strip().partition("#") for link in page.attrs("href", of='a:is([href*="#/"], [href*="#!"])'))
-    return [f"{url}#{route}" for path, _, route in links if route.strip("/!") and (url := page.resolve(path))]
+    links = [link.strip().partition("#") for link in page.attrs("href", of='a:is([href*="#/"], [href*="#!"])')]
+    routes = [(url, route.partition("#")[0]) for path, _, route in links if (url := page.resolve(path))]
+    # A site that links to its own headings as `#/page?id=heading` does so for other pages too.
+    places = {unquote(found[1]) for _, route in routes if (found := _HEADING.search(route))}
+    if places and not places.isdisjoint(page.attrs("id", of="h1, h2, h3, h4, h5, h6")):
+        routes = [(url, _HEADING.sub("", route)) for url, route in routes]
+    return list(dict.fromkeys(f"{url}#{route}" for url, route in routes if route.strip("/!")))
 
 
 def _stamp(modified: str | None, now: datetime) -> str | None:
@@ -184,24 +247,14 @@ def _folder(path: str) -> str:
     return path.partition("?")[0].rpartition("/")[0] + "/"
 
 
-def _directives(page: Page, metas: list[Element]) -> set[str]:
-    """Return what the page asks of robots in general and of Trotline, in its markup and in its headers."""
-    said = _metas(metas, "name", "robots", "trotline")
-    agent = "trotline"
-    for part in page.headers.get("x-robots-tag", "").lower().split(","):
-        if addressed := _AGENT_PREFIX.fullmatch(part):
-            agent, part = addressed.groups()
-        if agent == "trotline":
-            said.append(part)
-    return set(_DIRECTIVE.findall(",".join(said).lower()))
+def _acts(url: str, folder: str) -> bool:
+    above = folder.count("/") - 1 if _split(url)[1].startswith(folder) else 0
+    return risk_of(address_of(url[:LONGEST]), above) == "sure"
 
 
-def _metas(elements: list[Element], attribute: str, *values: str) -> list[str]:
-    return [each.attr("content") or "" for each in elements if (each.attr(attribute) or "").lower() in values]
+def _frames(page: Page) -> list[str]:
+    return [url for each in page.attrs("src", of="frame, iframe") if each.strip() and (url := page.resolve(each))]
 
 
-def _led_to(page: Page, metas: list[Element]) -> list[str]:
-    """Return what a visitor gets without following a link: frames, and a refresh."""
-    references = page.attrs("src", of="frame, iframe")
-    references += [found[1] for found in map(_REFRESH.match, _metas(metas, "http-equiv", "refresh")) if found]
-    return [url for each in references if each.strip() and (url := page.resolve(each))]
+def _words(setting: str | Sequence[str]) -> tuple[str, ...]:
+    return tuple((setting if isinstance(setting, str) else ",".join(setting)).replace(",", " ").split())
