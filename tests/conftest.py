@@ -14,7 +14,7 @@ from tests.site import Site
 from trotline.local.store import LocalStore
 
 ROOT = Path(__file__).parents[1]
-SLOW_FOLDERS = {"deployed", "simulation", "histories", "browser", "infra"}
+SLOW_FOLDERS = {"deployed", "simulation", "histories", "browser", "infra", "live"}
 SLOW_FIXTURES = {"trotline", "chromium_path", "stack"}
 
 
