@@ -62,7 +62,7 @@ def test_pages_that_were_stored_without_content_gain_it_and_lose_nothing(fleet, 
     before = fleet.entities()
     assert fleet.crawl(Website, url=site.url).result.verdict == "complete"
     assert [{name: each[name] for name in before[0]} for each in fleet.entities()] == before
-    assert {each[2:] for each in feed(fleet)} == {("content", "modified")}
+    assert {each[2:] for each in feed(fleet)} == {("content", "modified", "noindex")}
 
 
 def test_content_in_takes_each_match_once_and_a_page_without_one_is_noted(fleet, serve):
