@@ -37,6 +37,7 @@ class Club(Spider):
         yield Attachment(id=1, post_id=1, filename="film.raw", file="/film.raw")
 """
 EXPORTS = {"SQLite": "club.db", "WARC": "club.warc", "WARC, gzipped": "club.warc.gz", "site": "site"}
+EXPORTS |= {"files": "files"}
 
 
 def measure(scratch: Path, what: str, *words: str) -> None:
@@ -47,7 +48,7 @@ def measure(scratch: Path, what: str, *words: str) -> None:
 def export_and_copy(scratch: Path, size: int, where: str, *store: str) -> None:
     for format, name in EXPORTS.items():
         with tempfile.TemporaryDirectory(dir=scratch) as out:
-            chosen = ["--format", "site"] if format == "site" else []
+            chosen = ["--format", format] if format == name else []
             measure(scratch, f"export as {format}, {where}", "export", "club", "-o", f"{out}/{name}", *chosen, *store)
             assert sum(path.stat().st_size for path in Path(out).rglob("*")) > size
     with tempfile.TemporaryDirectory(dir=scratch) as out:

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
@@ -18,6 +19,8 @@ from trotline_cdk.errors import DeployError
 from trotline_cdk.target import Target
 
 COMMAND_LINE_ONLY = {"jinja2", "rich"}
+BUNDLED_IF_INSTALLED = ("pypdfium2",)
+"""The packages of the extras that a stack has if this environment does, so that both read a page alike."""
 
 
 def installed_dependencies(target: Target, interpreter: Path | None, own: Path | None = None) -> Path:
@@ -26,6 +29,7 @@ def installed_dependencies(target: Target, interpreter: Path | None, own: Path |
     `own` is the spiders' requirements file.
     """
     requirements = [line for line in _requirements("trotline") if _name(line) not in COMMAND_LINE_ONLY]
+    requirements += [name for name in BUNDLED_IF_INSTALLED if find_spec(name)]
     pins = _resolve(requirements, own, target) if own else _pins(requirements)
     key = repr((requirements, pins, _local_wheels(pins), interpreter is not None))
     cache = cache_folder("dependencies")

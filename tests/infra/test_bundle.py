@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.pdfs import pdf
 from trotline_cdk import DeployError
 from trotline_cdk.bundle import build_bundle
 from trotline_cdk.dependencies import installed_dependencies
@@ -149,3 +150,10 @@ def test_a_list_of_urls_that_a_stack_could_not_read_is_refused(tmp_path, name, t
     (tmp_path / "bundle").mkdir()
     with pytest.raises(DeployError, match=said):
         build_bundle(tmp_path / "bundle", spiders, HERE)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the bundle holds Linux wheels")
+def test_a_pdf_is_read_from_the_bundle_alone(bundle):
+    program = "import sys; from trotline.sites.website import pdf; print(pdf.read(sys.stdin.buffer.read()).text)"
+    done = subprocess.run([sys.executable, "-ESB", "-c", program], cwd=bundle, capture_output=True, input=pdf("Tides"))
+    assert done.stdout == b"Tides\n", done.stderr

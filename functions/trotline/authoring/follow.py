@@ -38,7 +38,10 @@ class Request:
     same_as: str | None = None
     """The URL that identifies the page, where links to it differ, as by a slug."""
     html_only: bool = False
-    """Whether to hang up, and skip the page, as soon as the response turns out not to be HTML."""
+    """Whether to hang up, and skip the page, as soon as the response turns out not to be HTML.
+
+    The spider's `keeps_file` may make exceptions.
+    """
     refusals: bool = False
     """Whether the step also gets a 401, a 403 or a login form. It may then raise `Forbidden` itself."""
     guest: bool = False

@@ -482,6 +482,11 @@ def is_html(content_type: str, start: bytes) -> bool:
     return media in ("text/html", "application/xhtml+xml")
 
 
+def is_pdf(start: bytes) -> bool:
+    """Whether a body is a PDF, from its first bytes. Servers send PDFs under many types, HTML among them."""
+    return start[:1024].lstrip(b"\xef\xbb\xbf \t\r\n\0").startswith(b"%PDF-")
+
+
 def media_type(content_type: str) -> str:
     return content_type.partition(";")[0].partition(",")[0].strip().lower()
 

@@ -60,6 +60,7 @@ class Settings:
     ignore_params: tuple[str, ...]
     keep_params: tuple[str, ...]
     also_follow: tuple[str, ...]
+    assets: bool
     headers: dict[str, str]
     proxy: str | None
     timeout: float
@@ -299,6 +300,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "ignore_params": _words,
     "keep_params": _words,
     "also_follow": _words,
+    "assets": lambda value: value is True,  # anything else is a step or a value of the spider's own
     "headers": _headers,
     "proxy": _optional(_proxy),
     "timeout": _some_time,

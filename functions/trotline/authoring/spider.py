@@ -56,6 +56,8 @@ class Spider:
     """The query parameters that do make another page, whatever `ignore_params` or a guess says."""
     also_follow: str | Sequence[str] = ()
     """The kinds of link to follow although the spider avoids them, as a run's summary names them."""
+    assets: bool = False
+    """Whether to archive each page's styles, scripts, fonts and images too, so that a WARC replays as it looked."""
     headers: Mapping[str, str] = {}
     """Headers to send to the hosts of `url`. Other hosts get only User-Agent, From and the Accept headers."""
     proxy: str | None = None
@@ -129,6 +131,13 @@ class Spider:
     def may_redirect(self, url: str) -> bool:
         """Return whether a link's redirect to this URL is followed. If not, the link is skipped."""
         return True
+
+    def keeps_file(self, type: str) -> bool | None:
+        """Return whether to download what an `html_only` request finds instead of HTML, given its media type.
+
+        If so, it is stored as a file, and the step gets it as its page. If False, the run's summary counts it.
+        """
+        return None
 
     def parse(self, page: Page) -> Results:
         """Yield the entities and further jobs of a start URL's page. This is the step for the start URLs."""

@@ -143,6 +143,8 @@ def _crawling(commands: _Commands) -> None:
     crawl.add_argument("--content-in", metavar="CSS", help="where a page's content is (default: guessed)")
     crawl.add_argument("-v", "--verbose", action="store_true", help="log each request, and what became of each link")
     _add_render(crawl)
+    crawl.add_argument("--files", action="store_true", help="store every linked file, and not only PDFs")
+    crawl.add_argument("--assets", action="store_true", help="also archive styles, scripts, fonts and images")
     crawl.add_argument("--capture", action="store_true", help="record a video of the run")
     crawl.add_argument("--full", action="store_true", help="download everything again, trusting no stamp or validator")
     crawl.add_argument("--only", metavar="URL", help="crawl just this part of the site; nothing is marked gone")

@@ -77,5 +77,5 @@ def _settings(options: Options) -> dict[str, Any]:
     return (
         given.attributes(options.set)
         | settings
-        | {name: True for name in ("render", "capture") if getattr(options, name)}
+        | {name: True for name in ("render", "capture", "files", "assets") if getattr(options, name)}
     )

@@ -38,7 +38,7 @@ class Export:
     gone: bool = False
     private: bool = False
     notes: list[str] = field(default_factory=list)
-    """What the writer had to do to make the values fit its format."""
+    """What the writer has to say beside its summary, such as how it made values fit its format."""
 
     def write(self, format: Format) -> Written:
         module, _, function = format.write.partition(":")

@@ -32,6 +32,8 @@ FORMATS = {
         Format("sqlite", (".db", ".sqlite", ".sqlite3"), _SELECTING, "database:export_database"),
         Format("warc", (".warc", ".warc.gz"), (), "warc:export_warc", one_spider=True, holds="pages"),
         Format("site", (), ("gone", "private"), "site_format:export_site", one_spider=True),
+        Format("markdown", (), (), "markdown:export_markdown", one_spider=True),
+        Format("files", (), (), "stored_files:export_files", one_spider=True),
     )
 }
 

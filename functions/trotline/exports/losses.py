@@ -53,6 +53,10 @@ class Losses:
             self._add(error, sha256, is_needed=sha256 in self._living_files)
             return None
 
+    def risks_nothing(self) -> None:
+        """Let the export go on after a loss, since it overwrites no file with less than that file had."""
+        self._earlier = None
+
     def responses(self, spider: str) -> Iterator[Response]:
         """Yield every archived response that can be read. A stored file's body is left for `open_file`."""
         errors: list[StoreError] = []

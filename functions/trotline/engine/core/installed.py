@@ -15,6 +15,7 @@ from trotline.engine.util.digest import digest
 _IMPORTED_AT = time.time()
 _PARSING_PACKAGES = ("authoring", "transforms", "sites", "engine")
 _PARSING_LIBRARIES = {
+    "pypdfium2",
     *("can_ada", "dateparser", "filetype", "msgspec", "nh3", "pycountry", "python_dateutil", "regex"),
     *("selectolax", "turbohtml", "tzdata", "w3lib"),
 }

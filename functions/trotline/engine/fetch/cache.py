@@ -11,7 +11,7 @@ from trotline.engine.fetch import reuse, trust
 from trotline.engine.fetch.batch import Batch, Deferred, Disposition, Done, Redirect, Refetch, Task
 from trotline.engine.frontier.skew import is_ahead
 from trotline.engine.http.status import http_time
-from trotline.engine.model.jobs import FAULTS, UNREADABLE, How, Job, PageRow
+from trotline.engine.model.jobs import FAULTS, SCRIPT, STYLE, UNREADABLE, How, Job, PageRow
 from trotline.engine.model.response import Response
 from trotline.engine.model.runs import Run
 from trotline.engine.storage import archive
@@ -206,6 +206,8 @@ def _from_archive(context: RunContext, task: Task, how: How) -> Response | Done 
     answer: Response | Done | None = Done("stored", file=before.file)
     if not task.entry.job.is_file:
         answer = reuse.reused(context, task, known.url, known.digest)
+    elif task.entry.job.step in (STYLE, SCRIPT):
+        answer = None  # it is read again, for the assets that it leads to
     try:
         answer = answer or replace(archive.read(context.data, known.place), url=known.url, at=known.at)
     except StoreError:

@@ -113,7 +113,7 @@ class HostFetcher:
         sent, proxy = filled(job, secrets), context.settings.proxy and secrets.fill(context.settings.proxy, "url")
         guarded = not scope.names(host)
         options = RequestOptions(headers, jar, self._timeout, max_size, proxy, guarded, self._reserve_memory)
-        options.new_connection, holding = new_connection, True
+        options.new_connection, options.keeps_file, holding = new_connection, context.loaded.spider.keeps_file, True
 
         def let_next_in() -> None:
             nonlocal holding

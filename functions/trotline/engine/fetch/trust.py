@@ -1,7 +1,7 @@
 """For how long a page is taken on trust."""
 
 from trotline.authoring.settings import MaxAge
-from trotline.engine.model.jobs import PageRow
+from trotline.engine.model.jobs import SCRIPT, STYLE, PageRow
 
 _OF_THE_QUIET = 0.5  # so a change is seen late by at most half the time for which the page had not changed
 
@@ -19,6 +19,8 @@ def until(max_age: MaxAge, id: str, page: PageRow, stamp: str | None) -> float:
     known = page.fetched
     if known is None or page.outcome not in ("parsed", "stored") or stamp != known.stamp:
         return 0
+    if page.job.step in (STYLE, SCRIPT):
+        return 0  # there are few, and an old one may not fit the new pages
     if stamp is None and not page.job.is_file and not _can_do_without_stamp(max_age, page, known.checked):
         return 0
     return known.checked + span(max_age, id, known.checked - page.quiet.since if page.quiet else 0)

@@ -18,7 +18,7 @@ from requests.cookies import extract_cookies_to_jar, get_cookie_header
 from requests.structures import CaseInsensitiveDict
 from requests.utils import get_environ_proxies, select_proxy
 
-from trotline.authoring.page import is_html
+from trotline.authoring.page import is_html, is_pdf, media_type
 from trotline.authoring.urls import host_of, origin_of
 from trotline.engine.http import compression
 from trotline.engine.http.adapter import Adapter, exchange, vet_for_proxy
@@ -30,6 +30,8 @@ _CHUNK = 256 * 1024
 _LARGE = 8 * 1024 * 1024
 _KEPT_OF_TOO_LARGE = 1024 * 1024  # enough for the start of an overlong robots.txt
 _SNIFFED = 1024
+_PDF = "application/pdf"
+_ANY_FILE = ("application/", "binary/", "text/plain", "text/pdf")  # the types that servers give a PDF
 _BREAKS_A_LINE = re.compile("[\r\n\0]")
 
 
@@ -52,6 +54,8 @@ class RequestOptions(Struct):
     on_cookies: Callable[[list[str]], None] | None = None
     """A callback that gets the Set-Cookie headers as they came. The jar then gets none."""
     new_connection: bool = False
+    keeps_file: Callable[[str], bool | None] = lambda _: None
+    """Whether to read on when an `html_only` request finds a file of that type."""
 
 
 class HttpClient:
@@ -163,9 +167,12 @@ def _read_body(
         pieces = compression.unpack(pieces, coding, exchange.time_left)
     if must_sniff:
         is_open = is_html(content_type, b"<html>")  # the type leaves it open
-        while is_open and body.tell() < _SNIFFED and (piece := next(pieces, None)) is not None:
+        may_be_pdf = options.keeps_file(_PDF) and media_type(content_type).startswith(_ANY_FILE)
+        while (is_open or may_be_pdf) and body.tell() < _SNIFFED and (piece := next(pieces, None)) is not None:
             body.write(piece)
-        if not is_open or (body.tell() and not is_html(content_type, body.getvalue()[:_SNIFFED])):
+        start = body.getvalue()[:_SNIFFED]
+        is_page = is_open and (not start or is_html(content_type, start))
+        if not (is_page or options.keeps_file(_PDF if is_pdf(start) else media_type(content_type))):
             response.cut = "not html"
             return
     is_large, size = False, body.tell()

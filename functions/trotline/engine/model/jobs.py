@@ -12,6 +12,9 @@ from trotline.authoring.trial import Trial
 from trotline.authoring.urls import canonical_url
 from trotline.engine.util.digest import digest
 
+ASSETS = STYLE, SCRIPT, MEDIA = ":style", ":script", ":media"
+"""The steps of the jobs for what a browser needs to show a page. `MEDIA` is for images and fonts."""
+
 
 class Row(Struct, omit_defaults=True):
     pass
@@ -22,7 +25,7 @@ class Job(Row):
 
     url: str
     step: str
-    """The name of a spider's method; or `:image` or `:file`, for a download that is stored as it is."""
+    """The name of a spider's method; or `:image`, `:file` or one of `ASSETS`, for a download that is only stored."""
     args: dict[str, Any] = {}
     method: str = "GET"
     body: str | None = None
@@ -199,6 +202,9 @@ LISTED: tuple[Outcome, ...] = (*FAULTS, "unfetched", "dead", "forbidden", "missi
 UNREADABLE = "its archived page cannot be read"
 """The cause of a page that failed in a reparse."""
 
+NOT_KEPT = "a file of a type that is not kept"
+"""The start of the cause of a link that was skipped because of the spider's `keeps_file`."""
+
 How = Literal["fetched", "unchanged", "trusted"]
 """Whether the site sent a response, said that the archived one still holds, or was not asked."""
 
@@ -306,6 +312,12 @@ class PageRow(Row):
     @property
     def file(self) -> StoredFile | None:
         return self.output.file if self.output else None
+
+    @property
+    def counted_as(self) -> Outcome:
+        """The outcome for a run's summary, where a kept file of which its step made nothing is no page."""
+        is_only_kept = self.outcome == "parsed" and self.output and self.output.file and not self.output.filled
+        return "stored" if is_only_kept else self.outcome
 
     @property
     def is_unseen(self) -> bool:

@@ -12,7 +12,7 @@ from trotline.engine.entities import history, merge
 from trotline.engine.entities.columns import timelines
 from trotline.engine.entities.exclusions import Exclusions
 from trotline.engine.model.entities import Columns, EntityRow
-from trotline.engine.model.jobs import PageRow
+from trotline.engine.model.jobs import ASSETS, PageRow
 from trotline.engine.model.response import Response
 from trotline.engine.model.upkeep import Forgotten
 from trotline.engine.operations.reclaiming import file_jobs_in, values_in
@@ -156,16 +156,23 @@ class Planner:
 
     def _find_pages(self, held: dict[str, outputs.Claims]) -> None:
         record, theirs, others = self._record, set[str](), set[str]()
+        assets: dict[str, set[str]] = {}
         for id, page in self._data.pages(self._spider).items():
-            if page.job.is_file:
-                hashes = {each.file.sha256 for each in (page.published, page.staged) if each and each.file}
-                (theirs if id in self._file_jobs else others).update(hashes)
             listed = ((kind, key) for each in (page.entities, held.get(id, {})) for kind in each for key in each[kind])
             is_listing = any(self._exclusions.has(*each) or each in self._mended for each in listed)
+            hashes = {each.file.sha256 for each in (page.published, page.staged) if each and each.file}
+            if page.job.step in ASSETS:  # such as an avatar, which no entity has by this job
+                assets[id] = hashes
+            else:
+                (theirs if is_listing or id in self._file_jobs else others).update(hashes)
             if is_listing:
                 record.pages.append(id)
             if is_listing or id in self._past_pages or id in self._file_jobs:
                 self._urls.update(self._requests_of(page))
+        shown = {id for id, hashes in assets.items() if hashes & theirs and not hashes & others}
+        for id, page in self._data.pages(self._spider).these(shown):
+            self._file_jobs.add(id)
+            self._urls.update(self._requests_of(page))
         record.file_jobs, record.files, self._kept_files = sorted(self._file_jobs), sorted(theirs), others
 
     def _requests_of(self, page: PageRow) -> Iterator[str]:

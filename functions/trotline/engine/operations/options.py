@@ -9,7 +9,17 @@ FLAGS = {"headers": "--header", "api": "--api", "render": "--render", "robots": 
 FLAGS |= {name: f"--set {name}" for name in ("url", "hosts", "proxy", "timezone")}
 FLAGS |= {
     name: f"--{name.replace('_', '-')}"
-    for name in ("allow", "deny", "ignore_params", "keep_params", "also_follow", "content_in", "urls")
+    for name in (
+        "allow",
+        "deny",
+        "ignore_params",
+        "keep_params",
+        "also_follow",
+        "content_in",
+        "urls",
+        "files",
+        "assets",
+    )
 }
 
 

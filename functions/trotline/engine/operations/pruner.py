@@ -17,7 +17,7 @@ from trotline.engine.entities.columns import timelines
 from trotline.engine.entities.merge import REMAINS, living
 from trotline.engine.health import checks
 from trotline.engine.model.entities import Columns, EntityRow, is_kept
-from trotline.engine.model.jobs import ArchiveRef, PageRow
+from trotline.engine.model.jobs import ASSETS, ArchiveRef, PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.model.upkeep import Archived, Pruning, RunEnd
 from trotline.engine.operations import bookkeeping, inventory, reclaiming, repacking
@@ -207,6 +207,8 @@ class Pruner:
         if run.reached(page) or run.has_staged(page):
             return False
         is_old = self._is_latest_old or page.run <= self._state.old.number
+        if page.job.step in ASSETS:  # no entity names it, so only a run that saw every page shows it to be unused
+            return is_old and checks.may_remove(run) and not run.result.stats.unseen
         if page.job.is_file:
             return is_old and id not in self._needed
         # Only a run of the whole site shows that no link is left. A redirect may shield what lies behind it.

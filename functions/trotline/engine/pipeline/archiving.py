@@ -32,8 +32,9 @@ def archive_responses(batch: Batch, withheld: Withheld) -> None:
         content, known = content_digest(response), task.known
         response = archive.with_secret_spans(response, session_ids)
         if isinstance(disposition, Done) and disposition.file:
-            # A full run brings back a lost blob.
-            if context.run.spec.full or not (before and before.file == disposition.file):
+            # A full run brings back a lost blob, as does a job whose archived answer could not be read.
+            is_stored = before and before.file == disposition.file and known and not context.run.spec.full
+            if not is_stored and task.page_id not in withheld.pages:
                 files[disposition.file.sha256] = response.body
             response = replace(response, body=b"", file=disposition.file.sha256)
         if not (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import trotline
 from trotline.authoring.errors import Blocked, Forbidden, LoggedOut, Retry, Skip, TooLarge
-from trotline.authoring.page import is_html
+from trotline.authoring.page import is_html, media_type
 from trotline.authoring.urls import host_of
 from trotline.engine.core.context import RunContext
 from trotline.engine.core.loaded_spider import LoadedSpider
@@ -15,8 +15,9 @@ from trotline.engine.fetch.batch import Deferred, Disposition, Done, Redirect, T
 from trotline.engine.http import challenges
 from trotline.engine.http.jobs import MOST_REDIRECTS, redirected
 from trotline.engine.http.status import REDIRECTS, status_text
-from trotline.engine.model.jobs import Failure
+from trotline.engine.model.jobs import NOT_KEPT, Failure
 from trotline.engine.model.response import Response, page_of
+from trotline.engine.pipeline.files import is_kept
 from trotline.engine.util.log import log
 from trotline.engine.util.text import error_text, legible
 
@@ -44,6 +45,9 @@ def check(context: RunContext, task: Task, *, has_token: bool = False) -> Dispos
     ):
         return disposition
     page = page_of(response, task.stamp)
+    if is_kept(context.loaded.spider, entry.job, response):  # `check` is written for web pages
+        task.page = page
+        return None
     try:
         context.loaded.spider.check(page)
     except Exception as error:
@@ -98,9 +102,13 @@ def _by_status(context: RunContext, task: Task, response: Response) -> Dispositi
     if not 200 <= status < 300:
         return Failure(status_text(status), "permanent")
     if response.cut == "too large":
-        return Failure(f"larger than max_size ({context.settings.max_size:,} bytes)", "permanent")
+        cause = f"larger than max_size ({context.settings.max_size:,} bytes)"
+        is_linked_file = entry.depth and is_kept(context.loaded.spider, entry.job, response)
+        return Done("missing", cause, unverified=True) if is_linked_file else Failure(cause, "permanent")
     if response.cut == "not html":
-        return refusal(entry, "skipped", f"not HTML but {response.headers.get('content-type', 'unknown')[:80]}")
+        kind = response.headers.get("content-type", "unknown")[:80]
+        is_declined = entry.depth and context.loaded.spider.keeps_file(media_type(kind)) is False
+        return refusal(entry, "skipped", f"{NOT_KEPT}, {kind}" if is_declined else f"not HTML but {kind}")
     return None
 
 

@@ -17,7 +17,7 @@ from trotline.engine.fetch.batch import Done
 from trotline.engine.model.entities import Claim, Flag
 from trotline.engine.model.jobs import Job
 from trotline.engine.model.keys import key_of
-from trotline.engine.pipeline import files
+from trotline.engine.pipeline import assets, files
 from trotline.engine.pipeline.following import add_jobs
 from trotline.engine.privacy.redact import remover
 from trotline.engine.privacy.session_ids import Sessionless, certain_ids, ids_on_links
@@ -41,7 +41,8 @@ def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Colle
     """
     result = Done("parsed", claims={})
     on_links, disagreements = ids_on_links(page, job, loaded.starts), _Disagreements()
-    ids = {*secrets, *on_links, *certain_ids(page.url), *certain_ids(page.source)}
+    is_file = job.html_only and not page.is_html  # which may be large, and is no text
+    ids = {*secrets, *on_links, *certain_ids(page.url), *certain_ids("" if is_file else page.source)}
     redact = remover(ids) if ids else None
     sessionless = Sessionless(page, secrets, on_links) if secrets or on_links else None
     page = sessionless.page if sessionless else page
@@ -75,6 +76,8 @@ def extract(loaded: LoadedSpider, job: Job, page: Page, run: int, secrets: Colle
     _flag_disagreements(result, disagreements)
     if keys := api_keys.in_jobs([*result.jobs, *files.jobs_for(result)]):
         result.api_keys = api_keys.not_given(keys, job, [page.url, *page.headers.values(), page.source])
+    if loaded.settings.assets and page.is_html and not job.optional:
+        result.jobs += assets.jobs_of_page(loaded, page)
     if redact:
         for found in result.jobs:
             if sessionless:

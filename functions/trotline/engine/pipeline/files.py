@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 
 from trotline.authoring.entity import fields_of
-from trotline.authoring.page import is_html, media_type
+from trotline.authoring.page import is_html, is_pdf, media_type
+from trotline.authoring.spider import Spider
 from trotline.engine.fetch.batch import Done
-from trotline.engine.model.jobs import Job, StoredFile, file_job, urls_in
+from trotline.engine.model.jobs import ASSETS, Job, StoredFile, file_job, urls_in
 from trotline.engine.model.response import Response
 
 _SVG = re.compile(rb"<svg[\s>]")
@@ -25,12 +26,28 @@ def jobs_for(result: Done) -> Iterator[Job]:
                         yield job
 
 
+def is_kept(spider: Spider, job: Job, response: Response) -> bool:
+    """Whether a request for a web page has brought a file, which is to be stored and given to the job's step."""
+    if not (job.html_only and 200 <= response.status < 300 and response.body):
+        return False
+    if is_pdf(response.body):
+        return bool(spider.keeps_file("application/pdf"))
+    declared = response.headers.get("content-type", "")
+    return not is_html(declared, response.body) and bool(spider.keeps_file(media_type(declared)))
+
+
+def describe(response: Response) -> StoredFile:
+    return StoredFile(hashlib.sha256(response.body).hexdigest(), _real_type(response), len(response.body))
+
+
 def identify(job: Job, response: Response) -> Done:
     """Return a downloaded file's outcome, with its hash and real type.
 
     A file is stored whatever it is; one that is not what its field expects counts as missing.
     """
-    file = StoredFile(hashlib.sha256(response.body).hexdigest(), _real_type(response), len(response.body))
+    file = describe(response)
+    if job.step in ASSETS and file.type == "text/html":
+        return Done("missing", "a web page in place of an asset", file=file)
     if job.step == ":image" and not file.type.startswith("image/"):
         return Done("missing", f"not an image but {file.type}", file=file)
     expected = mimetypes.guess_type(job.url.partition("?")[0])[0] or ""
@@ -48,6 +65,8 @@ def _real_type(response: Response) -> str:
     start, declared = response.body[:8192], media_type(response.headers.get("content-type", ""))
     if not start:
         return "application/x-empty"
+    if is_pdf(start):
+        return "application/pdf"
     if sniffed := filetype.guess_mime(start):
         # Many formats are zip archives inside, and the server knows which.
         more_exact = sniffed == "application/zip" and re.match(r"application/(?:vnd\.|.*\+zip|java)", declared)

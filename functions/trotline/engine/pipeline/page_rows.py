@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from trotline.engine.core.context import RunContext
 from trotline.engine.fetch import reuse
 from trotline.engine.fetch.batch import Done, Task
-from trotline.engine.model.jobs import Job, Output, PageRow, QueuedJob
+from trotline.engine.model.jobs import SCRIPT, STYLE, Job, Output, PageRow, QueuedJob
 from trotline.engine.pipeline import links
 from trotline.engine.storage import outputs
 from trotline.engine.util.digest import digest
@@ -60,6 +60,10 @@ def rows_for(context: RunContext, task: Task, result: Done, pack: outputs.Pack) 
             row.how = before.how  # a reparse learns nothing about the site
     if result.claims is not None and not result.is_reused:
         _stage_claims(context, task, row, result, pack)
+    elif row.output and row.job.step in (STYLE, SCRIPT):
+        earlier, output = before.output if before else None, replace(row.output)
+        row.staged, row.published = (output, row.published) if row.staged else (None, output)
+        _store_links(output, earlier, result, pack)
     yield task.page_id, row
     if task.page_id != entry.id:
         redirect = ended(context, entry, entry.job, Done("redirect"), task.before.get(entry.id))
@@ -76,23 +80,29 @@ def _stage_claims(context: RunContext, task: Task, row: PageRow, result: Done, p
         for name in claim.values | claim.flags:
             counts[name] = counts.get(name, 0) + (name in claim.values)
     listed = outputs.digests_of(claims)
-    output = Output(context.run.number, digest((listed, ids, filled, result.total)), None, filled, result.total)
+    held = digest((listed, ids, filled, result.total, *([result.file] if result.file else ())))
+    output = Output(context.run.number, held, None, filled, result.total, result.file)
     if _stage(context, row, output):
         output.place = pack.add(outputs.Contents(claims, ids))
         if row.published is output:
             row.entities = listed
     elif earlier:
         row.published = output = replace(earlier)
-    output.links_digest, output.not_followed = links.digest_of(result.links), result.not_followed
+    output.not_followed = result.not_followed
     gist = (digest(listed) if listed else "") if result.gist is None else result.gist and digest(result.gist)
     output.gist = gist if task.entry.request.trial else ""
+    _store_links(output, earlier, result, pack)
+    known = None if result.cut else task.fetched
+    output.inputs = reuse.inputs(context, task, known.url, known.digest) if known else ""
+    output.headers = reuse.headers(task.response) if task.response and not result.read_the_time else ""
+
+
+def _store_links(output: Output, earlier: Output | None, result: Done, pack: outputs.Pack) -> None:
+    output.links_digest = links.digest_of(result.links)
     if earlier and earlier.links_digest == output.links_digest:
         output.links = earlier.links
     else:
         output.links = pack.add(result.links) if output.links_digest else None
-    known = None if result.cut else task.fetched
-    output.inputs = reuse.inputs(context, task, known.url, known.digest) if known else ""
-    output.headers = reuse.headers(task.response) if task.response and not result.read_the_time else ""
 
 
 def _stage(context: RunContext, row: PageRow, output: Output) -> bool:

@@ -3,9 +3,10 @@
 from trotline.authoring.errors import TooLarge
 from trotline.engine.core.context import RunContext
 from trotline.engine.fetch import cache, reuse
-from trotline.engine.fetch.batch import Batch, Disposition, Task
+from trotline.engine.fetch.batch import Batch, Disposition, Done, Task
+from trotline.engine.model.jobs import SCRIPT, STYLE
 from trotline.engine.model.response import Response
-from trotline.engine.pipeline import files
+from trotline.engine.pipeline import assets, files
 from trotline.engine.pipeline.check import check, disposition_of
 from trotline.engine.pipeline.detect import detect
 from trotline.engine.pipeline.extract import extract
@@ -41,9 +42,18 @@ def process(batch: Batch, task: Task, answer: Response | Disposition) -> Disposi
 def _extract(context: RunContext, task: Task, response: Response, run: int) -> Disposition:
     """Extract from a response that was first archived in that run."""
     if task.page is None:
-        return files.identify(task.entry.job, response)
+        stored = files.identify(task.entry.job, response)
+        if stored.outcome == "stored" and task.entry.job.step in (STYLE, SCRIPT):
+            stored.jobs = assets.jobs_of_file(context.loaded, task.entry, response)
+        return stored
+    result: Disposition
     try:
         result = extract(context.loaded, task.entry.request, task.page, run, task.secrets)
     except Exception as error:
-        return disposition_of(error, task)
-    return vouch(context, task.entry.request, response, result)
+        result = disposition_of(error, task)
+    else:
+        result = vouch(context, task.entry.request, response, result)
+    is_kept = files.is_kept(context.loaded.spider, task.entry.job, response)
+    if is_kept and isinstance(result, Done) and result.outcome in ("parsed", "unparsed"):
+        result.file = files.describe(response)
+    return result

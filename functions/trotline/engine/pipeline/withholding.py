@@ -10,6 +10,7 @@ from trotline.engine.entities.columns import columns_of
 from trotline.engine.entities.exclusions import Exclusions
 from trotline.engine.fetch.batch import Batch, Done
 from trotline.engine.model.entities import Columns
+from trotline.engine.model.jobs import ASSETS
 from trotline.engine.model.response import Response
 from trotline.engine.model.upkeep import Forgotten
 from trotline.engine.privacy.phrases import Finder
@@ -58,6 +59,7 @@ def strike_forgotten(batch: Batch) -> Withheld:
             result.jobs_before.pop((kind, key), None)
         if has_changed:
             pages.add(id)
+            result.jobs = [job for job in result.jobs if job.step not in ASSETS]  # one may be a picture of theirs
     return Withheld(pages, known.finder)
 
 

@@ -23,6 +23,7 @@ _OUTCOMES: dict[Outcome, tuple[str, str]] = {
 _NOT_FOLLOWED = {
     "allow": "`allow` does not match them",
     "deny": "`deny` matches them",
+    "files": "they lead to files other than PDFs",
     "unsafe": "they may log out or change something",
     "views": "they are other views of a page, such as its history or another order",
     "repeats": "URLs like them kept bringing nothing new",

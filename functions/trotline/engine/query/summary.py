@@ -33,7 +33,7 @@ def not_followed(run: Run) -> list[Record]:
 
 
 def _flag_for(kind: str) -> str | None:
-    return None if kind in ("allow", "deny") else f"--also-follow {kind}"
+    return None if kind in ("allow", "deny") else "--files" if kind == "files" else f"--also-follow {kind}"
 
 
 def status_of(run: Run) -> str:

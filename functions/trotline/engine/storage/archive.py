@@ -54,9 +54,14 @@ class Pack(BlobPack[Response]):
 
 
 def read(data: Data, place: ArchiveRef) -> Response:
+    return _with_file(data, read_without_file(data, place))
+
+
+def read_without_file(data: Data, place: ArchiveRef) -> Response:
+    """Return an archived response. If its body is a stored file, it comes with an empty one."""
     if place == NOWHERE:
         raise StoreError(f"the page cannot be shown: {WITHHELD}")
-    return _with_file(data, _response(data, place, _frame(data, place)))
+    return _response(data, place, _frame(data, place))
 
 
 def is_readable(data: Data, place: ArchiveRef) -> bool:

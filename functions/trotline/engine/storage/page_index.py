@@ -44,7 +44,7 @@ def entry_of(run: Run, page: PageRow) -> IndexEntry | None:
     if page.trust and page.fetched and page.output:
         filled = {} if page.job.optional else page.output.filled
         left = {kind: count for kind, (count, _) in page.output.not_followed.items()}
-        counted = Given(page.outcome, page.job.step, filled, left)
+        counted = Given(page.counted_as, page.job.step, filled, left)
         given = "" if page.job.optional else msgspec.json.encode(counted).decode()
         checked, body = round(page.fetched.checked, 3), page.fetched.digest[:8] if filled else ""
         return IndexEntry(page.parent, page.trust.until, page.trust.links, page.run, checked, body, given)

@@ -1,11 +1,21 @@
 """What is stored about a web page."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from trotline import Entity, Page, field
 from trotline.sites.website.metadata import metadata_of
+
+
+@dataclass
+class PdfFile:
+    """The stored bytes of a page that is a PDF. `Reader.file(sha256)` gives them."""
+
+    sha256: str
+    type: str
+    size: int
 
 
 class WebPage(Entity, type="page"):
@@ -21,6 +31,7 @@ class WebPage(Entity, type="page"):
     noindex: bool | None = field(volatile=True)
     text: str | None = field(volatile=True)
     links: list[str] = field(volatile=True)
+    file: PdfFile | None
 
 
 def fields_of(page: Page, content_in: str | None, key_url: Callable[[str], str] | None = None) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
 from trotline import Copy, Entity, Follow, Gist, Page, Request, Results, Spider, canonical_url, follow
+from trotline.sites.website import documents
 from trotline.sites.website.address import LONGEST, Address, address_of
 from trotline.sites.website.canonical import is_believed, spelled_alike
 from trotline.sites.website.likeness import Likeness, likeness
@@ -30,6 +31,11 @@ class Website(Spider):
 
     content_in: str | None = None
     """A CSS selector for the part of each page that is its `content`, in place of the guess."""
+    files: bool = False
+    """Whether to store every linked file, and not only PDFs."""
+
+    def keeps_file(self, type: str) -> bool:
+        return type == documents.PDF or self.files is True or "files" in self.also_follow
 
     def start(self) -> Iterable[Follow]:
         return (follow(Request(url, html_only=True), self.enter, start=url) for url in self._starts())
@@ -40,6 +46,9 @@ class Website(Spider):
         return follow(Request(url, html_only=True), self.visit, home=canonical_url(url), folder=folder)
 
     def enter(self, page: Page, start: str) -> Results:
+        if documents.is_document(page):
+            yield from documents.records_of(page, self.key_url(page.url))
+            return
         home = canonical_url(page.url)
         origin, path = _split(home)
         asked = _split(canonical_url(start))[1].partition("?")[0]
@@ -76,6 +85,9 @@ class Website(Spider):
     def visit(self, page: Page, home: str, folder: str) -> Results:
         if not (self._wanted(page.url, home, folder) or self._goes_outside(page.url, home)):
             return  # a redirect led out of the folder
+        if documents.is_document(page):
+            yield from documents.records_of(page, self.key_url(page.url))
+            return
         links = page.links() + (_routes(page) if self.render is not False else [])
         signs, own = Signs(page), address_of(_at_home(canonical_url(page.url), home))
         like = None
@@ -96,7 +108,10 @@ class Website(Spider):
         inside, requests = [], []
         for link in onward:
             if url := self._wanted(link, home, folder) or self._goes_outside(link, home):
-                inside += [(link, url)] if url != home else []
+                if kind := documents.avoided(self, url):
+                    requests.append(Request(url, avoid=kind))
+                elif url != home:
+                    inside.append((link, url))
             elif _located(link, home, folder)[2] is False:
                 requests.append(Request(link, avoid="outside"))
         requests += Links(page, signs, self._bounds(home, folder), like).requests(inside)
