@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from tests import offline
+from tests import offline, postgres
 from tests.harness import FakeClock, Fleet
 from tests.site import Site
 from trotline.local.store import LocalStore
 
 ROOT = Path(__file__).parents[1]
 SLOW_FOLDERS = {"deployed", "simulation", "histories", "browser", "infra", "live"}
-SLOW_FIXTURES = {"trotline", "chromium_path", "stack"}
+SLOW_FIXTURES = {"trotline", "chromium_path", "stack", "database"}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -95,6 +95,18 @@ def postgresql_docs():
     if os.environ.get("CI"):
         pytest.fail(".ci/run should have unpacked postgresql-doc-15")
     pytest.skip("needs Debian's postgresql-doc-15, installed or unpacked into .tools/postgresql-doc-15")
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with postgres.server() as url:
+        yield url
+
+
+@pytest.fixture
+def database(postgresql):
+    """The URL of an empty database in a real PostgreSQL."""
+    return postgres.new_database(postgresql)
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from trotline.authoring.actions import Click, Fill, Scroll, Wait
+from trotline.authoring.change import Change
 from trotline.authoring.entity import Entity, field
 from trotline.authoring.errors import Blocked, Forbidden, LoggedOut, Refused, Retry, Skip, SpiderError, TooLarge
 from trotline.authoring.errors import NotFetched as NotFetched
@@ -22,6 +23,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Blocked",
+    "Change",
     "Click",
     "Copy",
     "Element",

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import trotline
+from trotline.authoring.destinations import Destination
 from trotline.authoring.settings import settings_of
 from trotline.engine.core import url_list
 from trotline.loading.loader import load_folder
 from trotline.loading.site_tables import has_table
 from trotline_cdk.bytecode import compile_folder
+from trotline_cdk.delivery import destinations_of, extras_for
 from trotline_cdk.dependencies import installed_dependencies
 from trotline_cdk.errors import DeployError
 from trotline_cdk.imports import check_imports, imports_of
@@ -29,6 +31,7 @@ NOT_FOR_LAMBDA = (".*", "__pycache__", "trotline-data", "test_*.py", "conftest.p
 class Bundle:
     spiders: dict[str, trotline.Spider]
     has_bytecode: bool
+    destinations: list[Destination]
 
 
 def build_bundle(folder: Path, spiders: Path, target: Target) -> Bundle:
@@ -46,6 +49,9 @@ def build_bundle(folder: Path, spiders: Path, target: Target) -> Bundle:
     check_imports(imports, [folder, bundled, dependencies], target, requirements)
     loaded = _load(spiders, dependencies, own)
     _check_files(loaded, spiders, bundled)
+    destinations = destinations_of(loaded)
+    if extras := extras_for(destinations):
+        dependencies = installed_dependencies(target, interpreter, own, extras)
 
     if interpreter:
         compile_folder(folder, interpreter)
@@ -57,7 +63,7 @@ def build_bundle(folder: Path, spiders: Path, target: Target) -> Bundle:
             f"the bundle has {size // 2**20} MB, and Lambda takes {LAMBDA_TAKES // 2**20}; "
             f"do without a package in {requirements}, or without a large file in {spiders}"
         )
-    return Bundle(loaded, has_bytecode=interpreter is not None)
+    return Bundle(loaded, has_bytecode=interpreter is not None, destinations=destinations)
 
 
 def _check_files(loaded: dict[str, trotline.Spider], spiders: Path, bundled: Path) -> None:

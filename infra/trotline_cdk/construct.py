@@ -12,10 +12,12 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_sns as sns
 from constructs import Construct
 
+from trotline.authoring.destinations import Destination
+from trotline_cdk import delivery
 from trotline_cdk.alerts import Alerts
 from trotline_cdk.browser import Browser, chromium_for
 from trotline_cdk.bundle import build_bundle
-from trotline_cdk.handler import TIMEOUT, Handler
+from trotline_cdk.handler import TICK, TIMEOUT, Handler
 from trotline_cdk.monitoring import Monitoring
 from trotline_cdk.network import Network
 from trotline_cdk.options import Options, read_options
@@ -84,13 +86,14 @@ class Trotline(Construct):
         self.events = sns.Topic(self, "Events", enforce_ssl=True)
         """The topic that gets a JSON message for each run that ends."""
 
-        chromium = None
+        chromium, destinations = None, list[Destination]()
         # The CDK copies the bundle into its own output when the first function is made.
         with TemporaryDirectory(prefix="trotline-bundle-") as folder:
             # Not so for `cdk bootstrap`, `list` and `destroy`, which a broken spider must not stop.
             if Stack.of(self).bundling_required:
                 bundle = build_bundle(Path(folder), Path(spiders), options.target)
                 chromium = chromium_for(self, bundle.spiders, anyway=options.browser)
+                destinations = bundle.destinations
                 if not bundle.has_bytecode:
                     Annotations.of(self).add_warning_v2("trotline:bytecode", NO_BYTECODE.format(options.target.python))
             code = lambda_.Code.from_asset(folder)
@@ -98,6 +101,15 @@ class Trotline(Construct):
             self.scheduler = handler("Scheduler", module="trotline.aws.scheduler")
             self.spider = handler("Spider", module="trotline.aws.worker", memory=options.memory, feeds_itself=True)
             self.triage = handler("Triage", module="trotline.aws.triage", feeds_itself=True)
+            self.delivery: Handler | None = None
+            """The function that sends to the spiders' destinations, if they have any."""
+            if destinations:
+                self.delivery = handler(
+                    "Delivery",
+                    module="trotline.aws.delivery",
+                    memory=max(delivery.MEMORY, options.memory),
+                    timeout=delivery.TIMEOUT,
+                )
 
         self.scheduler.run_each_minute()
         self.spider.consume(self.queues.jobs, max_concurrency=options.max_concurrency)
@@ -108,6 +120,9 @@ class Trotline(Construct):
         if self.network:
             self.network.place(self.spider.function)
         functions = {handler.node.id: handler.function for handler in (self.scheduler, self.spider, self.triage)}
+        if self.delivery:
+            functions["Delivery"] = self.delivery.function
+            self._connect_delivery(self.delivery.function, destinations)
         self.browser: Browser | None = None
         if chromium or options.browser:
             self.browser = Browser(
@@ -156,6 +171,17 @@ class Trotline(Construct):
             iam.Grant.add_to_principal(grantee=handler.function, actions=["ssm:GetParameter"], resource_arns=[logins])
         self.queues.dead_letters.grant(self.spider.function, "sqs:SendMessage")
         self.queues.jobs.grant(self.scheduler.function, "sqs:GetQueueAttributes")
+
+    def _connect_delivery(self, function: lambda_.Function, destinations: Sequence[Destination]) -> None:
+        function.configure_async_invoke(retry_attempts=0, max_event_age=TICK)  # the next tick invokes it again
+        self.scheduler.function.add_environment("TROTLINE_DELIVERY", function.function_name)
+        iam.Grant.add_to_principal(
+            grantee=self.scheduler.function, actions=["lambda:InvokeFunction"], resource_arns=[function.function_arn]
+        )
+        self.storage.grant_use(function, ["rows/"], ["history/"])
+        delivery.grant_destinations(function, destinations)
+        if self.network:  # where a database is likely to be
+            self.network.place(function)
 
     def _output(self, options: Options) -> None:
         """Add the stack's outputs.

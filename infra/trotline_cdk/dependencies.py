@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Collection
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,13 +24,16 @@ BUNDLED_IF_INSTALLED = ("pypdfium2",)
 """The packages of the extras that a stack has if this environment does, so that both read a page alike."""
 
 
-def installed_dependencies(target: Target, interpreter: Path | None, own: Path | None = None) -> Path:
+def installed_dependencies(
+    target: Target, interpreter: Path | None, own: Path | None = None, extras: Collection[str] = ()
+) -> Path:
     """Return a cached folder of the dependencies, with bytecode if there is an `interpreter` to write it.
 
-    `own` is the spiders' requirements file.
+    `own` is the spiders' requirements file, and `extras` are those of Trotline's that their destinations need.
     """
     requirements = [line for line in _requirements("trotline") if _name(line) not in COMMAND_LINE_ONLY]
     requirements += [name for name in BUNDLED_IF_INSTALLED if find_spec(name)]
+    requirements += [line for extra in sorted(extras) for line in _of_extra(extra)]
     pins = _resolve(requirements, own, target) if own else _pins(requirements)
     key = repr((requirements, pins, _local_wheels(pins), interpreter is not None))
     cache = cache_folder("dependencies")
@@ -59,6 +63,13 @@ def cache_folder(name: str) -> Path:
 
 def _requirements(distribution: str) -> list[str]:
     return [line for line in metadata.requires(distribution) or [] if not re.search(r";.*\bextra\b", line)]
+
+
+def _of_extra(extra: str) -> list[str]:
+    lines = (line.partition(";") for line in metadata.requires("trotline") or [])
+    if found := [line.strip() for line, _, marker in lines if re.search(rf"\bextra == .{extra}\b", marker)]:
+        return found
+    raise DeployError(f"the installed Trotline does not list the extra {extra}; install it again with pip")
 
 
 def _name(requirement: str) -> str:

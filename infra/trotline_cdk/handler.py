@@ -29,6 +29,7 @@ class Handler(Construct):
         target: Target,
         environment: Mapping[str, str],
         memory: int = 256,
+        timeout: Duration = TIMEOUT,
         feeds_itself: bool = False,
     ) -> None:
         super().__init__(scope, id)
@@ -46,7 +47,7 @@ class Handler(Construct):
             runtime=lambda_.Runtime(f"python{target.python}", lambda_.RuntimeFamily.PYTHON),
             architecture=ARCHITECTURES[target.architecture],
             memory_size=memory,
-            timeout=TIMEOUT,
+            timeout=timeout,
             role=role,
             log_group=log_group,
             environment={**environment, "POWERTOOLS_SERVICE_NAME": id.lower()},

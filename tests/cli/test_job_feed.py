@@ -2,12 +2,9 @@
 
 import csv
 import json
-import os
 import shlex
-import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import psycopg
@@ -16,34 +13,6 @@ import pytest
 from tests.site import Reply
 
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture
-def database():
-    """A server of its own, on a socket in a temporary folder. Gives its connection string."""
-    programs = max((path.parent for path in Path("/usr/lib/postgresql").glob("*/bin/initdb")), default=None)
-    if programs is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Debian's postgresql")
-    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            subprocess.run(
-                [programs / program, "-D", "data", *arguments],
-                cwd=folder,
-                user=user,
-                check=True,
-                stdout=subprocess.DEVNULL,
-            )
-
-        run("initdb", "-U", "jobs", "-E", "UTF8", "--no-locale", "--no-sync")
-        run("pg_ctl", "-w", "-l", "log", "-o", f"-k {folder} -c listen_addresses=", "start")
-        try:
-            yield f"host={folder} user=jobs dbname=postgres"
-        finally:
-            run("pg_ctl", "-w", "-m", "immediate", "stop")
 
 
 @pytest.mark.slow

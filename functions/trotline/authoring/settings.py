@@ -9,19 +9,23 @@ from datetime import datetime, timedelta
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import can_ada
 from cronsim import CronSim, CronSimError
 
 from trotline.authoring.actions import Action, actions_of
+from trotline.authoring.change import Change
 from trotline.authoring.entity import Entity, type_of
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.follow import check_headers
 from trotline.authoring.secrets import MARK
 from trotline.authoring.spider import Spider
 from trotline.authoring.urls import absolute
+
+if TYPE_CHECKING:
+    from trotline.authoring.destinations import Destination
 
 ANY_TYPE = "*"
 # Brakes for a site without end. Both are far beyond real sites: a "next" chain may well be thousands of pages long.
@@ -74,6 +78,9 @@ class Settings:
     max_age: MaxAge
     prune_after: float | None
     prune_history: bool
+    deliver: tuple["Destination", ...]
+    alerts: tuple["Destination", ...]
+    notable: Callable[[Change], object] | tuple[str, ...] | None
     render: list[Action] | None
     capture: bool
     browser: bool | None
@@ -284,6 +291,14 @@ def _max_items(value: object) -> dict[str, int]:
     }
 
 
+def _destinations(value: object, *, for_alerts: bool) -> tuple["Destination", ...]:
+    if not value or callable(value):  # a step may have the name
+        return ()
+    from trotline.authoring.destinations import destinations_in  # late, since most spiders have none
+
+    return destinations_in(_texts(value), for_alerts=for_alerts)
+
+
 _READERS: dict[str, Callable[[Any], Any]] = {
     "url": _urls,
     "urls": lambda value: (str(value) or None) if isinstance(value, str | Path) else None,
@@ -314,6 +329,9 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "max_age": _max_age,
     "prune_after": _optional(age),
     "prune_history": _switch,
+    "deliver": lambda value: _destinations(value, for_alerts=False),
+    "alerts": lambda value: _destinations(value, for_alerts=True),
+    "notable": lambda value: value if value is None or callable(value) else _words(value),
     "render": actions_of,
     "capture": _switch,
     "browser": _optional(_switch),

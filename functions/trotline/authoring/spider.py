@@ -94,6 +94,13 @@ class Spider:
     prune_history: bool = False
     """Whether `prune_after` also deletes earlier values, and entities that have been gone for that long."""
 
+    deliver: str | Sequence[str] = ()
+    """The URLs of the destinations that are sent each published run's changes."""
+    alerts: str | Sequence[str] = ()
+    """The URLs of the webhooks and channels that are sent the spider's alerts."""
+    notable: Any = None
+    """Which changes a person hears about: the names of fields, or a method `notable(self, change)`. Unset, all."""
+
     render: bool | Action | Sequence[Action] = False
     """Whether to load each HTML page in a browser, or the actions to do there."""
     capture: bool = False

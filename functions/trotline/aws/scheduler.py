@@ -1,6 +1,9 @@
 """The scheduler function: the tick of each minute, and the commands that need the deployed spiders."""
 
 import inspect
+import os
+import random
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import Settings
 from trotline.authoring.spider import Spider
+from trotline.aws import clients
 from trotline.aws.meter import Meter
 from trotline.aws.runtime import Runtime, begin, count, logger, metered
 from trotline.engine.core.fingerprint import fingerprint
@@ -17,13 +21,15 @@ from trotline.engine.core.secret_names import secret_names
 from trotline.engine.core.url_list import split_reference
 from trotline.engine.model.runs import Run
 from trotline.engine.model.timetable import timetable_of
-from trotline.engine.operations import options, schedule_cache
+from trotline.engine.operations import deliveries, options, schedule_cache
 from trotline.engine.operations.commands import carry_out
 from trotline.engine.operations.schedule import next_start, tick
 from trotline.engine.runs import lifecycle
 from trotline.engine.storage.data import counters
 from trotline.engine.util.digest import digest
 from trotline.loading.site_tables import has_table
+
+_MOST_TO_DELIVER = 2000  # spiders, whose names must fit one event
 
 
 @logger.inject_lambda_context(log_event=False)  # whatever the environment says: a command may carry cookies
@@ -39,7 +45,13 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
         # Whatever is due is not in the queue, though SQS may remember it: the queue may have been purged.
         runtime.queues.salt = context.aws_request_id
     with metered(context) as meter:
-        tick(runtime.engine, runtime.settings, charging=meter.charging, schedule_cache=runtime.schedule_cache)
+        tick(
+            runtime.engine,
+            runtime.settings,
+            charging=meter.charging,
+            schedule_cache=runtime.schedule_cache,
+            deliver=_deliver,
+        )
     count("Ticks")
     return {}
 
@@ -55,6 +67,8 @@ def _command(runtime: Runtime, meter: Meter, command: str, spider: str, **argume
             "spiders": [name for name in needy if engine.credentials(name) is None],
             "secrets": engine.secrets.missing(used),
         }
+    if command == "deliver":
+        return {"destinations": _deliver_now(runtime, spider, **arguments)}
     if command in ("crawl", "reparse") and spider in runtime.spiders:
         arguments["url"] = None
     if command == "crawl" and (latest := engine.data.current_runs.get(spider)):
@@ -67,6 +81,26 @@ def _command(runtime: Runtime, meter: Meter, command: str, spider: str, **argume
         lifecycle.advance(engine, spider, offer=True)
     logger.info(command, extra={"spider": spider, "run": run.number})
     return {"run": run.number}
+
+
+def _deliver_now(runtime: Runtime, spider: str, from_start: bool = False, to: str | None = None) -> list[str]:
+    data, own = runtime.engine.data, {name: each for name, each in runtime.settings.items() if name == spider}
+    ids = deliveries.chosen(spider, deliveries.register(data, own).get(spider, {}), to)
+    schedule_cache.invalidate(runtime.engine)
+    deliveries.hurry(data, spider, ids, from_start=from_start)
+    _deliver([spider])
+    return ids
+
+
+def _deliver(spiders: list[str]) -> None:
+    """Invoke the delivery function, without waiting for it. If the call is lost, the next tick makes another."""
+    payload = msgspec.json.encode({"spiders": random.sample(spiders, min(len(spiders), _MOST_TO_DELIVER))})
+    _lambda().invoke(FunctionName=os.environ["TROTLINE_DELIVERY"], InvocationType="Event", Payload=payload)
+
+
+@cache
+def _lambda() -> Any:
+    return clients.client("lambda")
 
 
 def _listing(runtime: Runtime) -> dict[str, dict[str, Any]]:

@@ -97,6 +97,12 @@ class Backend(Protocol):
     ) -> list[Run]:
         """Give the latest runs of spiders a command, and see its work through. It may raise `HandedOver`."""
 
+    def deliver(self, spider: str, note: Callable[[str], None], *, from_start: bool, to: str | None) -> None:
+        """Try a spider's destinations now, or those that `to` chooses, until each is up to date or has failed."""
+
+    def edited(self, spider: str, note: Callable[[str], None]) -> None:
+        """Have the destinations sent what a correction or a `forget` has changed."""
+
     def is_interrupted(self, spider: str) -> bool:
         """Whether nothing is at work on a spider's open run."""
 

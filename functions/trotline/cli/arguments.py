@@ -184,6 +184,11 @@ def _reading(commands: _Commands) -> None:
     which.add_argument("--since", help=f"{_SINCE} (default: the latest run's changes)")
     which.add_argument("--held", action="store_true", help="what accept would publish of a suspect run")
 
+    purpose = "send a spider's destinations what they lack, now"
+    deliver = commands.add("deliver:deliver", purpose, "deliver shop --to postgresql --from-start")
+    deliver.add_argument("--to", metavar="TEXT", help="only the destinations whose name in status has this text")
+    deliver.add_argument("--from-start", action="store_true", help="send everything again")
+
     commands.add("reports:status", "show each spider's latest run, and what it stores", "status", spider="any")
     commands.add("reports:errors", "list the pages that the latest run did not get", "errors shop")
     purpose = "estimate what the latest runs cost on a stack, and a month of their schedules"

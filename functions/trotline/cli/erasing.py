@@ -70,6 +70,8 @@ def forget(options: Options) -> int:
         how = {"person": options.person, "dry_run": options.dry_run, "is_shared": backend.is_stack}
         with resumable():
             result = forgetting.forget(data, run, options.type, options.key, clock, confirm=confirm, **how)
+    if not options.dry_run:
+        backend.edited(spider, note)
     result |= {"dry_run": options.dry_run, "backups": _backups(options, spider)}
     if options.json:
         say_json(result)
@@ -122,6 +124,8 @@ def _entities(count: int) -> str:
 def _backups(options: Options, spider: str) -> list[str]:
     copy = options.backend.hint("copy", spider, "--to", "DIR")
     lines = [f"Earlier exports and backups still have all of it. To bring a copy up to date: {copy}"]
+    if options.backend.reader.data.deliveries.get(spider):
+        lines.append("Its destinations are told to delete it. Files and messages that were sent earlier still have it.")
     if options.backend.is_stack:
         lines.append("The table's point-in-time recovery and the bucket's old versions have it for 35 more days.")
     return lines

@@ -7,7 +7,7 @@ from trotline.cli.output import say, say_json
 from trotline.cli.overrun import overruns
 from trotline.cli.summary import lines_about, stored_text
 from trotline.engine.model.jobs import FAULTS
-from trotline.engine.operations import inventory
+from trotline.engine.operations import delivery_status, inventory
 from trotline.engine.query.messages import outcome_text
 from trotline.engine.query.records import Record
 from trotline.engine.query.summary import status_of, summary_of
@@ -29,7 +29,9 @@ def status(options: Options) -> int:
     if options.json:
         say_json(
             [
-                summary_of(reader.data, run) | {"state": state, "stored": own, "overrun": overrun}
+                summary_of(reader.data, run)
+                | {"state": state, "stored": own, "overrun": overrun}
+                | {"destinations": delivery_status.destinations_of(reader.data, run)}
                 for run, state, own, overrun in rows
             ]
         )
@@ -44,6 +46,9 @@ def status(options: Options) -> int:
                 say(f"  stores {stored_text(own)}")
             if overrun:
                 say(f"  {overrun['text']}")
+            say(
+                *(f"  {delivery_status.line_about(each)}" for each in delivery_status.destinations_of(reader.data, run))
+            )
     return 0
 
 

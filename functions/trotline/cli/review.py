@@ -6,7 +6,7 @@ import time
 from collections import Counter, defaultdict
 
 from trotline.cli.arguments import Options
-from trotline.cli.output import say, say_json
+from trotline.cli.output import note, say, say_json
 from trotline.engine.model.response import page_of
 from trotline.engine.query import review as reviewing
 from trotline.engine.query.problem_index import in_general
@@ -85,6 +85,7 @@ def correct(options: Options) -> int:
             reviewing.correct(reader.data, run, kind, key, name, text, now),
             "until its page says something new",
         )
+    options.backend.edited(run.spider, note)
     if options.json:
         say_json({"type": kind, "key": key, "field": name, "value": value})
     else:

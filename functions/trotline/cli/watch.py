@@ -42,7 +42,7 @@ def watch(options: Options) -> int:
             passwords.keep(engine.data, target.name, target.userinfo)
             announce_target(target, target.options, note)
         note(f"Watching {few_of([f'{target.name} (every {target.spider.every})' for target in chosen])}. Ctrl-C stops.")
-        runner.watch()
+        runner.watch(note)
 
 
 class _Printer(Notifier):

@@ -155,11 +155,13 @@ class Api:
             raise TrotlineError("give a value; a blank one empties the field")
         run, now = self._latest(asked), time.time()
         value = review.correct(self._data, run, asked.type or "-", asked.key, asked.field, asked.value, now)
+        self._place.edited(run.spider)
         self._changes += 1
         return {"value": text_of(value, 200)}
 
     def _uncorrect(self, asked: Question) -> Record:
         run, now = self._latest(asked), time.time()
         value = review.uncorrect(self._data, run, asked.type or "-", asked.key, asked.field, now)
+        self._place.edited(run.spider)
         self._changes += 1
         return {"value": text_of(value, 200)}

@@ -38,6 +38,9 @@ class Deployed:
         else:
             self._backend.stack.command(command, spider, **arguments)
 
+    def edited(self, spider: str) -> None:
+        self._backend.edited(spider, lambda _: None)
+
     def explained(self) -> AbstractContextManager[object]:
         return self._backend.explained()
 

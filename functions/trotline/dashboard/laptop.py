@@ -76,9 +76,16 @@ class Laptop:
         else:
             carry_out(without_spiders(self.data), command, spider, **arguments)
         if command != "pause":
-            with self._lock:
-                others = [worker for worker in self._workers if worker.spider != spider or worker.is_alive()]
-                self._workers = [*others, Worker(self._folder, spider, crawls)]
+            self._start(spider, crawls=crawls)
+
+    def edited(self, spider: str) -> None:
+        if self.data.deliveries.get(spider):
+            self._start(spider, crawls=False)
+
+    def _start(self, spider: str, *, crawls: bool) -> None:
+        with self._lock:
+            others = [worker for worker in self._workers if worker.spider != spider or worker.is_alive()]
+            self._workers = [*others, Worker(self._folder, spider, crawls)]
 
     def explained(self) -> AbstractContextManager[object]:
         return self._backend.explained()

@@ -41,6 +41,9 @@ class Place(Protocol):
     def command(self, command: str, spider: str, **arguments: Any) -> None:
         """Carry out a command, and see that the work which follows from it gets done."""
 
+    def edited(self, spider: str) -> None:
+        """See that a correction gets to the spider's destinations."""
+
     def explained(self) -> AbstractContextManager[object]:
         """Turn the failures of this kind of place into `TrotlineError`."""
 

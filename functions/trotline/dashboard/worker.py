@@ -13,6 +13,7 @@ from pathlib import Path
 
 from trotline import memory
 from trotline.authoring.errors import TrotlineError
+from trotline.backends.local import delivery
 from trotline.engine.storage.data import Data
 from trotline.local import targets
 from trotline.local.control import finish
@@ -28,7 +29,7 @@ _TO_STOP = 10.0
 
 class Worker:
     def __init__(self, folder: Path, spider: str, crawls: bool) -> None:
-        """Start a process for a spider's run. Unless it `crawls`, it only closes the run."""
+        """Start a process for a spider's run. Unless it `crawls`, it only closes the run and delivers."""
         context = multiprocessing.get_context("spawn")
         self.spider = spider
         self._fault: str | None = None
@@ -77,6 +78,7 @@ def _main(folder: Path, spider: str, crawls: bool, news: Connection) -> None:
                 _crawl(store, spider)
             else:
                 finish(Data(store), folder, spider, wait=_FOR_THE_LOCK)
+                delivery.after_edit(store, spider, print)
     except TrotlineError as error:
         news.send(f"It could not be worked on: {str(error)[:2000]}")
 
@@ -89,3 +91,4 @@ def _crawl(store: LocalStore, spider: str) -> None:
         # Unlike a command, it waits out a host's long pause.
         while (run := runner.drain([spider])[0]).is_open and not run.suspension:
             time.sleep(_BETWEEN_LOOKS)
+        delivery.after_runs(runner.engine, store.folder, [run], print)

@@ -3,13 +3,14 @@
 import math
 import queue
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, NoReturn, Self
 
 from trotline.authoring.errors import TrotlineError
+from trotline.authoring.settings import Settings
 from trotline.browser import Chromium
 from trotline.engine.core import browser_needs
 from trotline.engine.core.context import Engine, RunContext
@@ -32,6 +33,7 @@ from trotline.local.reloading import Spiders
 from trotline.local.store import LocalStore
 
 if TYPE_CHECKING:
+    from trotline.local.delivering import Couriers
     from trotline.local.process_pool import ProcessPool
 
 _MOST_HOSTS = 64
@@ -72,6 +74,7 @@ class Runner:
         self._inherited: set[HostQueue] = set()
         self._archive_only = False
         self._pool: ProcessPool | None = None
+        self._couriers: Couriers | None = None
         self._ticked = math.inf
 
     def __enter__(self) -> Self:
@@ -113,17 +116,25 @@ class Runner:
             self._work_until(self._is_stalled, on_progress)
             everything = self._is_stalled()
 
-    def watch(self) -> NoReturn:
-        """Run the schedule until interrupted."""
+    def watch(self, note: Callable[[str], None] = lambda _: None) -> NoReturn:
+        """Run the schedule until interrupted. `note` is told of each delivery."""
         engine, names = self.engine, self._spiders.names
         while True:
             today = self._spiders.scheduled()
             specs = {name: RunSpec(each.url, each.path, options=each.options) for name, (each, _) in today.items()}
-            schedule.tick(engine, {name: settings for name, (_, settings) in today.items()}, others=False, specs=specs)
+            spiders = {name: settings for name, (_, settings) in today.items()}
+            schedule.tick(engine, spiders, others=False, specs=specs, deliver=partial(self._deliver, spiders, note))
             for name in set(names).difference(today):  # a run outlives its spider's file
                 lifecycle.advance(engine, name, offer=True)
             self._take_up(list(engine.data.current_runs.get_many(names).values()))
             self._work_until(lambda: False, lambda: None)
+
+    def _deliver(self, spiders: Mapping[str, Settings], note: Callable[[str], None], names: list[str]) -> None:
+        if self._couriers is None:
+            from trotline.local.delivering import Couriers
+
+            self._couriers = Couriers(self.engine, self._folder, note)
+        self._couriers.start({name: spiders[name] for name in names})
 
     def _take_up(self, latest: list[Run]) -> None:
         self._contexts = {run.spider: self.engine.context(run) for run in latest if run.is_open}

@@ -1,7 +1,7 @@
 """The backend on this machine: a store in a folder, and the spiders in files."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -73,6 +73,16 @@ class LocalBackend:
         from trotline.backends.local import runs
 
         return runs.on_latest(self.open(create=False), command, spiders, arguments, observer)
+
+    def deliver(self, spider: str, note: Callable[[str], None], *, from_start: bool, to: str | None) -> None:
+        from trotline.backends.local import delivery
+
+        delivery.now(self.open(create=False), spider, note, from_start=from_start, to=to)
+
+    def edited(self, spider: str, note: Callable[[str], None]) -> None:
+        from trotline.backends.local import delivery
+
+        delivery.after_edit(self.open(create=False), spider, note)
 
     def is_interrupted(self, spider: str) -> bool:
         return not is_crawling(self.folder, spider)

@@ -8,6 +8,7 @@ from typing import Any
 
 from trotline.authoring.errors import SpiderError, TrotlineError
 from trotline.backends.base import GivenList, HandedOver, Observer
+from trotline.backends.local import delivery
 from trotline.engine.core.loaded_spider import configure
 from trotline.engine.core.ports import Notifier
 from trotline.engine.model.jobs import UrlList
@@ -153,6 +154,7 @@ def see_through(
         try:
             with observer.progress(data, runs) as show:
                 runs = runner.drain([run.spider for run in runs], show, archive_only=command == "reparse")
+            delivery.after_runs(runner.engine, store.folder, runs, observer.note)
             for run in runs if command == "crawl" else ():
                 with suppress(SpiderError):  # the run has said so
                     pruning.when_due(runner.engine, run, runner.engine.context(run).settings)
@@ -180,4 +182,5 @@ def _close(store: LocalStore, command: str, name: str, arguments: Mapping[str, A
         finish(reader.data, store.folder, name, wait=0)
     except Taken:
         raise HandedOver(run, "is being ended by the process that has it.") from None
+    delivery.after_edit(store, name, observer.note)
     return reader.run(name)

@@ -1,7 +1,7 @@
 """The backend on AWS: a deployed stack, reached with the operator's own credentials."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -71,6 +71,20 @@ class StackBackend:
         from trotline.backends.stack import runs
 
         return runs.see_through(self.stack, command, dict.fromkeys(spiders, arguments), observer, self.hint("status"))
+
+    def deliver(self, spider: str, note: Callable[[str], None], *, from_start: bool, to: str | None) -> None:
+        from trotline.backends.stack import delivery
+
+        delivery.now(self.stack, spider, note, from_start=from_start, to=to)
+
+    def edited(self, spider: str, note: Callable[[str], None]) -> None:
+        from trotline.backends.stack import delivery
+
+        try:
+            with self.explained():
+                delivery.after_edit(self.stack, spider)
+        except TrotlineError as error:  # someone may have rights to the table alone
+            note(f"The stack delivers this within 15 minutes. It could not be asked to do so now: {error}")
 
     def is_interrupted(self, spider: str) -> bool:
         return False

@@ -20,8 +20,12 @@ from trotline.engine.util.digest import digest
 ONLY_IF_READ = {
     *("name", "every", "min_interval", "delay", "concurrency", "timeout", "retries", "retry_after"),
     *("max_time", "max_pages", "max_age", "capture", "proxy", "headers", "login", "urls", "sites"),
+    *("deliver", "alerts", "notable"),
 }
-"""The attributes that decide only when and how pages are requested. They count if the spider's code names them."""
+"""The attributes that decide only when and how pages are requested, or where results go.
+
+They count if the spider's code names them.
+"""
 _APART = ONLY_IF_READ | {each.name for each in fields(Settings)}
 _CLOCKS = {"now", "utcnow", "today"}
 _CLOCKS_OF_TIME = {"time", "time_ns", "strftime", "localtime", "gmtime", "ctime", "asctime"}

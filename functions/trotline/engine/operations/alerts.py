@@ -1,20 +1,25 @@
 """Alerts: one message for each kind of incident across all spiders, at most daily, and one when it is over."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from trotline.engine.core.context import Engine
 from trotline.engine.core.ports import Alert
 from trotline.engine.frontier.skew import is_ahead
+from trotline.engine.model.deliveries import Deliveries
 from trotline.engine.model.runs import AlertState, Incident, Run
+from trotline.engine.operations import deliveries
 from trotline.engine.query.redaction import redacted
 from trotline.engine.query.waits import waits
 from trotline.engine.runs import incidents
 from trotline.engine.storage.data import counters
 from trotline.engine.util.text import iso, printable
+
+T = TypeVar("T")
 
 _DAY = 86400
 _PATIENCE = 15 * 60
@@ -63,9 +68,57 @@ def send_due(engine: Engine, current_runs: Mapping[str, Run], expected: Mapping[
                     for name in names
                     if (each := found[name])
                 }
-                engine.notifier.alert(_alert(engine, kind, current) if current else _recovery(engine, unsure))
+                if current:
+                    _send(engine, current, partial(_alert, engine, kind))
+                else:
+                    _send(engine, unsure, partial(_recovery, engine))
             data.alert_states.put({name: changed[name] for name in names})
     return True
+
+
+def send_about_deliveries(engine: Engine, spiders: Mapping[str, Deliveries], *, tries: int) -> None:
+    """Send one alert about the destinations that have failed so many times in a row, and one when they work again."""
+
+    def news(found: Mapping[str, Deliveries], *, failing: bool) -> dict[str, Deliveries]:
+        due = {
+            name: {
+                id: row
+                for id, row in deliveries.active(rows).items()
+                if row.is_announced != failing
+                and (row.failure and row.failure.tries >= tries if failing else not row.failure)
+            }
+            for name, rows in found.items()
+        }
+        return {name: rows for name, rows in due.items() if rows}
+
+    def incident(rows: Deliveries) -> Incident:
+        lines = [f"Nothing reaches {row.label}: {row.failure.error}" for row in rows.values() if row.failure]
+        return Incident("delivery", [*lines, "It is tried again, and gets what it has missed."], ["status", "deliver"])
+
+    if not (news(spiders, failing=True) or news(spiders, failing=False)):
+        return
+    with engine.lease("alerts") as mine:
+        for failing in (True, False) if mine else ():
+            due = news(engine.data.deliveries.get_many(spiders), failing=failing)
+            if due and failing:
+                _send(engine, {name: incident(rows) for name, rows in due.items()}, partial(_alert, engine, "delivery"))
+            elif due:
+                _send(engine, dict.fromkeys(due, AlertState(unsure="delivery")), partial(_recovery, engine))
+            for name, rows in due.items():
+                for id in rows:
+                    deliveries.amend(engine.data, name, id, partial(replace, is_announced=failing))
+
+
+def _send(engine: Engine, about: Mapping[str, T], message: Callable[[Mapping[str, T]], Alert]) -> None:
+    """Send an alert about some spiders. Each destination in their `alerts` is left one about those that name it."""
+    engine.notifier.alert(message(about))
+    named = defaultdict(list)
+    for name, rows in sorted(engine.data.deliveries.get_many(about).items()):
+        for id in (id for id, row in deliveries.active(rows).items() if row.for_alerts):
+            named[id].append(name)
+    for id, names in named.items():
+        alert = message({name: about[name] for name in names})
+        deliveries.queue_alert(engine.data, names[0], id, alert, engine.clock.now())
 
 
 def _past(engine: Engine, state: AlertState) -> AlertState:

@@ -32,6 +32,9 @@ def rules(data: Data, run: Run, state: Pruning) -> list[tuple[Table[Any], Rule]]
         (data.requests(spider), lambda rows: without_page({key: request.id for key, request in rows.items()})),
         *((data.admitted(spider, limit), where(lambda _, number: number < run.number)) for limit in state.limits),
         (data.quotas(spider), where(lambda key, _: int(key.partition("/")[0]) < run.number)),
-        (data.changed(spider), where(lambda key, _: int(key.split("/")[-2]) <= state.old.data_version)),
+        *(
+            (table(spider), where(lambda key, _: int(key.split("/")[-2]) <= state.old.data_version))
+            for table in (data.changed, data.rewritten)
+        ),
         (data.samples(spider), where(lambda key, _: int(key.partition("/")[0]) <= state.old.number)),
     ]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from trotline.authoring.errors import TrotlineError
 from trotline.engine.model.hosts import Login
 from trotline.engine.model.runs import AlertState, Run
-from trotline.engine.operations import inventory
+from trotline.engine.operations import deliveries, inventory
 from trotline.engine.operations.dropping import release_files, set_aside
 from trotline.engine.operations.reclaiming import scrub
 from trotline.engine.storage import archive
@@ -61,6 +61,8 @@ def copy(
             f"the destination has data of {spider} that this store lacks (run {seen.number}). "
             "Nothing was changed. To delete that data in favour of this, add --replace"
         )
+    if overwrite and not (seen and seen.number and _is_earlier_state(seen, run, source)):
+        deliveries.hurry(target, spider, target.deliveries.get(spider) or (), from_start=True)
     copier = _Copier(source, target, run, set_aside(target, spider, seen, "copy", now), on_progress)
     copier.clear()
     copier.rows()
@@ -114,7 +116,9 @@ class _Copier:
         source, target, spider = self._source, self._target, self._spider
         for table in reversed(inventory.tables(source, spider)):
             # A cookie is as good as a password, and a site may end a session that turns up at another address.
-            if table.partition not in (source.cookies(spider).partition, source.pruning(spider).partition):
+            if table.partition not in [
+                own(spider).partition for own in (source.cookies, source.pruning, source.delivery_leases)
+            ]:
                 for rows in _rows_of(source.store, table.partition):
                     there = target.store.get(table.partition, rows)
                     new = {key: value for key, value in rows.items() if there.get(key) != value}
@@ -150,6 +154,8 @@ class _Copier:
         else:
             target.logins.delete([spider])
         target.alert_states.update(spider, lambda state: replace(state or AlertState(), copied=self._run.number))
+        if theirs := source.deliveries.get(spider):
+            target.deliveries.update(spider, lambda ours: deliveries.after_copy(theirs, ours or {}))
         if source.forgotten(spider).peek(1):
             scrub(target, spider)
         self._step()

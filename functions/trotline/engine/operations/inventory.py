@@ -29,6 +29,8 @@ def tables(data: Data, spider: str) -> list[Table[Any]]:
         data.requests,
         data.roll,
         data.changed,
+        data.rewritten,
+        data.delivery_leases,
         data.files,
         data.staged_types,
         data.past_types,
@@ -73,6 +75,7 @@ def shared_rows(data: Data, spider: str) -> list[tuple[Table[Any], str]]:
         (data.logins, spider),
         (data.url_lists, spider),
         (data.alert_states, spider),
+        (data.deliveries, spider),
         *leases,
     ]
 

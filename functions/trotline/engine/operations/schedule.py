@@ -14,14 +14,16 @@ from trotline.authoring.urls import absolute
 from trotline.engine.core.context import Engine
 from trotline.engine.fetch import logins
 from trotline.engine.frontier.skew import is_ahead
+from trotline.engine.model.deliveries import Deliveries
 from trotline.engine.model.runs import Run, RunSpec, Suspension
-from trotline.engine.operations import alerts, pruning
+from trotline.engine.operations import alerts, deliveries, pruning
 from trotline.engine.operations.schedule_cache import ScheduleCache, invalidate
 from trotline.engine.runs import lifecycle
 from trotline.engine.storage.data import counters
 
 # Ticks come a minute apart, give or take. Without slack, a tick that is a moment early would cost a whole minute.
 _SLACK = 15
+_TRIES_UNTIL_ALERT = 2  # one failure of a destination is no news
 
 Charging = Callable[[str], AbstractContextManager[object]]
 """A context manager that is entered around the work for a run, with the name of that run's counters."""
@@ -53,12 +55,13 @@ def tick(
     charging: Charging = nullcontext,
     schedule_cache: ScheduleCache | None = None,
     specs: Mapping[str, RunSpec] = {},
+    deliver: Callable[[list[str]], None] = lambda _: None,
 ) -> None:
     """Send alerts, start the runs that are due, and move the open ones on. This is safe to run twice at once.
 
     One spider's error holds up no other, and is raised at the end. `specs` says where a laptop's spiders are.
     With `others`, the tick also covers the runs of spiders that are not in `spiders`. With `schedule_cache`, it
-    covers only what is due.
+    covers only what is due. `deliver` is to start the due deliveries of some spiders, and not to wait for them.
     """
     if schedule_cache:
         seen = schedule_cache.runs(engine, spiders)
@@ -73,11 +76,22 @@ def tick(
         if name in spiders
     }
     # Alerts come first, or a new run could hide how the last one ended.
-    all_sent = False
+    all_sent, delivering, next_delivery = False, dict[str, Deliveries](), dict[str, float]()
 
     def send_alerts() -> None:
         nonlocal all_sent
+        delivering.update(deliveries.register(engine.data, {name: spiders[name] for name in expected}))
         all_sent = alerts.send_due(engine, current_runs, expected)
+
+    def start_deliveries() -> None:
+        for name, rows in engine.data.deliveries.get_many(delivering).items():
+            times = (deliveries.due_at(engine.data, seen[name], row, now) for row in deliveries.active(rows).values())
+            next_delivery[name] = min(times, default=math.inf)
+        if due := [name for name, at in next_delivery.items() if at <= now]:
+            deliver(due)
+
+    def alert_of_deliveries() -> None:
+        alerts.send_about_deliveries(engine, delivering, tries=_TRIES_UNTIL_ALERT)
 
     being_pruned = set[str]()
 
@@ -88,7 +102,8 @@ def tick(
         else:
             _see_to(engine, name, spiders.get(name), specs.get(name, RunSpec()), run, charging, schedule_cache)
 
-    chores: list[Callable[[], None]] = [send_alerts, *(partial(see_to, name, run) for name, run in seen.items())]
+    chores: list[Callable[[], None]] = [send_alerts, alert_of_deliveries, start_deliveries]
+    chores += [partial(see_to, name, run) for name, run in seen.items()]
     errors = []
     for chore in chores:
         try:
@@ -100,7 +115,8 @@ def tick(
     if schedule_cache and all_sent:
         for name, run in current_runs.items():
             if not (run.is_open or run.events or name in being_pruned):
-                schedule_cache.leave(name, until=expected[name].due if name in expected else None)
+                due = expected[name].due if name in expected else None
+                schedule_cache.leave(name, until=min(due or math.inf, next_delivery.get(name, math.inf)))
 
 
 def _is_being_pruned(engine: Engine, run: Run, settings: Settings, charging: Charging) -> bool:

@@ -1,6 +1,6 @@
 """The change feed. It is worked out from the entities' own history, so it costs a batch no write."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, starmap, tee
 from typing import Any
@@ -61,14 +61,16 @@ def feed(data: Data, runs: Sequence[tuple[Run, dict[str, Columns]]], since: str 
             records = data.forgotten(run.spider).items(1, run_key(start.data_version)) if any(start) else ()
             forgotten = [each for _, each in records if start.is_before(each.data_version, each.at)]
             for kind, timeline in timelines(data, run.spider, types).items():
-                yield from _forgotten(run, kind, timeline.present, forgotten, redactor)
-                yield from _Comparison(data, run, kind, timeline, start, redactor).changes()
+                yield from forgotten_changes(run, kind, timeline.present, forgotten, redactor)
+                yield from Comparison(
+                    data, run, kind, timeline, start, redactor, Point(run.final_data_version)
+                ).changes()
 
     final = data_versions | {run.spider: run.final_data_version for run, _ in runs}
     return Feed(since, ",".join(starmap(cursor_of, sorted(final.items()))), changes())
 
 
-def _forgotten(
+def forgotten_changes(
     run: Run, kind: str, columns: Columns, records: Sequence[Forgotten], redactor: Redactor
 ) -> Iterator[Record]:
     """Yield each forgotten entity of a type as gone, with nothing but its key."""
@@ -81,20 +83,30 @@ def _forgotten(
             yield about | {"entity": dict.fromkeys(columns) | key | added, "forgotten": True}
 
 
-class _Comparison:
-    """A comparison of one type's exported entities at a point and after the last finished data version."""
+class Comparison:
+    """A comparison of one type's exported entities at a point and after a finished data version."""
 
-    def __init__(self, data: Data, run: Run, kind: str, timeline: Timeline, start: Point, redactor: Redactor) -> None:
+    def __init__(
+        self, data: Data, run: Run, kind: str, timeline: Timeline, start: Point, redactor: Redactor, end: Point
+    ) -> None:
         self._data, self._run, self._kind, self._redactor = data, run, kind, redactor
-        self._start, self._end = start, Point(run.final_data_version)
+        self._start, self._end = start, end
         self._then, self._now = timeline.up_to(self._start), timeline.up_to(self._end)
+        self.columns = self._now[0]
+        self.has_new_columns = self._then[0] != self._now[0]
+        """A new default, or a field that was dropped, changes what is exported of entities whose rows are untouched."""
+        self.has_new_key = _key_fields(self._then[0]) != _key_fields(self._now[0])
 
     def changes(self) -> Iterator[Record]:
         found = self._found()
-        if _key_fields(self._then[0]) != _key_fields(self._now[0]):
+        if self.has_new_key:
             # An old key may be spelled like another entity's new one, and must not delete that from a copy.
             gone = (each for each in self._found() if each["change"] == "gone")
             found = chain(gone, (each for each in found if each["change"] != "gone"))
+        return self.completed(found)
+
+    def completed(self, found: Iterable[Record]) -> Iterator[Record]:
+        """Yield changes as they may be shown: with what is known of their files, and without API keys."""
         changes, copies = tee(found)
         # `with_files` completes each entity in place.
         entities = with_files(self._data, self._run.spider, self._now[0], (each["entity"] for each in copies))
@@ -102,24 +114,33 @@ class _Comparison:
             self._redactor.record(self._now[0], entity)
             yield change | {"key": self._redactor.value(change["key"], tagged=True)}
 
+    def of_row(self, key: str, row: EntityRow) -> Iterable[Record]:
+        """Return one entity's changes, which are still to be `completed`."""
+        start = self._start
+        is_touched = row.earlier and start.is_before(row.earlier[-1].data_version, row.earlier[-1].until)
+        if self.has_new_columns or is_touched or start.is_before(row.first_data_version, row.first_seen):
+            return self._compared(key, history.since(self._data, row, start))
+        return ()
+
+    def as_new(self, key: str, row: EntityRow, state: history.State) -> Record:
+        """Return the change that tells of an entity to a reader who knows nothing of it."""
+        entity = record_of(self._run.spider, self._kind, self._now[0], row, state)
+        return self._change("gone" if entity[GONE] else "new", _key(key, state, self._now), {}, entity)
+
     def _found(self) -> Iterator[Record]:
         data, run, start = self._data, self._run, self._start
         data_version = start.data_version if start.moment is None else data_version_before(data, run, start.moment)
-        # A new default, or a field that was dropped, changes what is exported of entities whose rows are untouched.
-        has_new_columns = self._then[0] != self._now[0]
-        for key, row in changed_since(data, run, self._kind, 0 if has_new_columns else data_version):
-            is_touched = row.earlier and start.is_before(row.earlier[-1].data_version, row.earlier[-1].until)
-            if has_new_columns or is_touched or start.is_before(row.first_data_version, row.first_seen):
-                yield from self._compared(key, history.since(data, row, start))
+        for key, row in changed_since(data, run, self._kind, 0 if self.has_new_columns else data_version):
+            yield from self.of_row(key, row)
 
     def _compared(self, key: str, row: EntityRow) -> Iterator[Record]:
         before, after = history.state_at(row, self._start), history.state_at(row, self._end)
         if after is None:
             return
-        entity, new_key = record_of(self._run.spider, self._kind, self._now[0], row, after), _key(key, after, self._now)
         if before is None:
-            yield self._change("gone" if entity[GONE] else "new", new_key, {}, entity)
+            yield self.as_new(key, row, after)
             return
+        entity, new_key = record_of(self._run.spider, self._kind, self._now[0], row, after), _key(key, after, self._now)
         was, old_key = (
             record_of(self._run.spider, self._kind, self._then[0], row, before),
             _key(key, before, self._then),

@@ -19,6 +19,7 @@ SUBJECTS = {
     "paused": "paused",
     "stalled": "run has stopped moving",
     "late": "scheduled run did not start",
+    "delivery": "delivery is failing",
 }
 
 

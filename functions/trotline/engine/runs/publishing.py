@@ -58,6 +58,7 @@ def _publish(data: Data, run: Run, change: Change, shields: Shields, pages: Page
         if page != pages[id]:
             rows[id] = page
     writer.write(dict(data.types(run.spider).items()))
+    _note_owners(data, run, [page for id, page in rows.items() if page.job.is_file and id in staged])
     if lost:
         unsettle(data, run)
     # Before the rows, which would no longer show after a crash that their entries are out of date.
@@ -66,6 +67,15 @@ def _publish(data: Data, run: Run, change: Change, shields: Shields, pages: Page
     )
     data.pages(run.spider).put(rows)
     return {id: rows[id] for id in lost}
+
+
+def _note_owners(data: Data, run: Run, files: list[PageRow]) -> None:
+    """Note the entities of the pages that name these files, for the destinations that keep a copy of the export."""
+    if files and data.deliveries.get(run.spider):
+        parents = data.pages(run.spider).get_many({file.parent for file in files if file.parent}).values()
+        for kind in {kind for page in parents for kind in page.entities}:
+            keys = {key for page in parents for key in page.entities.get(kind, ())}
+            data.note_rewritten(run.spider, kind, run.data_version, keys)
 
 
 def _published(run: Run, writer: Writer, page: PageRow, claims: outputs.Claims) -> PageRow:

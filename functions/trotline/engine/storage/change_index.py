@@ -1,5 +1,6 @@
 """Which entities each data version changed, so that the change feed reads those and not all of them."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import takewhile
@@ -21,16 +22,31 @@ def note_changed(data: Data, spider: str, kind: str, data_version: int, keys: li
         data.changed(spider).put({f"{kind}/{data_version:08d}/{digest(keys)}": keys})
 
 
-def changed_since(data: Data, run: Run, kind: str, data_version: int) -> Iterator[tuple[str, EntityRow]]:
-    """Yield, in key order, at least the entities that a finished data version after `data_version` has changed."""
+def changed_since(
+    data: Data,
+    run: Run,
+    kind: str,
+    data_version: int,
+    *,
+    until: float = math.inf,
+    after: str = "",
+    rewritten: bool = False,
+) -> Iterator[tuple[str, EntityRow]]:
+    """Yield, in key order, at least the entities that a finished data version after `data_version` has changed.
+
+    Data versions beyond `until`, and keys up to `after`, are left out. `rewritten` adds those of `Data.rewritten`.
+    """
     entities, keys = data.entities(run.spider, kind), set[str]()
     if not data_version or data_version < pruned_of(data, run.spider).last.data_version:
-        return entities.items()
-    for _, listed in rows_of(data.changed(run.spider), kind, data_version):
-        keys.update(listed)
-        if len(keys) > _MOST_KEYS:
-            return entities.items()
-    return entities.these(keys)
+        return entities.items(after=after)
+    for table in (data.changed(run.spider), *[data.rewritten(run.spider)] * rewritten):
+        for name, listed in rows_of(table, kind, data_version):
+            if int(name.split("/")[-2]) > until:
+                break
+            keys.update(listed)
+            if len(keys) > _MOST_KEYS:
+                return entities.items(after=after)
+    return entities.these([key for key in keys if key > after])
 
 
 def rows_of(table: Table[list[str]], kind: str, data_version: int = 0) -> Iterator[tuple[str, list[str]]]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import IO
 
+from trotline.engine.model.deliveries import Delivery
 from trotline.engine.model.entities import Column, EntityRow, PastColumns, RemovalCandidate, StagedColumns
 from trotline.engine.model.hosts import Host, Jar, Login, Robots
 from trotline.engine.model.index import IndexEntry
@@ -53,6 +54,8 @@ class Data:
         self.alert_states = Table(store, "told", AlertState)
         """What the operator has been told about each spider, by spider."""
         self.leases = Table(store, "leases", Lease)
+        self.deliveries = Table(store, "deliveries", dict[str, Delivery])
+        """The state of each spider's destinations, by spider and then by destination."""
 
     def runs(self, spider: str) -> Table[Run]:
         """Return the table of the runs that have ended, by padded number."""
@@ -159,6 +162,7 @@ class Data:
         """Note the keys of entities that are about to be written, and return their table. Every writer uses this."""
         if self.counted(spider).get(kind):
             self.note_uncounted(spider, kind, data_version, keys)
+        self.note_rewritten(spider, kind, data_version, keys)
         return self.entities(spider, kind)
 
     def note_uncounted(self, spider: str, kind: str, data_version: int, keys: Collection[str]) -> None:
@@ -177,6 +181,22 @@ class Data:
     def changed(self, spider: str) -> Table[list[str]]:
         """Return the table of changed entities' keys, by type, data version and a digest of the keys."""
         return Table(self.store, f"changed/{spider}", list[str])
+
+    def rewritten(self, spider: str) -> Table[list[str]]:
+        """Return the table, keyed like `changed`, of the entities whose export may differ though no value changed.
+
+        That is so with a volatile field, `_url` and a file. It is kept only for a spider that has destinations.
+        """
+        return Table(self.store, f"rewritten/{spider}", list[str])
+
+    def note_rewritten(self, spider: str, kind: str, data_version: int, keys: Collection[str]) -> None:
+        if data_version > 1 and keys and self.deliveries.get(spider):
+            chunks = chunks_of(sorted(keys), _KEYS_IN_A_ROW)
+            self.rewritten(spider).put({f"{kind}/{data_version:08d}/{digest(chunk)}": chunk for chunk in chunks})
+
+    def delivery_leases(self, spider: str) -> Table[Lease]:
+        """Return the table of who is sending to each of a stack's spider's destinations."""
+        return Table(self.store, f"delivery-leases/{spider}", Lease)
 
     def removal_candidates(self, spider: str) -> Table[RemovalCandidate]:
         """Return the table of the entities that a sweep must check, by type and key."""

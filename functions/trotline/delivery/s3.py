@@ -1,0 +1,42 @@
+"""A folder in S3: gzipped JSON lines for each run, with a folder for each type and Hive's partitions below it."""
+
+import gzip
+
+import boto3
+import msgspec
+
+from trotline.delivery.aws import CONFIG, explained, region
+from trotline.delivery.sink import Shipment, Sink, id_of
+from trotline.engine.query.span import Batch
+from trotline.engine.util.text import iso
+
+
+class S3(Sink):
+    takes = "each run"
+    most_rows = 20_000
+    most_bytes = 16 * 2**20
+
+    def __init__(self, url: str) -> None:
+        super().__init__(url)
+        self._bucket, _, folder = url.removeprefix("s3://").partition("/")
+        self._folder = f"{folder.strip('/')}/".lstrip("/")
+        with explained():
+            self._client = boto3.Session().client("s3", region(), config=CONFIG)
+
+    def send(self, shipment: Shipment, batch: Batch) -> None:
+        if not batch.changes:
+            return
+        transfer, added = shipment.transfer, {"_load": shipment.load, "_version": shipment.transfer.end}
+        rows = [
+            change["entity"] | {"_change": change["change"], "_id": id_of(key)} | added
+            for key, change in zip(batch.keys, batch.changes, strict=True)
+        ]
+        # The name follows from what is stored of the transfer, so a repeat writes the same file.
+        name = f"{shipment.load}-{transfer.end:08d}-{transfer.batches:05d}.jsonl.gz"
+        key = f"{self._folder}{batch.type}/spider={shipment.spider}/dt={iso(transfer.began)[:10]}/{name}"
+        body = gzip.compress(msgspec.json.Encoder().encode_lines(rows), compresslevel=3, mtime=0)
+        with explained():
+            self._client.put_object(Bucket=self._bucket, Key=key, Body=body, ContentType="application/gzip")
+
+    def close(self) -> None:
+        self._client.close()

@@ -1,0 +1,75 @@
+"""What a kind of destination must do."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from trotline.authoring.errors import TrotlineError
+from trotline.authoring.settings import Settings
+from trotline.engine.model.deliveries import Progress, QueuedAlert, Transfer
+from trotline.engine.model.entities import Columns
+from trotline.engine.query.span import Batch
+from trotline.engine.util.digest import digest
+
+CONNECT_TIMEOUT, ANSWER_TIMEOUT = 10, 30
+
+
+class Undeliverable(TrotlineError):
+    """Raised when a destination does not take what it is sent."""
+
+
+class CopyLost(Exception):
+    """Raised by a copy that no longer has what it was sent, and so needs everything again."""
+
+
+@dataclass(frozen=True)
+class Shipment:
+    """One transfer, as a sink sees it."""
+
+    settings: Settings
+    transfer: Transfer
+    """It is stored after each batch and each step of `Sink.finish`, with what the sink has noted in it."""
+    progress: Progress
+    columns: Mapping[str, Columns]
+
+    @property
+    def spider(self) -> str:
+        return self.settings.name
+
+    @property
+    def load(self) -> int:
+        return self.progress.load
+
+    @property
+    def is_full(self) -> bool:
+        return not self.transfer.start
+
+
+class Sink:
+    """A connection to one destination. Any call may be repeated after a crash, and must then do no harm."""
+
+    takes: ClassVar[Literal["each run", "net changes", "states"]]
+    """What it is sent after missing several runs: each one's changes, their sum, or the entities as they are."""
+    most_rows: ClassVar[int] = 2_000
+    most_bytes: ClassVar[int] = 4 * 2**20
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+
+    def send(self, shipment: Shipment, batch: Batch) -> None:
+        raise NotImplementedError
+
+    def finish(self, shipment: Shipment) -> Iterator[None]:
+        """End a transfer that had changes or was full, and yield wherever the work can stop and go on later."""
+        return iter(())
+
+    def alert(self, spider: str, alert: QueuedAlert) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        pass
+
+
+def id_of(stored_key: str) -> str:
+    """Return an entity's `_id`, which stays apart from every other's also while a spider's key is being changed."""
+    return digest(stored_key, 16)
