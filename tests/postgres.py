@@ -30,7 +30,9 @@ def server():
 
         run("initdb", "-U", "admin", "-E", "UTF8", "--no-locale", "--no-sync")
         Path(folder, "data/pg_hba.conf").write_text("local all admin trust\nlocal all all scram-sha-256\n")
-        run("pg_ctl", "-w", "-l", "log", "-o", f"-k {folder} -c listen_addresses= -c timezone=UTC", "start")
+        run(
+            "pg_ctl", "-w", "-l", "log", "-o", f"-k {folder} -c listen_addresses= -c timezone=UTC -c fsync=off", "start"
+        )
         try:
             yield f"postgresql://admin@/postgres?host={folder}"
         finally:

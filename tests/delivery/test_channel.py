@@ -105,7 +105,8 @@ def test_a_digest_fits_its_service(shop, hook, monkeypatch):
     assert len(message["message"]) < 250 and message["message"].endswith("... and 8 more.")
 
 
-def test_scraped_text_stays_text_in_an_email(shop):
+@pytest.mark.parametrize(("option", "kind", "bold"), [("", "plain", "<b>x"), ("&format=html", "html", "&lt;b&gt;x")])
+def test_scraped_text_stays_text_in_an_email(shop, option, kind, bold):
     letters = []
 
     class Smtp(socketserver.StreamRequestHandler):
@@ -121,12 +122,16 @@ def test_scraped_text_stays_text_in_an_email(shop):
     with socketserver.TCPServer(("127.0.0.1", 0), Smtp) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         shop.items[1]["title"] = "<b>x</b> a@b.test\r\nBcc: eve@evil.test"
-        shop.crawl(f'deliver = "mailto://127.0.0.1:{server.server_address[1]}?from=shop@a.test&to=ann@a.test"')
+        shop.crawl(f'deliver = "mailto://127.0.0.1:{server.server_address[1]}?from=shop@a.test&to=ann@a.test{option}"')
         server.shutdown()
     [letter] = letters
     assert (letter["subject"], letter["to"], letter["bcc"]) == ("shop: watching 10 entities", "ann@a.test", None)
-    html = letter.get_body(["html"]).get_content()
-    assert "&lt;b&gt;x&lt;/b&gt;" in html and "<b>" not in html and "a@b.test" in html
+    body = letter.get_body()
+    assert (body.get_content_subtype(), bold in body.get_content(), "a@b.test" in body.get_content()) == (
+        kind,
+        True,
+        True,
+    )
 
 
 def test_a_missing_library_is_named(shop, channel, monkeypatch):

@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -75,7 +76,8 @@ def test_it_follows_added_removed_and_retyped_fields_and_leaves_the_users_own(sh
     mirrored()
     query(database, "ALTER TABLE item ADD COLUMN note text; UPDATE item SET note = 'mine'")
     shop.fields = ["id: int = field(key=True)", "title: int = field(lambda title: title[5:])", "stock: int = 3"]
-    shop.crawl()
+    shop.crawl(code=3)
+    shop.cli("accept")
     assert types_in(database) == {"id": "bigint", "title": "bigint", "stock": "bigint", "note": "text"}
     assert query(database, "SELECT DISTINCT note FROM item") == [{"note": "mine"}]
     query(database, "ALTER TABLE item DROP COLUMN note")
@@ -103,7 +105,7 @@ def test_values_and_names_that_postgresql_cannot_take_as_they_are(shop, database
     shop.fields += ["xmin: int | None", f"{long}: str | None", "tags: list[str]", "at: datetime | None"]
     shop.crawl(f'deliver = "{database}"')
     shop.items[1] |= {"title": "a\0b \\u0000 \\\0", "xmin": 2**70, long: "x", "tags": ["\0"]}
-    shop.items[1] |= {"at": "2024-01-01T23:00:00+23:00", "price": "1e-20000"}
+    shop.items[1] |= {"at": "2024-01-01T23:00:00+23:00", "price": "0." + "1" * 20_000}
     shop.crawl()
     [row] = query(database, "SELECT * FROM item WHERE id = 1")
     assert (row["title"], row["tags"], row["xmin_"]) == ("a\ufffdb \\u0000 \\\ufffd", ["\ufffd"], 2**70)
@@ -172,3 +174,20 @@ def test_a_missing_library_is_named(shop, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     error = shop.crawl('deliver = "postgresql:///shop?host=/nowhere"').err
     assert "needs psycopg, which is missing. Run: pip install 'trotline[postgres]'" in error
+
+
+def test_plain_dicts_with_any_keys_get_a_table(shop, database):
+    shop.write(f'deliver = "{database}"')
+    spider = Path("spiders/shop.py")
+    spider.write_text(spider.read_text().partition("yield")[0] + "yield item")
+    shop.items = {n: {"_id": n, "100 %s": "x", "": 1.5, 'a "b"': None} for n in range(3)}
+    shop.cli("crawl", "shop")
+    shop.items[1]['a "b"'] = "set"
+    del shop.items[0]["100 %s"]
+    assert "delivered" in shop.cli("crawl", "shop").err
+    rows = query(database, "SELECT * FROM item ORDER BY _id_")
+    assert [(row["_id_"], row["100 %s"], row['a "b"']) for row in rows] == [
+        (0, None, None),
+        (1, "x", "set"),
+        (2, "x", None),
+    ]

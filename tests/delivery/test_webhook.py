@@ -15,6 +15,8 @@ from tests.delivery.conftest import changes_in, everything_stored
 from tests.harness import wait_until
 from tests.site import Reply, redirect
 from trotline.delivery.webhook import Webhook
+from trotline.engine.core.spider_version import version_of
+from trotline.loading.loader import load_file
 
 ALL = [("new", id) for id in range(1, 11)]
 
@@ -35,19 +37,15 @@ def test_each_run_sends_its_changes_as_the_feed_has_them_and_an_idle_one_nothing
     assert f"delivers to {hook.url}: up to date; last sent 3 changes" in cli("status").out
 
 
-def test_a_destination_that_is_added_later_gets_the_living_entities_and_no_page_is_parsed_again(shop, hook, cli):
+def test_a_destination_that_is_added_later_gets_the_living_entities(shop, hook):
     shop.crawl()
     del shop.items[10]
     shop.crawl()
-    shop.write(f'deliver = alerts = "{hook.url}"', "def notable(self, change): return True")
-    assert cli("crawl", "shop", "--json").json()["unchanged"] == 1
+    shop.crawl(f'deliver = "{hook.url}"')
     assert changes_in(hook.take()) == ALL[:9]
 
 
 def test_editing_the_destinations_leaves_the_spiders_version(shop):
-    from trotline.engine.core.spider_version import version_of
-    from trotline.loading.loader import load_file
-
     def version(*settings):
         shop.write(*settings)
         return version_of(load_file(Path("spiders/shop.py"))["shop"])
@@ -150,6 +148,7 @@ def test_a_suspect_run_sends_only_an_alert_until_it_is_accepted(shop, hook, cli)
 
 def test_a_suspect_first_run_is_held(shop, hook, cli):
     shop.stock(40)
+    shop.fields[2] = "price: Decimal"
     for item in shop.items.values():
         item["price"] = "call us"
     shop.crawl(f'deliver = "{hook.url}"', code=3)

@@ -19,6 +19,7 @@ HANDLERS = {
     "trotline.aws.scheduler.handler": "scheduler",
     "trotline.aws.worker.handler": "spider",
     "trotline.aws.triage.handler": "triage",
+    "trotline.aws.delivery.handler": "delivery",
     "trotline.aws.chromium.handler": "browser",
 }
 

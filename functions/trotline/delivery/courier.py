@@ -187,7 +187,7 @@ class Courier:
 
     def _censored(self, text: str) -> str:
         """Take out of an error whatever the URL has and its label does not, since a library may quote any part."""
-        if "_url" not in vars(self):
+        if "_url" not in vars(self) or self._destination.kind in ("s3", "dynamodb"):  # which take no password
             return text
         text = hide(text, self._secrets.stand_ins(names_in(self._destination.url)))
         rest = self._url.partition("://")[2]

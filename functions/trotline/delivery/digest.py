@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from trotline.authoring.change import Change
-from trotline.authoring.entity import Entity
+from trotline.authoring.entity import IDENTITY, Entity
 from trotline.authoring.errors import SpiderError
 from trotline.delivery.sink import Shipment
 from trotline.engine.model.entities import Columns
@@ -44,7 +44,8 @@ def notable_in(shipment: Shipment, kind: str, changes: Iterable[Record]) -> Iter
 def line_about(change: Record, first: Iterable[str] = ()) -> str:
     """Return a change in words, with its URL on a second line. The fields in `first` come before the others."""
     entity, key = change["entity"], " ".join(map(str, change["key"].values()))
-    name = next((entity[each] for each in _NAMES if isinstance(entity.get(each), str)), key)
+    names = (*_NAMES, *entity) if IDENTITY in change["key"] else _NAMES  # a digest of its values says nothing
+    name = next((entity[each] for each in names if isinstance(entity.get(each), str)), key)
     line = f"{change['change'].capitalize()} {change['type'].replace('_', ' ')}: {_short(name, _LONGEST_NAME)}"
     wanted = {each.rpartition(".")[2] for each in first}
     fields = sorted(change["fields"], key=lambda field: field not in wanted) if change["change"] != "gone" else []

@@ -12,7 +12,7 @@ import boto3
 import msgspec
 
 from trotline.delivery.aws import CONFIG, explained, region
-from trotline.delivery.sink import Shipment, Sink, Undeliverable, id_of
+from trotline.delivery.sink import Shipment, Sink, Undeliverable, id_of, joined
 from trotline.engine.model.entities import Columns
 from trotline.engine.query.records import Record
 from trotline.engine.query.span import Batch
@@ -45,9 +45,8 @@ class DynamoDb(Sink):
             if change["change"] == "gone":
                 requests[name] = {"DeleteRequest": {"Key": key}}
             else:
-                item = _item(change["entity"] | {"_load": shipment.load}, columns)
-                item |= {f"{clash}_": item[clash] for clash in key.keys() & item.keys()}
-                requests[name] = {"PutRequest": {"Item": item | key}}
+                item = joined(_item(change["entity"], columns), key | {"_load": {"N": str(shipment.load)}})
+                requests[name] = {"PutRequest": {"Item": item}}
         self._write(list(requests.values()))
 
     def finish(self, shipment: Shipment) -> Iterator[None]:
@@ -124,7 +123,7 @@ def _item(entity: Record, columns: Columns) -> Item:
     """Return an entity's item. If that would be too large, its largest values are cut short, and named in `_cut`."""
     decimals = {name for name, column in columns.items() if column.type == "Decimal"}
     item = {
-        name: _number(value) if name in decimals and isinstance(value, str) else _attribute(value, _DEEPEST)
+        name or "_": _number(value) if name in decimals and isinstance(value, str) else _attribute(value, _DEEPEST)
         for name, value in entity.items()
         if value is not None
     }

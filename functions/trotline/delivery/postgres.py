@@ -14,7 +14,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.sql import SQL, Identifier
 
-from trotline.delivery.postgres_tables import Tables, column_name
+from trotline.delivery.postgres_tables import ADDED, Tables, column_name
 from trotline.delivery.sink import CONNECT_TIMEOUT, Shipment, Sink, Undeliverable, id_of
 from trotline.engine.query.records import Record
 from trotline.engine.query.span import Batch
@@ -22,7 +22,7 @@ from trotline.engine.query.span import Batch
 _SCHEMA = re.compile(r"(?<=[?&])schema=([^&]*)&?")
 _NUL = re.compile(rb"(\\\\)|\\u0000")
 _UPSERT = SQL(
-    "INSERT INTO {table} AS old ({names}) SELECT {names} FROM json_to_recordset(%s::json) AS new ({typed}) "
+    "INSERT INTO {table} AS old ({names}) SELECT {names} FROM json_to_recordset($1::json) AS new ({typed}) "
     "ON CONFLICT (_spider, _id) DO UPDATE SET ({names}) = ({new}) WHERE ({old}) IS DISTINCT FROM ({new})"
 )
 
@@ -34,14 +34,14 @@ class Postgres(Sink):
     def send(self, shipment: Shipment, batch: Batch) -> None:
         changes = list(zip(map(id_of, batch.keys), batch.changes, strict=True))
         gone = [id for id, change in changes if change["change"] == "gone"]
-        living = [change["entity"] | {"_id": id} for id, change in changes if change["change"] != "gone"]
+        living = {id: change["entity"] for id, change in changes if change["change"] != "gone"}
         with self._transaction(shipment) as tables:
             table = tables.name_of(batch.type)
             if gone:
                 delete = SQL("DELETE FROM {} WHERE _spider = %s AND _id = ANY(%s)").format(table)
                 self._db.execute(delete, [shipment.spider, gone])
             if living:
-                self._upsert(table, tables.fitted_to(batch.type, living), living, shipment.load)
+                self._upsert(table, tables.fitted_to(batch.type, list(living.values())), living, shipment.load)
 
     def finish(self, shipment: Shipment) -> Iterator[None]:
         """Delete the spider's rows that a load has not written."""
@@ -82,19 +82,19 @@ class Postgres(Sink):
             # The rest of a server's message may quote a row.
             raise Undeliverable(error.diag.message_primary or str(error)) from None
 
-    def _upsert(self, table: Identifier, types: dict[str, str], rows: list[Record], load: int) -> None:
-        for row in rows:
-            row["_load"] = load
-        for field, type in types.items():
-            if type not in ("text", "jsonb") and not field.startswith("_"):
+    def _upsert(self, table: Identifier, fields: dict[str, str], entities: dict[str, Record], load: int) -> None:
+        rows = list(entities.values())
+        for field, type in fields.items():
+            if type not in ("text", "jsonb"):
                 _convert(rows, field, type)
-            if (name := column_name(field)) != field:
-                for row in rows:
-                    row[name] = row.pop(field)
+        renamed = {field: name for field in fields if (name := column_name(field)) != field}
+        for id, row in entities.items():
+            row.update({name: row.pop(field) for field, name in renamed.items()}, _id=id, _load=load)
+        types = {column_name(field): type for field, type in fields.items()} | ADDED
         payload = msgspec.json.encode(rows)
         if rb"\u0000" in payload:  # which neither text nor jsonb can hold
             payload = _NUL.sub(lambda found: found[1] or rb"\ufffd", payload)
-        names = [Identifier(column_name(field)) for field in types]
+        names = [*map(Identifier, types)]
         statement = _UPSERT.format(
             table=table,
             names=SQL(", ").join(names),
@@ -102,7 +102,7 @@ class Postgres(Sink):
             new=SQL(", ").join(SQL("excluded.") + name for name in names),
             old=SQL(", ").join(SQL("old.") + name for name in names),
         )
-        self._db.execute(statement, [payload.decode()])
+        psycopg.RawCursor(self._db).execute(statement, [payload.decode()])  # a column's name may hold a percent sign
 
 
 def _convert(rows: list[Record], field: str, type: str) -> None:

@@ -18,9 +18,9 @@ from trotline.engine.util.digest import digest
 _MOMENT = "timestamp with time zone"
 _TYPES = {"str": "text", "int": "bigint", "float": "double precision", "Decimal": "numeric", "bool": "boolean"}
 _TYPES |= {"date": "date", "datetime": _MOMENT, "UUID": "text", "time": "text", "timedelta": "text", "bytes": "text"}
-_ADDED = {"_spider": "text", "_url": "text", "_flags": "jsonb", "_first_seen": _MOMENT, "_changed": _MOMENT}
-_ADDED |= {"_id": "text", "_load": "bigint"}
-_SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
+ADDED = {"_spider": "text", "_url": "text", "_flags": "jsonb", "_first_seen": _MOMENT, "_changed": _MOMENT}
+ADDED |= {"_id": "text", "_load": "bigint"}
+_RESERVED = ("_id", "_load", "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
 _LONGEST_NAME = 63
 _LOCK = 0x74726F746C696E65
 _LEDGER = SQL(
@@ -34,9 +34,10 @@ _COLUMNS = (
 
 
 def column_name(field: str) -> str:
-    if len(field.encode()) > _LONGEST_NAME:
-        return f"{field.encode()[: _LONGEST_NAME - 9].decode(errors='ignore')}_{digest(field, 4)}"
-    return f"{field}_" if field in _SYSTEM_COLUMNS else field
+    if not 0 < len(field.encode()) <= _LONGEST_NAME or "\0" in field:
+        start = field.partition("\0")[0].encode()[: _LONGEST_NAME - 9].decode(errors="ignore")
+        return f"{start}_{digest(field, 4)}"
+    return f"{field}_" if field in _RESERVED else field
 
 
 class Tables:
@@ -69,7 +70,7 @@ class Tables:
             self._migrate(kind, wanted)
             present = self._columns_of(self.name_of(kind))
         known = {*_TYPES.values(), "jsonb"}  # the user may have given a column another type, which text is cast to
-        return {field: it if (it := present[column_name(field)]) in known else "text" for field in fields} | _ADDED
+        return {field: it if (it := present[column_name(field)]) in known else "text" for field in fields}
 
     def note_complete(self) -> None:
         update = SQL("UPDATE {} SET version = %s WHERE spider = %s").format(self._ledger)
@@ -86,7 +87,7 @@ class Tables:
             is_recent
             and bool(rows or not self._shipment.columns)
             and all(
-                load == self._shipment.load and self._columns_of(self.name_of(kind)).keys() >= {*columns, *_ADDED}
+                load == self._shipment.load and self._columns_of(self.name_of(kind)).keys() >= {*columns, *ADDED}
                 for kind, load, columns, _ in rows
             )
         )
@@ -125,7 +126,7 @@ class Tables:
         dropped = by_spider.get(shipment.spider, {}).keys() - wanted.keys()
         by_spider[shipment.spider] = wanted
         if not present:
-            present = wanted | _ADDED
+            present = wanted | ADDED
             typed = SQL(", ").join(Identifier(name) + SQL(f" {type}") for name, type in present.items())
             db.execute(SQL("CREATE TABLE {} ({}, PRIMARY KEY (_spider, _id))").format(table, typed))
         for name in dropped & present.keys():
@@ -133,7 +134,7 @@ class Tables:
                 self._blank(table, name)
             else:
                 db.execute(SQL("ALTER TABLE {} DROP COLUMN {}").format(table, Identifier(name)))
-        for name, type in (wanted | _ADDED).items():
+        for name, type in (wanted | ADDED).items():
             types = {each[name] for each in by_spider.values() if name in each} | {type}
             type = type if len(types) == 1 else "numeric" if types == {"bigint", "numeric"} else "text"
             if name not in present:
@@ -169,8 +170,9 @@ class Tables:
                 self._db.execute(create.format(Identifier(column_name(index)), self.name_of(kind), Identifier(name)))
 
     def _blank(self, table: Identifier, name: str) -> None:
-        update = SQL("UPDATE {} SET {} = NULL WHERE _spider = %s").format(table, Identifier(name))
-        self._db.execute(update, [self._shipment.spider])
+        # Not as a parameter, which would give a percent sign in the column's name a meaning.
+        update = SQL("UPDATE {} SET {} = NULL WHERE _spider = {}")
+        self._db.execute(update.format(table, Identifier(name), self._shipment.spider))
 
     def _wanted(self, kind: str) -> dict[str, dict[str, str]]:
         select = SQL("SELECT spider, columns FROM {} WHERE type = %s").format(self._ledger)

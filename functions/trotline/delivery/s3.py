@@ -6,7 +6,7 @@ import boto3
 import msgspec
 
 from trotline.delivery.aws import CONFIG, explained, region
-from trotline.delivery.sink import Shipment, Sink, id_of
+from trotline.delivery.sink import Shipment, Sink, id_of, joined
 from trotline.engine.query.span import Batch
 from trotline.engine.util.text import iso
 
@@ -28,7 +28,7 @@ class S3(Sink):
             return
         transfer, added = shipment.transfer, {"_load": shipment.load, "_version": shipment.transfer.end}
         rows = [
-            change["entity"] | {"_change": change["change"], "_id": id_of(key)} | added
+            joined(change["entity"], {"_change": change["change"], "_id": id_of(key)} | added)
             for key, change in zip(batch.keys, batch.changes, strict=True)
         ]
         # The name follows from what is stored of the transfer, so a repeat writes the same file.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, TypeVar
 
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import Settings
@@ -10,6 +10,8 @@ from trotline.engine.model.deliveries import Progress, QueuedAlert, Transfer
 from trotline.engine.model.entities import Columns
 from trotline.engine.query.span import Batch
 from trotline.engine.util.digest import digest
+
+T = TypeVar("T")
 
 CONNECT_TIMEOUT, ANSWER_TIMEOUT = 10, 30
 
@@ -73,3 +75,8 @@ class Sink:
 def id_of(stored_key: str) -> str:
     """Return an entity's `_id`, which stays apart from every other's also while a spider's key is being changed."""
     return digest(stored_key, 16)
+
+
+def joined(entity: Mapping[str, T], added: Mapping[str, T]) -> dict[str, T]:
+    """Return an entity with a destination's own attributes. A field of the same name gets an underscore at its end."""
+    return {**entity, **{f"{name}_": entity[name] for name in added if name in entity}, **added}

@@ -72,5 +72,5 @@ def _steps_of(engine: Engine, run: Run) -> list[str]:
         if not run.result.accepted:
             loaded = engine.context(run).loaded
             methods = (name for name in loaded.step_ranks if inspect.isfunction(getattr(type(loaded.spider), name)))
-            return [name for name in methods if not name.startswith("__")]
+            return [name for name in methods if not name.startswith("__") and name != "notable"]
     return run.steps
