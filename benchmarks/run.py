@@ -22,6 +22,7 @@ NAMES = [
     "large_store",
     "large_file",
     "dashboard",
+    "delivery",
     "growth",
     "years",
     "bill",

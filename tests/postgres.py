@@ -28,7 +28,7 @@ def server():
             command = [programs / program, "-D", "data", *arguments]
             subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
 
-        run("initdb", "-U", "admin", "-E", "UTF8", "--no-locale", "--no-sync")
+        run("initdb", "-U", "admin", "-E", "UTF8", "-A", "trust", "--no-locale", "--no-sync")
         Path(folder, "data/pg_hba.conf").write_text("local all admin trust\nlocal all all scram-sha-256\n")
         run(
             "pg_ctl", "-w", "-l", "log", "-o", f"-k {folder} -c listen_addresses= -c timezone=UTC -c fsync=off", "start"

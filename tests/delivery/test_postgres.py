@@ -191,3 +191,15 @@ def test_plain_dicts_with_any_keys_get_a_table(shop, database):
         (1, "x", "set"),
         (2, "x", None),
     ]
+
+
+def test_a_type_that_came_and_went_while_the_database_was_away(shop, mirrored, database):
+    mirrored()
+    shop.write("pass")
+    spider = Path("spiders/shop.py")
+    spider.write_text(spider.read_text() + "        yield Ad(id=1)\nclass Ad(Entity):\n    id: int = field(key=True)\n")
+    assert shop.cli("crawl", "shop").code == 0
+    shop.write(f'deliver = "{database}"')
+    shop.cli("crawl", "shop")
+    shop.cli("accept")
+    assert (shop.destinations()[0]["state"], query(database, "TABLE ad")) == ("up to date", [])

@@ -4,7 +4,7 @@ import base64
 import json
 import signal
 import socket
-import time
+import threading
 from pathlib import Path
 
 import pytest
@@ -13,7 +13,7 @@ from standardwebhooks import Webhook as Verifier
 from tests.cli.test_imports import imported
 from tests.delivery.conftest import changes_in, everything_stored
 from tests.harness import wait_until
-from tests.site import Reply, redirect
+from tests.site import redirect
 from trotline.delivery.webhook import Webhook
 from trotline.engine.core.spider_version import version_of
 from trotline.loading.loader import load_file
@@ -221,7 +221,8 @@ def test_a_copy_takes_the_cursors_along_and_a_drop_deletes_them(shop, hook, cli)
 
 
 def test_watch_delivers_and_alerts_while_a_destination_hangs(shop, hook, serve, trotline):
-    slow = serve({"*": lambda _: time.sleep(25) or Reply()})
+    over = threading.Event()
+    slow = serve({"*": lambda _: over.wait(60) and None})
     shop.write(f'every, deliver, alerts = "1h", ["{slow.url}", "{hook.url}"], "{hook.url}"')
     broken = Path("spiders/shop.py").read_text().replace("page.json()", "1 / 0")
     Path("spiders/broken.py").write_text(broken)
@@ -229,6 +230,7 @@ def test_watch_delivers_and_alerts_while_a_destination_hangs(shop, hook, serve, 
     wait_until(lambda: len(hook.log) == 2)
     watch.send_signal(signal.SIGINT)
     assert (watch.wait(10), len(slow.log)) == (130, 1)
+    over.set()
     assert sorted(each["type"] for each in hook.take()) == ["alert", "changes"]
 
 

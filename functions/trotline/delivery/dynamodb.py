@@ -36,6 +36,9 @@ class DynamoDb(Sink):
         self._table = table.rstrip("/")
         with explained():
             self._client: Any = boto3.Session().client("dynamodb", own_region or region(), config=CONFIG)
+        # The items are in their wire form already, and botocore would take half of the time to find that out.
+        self._client.meta.events.register("before-parameter-build.dynamodb.BatchWriteItem", _set_aside)
+        self._client.meta.events.register("before-call.dynamodb.BatchWriteItem", _put_back)
 
     def send(self, shipment: Shipment, batch: Batch) -> None:
         (partition, sort), columns, requests = self._key_names, shipment.columns.get(batch.type, {}), {}
@@ -105,6 +108,14 @@ class DynamoDb(Sink):
 
         with explained():
             run_parallel(write, list(chunks_of(requests, _IN_A_CALL)), _CALLS_AT_ONCE)
+
+
+def _set_aside(params: Record, context: Record, **_: Any) -> None:
+    context["own_body"], params["RequestItems"] = msgspec.json.encode(params), {}
+
+
+def _put_back(params: Record, context: Record, **_: Any) -> None:
+    params["body"] = context["own_body"]
 
 
 def _sort_key(stored: str, key: Record, columns: Columns) -> str:

@@ -21,6 +21,7 @@ from trotline.engine.query.span import Batch
 
 _SCHEMA = re.compile(r"(?<=[?&])schema=([^&]*)&?")
 _NUL = re.compile(rb"(\\\\)|\\u0000")
+_CHECKED = ("boolean", "bigint", "numeric", "double precision", "date", "timestamp with time zone")
 _UPSERT = SQL(
     "INSERT INTO {table} AS old ({names}) SELECT {names} FROM json_to_recordset($1::json) AS new ({typed}) "
     "ON CONFLICT (_spider, _id) DO UPDATE SET ({names}) = ({new}) WHERE ({old}) IS DISTINCT FROM ({new})"
@@ -36,17 +37,20 @@ class Postgres(Sink):
         gone = [id for id, change in changes if change["change"] == "gone"]
         living = {id: change["entity"] for id, change in changes if change["change"] != "gone"}
         with self._transaction(shipment) as tables:
-            table = tables.name_of(batch.type)
+            if not changes:
+                return
+            table, fields = tables.name_of(batch.type), tables.fitted_to(batch.type, list(living.values()))
             if gone:
                 delete = SQL("DELETE FROM {} WHERE _spider = %s AND _id = ANY(%s)").format(table)
                 self._db.execute(delete, [shipment.spider, gone])
             if living:
-                self._upsert(table, tables.fitted_to(batch.type, list(living.values())), living, shipment.load)
+                self._upsert(table, fields, living, shipment.load)
 
     def finish(self, shipment: Shipment) -> Iterator[None]:
         """Delete the spider's rows that a load has not written."""
         for kind in shipment.columns if shipment.is_full else ():
             with self._transaction(shipment) as tables:
+                tables.fitted_to(kind, [])
                 delete = SQL("DELETE FROM {} WHERE _spider = %s AND _load <> %s").format(tables.name_of(kind))
                 self._db.execute(delete, [shipment.spider, shipment.load])
         with self._transaction(shipment) as tables:
@@ -85,7 +89,7 @@ class Postgres(Sink):
     def _upsert(self, table: Identifier, fields: dict[str, str], entities: dict[str, Record], load: int) -> None:
         rows = list(entities.values())
         for field, type in fields.items():
-            if type not in ("text", "jsonb"):
+            if type in _CHECKED:
                 _convert(rows, field, type)
         renamed = {field: name for field in fields if (name := column_name(field)) != field}
         for id, row in entities.items():

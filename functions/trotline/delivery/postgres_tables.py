@@ -57,7 +57,7 @@ class Tables:
         return Identifier(*[self._schema] if self._schema else [], column_name(kind))
 
     def fitted_to(self, kind: str, rows: list[Record]) -> dict[str, str]:
-        """Return the SQL type of each field's column, after widening those that a whole number has outgrown."""
+        """Return the SQL type of each field's column, after making what is missing, and widening what is outgrown."""
         present, fields = self._columns_of(self.name_of(kind)), self._shipment.columns[kind]
         wanted = self._wanted(kind).get(self._shipment.spider, {})
         # A type that is new since the load has no table yet.
@@ -69,8 +69,7 @@ class Tables:
         if is_stale:
             self._migrate(kind, wanted)
             present = self._columns_of(self.name_of(kind))
-        known = {*_TYPES.values(), "jsonb"}  # the user may have given a column another type, which text is cast to
-        return {field: it if (it := present[column_name(field)]) in known else "text" for field in fields}
+        return {field: present[column_name(field)] for field in fields}
 
     def note_complete(self) -> None:
         update = SQL("UPDATE {} SET version = %s WHERE spider = %s").format(self._ledger)
