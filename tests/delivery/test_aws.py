@@ -103,3 +103,11 @@ def test_unprocessed_items_are_sent_again(shop, table, monkeypatch):
     shop.stock(3)
     shop.crawl('deliver = "dynamodb://items"')
     assert items_in(table).keys() == {"1", "2", "3"}
+
+
+def test_a_trial_in_another_store_does_not_replace_the_items_unless_it_is_asked_to(shop, table, cli):
+    shop.crawl('deliver = "dynamodb://items"')
+    shop.stock(2)
+    assert "it holds shop from another store" in cli("crawl", "shop", "--data", "trial").err
+    assert len(items_in(table)) == 10
+    assert (cli("deliver", "--data", "trial", "--from-start").code, len(items_in(table))) == (0, 2)

@@ -203,3 +203,12 @@ def test_a_type_that_came_and_went_while_the_database_was_away(shop, mirrored, d
     shop.cli("crawl", "shop")
     shop.cli("accept")
     assert (shop.destinations()[0]["state"], query(database, "TABLE ad")) == ("up to date", [])
+
+
+def test_a_trial_in_another_store_does_not_replace_the_rows_unless_it_is_asked_to(shop, mirrored, database, cli):
+    mirrored()
+    shop.stock(2)
+    assert "deliver" not in cli("crawl", "shop", "--data", "trial", "--set", "deliver=").err
+    assert "it holds shop from another store" in cli("crawl", "shop", "--data", "trial").err
+    assert len(query(database, "TABLE item")) == 10
+    assert (cli("deliver", "--data", "trial", "--from-start").code, len(query(database, "TABLE item"))) == (0, 2)

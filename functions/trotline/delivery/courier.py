@@ -27,6 +27,7 @@ from trotline.engine.util.text import error_text
 AT_ONCE = 8
 """How many destinations one process sends to at a time."""
 _FIRST_BACKOFF = 45  # so that a stack's next tick tries again
+_LOADS_KEPT = 20
 
 
 class Courier:
@@ -107,7 +108,7 @@ class Courier:
         assert progress.transfer is not None
         transfer, is_copy = progress.transfer, sink.takes == "states"
         # A reader that starts from nothing has nothing to delete, and a copy is swept.
-        with_gone = bool(transfer.start) or (progress.is_reload and sink.takes == "each run")
+        with_gone = bool(transfer.start) or (bool(progress.earlier_loads) and sink.takes == "each run")
         span = Span(self._data, run, transfer.start, transfer.end, states=is_copy, with_gone=with_gone)
         try:
             if is_copy and transfer.start and span.has_new_columns:
@@ -123,14 +124,14 @@ class Courier:
         if not self._is_stranded(run, progress):  # a prune may have overtaken the transfer
             if transfer.changes:
                 progress.sent, progress.sent_at, progress.sent_up_to = transfer.changes, self._clock.now(), transfer.end
-            self._keep(replace(progress, cursor=transfer.end, transfer=None))
+            self._keep(replace(progress, cursor=transfer.end, transfer=None, takes_over=False))
         return True
 
     def _begin(self, run: Run, progress: Progress, sink: Sink) -> None:
         start, end, now = progress.cursor, run.final_data_version, self._clock.now()
         if not start:
-            progress.load, progress.is_reload = max(int(now), progress.load + 1), bool(progress.load)
-            progress.sent_up_to = 0
+            progress.earlier_loads = [*filter(None, [*progress.earlier_loads, progress.load])][-_LOADS_KEPT:]
+            progress.load, progress.sent_up_to = max(int(now * 1000), progress.load + 1), 0
         # Without the lists of changed keys, which a prune deletes, each run would take a scan.
         elif sink.takes == "each run" and start >= pruned_of(self._data, self._spider).last.data_version:
             end = start + 1
@@ -141,7 +142,7 @@ class Courier:
         """Send the rest of a transfer, and return whether it has ended."""
         transfer, progress = shipment.transfer, shipment.progress
         # A reader that has had changes needs to know that they are over, and one that had a load what is left of it.
-        needs_end = shipment.is_full and progress.is_reload
+        needs_end = shipment.is_full and bool(progress.earlier_loads)
         for batch in () if transfer.is_read else span.batches(transfer.position, sink.most_rows, sink.most_bytes):
             if batch.changes or (batch.is_last and (transfer.batches or needs_end)):
                 sink.send(shipment, batch)
@@ -172,7 +173,11 @@ class Courier:
         return 0 < oldest < pruned_of(self._data, self._spider).history.data_version or newest > run.final_data_version
 
     def _start_over(self, progress: Progress) -> None:
-        self._amend(lambda row: replace(row, progress=replace(progress, cursor=0, transfer=None), from_start=False))
+        def emptied(row: Delivery) -> Delivery:
+            anew = replace(progress, cursor=0, transfer=None, takes_over=progress.takes_over or row.from_start)
+            return replace(row, progress=anew, from_start=False)
+
+        self._amend(emptied)
 
     def _keep(self, progress: Progress, *, has_worked: bool = True) -> None:
         self._amend(lambda row: replace(row, progress=progress, failure=None if has_worked else row.failure))

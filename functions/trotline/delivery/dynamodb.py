@@ -41,6 +41,7 @@ class DynamoDb(Sink):
         self._client.meta.events.register("before-call.dynamodb.BatchWriteItem", _put_back)
 
     def send(self, shipment: Shipment, batch: Batch) -> None:
+        self._refuse_others(shipment)
         (partition, sort), columns, requests = self._key_names, shipment.columns.get(batch.type, {}), {}
         for stored, change in zip(batch.keys, batch.changes, strict=True):
             name = _sort_key(stored, change["key"], columns)
@@ -54,25 +55,15 @@ class DynamoDb(Sink):
 
     def finish(self, shipment: Shipment) -> Iterator[None]:
         """Delete the spider's items that a load has not written."""
-        (partition, sort), transfer = self._key_names, shipment.transfer
+        self._refuse_others(shipment)
+        transfer = shipment.transfer
         for kind in (kind for kind in shipment.columns if shipment.is_full and kind >= transfer.swept[0]):
-            own, after = {"S": f"{shipment.spider}#{kind}"}, transfer.swept[1] if kind == transfer.swept[0] else ""
+            after = transfer.swept[1] if kind == transfer.swept[0] else ""
             while True:
-                with explained():
-                    page = self._client.query(
-                        TableName=self._table,
-                        KeyConditionExpression="#partition = :own",
-                        FilterExpression="#load < :load OR #load > :load",
-                        ProjectionExpression="#partition, #sort",
-                        ExpressionAttributeNames={"#partition": partition, "#sort": sort, "#load": "_load"},
-                        ExpressionAttributeValues={":own": own, ":load": {"N": str(shipment.load)}},
-                        ConsistentRead=True,
-                        **({"ExclusiveStartKey": {partition: own, sort: {"S": after}}} if after else {}),
-                    )
-                self._write([{"DeleteRequest": {"Key": key}} for key in page["Items"]])
-                if "LastEvaluatedKey" not in page:
+                items, after = self._of_other_loads(shipment, kind, after)
+                self._write([{"DeleteRequest": {"Key": {name: it[name] for name in self._key_names}}} for it in items])
+                if not after:
                     break
-                after = page["LastEvaluatedKey"][sort]["S"]
                 transfer.swept = kind, after
                 yield
 
@@ -93,6 +84,26 @@ class DynamoDb(Sink):
         if len(names) != 2 or not texts.issuperset(names.values()):
             raise Undeliverable(f"the table must have {wanted}")
         return names["HASH"], names["RANGE"]
+
+    def _refuse_others(self, shipment: Shipment) -> None:
+        for kind in shipment.columns if shipment.is_full and not shipment.transfer.batches else ():
+            shipment.refuse_others(int(item["_load"]["N"]) for item in self._of_other_loads(shipment, kind, "")[0])
+
+    def _of_other_loads(self, shipment: Shipment, kind: str, after: str) -> tuple[list[Item], str]:
+        """Return a page of the keys and loads of the items that other loads wrote, and where the next page starts."""
+        (partition, sort), own = self._key_names, {"S": f"{shipment.spider}#{kind}"}
+        with explained():
+            page = self._client.query(
+                TableName=self._table,
+                KeyConditionExpression="#partition = :own",
+                FilterExpression="#load < :load OR #load > :load",  # unlike <>, it leaves the user's own items
+                ProjectionExpression="#partition, #sort, #load",
+                ExpressionAttributeNames={"#partition": partition, "#sort": sort, "#load": "_load"},
+                ExpressionAttributeValues={":own": own, ":load": {"N": str(shipment.load)}},
+                ConsistentRead=True,
+                **({"ExclusiveStartKey": {partition: own, sort: {"S": after}}} if after else {}),
+            )
+        return page["Items"], page["LastEvaluatedKey"][sort]["S"] if "LastEvaluatedKey" in page else ""
 
     def _write(self, requests: list[Record]) -> None:
         give_up = time.monotonic() + _PATIENCE

@@ -98,6 +98,8 @@ class Tables:
             db.execute(SQL("CREATE SCHEMA {}").format(Identifier(self._schema)))
         if not self._columns_of(self._ledger):
             db.execute(_LEDGER.format(self._ledger))
+        loads = db.execute(SQL("SELECT load FROM {} WHERE spider = %s").format(self._ledger), [shipment.spider])
+        shipment.refuse_others(load for (load,) in loads.fetchall())
         former = SQL("DELETE FROM {} WHERE spider = %s AND type <> ALL(%s) RETURNING type").format(self._ledger)
         for (kind,) in db.execute(former, [shipment.spider, list(shipment.columns)]).fetchall():
             if self._columns_of(self.name_of(kind)):  # of a spider that was dropped, and has come back without the type

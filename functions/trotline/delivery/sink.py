@@ -1,6 +1,6 @@
 """What a kind of destination must do."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Literal, TypeVar
 
@@ -45,6 +45,14 @@ class Shipment:
     @property
     def is_full(self) -> bool:
         return not self.transfer.start
+
+    def refuse_others(self, loads: Iterable[int]) -> None:
+        """Refuse to replace a copy that has other loads than this store's, as a trial on a laptop would a stack's."""
+        if not self.progress.takes_over and set(loads) - {self.load, *self.progress.earlier_loads}:
+            raise Undeliverable(
+                f"it holds {self.spider} from another store, or from before a drop. "
+                f"To replace that with what is here: trotline deliver {self.spider} --from-start"
+            )
 
 
 class Sink:

@@ -40,8 +40,9 @@ class Progress(Row):
     """The data version that the destination has in full."""
     load: int = 0
     """The number of the last transfer of everything. A later one has a higher number."""
-    is_reload: bool = False
-    """Whether there was a load before that one."""
+    earlier_loads: list[int] = []
+    takes_over: bool = False
+    """Whether the load was asked for, and so may replace what another store has sent."""
     transfer: Transfer | None = None
     sent_at: float = 0
     sent: int = 0

@@ -40,7 +40,7 @@ def crawl(
     list_id: str = "",
 ) -> Run:
     """Start a run, or take up the open one with these options in place of its own."""
-    if named := (options or {}).keys() & {"deliver", "alerts"}:
+    if named := [name for name in ("deliver", "alerts") if (options or {}).get(name)]:
         # A run's options are stored, and a destination's URL may hold a token.
         raise TrotlineError(f"`{min(named)}` cannot be given for one run; set it in the spider's class")
     given = RunSpec(url, path, kind, options or {}, full, list_id=list_id)
