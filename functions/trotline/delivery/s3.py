@@ -13,8 +13,8 @@ from trotline.engine.util.text import iso
 
 class S3(Sink):
     takes = "each run"
-    most_rows = 20_000
-    most_bytes = 16 * 2**20
+    most_rows = 10_000
+    most_bytes = 8 * 2**20  # it takes ten times as much memory, and a function sends to eight at once
 
     def __init__(self, url: str) -> None:
         super().__init__(url)
