@@ -105,7 +105,7 @@ def test_what_a_page_costs_at_first_and_when_it_is_unchanged(stack, serve, clock
         usage, fixed = usage_of(stack), 60
         assert 2 * PAGES + entities < usage["writes"] < 2.1 * PAGES + entities + fixed
         assert usage["reads"] < 3.3 * PAGES + 3 * fixed
-        assert (usage["invocations"], usage["puts"], usage["sqs"]) == (3, 6 if entities else 3, 9)
+        assert (usage["invocations"], usage.get("puts", 0), usage["sqs"]) == (3, 6 if entities else 0, 9)
         assert usage.get("gets", 0) <= 9
         (billed,) = (usage[name] for name in ("arm64", "x86_64") if name in usage)
         assert billed / 256_000 == pytest.approx(PAGES + 1, rel=0.05)

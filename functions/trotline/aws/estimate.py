@@ -66,7 +66,9 @@ def of_run(data: Data, run: Run, delay: float) -> tuple[Usage, float]:
         + marks
         + max(counts.get("merged", 0) - new, 0)
         + min(read_units(run.result.row_bytes), written),
-        "puts": min(batches, requests) + (batches if counts.get("merged") or stats.staged else 0) + new_files,
+        "puts": min(batches, max(requests - stats.unchanged, 0))
+        + (batches if counts.get("merged") or stats.staged else 0)
+        + new_files,
         "gets": min(3 * batches, stats.trusted + stats.unchanged),
     }
     usage.update({name: math.ceil(amount) for name, amount in own.items()})
