@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from trotline.authoring.settings import settings_of
 from trotline.engine.core.context import RunContext
+from trotline.engine.core.loaded_spider import configure
 from trotline.engine.core.transitions import transition
 from trotline.engine.frontier.enqueue import Enqueuer, Found
 from trotline.engine.model.jobs import Job
@@ -32,8 +33,9 @@ def seed(context: RunContext) -> None:
     api_keys.note(context.data, run.spider, keys)
     if is_last := at + _CHUNK >= len(urls):
         deadline = None if run.offline else context.settings.max_time and context.now() + context.settings.max_time
-        # A scheduled run has none of this run's options, such as a shorter delay.
-        own = settings_of(context.engine.find_spider(run)) if run.spec.options else context.settings
+        # A scheduled run has none of this run's options, such as a shorter delay. Only its start is needed here.
+        start = {name: value for name, value in run.spec.options.items() if name in ("url", "urls")}
+        own = settings_of(configure(context.engine.find_spider(run), start)) if run.spec.options else context.settings
         notes = list(dict.fromkeys([*run.notes, *(loaded.listed.notes if urls else ())]))
     with context.data.store.atomic():
         enqueuer.take(map(Found, jobs))
