@@ -105,3 +105,55 @@ def test_a_page_may_have_no_content(html):
 def test_a_page_of_very_many_boxes_loses_its_menu_and_none_of_its_text():
     content = content_of(f'<div class="menu">Menu</div><div>{"<div>line</div>" * 31_000}</div>')
     assert content.split() == ["line"] * 31_000
+
+
+CARDS = "".join(
+    f'<li><a href="/{n}"><img src="/{n}.jpg"></a><h3><a href="/{n}">Rod {n}</a></h3><p>£{n}.00<p>In stock'
+    for n in range(30)
+)
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        f'<div class="sub-header"><h2>Products you recently viewed</h2></div><ul class="row">{CARDS}</ul>',
+        f"<section><h3>Recently Viewed Items</h3><div><ul>{LINKS}</ul></div></section>",
+        f"<h2>Zuletzt angesehen</h2><ul>{CARDS}</ul>",
+        "<div><span><strong>Current time:</strong> 01-04-2027, 05:14 PM</span></div>",
+        "<p>It is currently Mon Jan 04, 2027 5:14 pm</p>",
+        "<div>All times are GMT +1. The time now is <span>14:01</span>.</div>",
+        '<span><b>Welcome back, ann</b>. You last visited: Today, 04:54 PM <a href="/out">Log Out</a></span>',
+        "<p>Page created in 0.043 seconds with 19 queries.</p>",
+        '<span>Users browsing this thread: <a href="/u/2">ann</a>, 1 Guest(s)</span>',
+        "<p>0 Members and 2 Guests are viewing this topic.</p>",
+        "<p>12 people are viewing this product</p>",
+        '<div><h3><a href="/online">Who is online</a></h3><p>In total there are <b>3</b> users online :: 1 registered'
+        "<br>Registered users: ann</p></div>",
+        "<table><tr><td><span><strong>Who's Online</strong> [<a href='/online'>Complete List</a>]</span></tr>"
+        "<tr><td>2 users active in the past 15 minutes (1 member and 1 guest).<br><a href='/u/2'>ann</a></table>",
+    ],
+)
+def test_what_is_said_of_the_visit_is_left_out(note):
+    assert content_of(f"<body><article>{ARTICLE}{note}</article>") == WRITTEN
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        '<h2>Recently viewed</h2><p>Kept: this block shows <a href="/a">the last six products</a>.</p>',
+        "<h2>Who is online</h2><p>Kept: this block names the members who are logged in.</p>",
+        "<p>It is currently 10:30 here and raining. Kept</p>",
+        "<pre>Current time: 10:30</pre><p>Kept</p>",
+        "<p>Kept: it prints <b>Current time: 10:30</b></p>",
+        "<p>There are 500 users online on a busy day. Kept</p>",
+        '<ul><li>Recently viewed<li><a href="/a">Kept</a></ul>',
+    ],
+)
+def test_text_about_such_notes_is_kept(part):
+    content = content_of(f"<div>{ARTICLE}{part}</div>")
+    assert ("Kept" in content, "10:30" in content) == (True, "10:30" in part)
+
+
+def test_a_link_loses_a_forums_key_for_the_session():
+    link = '<p><a href="/member.php?action=logout&logoutkey=451bb71d">Leave</a></p>'
+    assert "451bb71d" not in content_of(ARTICLE + link)

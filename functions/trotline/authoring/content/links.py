@@ -11,7 +11,7 @@ _OTHER_SCHEMES = re.compile(r"(?:mailto|tel|ftp):", re.IGNORECASE)
 # What proves that a visitor was just given the link. It soon stops working, and differs each time.
 _PASSING = re.compile(
     r"(?<=[?&;])(?:[\w-]{0,20}(?:nonce|csrf|xsrf)[\w-]{0,20}|sectok|sesskey|_token|form_token|authenticity_token"
-    r"|x-(?:amz|goog)-[\w-]+)=[^&;]*[&;]?",
+    r"|logoutkey|logouthash|my_post_key|formhash|form_key|_xftoken|sesc|x-(?:amz|goog)-[\w-]+)=[^&;]*[&;]?",
     re.IGNORECASE,
 )
 _SIGNATURE = re.compile(r"(?<=[?&])(?:expires|signature|policy|key-pair-id|awsaccesskeyid)=[^&]*&?", re.IGNORECASE)

@@ -7,6 +7,7 @@ from trotline.authoring.content.ages import settle_ages
 from trotline.authoring.content.boxes import measure, size_of
 from trotline.authoring.content.pruning import prune
 from trotline.authoring.content.repeats import drop_repeats
+from trotline.authoring.content.visits import drop_visit_notes
 
 _NO_TEXT = markdown.UNSEEN - {"noscript"}
 _MENUS = "nav,[role=navigation]"
@@ -28,6 +29,7 @@ def main_content(body: Element) -> Element:
     root.remove(_INLINE)
     for source in root.select("blockquote footer"):
         source.tag = "p"
+    drop_visit_notes(root)
     boxes = measure(root)
     prune(boxes)
     drop_repeats(boxes[0])
