@@ -143,3 +143,11 @@ def test_html_with_an_xml_declaration_stays_html():
 def test_broken_xml_is_an_error_and_not_half_a_feed(source, error, said):
     with pytest.raises(error, match=said):
         page(source, "text/xml").all("item")
+
+
+@pytest.mark.parametrize("type", ["text/html", "application/rss+xml"])
+@pytest.mark.parametrize("warning", ["<br />\n<b>Warning</b>: x in <b>feed.php</b><br />\n", "\nDeprecated: x\n"])
+def test_a_feed_is_read_from_behind_the_warnings_of_its_program(type, warning):
+    feed = '<?xml version="1.0"?><rss><item><title><![CDATA[A & B]]></title><link>/a</link></item></rss>'
+    page = Page("https://a.example/", (warning + feed).encode(), headers={"content-type": type})
+    assert (page.text("item title"), page.links("item link")) == ("A & B", ["https://a.example/a"])

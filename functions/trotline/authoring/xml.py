@@ -13,6 +13,8 @@ from trotline.authoring.errors import SpiderError, TooLarge
 _ROOT = re.compile(
     r"(?:\s|\ufeff|<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^\[>]|\[.*?\]\s*(?=>))*+>)*+<(?=([\w:.-]+))", re.DOTALL
 )
+# PHP prints its warnings ahead of the document, so a feed may start some way in.
+_AFTER_WARNINGS = re.compile(r"\s*(?:<br ?/?>\s*)?(?:<b>)?(?:Warning|Notice|Deprecated|Strict Standards)\b")
 _ALWAYS_XML = ("rss", "feed", "rdf:RDF", "urlset", "sitemapindex")  # which servers often call text/html
 _SPELLING = "\t"
 """The attribute that holds an element's name and its attributes' names as written, since the tree has lower case."""
@@ -23,6 +25,10 @@ _NODE = 300  # bytes of memory
 
 def root_at(media_type: str, source: str) -> int | None:
     """Return where an XML document's root element starts, or None if the source is not XML."""
+    if _AFTER_WARNINGS.match(source) and (declared := source.find("<?xml ", 0, 65536)) > 0:
+        root = _ROOT.match(source, declared, declared + 65536)
+        if root and (root[1] in _ALWAYS_XML or media_type.endswith("/xml")) and root[1].lower() != "html":
+            return root.end() - 1
     root = _ROOT.match(source, 0, 65536)
     if root is None or root[1].lower() == "html" or media_type == "application/xhtml+xml":
         return None
