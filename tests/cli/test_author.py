@@ -1,9 +1,14 @@
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from tests.site import redirect
+import trotline
+from tests.site import links, redirect
+from trotline.sites import Website
 
 
 def test_new_writes_a_spider_that_keeps_the_urls_data(cli, serve, tmp_path):
@@ -78,3 +83,16 @@ def test_try_says_why_a_page_gave_nothing(trotline, form):
     (trotline.folder / "reply.json").write_text("[{},]")
     done = trotline("try", "https://jobs.lever.co/acme", "reply.json", *form)
     assert "Forbidden: Lever answered with no list of jobs" in done.stdout + done.stderr
+
+
+def test_try_keeps_the_delay_of_a_crawl_beside_it(cli, serve):
+    site = serve({"/": links(*(f"/{n}" for n in range(6))), "/robots.txt": 404, "*": "page"})
+    with ThreadPoolExecutor() as pool:
+        crawling = pool.submit(trotline.crawl, Website, name="docs", url=site.url, delay=0.25, quiet=True)
+        while not (site.log or crawling.done()):
+            time.sleep(0.01)
+        source = f"from trotline.sites import Website\nclass Docs(Website):\n url = {site.url!r}\n delay = 0\n"
+        Path("docs.py").write_text(source)
+        assert cli("try", "docs.py", site.url + "/other").code == 0
+        assert crawling.result().counts == {"page": 7}
+    assert (len(site.hits("/other")), min(site.gaps()) > 0.24) == (1, True)

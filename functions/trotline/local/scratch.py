@@ -3,19 +3,24 @@
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 from io import BytesIO
-from typing import IO
+from pathlib import Path
+from typing import IO, Any
 
 from trotline.engine.storage.data import Data
 from trotline.local.store import SCHEMA, LocalStore
 
 
 class ScratchStore(LocalStore):
-    """A store in memory, whose locks and whose rows about hosts and robots.txt are those of the `shared` store."""
+    """A store in memory, whose locks and whose rows about hosts and robots.txt are those of the `shared` store.
 
-    def __init__(self, shared: LocalStore) -> None:
+    With `own_robots` it keeps robots.txt to itself. It never shows the shared run of the spider `name`.
+    """
+
+    def __init__(self, shared: LocalStore, name: str = "", *, own_robots: bool = False) -> None:
         super().__init__(shared.folder, create=False)
         self._shared, data = shared, Data(shared)
-        self._partitions = data.hosts.partition, data.robots.partition
+        self._partitions = [data.hosts.partition] + [data.robots.partition] * (not own_robots)
+        self._name = name
         self._runs = data.current_runs.partition
         self._blobs: dict[str, bytes] = {}
 
@@ -24,7 +29,7 @@ class ScratchStore(LocalStore):
             return self._shared.get(partition, keys)
         own = super().get(partition, keys)
         if partition == self._runs and len(own) < len(keys):  # another spider's delay counts while its run is open
-            return self._shared.get(partition, keys) | own
+            return self._shared.get(partition, set(keys) - {self._name}) | own
         return own
 
     def scan(self, partition: str, after: str, limit: int) -> list[tuple[str, bytes]]:
@@ -56,3 +61,21 @@ class ScratchStore(LocalStore):
         db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
         db.executescript(";".join(SCHEMA))
         return db
+
+
+def trial_store(folder: Path, known: Data | None, name: str) -> LocalStore:
+    """Return a store to try the spider `name` in. It takes turns with the crawls that are under way in `known`.
+
+    If there are none it is a new one in `folder`, so a failed try pauses no host for the next.
+    """
+    if known and isinstance(known.store, LocalStore):
+        runs = (run for _, run in known.current_runs.items())
+        if any(run.is_open and not run.suspension for run in runs):
+            return ScratchStore(known.store, name, own_robots=True)
+    return LocalStore(folder)
+
+
+def open_delay(known: Data | None, name: str) -> dict[str, Any]:
+    """Return the delay that the spider's open run was given, as an option for a trial beside it."""
+    run = known.current_runs.get(name) if known else None
+    return {"delay": run.spec.options["delay"]} if run and run.is_open and "delay" in run.spec.options else {}

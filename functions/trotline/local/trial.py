@@ -19,7 +19,7 @@ from trotline.engine.storage.data import Data
 from trotline.local import passwords
 from trotline.local.reloading import Spiders
 from trotline.local.runner import Runner
-from trotline.local.store import LocalStore
+from trotline.local.scratch import open_delay, trial_store
 from trotline.local.targets import Target
 
 _STEP = "_only_archive"
@@ -34,14 +34,14 @@ def fetch(target: Target, job: Job, known: Data | None) -> Response:
     vars(spider)[_STEP] = lambda page: None
     job = replace(job, step=_STEP, args={}, html_only=False, optional=False)
     with TemporaryDirectory() as folder:
-        store = LocalStore(Path(folder))
+        store = trial_store(Path(folder), known, name)
         runner = Runner(store, Spiders([Target(spider)]))
         engine, data = runner.engine, runner.engine.data
         if known:
             data.logins.put(known.logins.get_many([name]))
             data.cookies(name).put(dict(known.cookies(name).items()))
         passwords.keep(data, name, target.userinfo)
-        options = {"retries": 0, "max_time": None, "capture": False}
+        options = {"retries": 0, "max_time": None, "capture": False} | open_delay(known, name)
         data.current_runs.put(
             {name: lifecycle.next_run(engine, None, name, RunSpec(options=options, only=job), engine.clock.now())}
         )
