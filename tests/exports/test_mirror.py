@@ -158,7 +158,7 @@ AWKWARD = [
 
 
 def test_names_are_safe_and_distinct_on_every_system(fleet, serve, export, out):
-    site = serve({path: f"<main><p>Page {links(*AWKWARD)}</p></main>" for path in ["/", *AWKWARD]})
+    site = serve({path: f"<main><p>Page {n} {links(*AWKWARD)}</p></main>" for n, path in enumerate(["/", *AWKWARD])})
     fleet.crawl(Website, url=site.url, keep_params="*")
     export()
     names = [path.relative_to(out).as_posix() for path in out.rglob("*") if path.parent != out or path.name[0] != "."]
@@ -348,3 +348,12 @@ def test_a_stack_gives_the_same_folder(fleet, serve, export, out, stack, tmp_pat
     export(format, tmp_path / "from-stack", stack.reader)
     assert contents(tmp_path / "from-stack") == contents(out)
     assert {"report.pdf", "a.png"} <= set(contents(out))
+
+
+def test_a_link_to_the_start_pages_index_file_leads_to_that_page(fleet, serve, export, out):
+    home = f"<p>Home {links('/a')}"
+    site = serve({"/": home, "/index.html": home, "/a": f"<p>Back {links('/index.html')}"})
+    fleet.crawl(Website, url=site.url)
+    export()
+    assert sorted(path.name for path in out.glob("*.md")) == ["a.md", "index.md"]
+    assert parsed(out / "a.md")[1].attrs("href", of="a") == ["index.md"]

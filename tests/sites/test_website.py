@@ -34,7 +34,7 @@ def test_a_page_is_stored_with_its_title_text_and_links(fleet, serve, crawl):
             "url": site.url + "/",
             "title": "Привет",
             "content": f"one\n\ntwo\n\n[link]({site.url}/)[link]({other.url}/)",
-            **dict.fromkeys(["description", "language", "published", "modified"]),
+            **dict.fromkeys(["description", "language", "published", "modified", "file"]),
             "text": "one two linklink",
             "links": [site.url + "/", other.url + "/"],
             "noindex": False,

@@ -45,6 +45,7 @@ ORDINARY = """
 /?p=12 /?page_id=2 /doku.php?id=bait:pike /showthread.php?tid=3&page=2 /list?page=2 /page/3/ /index.php?topic=4.20
 /index.php?page=history /wiki/Special_Forces /wiki/Special:AllPages /login /watches/ /news/2024/update /market/
 /v2/reference/users/delete /sign-up-for-the-race /starter /rates /archive/index.php
+/sdk/auth/signOut /components/toggle /support/reset
 """
 VIEWS = """
 /index.php?title=Pike&action=edit /wiki/Pike?action=history /index.php?title=Pike&oldid=3 /wiki/Spezial:Zufall
@@ -139,10 +140,49 @@ def test_a_route_loses_its_id_if_the_site_names_its_headings_so(heading, routes)
     spider = Website()
     spider.render = True
     markup = f'<h2 id="{heading}">H</h2>' + "".join(f'<a href="#{it}">x</a>' for it in ("/a?id=usage", "/b?id=7", "/b"))
-    assert list(fates(markup, spider=spider)) == [f"/here#{route}" for route in routes]
+    assert list(fates("<body>" + markup, spider=spider)) == [f"/here#{route}" for route in routes]
 
 
 def test_a_route_that_logs_out_is_unsafe():
     spider = Website()
     spider.render = True
     assert fate("/here#/logout", spider=spider) == "unsafe"
+
+
+@pytest.mark.parametrize(
+    ("link", "label", "expected"),
+    [
+        ("/about/join", "Join us", None),
+        ("/people/mark", "Mark Smith", None),
+        ("/install.php", "Install", None),
+        ("/git/reset", "git reset", None),
+        ("/orders/cancel", "How to cancel an order", None),
+        ("/orders/cancel", "Cancel my order", "unsafe"),
+        ("/orders/cancel", "Click here to cancel", "unsafe"),
+        ("/orders/cancel", "", "unsafe"),
+        ("/inbox/mark", "Mark all read", "unsafe"),
+        ("/branches/delete", "Удалить все старые ветки", "unsafe"),
+        ("/posts/12/delete", "How to delete", "unsafe"),
+    ],
+)
+def test_a_path_that_could_be_either_is_a_page_for_a_guest_if_its_text_is_a_title(link, label, expected):
+    markup = f'<a href="{link}">{label}</a>'
+    assert fates(markup)[link] == expected
+    assert fates(markup, account="ann")[link] == fates(markup + '<a href="/x">Sign out</a>')[link] == "unsafe"
+
+
+def test_a_static_host_is_known_without_a_date():
+    headers = {"etag": '"5f0c"', "cache-control": "public, max-age=0, must-revalidate"}
+    assert fate("/branches/delete/", headers=headers) is None
+
+
+def test_a_version_is_not_a_records_number():
+    static = {"last-modified": "Mon, 01 Jan 2024 00:00:00 GMT"}
+    assert [fate(link, headers=static) for link in ("/1.2/edit", "/v1.2/delete", "/en/3.1/search")] == [None] * 3
+
+
+@pytest.mark.parametrize("link", ["/api/auth/logout/", "/api/cart/add/", "/lessons/3/history/", "/reviews/new/"])
+def test_every_path_of_a_generated_site_is_a_page(link):
+    markup = f'<meta name="generator" content="mkdocs-1.6"><a href="{link}">x</a><a href="/?logout=1">x</a>'
+    assert fates(markup) == {link: None, "/?logout=1": "unsafe"}
+    assert fates(markup, account="ann")[link] in ("unsafe", "views")

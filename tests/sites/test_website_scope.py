@@ -284,3 +284,32 @@ def test_a_lost_login_is_noticed_without_a_check(fleet, serve, guests_get):
     assert fleet.crawl(Member, url=site.url).result.verdict == "complete"
     assert sorted(page["text"][:14] for page in fleet.entities()) == ["A page without", *["The whole text"] * 4]
     assert (len(site.hits("/session")), site.hits("/logout")) == (2, [])
+
+
+@pytest.mark.parametrize("index", ["index.html", "index.php", "Default.aspx"])
+def test_a_folder_and_its_index_file_are_one_page_if_they_are_alike(fleet, serve, crawl, index):
+    home = html("Home", links("/a", "/guide/") + '<p>See <a href="#top">the top</a>')
+    guide = html("Guide", links(index))
+    routes = {"/": home, f"/{index}": home, "/guide/": guide, f"/guide/{index}": guide}
+    site = serve({**routes, "/a": html("A", links(f"/{index}"))})
+    assert sorted(crawl(site)) == ["/", "/a", f"/guide/{index}"]
+    assert left_out(fleet) == {"copies": 2}
+    assert sorted(crawl(site, also_follow="copies")) == sorted(["/a", *routes])
+
+
+def test_an_index_file_that_differs_from_its_folder_is_a_page_of_its_own(serve, crawl):
+    site = serve({"/": html("Welcome", links("/index.php")), "/index.php": html("Forum", links("/"))})
+    assert {url: page["title"] for url, page in crawl(site).items()} == {"/": "Welcome", "/index.php": "Forum"}
+    site.routes["/index.php"] = site.routes["/"]
+    assert sorted(crawl(site)) == ["/"]
+
+
+def test_an_index_file_that_is_the_only_url_of_its_page_costs_no_other_request(serve, crawl):
+    site = serve({"/": links("/guide/index.html"), "/guide/index.html": html("Guide", links("index.html"))})
+    assert sorted(crawl(site)) == ["/", "/guide/index.html"]
+    assert not site.hits("/guide/")
+
+
+def test_content_in_may_be_an_xpath(serve, crawl):
+    site = serve({"/": html("Home", "<div>One <div>two</div></div><p>Not this</p><div>Three</div>")})
+    assert crawl(site, content_in="//div")["/"]["content"] == "One\n\ntwo\n\nThree"

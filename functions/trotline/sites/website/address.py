@@ -10,7 +10,7 @@ from trotline.authoring.patterns import lazy
 LONGEST = 2000
 """How much of a URL is looked at."""
 _WORD = lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
-_ID = lazy(r"\d+|[0-9a-f-]{12,}|.+[_.]\d+")
+_ID = lazy(r"\d+|[0-9a-f-]{12,}|(?!v?\d+\.[\d.]+$).+[_.]\d+")  # but no version, such as 3.1
 _YEAR = lazy(r"(?:19|20)\d\d")
 _SCRIPT = lazy(r"\.(?:php\d?|aspx?|ashx|jsp|cgi|pl|cfm|do|action)$", re.IGNORECASE)
 _PAGE_IN_PATH = lazy(r"[/-]page[/_-]?(\d{1,9})(?:/|\.html?)?$")

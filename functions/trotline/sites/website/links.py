@@ -96,6 +96,8 @@ class Links:
             known = judged(url, self._bounds)
             if link in acting and not unsafe.is_in_a_manual(known.address):
                 requests.append(Request(url, html_only=True, avoid="unsafe"))
+            elif known.request.avoid and not known.address.parameters and self._signs.is_generated:
+                requests.append(Request(url, html_only=True))
             elif not known.is_settled:
                 requests += self._by_context(link, known, nofollow=link in nofollow or self._signs.nofollow)
             elif (link in nofollow or self._signs.nofollow) and not known.request.avoid:
@@ -121,7 +123,7 @@ class Links:
 
     def _by_context(self, link: str, known: _Judged, *, nofollow: bool) -> Iterator[Request]:
         address, anchor = known.address, self._anchors.get(link) if known.address.parameters else None
-        if self._is_unsafe(known, anchor):
+        if self._is_unsafe(link, known, anchor):
             yield Request(address.url, html_only=True, avoid="unsafe")
             return
         if extra := self._extra_parameters(address, anchor):
@@ -139,9 +141,9 @@ class Links:
             trial = self._trial(address, unknown) if self._bounds.has_trials else None
             yield Request(address.url, html_only=True, trial=trial, same_as=address.in_order if trial else None)
 
-    def _is_unsafe(self, known: _Judged, anchor: _Anchor | None) -> bool:
+    def _is_unsafe(self, link: str, known: _Judged, anchor: _Anchor | None) -> bool:
         address = known.address
-        if known.is_likely_unsafe and not self._signs.is_static:
+        if known.is_likely_unsafe and not (self._signs.is_static or self._has_a_title(link, address)):
             return True
         if views.sets_preference(address._replace(parameters=tuple(_guessed_at(address, self._bounds))), self._own):
             return self._has_other_links  # or else this page is only there to choose a language
@@ -152,6 +154,16 @@ class Links:
             unsafe.is_logout_label(label) or (is_about_a_record and unsafe.is_action_label(label))
             for label in anchor.labels
         )
+
+    def _has_a_title(self, link: str, address: Address) -> bool:
+        """Whether a link reads as a page's name wherever this page has it. With an account, too much is at stake."""
+        labels = None if self._page.account else self._labels.get(link)
+        return bool(labels and all(unsafe.is_a_title(it, address) for it in labels)) and not self._offers_logout
+
+    @cached_property
+    def _offers_logout(self) -> bool:
+        """Whether the visitor seems to be logged in, as by a cookie that the user gave."""
+        return any(unsafe.is_logout_label(label) for labels in self._labels.values() for label in labels)
 
     def _extra_parameters(self, address: Address, anchor: _Anchor | None) -> list[Parameter]:
         """Return the parameters without which a link leads to the same matter."""
@@ -215,6 +227,14 @@ class Links:
     def _has_other_links(self) -> bool:
         origin = self._own.url[: self._own.url.index("/", 8) + 1]
         return any(url.startswith(origin) and url.partition("?")[0] != self._own.base for url in self._page.links())
+
+    @cached_property
+    def _labels(self) -> dict[str | None, set[str]]:
+        """The texts of all links, by their URLs."""
+        labels: dict[str | None, set[str]] = {}
+        for element in self._page.all("a[href]"):
+            labels.setdefault(self._page.resolve(element["href"]), set()).add(element.text()[:100])
+        return labels
 
     @cached_property
     def _anchors(self) -> dict[str, _Anchor]:

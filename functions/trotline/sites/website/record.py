@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from trotline import Entity, Page, field
+from trotline.authoring.selectors import is_xpath
 from trotline.sites.website.metadata import metadata_of
 
 
@@ -48,7 +49,8 @@ def fields_of(page: Page, content_in: str | None, key_url: Callable[[str], str] 
 def _content(page: Page, selector: str | None, key_url: Callable[[str], str] | None) -> str:
     if selector:
         if page.first(selector):
-            parts = page.all(f":is({selector}):not(:is({selector}) *)")
+            outermost = f"({selector})[not(ancestor::*[count(. | {selector}) = count({selector})])]"
+            parts = page.all(outermost if is_xpath(selector) else f":is({selector}):not(:is({selector}) *)")
             return "\n\n".join(filter(None, (part.markdown(rewrite_url=key_url) for part in parts)))
         page.oddities.append(f"nothing matches content_in ({selector}), so its content was guessed")
     return page.main_content(rewrite_url=key_url)

@@ -5,14 +5,16 @@ from functools import cached_property
 
 from trotline import Page, canonical_url
 from trotline.authoring.patterns import lazy
-from trotline.sites.website.address import word_set
 
 _REFRESH = lazy(r"""\s*([\d.]+)\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _AGENT_PREFIX = lazy(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)")
 # The lookbehind keeps `max-image-preview: none` from reading as `none`.
 _DIRECTIVE = lazy(r"(?<![:\w-])(?<!: )(?:noindex|nofollow|none)\b")
 _CANONICAL_HEADER = lazy(r"""<([^<>]*)>[^,<]*rel=["']?canonical""", re.IGNORECASE)
-_GENERATORS = word_set("mkdocs docusaurus docutils sphinx hugo jekyll gatsby vitepress astro eleventy")
+_GENERATORS = lazy(
+    r"mkdocs|docusaurus|docutils|sphinx|hugo|jekyll|vitepress|vuepress|eleventy|doxygen|javadoc|rustdoc|docbook"
+    r"|antora|asciidoctor|pelican|hexo|docfx|quarto|starlight|exdoc"
+)
 _TITLE_PARTS = lazy(r" [-|•·:\u2013\u2014»]+ | \[")
 _NOT_FOUND = lazy(
     r"(?:(?:oops|sorry|error|404)\W+)*(?:(?:this |that |the )?(?:page|topic|article|post|product) )?"
@@ -40,14 +42,23 @@ class Signs:
         self.nofollow = not {"nofollow", "none"}.isdisjoint(to_us) or ("nofollow" in to_all and not self.is_unlisted)
 
     @property
+    def is_generated(self) -> bool:
+        """Whether the page names a generator that makes only files, so that every path of its site is a page."""
+        return bool(_GENERATORS.search(self._made_by)) and not self._page.account
+
+    @property
+    def _made_by(self) -> str:
+        return " ".join(self._metas.get("generator", ())).lower()
+
+    @property
     def is_static(self) -> bool:
         """Whether the page is a file, and so has no links that act on a visitor's behalf."""
-        made_by = " ".join(self._metas.get("generator", ())).lower()
         headers = self._page.headers
-        is_file = (
-            "last-modified" in headers and not self._page.account and "private" not in headers.get("cache-control", "")
-        )
-        return is_file or any(name in made_by for name in _GENERATORS)
+        caching = headers.get("cache-control", "")
+        # The hosts that are made for static sites send no date.
+        is_shared = "etag" in headers and "public" in caching
+        is_file = (is_shared or "last-modified" in headers) and not self._page.account and "private" not in caching
+        return is_file or bool(_GENERATORS.search(self._made_by)) or self._made_by.startswith(("gatsby", "astro"))
 
     @cached_property
     def refreshes(self) -> dict[str, bool]:

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
 from trotline import Copy, Entity, Follow, Gist, Page, Request, Results, Spider, canonical_url, follow
+from trotline.authoring.errors import SpiderError
 from trotline.sites.website import documents
 from trotline.sites.website.address import LONGEST, Address, address_of
 from trotline.sites.website.canonical import is_believed, spelled_alike
@@ -15,10 +16,12 @@ from trotline.sites.website.likeness import Likeness, likeness
 from trotline.sites.website.links import Bounds, Links, is_dated, judged
 from trotline.sites.website.record import WebPage, fields_of
 from trotline.sites.website.signs import Signs
+from trotline.sites.website.twins import digest_of, twin_of
 from trotline.sites.website.unsafe import risk_of
 
 _HEADING = re.compile(r"\?(?:id|anchor)=([^&]*)$")
 _SITEMAP_LINE = re.compile(r"(?<![^\r\n])[ \t]*sitemap[ \t]*:[ \t]*([^\s#]+)", re.IGNORECASE)
+_KINDS = "unsafe", "views", "repeats", "copies", "missing", "nofollow", "outside", "files"
 _DEPTH_OF_SITEMAPS = 10  # a `max_depth` this large guards against a runaway, and does not ask for part of the site
 
 
@@ -38,6 +41,9 @@ class Website(Spider):
         return type == documents.PDF or self.files is True or "files" in self.also_follow
 
     def start(self) -> Iterable[Follow]:
+        is_plain = (type(self).visit, type(self).record) == (Website.visit, Website.record)  # or it may have more kinds
+        if is_plain and (unknown := set(_words(self.also_follow)).difference(_KINDS)):
+            raise SpiderError(f"`also_follow` has {min(unknown)!r}; the kinds of link are {', '.join(_KINDS)}")
         return (follow(Request(url, html_only=True), self.enter, start=url) for url in self._starts())
 
     def start_at(self, url: str) -> Follow:
@@ -99,9 +105,12 @@ class Website(Spider):
             yield follow(Request(own.url, avoid="missing"), self.visit, home=home, folder=folder)
             return
         original = self._original(own, signs, like, home, folder)
-        yield from self._stored(page, links, signs, original, home)
+        twin = None if original else self._twin(own, signs, links, home)
+        yield from self._stored(page, links, signs, original or twin, home)
         if original:
             yield follow(Request(own.url, avoid="copies"), self.visit, home=home, folder=folder)
+        elif twin:
+            yield follow(Request(twin, html_only=True), self.compare_twin, twin=own.url, digest=digest_of(page))
         onward = [*links, *_frames(page), *signs.refreshes]
         if original and original != own.url and not (spelled_alike(own, address_of(original)) and not own.parameters):
             onward.append(original)
@@ -116,6 +125,14 @@ class Website(Spider):
                 requests.append(Request(link, avoid="outside"))
         requests += Links(page, signs, self._bounds(home, folder), like).requests(inside)
         yield follow(requests, self.visit, home=home, folder=folder)
+
+    def compare_twin(self, page: Page, twin: str, digest: str) -> Results:
+        """Have `twin`, which was taken for another URL of this page, stored by itself if it differs."""
+        avoid = "copies" if digest_of(page) == digest else None
+        yield follow(Request(twin, html_only=True, avoid=avoid), self.store_twin)
+
+    def store_twin(self, page: Page) -> Results:
+        yield from self.record(page, page.links())
 
     def may_redirect(self, url: str) -> bool:
         return "unsafe" in self._also or not _acts(url, "/")
@@ -147,6 +164,12 @@ class Website(Spider):
             if is_stub or is_believed(own, address_of(named[:LONGEST]), signs):
                 return named
         return own.url if like and like.is_copy else None
+
+    def _twin(self, own: Address, signs: Signs, links: list[str], home: str) -> str | None:
+        """Return the other URL of a folder's index page, unless the site itself says which one counts."""
+        if "copies" in self._also or (signs.canonical and spelled_alike(own, address_of(signs.canonical))):
+            return None
+        return twin_of(own.url, home, links)
 
     def _stored(self, page: Page, links: list[str], signs: Signs, original: str | None, home: str) -> Results:
         """Yield what is stored of a page. A copy stands in for its original, in case that cannot be had."""

@@ -60,9 +60,12 @@ _ADMIN = word_set("""
 _WORKED_ON = word_set("action actions cart basket wishlist flag ajax")
 _PROSE = word_set("""
     docs doc documentation reference ref manual guide guides tutorial tutorials commands command cli man howto kb
-    tag tags category glossary dictionary
+    sdk tag tags category glossary dictionary
 """)
-_MOSTLY_PROSE = word_set("wiki blog help news articles article faq learn")
+_MOSTLY_PROSE = word_set("wiki blog help news articles article faq learn support functions methods components examples")
+# Without an id these are more often a page's name than a command, and as a command they are not for a guest.
+_ALSO_NAMES = word_set("install uninstall join mark set move merge update block")
+_POINTING = word_set("click here yes this it please")
 _ACCOUNT = word_set("user users account accounts session sessions")
 
 Risk = Literal["sure", "likely", None]
@@ -86,6 +89,18 @@ def is_logout_label(label: str) -> bool:
 def is_action_label(label: str) -> bool:
     """Whether a link's text is a command such as "Mark all read"."""
     return _is_command(label.lower().replace(" this ", " "))
+
+
+def is_a_title(label: str, address: Address) -> bool:
+    """Whether the text of a link that is only `likely` to act is that of a page, such as "git reset" or "Join us"."""
+    words = words_of(label)
+    if not words or address.parameters:
+        return False
+    if "".join(words_of(address.segments[-1])) in _ALSO_NAMES:
+        return len(words) == 1 or not is_action_label(label)
+    # Any other must say more than its verb, and not start with one. Text in another language tells nothing.
+    has_verb = not _VERBS.isdisjoint(words[1:]) or (len(words) > 3 and label.isascii())
+    return has_verb and words[0] not in _VERBS and _POINTING.isdisjoint(words)
 
 
 def is_in_a_manual(address: Address) -> bool:
