@@ -202,3 +202,17 @@ def test_names_that_a_disk_may_take_for_one_are_refused(cli, site, tmp_path):
     assert cli("crawl", "shop.py").code == 0
     refused = cli("crawl", "twin.py")
     assert (refused.code, "must differ by more than its case" in refused.err) == (2, True)
+
+
+def test_a_mistyped_kind_of_link_is_refused_before_any_request(cli, serve):
+    site = serve({"/": "<title>Home</title>"})
+    done = cli("crawl", site.url, "--also-follow", "view")
+    assert (done.code, "unsafe, views, repeats" in done.err, site.log) == (2, True, [])
+
+
+def test_changes_shows_the_values_that_a_keyless_entity_has(cli, serve, tmp_path):
+    site = serve({"/": "<title>Home</title>"})
+    steps = "def parse(self, page):\n  yield {'tags': ['a'], 'text': 'b'}\n  yield {'name': 'Ann'}"
+    (tmp_path / "mixed.py").write_text(f"import trotline\nclass Mixed(trotline.Spider):\n url = {site.url!r}\n {steps}")
+    cli("crawl", "mixed.py", "--delay", "0")
+    assert ' {"name": "Ann"}\n' in cli("changes").out

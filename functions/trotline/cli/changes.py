@@ -67,7 +67,8 @@ def changes(options: Options) -> int:
 
 def _own_values(entity: Record) -> str:
     """Return the start of an entity's values, for a type whose key is a digest and so says nothing."""
-    text = json.dumps({name: it for name, it in entity.items() if name not in (*ADDED, IDENTITY)}, ensure_ascii=False)
+    own = {name: it for name, it in entity.items() if name not in (*ADDED, IDENTITY) and it not in (None, [])}
+    text = json.dumps(own, ensure_ascii=False)
     return text[:_SHOWN] + "..." * (len(text) > _SHOWN)
 
 
