@@ -118,9 +118,9 @@ def test_a_site_with_sessions_in_its_links_is_stored_once_and_stays_the_same(fle
         assert seen(fleet) == sorted(Board.PAGES)
     else:
         pages = stored(fleet, board.site).items()
-        assert {
-            path: [url.removeprefix(board.site.url) for url in page["links"]] for path, page in pages
-        } == Board.PAGES
+        assert {path: [url.removeprefix(board.site.url) for url in page["links"]] for path, page in pages} == {
+            path: linked for path, linked in Board.PAGES.items() if path != "/index.php"
+        }  # which is a copy of /
     assert not [id for id in board.sessions if id in repr(list(fleet.reader.entities(history=True)))]
 
 
@@ -132,7 +132,7 @@ def test_a_start_url_with_an_old_session_id_is_stored_without_it(fleet, serve):
 
 def test_a_site_without_cookies_gets_its_session_back(fleet, serve):
     board = Board(serve, "sid")
-    fleet.crawl(Website, url=board.site.url)
+    fleet.crawl(Website, url=board.site.url, also_follow="copies")  # or the start page is asked for twice
     assert len(board.sessions) == 1
 
 
