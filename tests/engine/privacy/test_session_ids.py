@@ -34,7 +34,7 @@ def test_stories_whose_ids_look_like_sessions_are_all_kept(fleet, serve, name, s
         headers = {"Set-Cookie": cookie and f"{cookie}={id}; HttpOnly"}
         site.routes[own[0]] = Reply(f"<title>{id}</title>" + links(*own[1:], *menu), headers=headers)
         site.routes |= dict.fromkeys(own[1:], f"<title>{id}</title>" + links(own[0], *menu))
-    assert fleet.crawl(Website, url=site.url).result.verdict == "complete"
+    assert fleet.crawl(Website, url=site.url, also_follow="copies,repeats").result.verdict == "complete"
     titles = {path: page["title"] for path, page in stored(fleet, site).items()}
     assert titles == {path: path.partition("=")[2] or None for path in site.routes}
 
