@@ -10,6 +10,7 @@ from trotline.authoring.errors import Blocked, Forbidden, LoggedOut, Refused, Re
 from trotline.authoring.errors import NotFetched as NotFetched
 from trotline.authoring.errors import TrotlineError as TrotlineError
 from trotline.authoring.follow import Follow, Request, Results, follow
+from trotline.authoring.json_paths import Json
 from trotline.authoring.notes import Copy, LeftOut, Roll
 from trotline.authoring.page import Element, Page
 from trotline.authoring.secrets import secret
@@ -34,6 +35,7 @@ __all__ = [
     "Forbidden",
     "Gist",
     "Image",
+    "Json",
     "LeftOut",
     "LoggedOut",
     "Odd",

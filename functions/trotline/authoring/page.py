@@ -16,6 +16,7 @@ from w3lib.encoding import html_to_unicode
 from trotline.authoring import limits, selectors, sitemaps, structured, tree, xhtml, xml
 from trotline.authoring.errors import SpiderError, TooLarge
 from trotline.authoring.headers import Headers, links_in
+from trotline.authoring.json_paths import Json, Schema
 from trotline.authoring.trial import Trial
 from trotline.authoring.urls import canonical_url, resolver
 
@@ -185,6 +186,12 @@ class Element:
         limits.check_links(len(references), self._page.base)
         urls = [resolve(each if each.isascii() else as_sent(each)) for each in references if each.strip()]
         return list(dict.fromkeys(filter(None, urls)))
+
+    def link(self, selector: str | None = None, *, attr: str = "href") -> str | None:
+        """Return the first of `links`, or None. Without a selector, this element's own comes first."""
+        if selector is None and (reference := (self.attr(attr) or "").partition("#")[0]).strip():
+            return self._page._locate(reference)
+        return next(iter(self.links(selector, attr=attr)), None)
 
     def __getitem__(self, name: str) -> str:
         value = self.attr(name)
@@ -439,6 +446,10 @@ class Page(Element):
         """Return the page's outermost microdata items in the form of `json_ld`; optionally those of one type."""
         items = self._twins.document.microdata(self.base) if self.first("[itemscope]") else []
         return structured.of_type(map(structured.microdata, items), type)
+
+    def schema(self, type: str) -> Json:
+        """Return the first JSON-LD object of a schema.org type, to be read by paths. It is false if there is none."""
+        return Schema.among(self.json_ld(), type)
 
     def open_graph(self) -> dict[str, str]:
         """Return the first value of each property, such as `og:title` or `product:price:amount`."""

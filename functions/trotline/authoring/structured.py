@@ -47,7 +47,7 @@ def microdata(item: "MicrodataItem") -> Object:
 
 
 def of_type(objects: Iterable[Object], type: str | None) -> list[Object]:
-    return [each for each in objects if type is None or type in _types(each)]
+    return [each for each in objects if type is None or type in types(each)]
 
 
 def assigned(name: str, scripts: Iterable[str]) -> Any:
@@ -95,7 +95,7 @@ def _open_up(data: object) -> Iterator[Object]:
         yield from _open_up(data.get("@graph"))
 
 
-def _types(found: Object) -> list[str]:
+def types(found: Object) -> list[str]:
     declared = found.get("@type")
     names = declared if isinstance(declared, list) else str(declared or "").split()
     return [re.split("[/:#]", name)[-1] for name in names if isinstance(name, str)]

@@ -159,7 +159,7 @@ def _truth(raw: object, _: Source) -> bool:
     return _TRUTHS[text]
 
 
-def _moment(raw: object) -> datetime:
+def read_moment(raw: object) -> datetime:
     text = " ".join(str(raw).split())
     if _ISO.fullmatch(iso := re.sub(r" (?:UTC|GMT)$", "Z", text)):
         with suppress(ValueError):
@@ -174,7 +174,7 @@ def _moment(raw: object) -> datetime:
 
 
 def _datetime(raw: object, source: Source) -> str:
-    moment = _moment(raw)
+    moment = read_moment(raw)
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=source.zone)
         if moment.utcoffset() != moment.replace(fold=1).utcoffset():
@@ -195,7 +195,7 @@ _SIMPLE: dict[Any, Converter] = {
     float: lambda raw, source: float(_decimal(raw, source)),
     Decimal: _decimal,
     bool: _truth,
-    date: lambda raw, _: _moment(raw).date().isoformat(),
+    date: lambda raw, _: read_moment(raw).date().isoformat(),
     datetime: _datetime,
     File: _file_url,
     Image: _file_url,

@@ -2,8 +2,22 @@
 
 from trotline.transforms.dates import moment
 from trotline.transforms.markup import clean_html
+from trotline.transforms.parts import amount, between, minutes
 from trotline.transforms.pay import Money, money, period
 from trotline.transforms.places import Location, address, locations
 from trotline.transforms.text import html_to_text
 
-__all__ = ["Location", "Money", "address", "clean_html", "html_to_text", "locations", "moment", "money", "period"]
+__all__ = [
+    "Location",
+    "Money",
+    "address",
+    "amount",
+    "between",
+    "clean_html",
+    "html_to_text",
+    "locations",
+    "minutes",
+    "moment",
+    "money",
+    "period",
+]
