@@ -19,6 +19,7 @@ _PACKAGES = {
     "scrapling": ["scrapling[fetchers]==0.5"],
     "trafilatura": ["scrapy==2.20.0", "trafilatura==2.4.0"],
     "crawl4ai": ["crawl4ai==0.9.6"],
+    "autoscraper": ["autoscraper==1.1.14", "beautifulsoup4<4.13"],
 }
 
 

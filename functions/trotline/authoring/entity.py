@@ -23,20 +23,27 @@ class _Declared:
     default: Any = None
     volatile: bool = False
     refers_to: str | None = None
+    required: bool = False
 
 
 def field(
-    *transforms: Transform, key: bool = False, default: Any = None, volatile: bool = False, refers_to: str | None = None
+    *transforms: Transform,
+    key: bool = False,
+    default: Any = None,
+    volatile: bool = False,
+    refers_to: str | None = None,
+    required: bool = False,
 ) -> Any:
     """Declare a field. Its raw value passes through `transforms` in order, and is then converted to its type.
 
     The `key` fields identify the entity. `default` is exported where no page gave a value. A `volatile` field,
     such as a view count, is kept up to date, but makes no history and does not count as a change. `refers_to`
-    names the type whose key the field holds, for the foreign keys of an export.
+    names the type whose key the field holds, for the foreign keys of an export. A `required` list is flagged
+    when it is empty, as other fields are.
     """
     if not all(map(callable, transforms)):
         raise SpiderError("field() takes functions; write a default as field(default=...)")
-    return _Declared(transforms, key, default, volatile, refers_to)
+    return _Declared(transforms, key, default, volatile, refers_to, required)
 
 
 @dataclass(frozen=True)
@@ -164,7 +171,8 @@ def field_for(name: str, annotation: Any, declared: _Declared | None = None) -> 
     convert, shape, default = converter(annotation), shape_of(annotation), plain(options.default)
     if default is None and list in (annotation, get_origin(annotation)):
         default = []
-    required = options.key or (bool(declared) and default is None and without_none(annotation) == annotation)
+    required = bool(declared) and default is None and without_none(annotation) == annotation
+    required = required or options.key or options.required
     file, type_name = file_kind(annotation), getattr(without_none(annotation), "__name__", "")
     return Field(
         name,

@@ -47,7 +47,11 @@ class Json:
         return Json(value)
 
     def _texts(self, path: str, html: bool | None) -> Iterator[str]:
-        return filter(None, (text_of(each, html=self._html if html is None else html) for each in self._at(path)))
+        values = (found for each in self._at(path) for found in self._words(each))
+        return filter(None, (text_of(each, html=self._html if html is None else html) for each in values))
+
+    def _words(self, value: Any) -> Iterator[Any]:
+        yield value
 
     def _at(self, path: str) -> list[Any]:
         values = [self.value]
@@ -71,7 +75,8 @@ class Schema(Json):
     """A schema.org object, which sites write in several ways that all read the same here.
 
     Its texts may hold HTML, an `@id` stands for the object that has it, an `ItemList` for its items, and a bare text
-    for an object with that `name`, `text` or `url`.
+    for an object with that `name`, `text` or `url`. An object's own text is its `text` or its `name`, and a section's
+    is followed by those of its items.
     """
 
     _html = True
@@ -92,6 +97,15 @@ class Schema(Json):
 
     def _holding(self, value: Any) -> "Schema":
         return Schema(value, self.by_id)
+
+    def _words(self, value: Any) -> Iterator[Any]:
+        if not isinstance(value, dict):
+            yield value
+            return
+        own = self.resolved(value)
+        yield next(filter(None, map(own.get, ("@value", "text", "name"))), None)
+        for each in _items([value.get("itemListElement")]):
+            yield from self._words(each)
 
     def _step(self, value: Any, step: str) -> Iterator[Any]:
         if isinstance(value, str) and step in _OWN_WORDS:

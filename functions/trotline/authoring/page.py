@@ -427,6 +427,12 @@ class Page(Element):
         """Return the web URLs that the Link header gives with a relation, such as "next"."""
         return list(dict.fromkeys(filter(None, map(resolver(self.url), links_in(self.headers.get("link", ""), rel)))))
 
+    def with_query(self, name: str, value: object) -> str:
+        """Return the page's URL with one query parameter set."""
+        from w3lib.url import add_or_replace_parameter
+
+        return add_or_replace_parameter(self.url, name, str(value))
+
     def json(self) -> Any:
         """Return the body, parsed as JSON."""
         limits.check_json(self.body)

@@ -288,9 +288,17 @@ def _writing(commands: _Commands) -> None:
     _add_render(shell)
 
     purpose = "write a spider's file for a site into ./spiders"
-    new = commands.add("author:new", purpose, "new https://example.com/docs/", spider="none", stack=False)
+    example = "new https://shop.example/ --example title='A Light in the Attic' --example price=£51.77"
+    new = commands.add("author:new", purpose, example, spider="none", stack=False)
     new.add_argument("url", metavar="URL")
     _add_kind(new)
+    purpose = "a field and its value for one item; repeat a name for a list"
+    new.add_argument("--example", action="append", default=[], metavar="NAME=TEXT", help=purpose)
+    new.add_argument("--examples", metavar="FILE", help="the same, as a JSON object of texts and lists of texts")
+    new.add_argument("--guess", action="store_true", help="without examples, take the fields that can be seen")
+    new.add_argument("--page-is", choices=("item", "listing"), help="what URL shows (default: detected)")
+    new.add_argument("--delay", metavar="S", help="seconds between the pages that it looks at (default: 1)")
+    _add_render(new)
 
     example = "try shop https://shop.example/book/7 --step book --arg id=7"
     trial = commands.add("author:try_", "run one step on one page, and store nothing", example, spider="none")

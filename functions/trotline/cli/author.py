@@ -56,23 +56,40 @@ _SAVED_HEADERS = ("content-type", "x-robots-tag", "link")
 
 
 def new(options: Options) -> int:
+    from trotline.cli import examples  # `try` has no need of what this imports
+
     if not targets.is_url(options.url):
         raise TrotlineError(f"give the site's whole URL, as in https://{options.url}")
     target = targets.from_url(options.url.strip(), targets.known_in(options.data))
     path = targets.file_for(target.name)
     if target.path or path.exists():
         raise TrotlineError(f"{path if path.exists() else target.path} is there already")
-    kind = KINDS[options.kind or target.kind or kind_of(_first_look(target))].__name__
     title = "".join(map(str.capitalize, re.findall(r"[A-Za-z0-9]+", target.name)))
-    title = title if title[:1].isalpha() and title != kind else f"Site{title}"
-    write_file(path, _SPIDER.format(kind=kind, title=title, url=json.dumps(target.url)).encode())
+    title = title if title[:1].isalpha() else f"Site{title}"
+    settings = {"delay": options.delay, "render": options.render or None}
+    target.spider = configure(target.spider, {name: value for name, value in settings.items() if value is not None})
     if target.userinfo:
         note("The file does not hold the password. Crawl the URL with it once, and the store keeps it")
+    if options.example or options.examples or options.guess:
+        if options.kind:
+            raise TrotlineError("--kind names a ready spider, which has its own fields; give it or examples, not both")
+        return examples.write_spider(options, target, path, title)
+    if options.page_is:
+        raise TrotlineError("--page-is goes with --example, --examples or --guess")
+    page = None if options.kind or target.kind else _first_look(target)
+    kind = KINDS[kind_of(page) if page else str(options.kind or target.kind)].__name__
+    source = _SPIDER.format(kind=kind, title=title if title != kind else f"Site{title}", url=json.dumps(target.url))
+    write_file(path, (source + "    render = True\n" * options.render).encode())
+    proposed = examples.proposals(page)[0] if page and page.status < 400 and kind == "Website" else {}
     if options.json:
-        say_json({"spider": target.name, "kind": kind, "path": str(path)})
+        say_json(
+            {"spider": target.name, "kind": kind, "path": str(path)} | ({"proposed": proposed} if proposed else {})
+        )
     else:
         say(f"Wrote {path}", f"To see what it takes from a page: trotline try {target.name}")
         say(f"To run it: trotline crawl {target.name}")
+        if proposed:
+            examples.show_proposals(target.url or "", proposed, path)
     return 0
 
 

@@ -92,6 +92,7 @@ def rules_in(scope: Scope, wanted: Value, field: str) -> Iterator[Rule]:
     """Yield likely rules. The caller checks what they give."""
     for data, json, leaves in sources(scope):
         base = 0.0 if data is None else {"schema": OF_ANY_PAGE.get(data.name, -1), "script": 3, "body": 0}[data.kind]
+        base -= min(len(leaves), 60) / 300  # of two objects, the fuller is the page's subject
         for path, form in islice(_forms(leaves, wanted), 30):
             for selector, cost in _paths(path, field, isinstance(json, Schema)).items():
                 texts = json.texts(selector, html=False)
@@ -136,6 +137,9 @@ def _paths(path: Path, field: str, is_schema: bool) -> dict[str, float]:
         cost = base + sum(2 if path[at] == 0 else 4 for at in kept)
         found[".".join(parts)] = cost + parts.count("*")
         found.setdefault(written(tuple(steps)), cost + 6)
-    if is_schema and "itemListElement" in keys[1:]:
-        found[written(tuple(each for each in keys if each != "itemListElement"))] = base - 0.5
+    if is_schema and len(keys) > 1:
+        short = tuple(each for each in keys if each != "itemListElement")
+        found[written(short)] = base - 0.1
+        if keys[-1] in ("text", "name", "@value") and len(short) > 1:
+            found[written(short[:-1])] = base + (0.4 if keys[-1] == "name" else -0.4)
     return found

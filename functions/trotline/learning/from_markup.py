@@ -1,7 +1,7 @@
 """Proposes the rules that may read a value from HTML's texts and attributes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -14,7 +14,7 @@ from trotline.learning import names
 from trotline.learning.matching import Value, cut_for, distance, folded, spellings, typed
 from trotline.learning.outline import Outline, outline_of, page_of
 from trotline.learning.rules import Rule
-from trotline.learning.selectors import own, proposals, surroundings
+from trotline.learning.selectors import own, proposals, surroundings, tag_of
 from trotline.transforms.parts import minutes
 
 _ATTRIBUTE_COSTS = {"content": 0.6, "datetime": 0, "href": 0, "src": 0, "title": 1.5, "value": 2, "alt": 3}
@@ -119,6 +119,7 @@ def _many(outline: Outline, node: LexborNode, form: Rule, wanted: Sequence[str],
     kept, placed = 0, form.cost + surroundings(outline, node, field)
     form = replace(form, method="links" if form.method == "link" else "attrs" if form.attr else "texts")
     keys = [spellings(each)[-1] for each in wanted]
+    placed += 2 * (node.tag in ("ul", "ol"))  # which is a list of one item
     for selector, cost in islice(proposals(outline, node, field, several=True).items(), _MOST_TRIED * 2):
         matches = outline.select(selector) if selector and not form.as_minutes else []
         texts = [folded(each.attrs.get(form.attr) or "") if form.attr else outline.text_of(each) for each in matches]
@@ -129,6 +130,49 @@ def _many(outline: Outline, node: LexborNode, form: Rule, wanted: Sequence[str],
         yield replace(form, selector=selector + form.selector, drops_blanks=blanks, cost=placed + cost + blanks)
         if (kept := kept + (4 if len(filled) == len(keys) else 1)) >= _MOST_KEPT * 6:
             return
+
+
+def mixed_rules(scope: Element, wanted: Sequence[str], field: str) -> Iterator[Rule]:
+    """Yield rules for a list whose items are elements of several kinds, such as headings and what is under them."""
+    outline = outline_of(scope)
+    places = [
+        sorted((it for it in outline.holders(text) if outline.text_of(it) in spellings(text)), key=outline.span)
+        for text in wanted
+    ]
+    for first in places[0][:6]:
+        nodes = [first]
+        for later in places[1:]:
+            nodes += islice((it for it in later if outline.span(it)[0] >= outline.span(nodes[-1])[1]), 1)
+        if len(nodes) < len(wanted):
+            continue
+        spans, kinds = set(map(outline.span, nodes)), dict[str, float]()
+        for node in (each for item in nodes for each in outline.wrappers(item)[:3]):
+            kinds |= dict(islice(own(node, field).items(), 3)) | {tag_of(node): 2 if node.tag != "div" else 4}
+        end = outline.span(nodes[-1])[1]
+        boxes = [each for each in outline.ancestors(first)[:-1] if outline.span(each)[1] >= end][:5]
+        anchors = [(it, cost + at) for at, box in enumerate(boxes) for it, cost in islice(own(box, field).items(), 2)]
+        for anchor, cost in [*anchors, ("", 9.0)]:
+            if union := _cover(outline, anchor, dict(sorted(kinds.items(), key=lambda it: it[1])[:24]), spans):
+                selector = f"{anchor} :is({', '.join(union)})" if anchor else ", ".join(union)
+                blanks = not all(map(outline.size, outline.select(selector)))
+                cost += sum(map(kinds.__getitem__, union)) / len(union) + len(union) / 2
+                yield Rule("texts", selector, drops_blanks=blanks, cost=cost + blanks)
+
+
+def _cover(outline: Outline, anchor: str, kinds: Iterable[str], spans: set[tuple[int, int]]) -> list[str]:
+    """Return up to three selectors that between them match these spans of text under an anchor, and none before."""
+    end, fitting = max(spans)[1], {}
+    for kind in kinds:
+        matched = [span for span in map(outline.span, outline.select(f"{anchor} {kind}".strip())) if span[0] < span[1]]
+        early = [span for span in matched if span[0] < end]
+        if early and spans.issuperset(early) and len(set(early)) == len(early):
+            fitting[kind] = set(early)
+    union, left = [], set(spans)
+    for kind in sorted(fitting, key=lambda it: -len(fitting[it])):
+        if fitting[kind] <= left:
+            union.append(kind)
+            left -= fitting[kind]
+    return union if not left and 1 < len(union) < 4 else []
 
 
 def _joined(outline: Outline, wanted: str, field: str) -> Iterator[Rule]:

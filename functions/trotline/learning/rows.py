@@ -12,8 +12,8 @@ from trotline.authoring.page import Page
 from trotline.learning import from_data
 from trotline.learning.from_markup import in_attributes, respelled
 from trotline.learning.matching import distance, spellings
-from trotline.learning.outline import Outline, outline_of
-from trotline.learning.rules import Rule
+from trotline.learning.outline import Outline, node_of, outline_of
+from trotline.learning.rules import Rule, Scope
 from trotline.learning.search import cheapest
 from trotline.learning.selectors import HEADINGS, classes, proposals, surroundings
 
@@ -21,6 +21,7 @@ _PARTS = frozenset(
     (*HEADINGS, "td", "th", "span", "p", "b", "strong", "em", "small", "img", "time", "dd", "dt", "meta")
 )
 """Tags that are more often a part of a row than a row."""
+_NO_ROWS = ("html", "body", "head", "main", "title")
 _Path = tuple[str, ...]
 
 
@@ -48,6 +49,14 @@ def find_rows(examples: Sequence[tuple[Page, Sequence[Sequence[str]]]], *, may_m
             misses = tuple(index for index, count in enumerate(lacking) if count)
             ranked.append(replace(rule, cost=rule.cost + 20 * sum(lacking) / total, misses=misses))
     return cheapest(ranked)
+
+
+def rows_holding(page: Page, rule: Rule, values: Sequence[str]) -> list[Scope]:
+    """Return the rows by a rule that have all these values."""
+    if rule.data:
+        return [row for row in rule.read(page) if _has_all(row, values)]
+    around = _around(page, values)
+    return [row for row in rule.read(page) if node_of(row).mem_id in around]
 
 
 def places_of(page: Page, text: str) -> list[LexborNode]:
@@ -78,7 +87,7 @@ def _in_markup(page: Page, row: Sequence[str]) -> Iterator[Rule]:
     tried: set[int] = set()
     for start in min(places, key=len)[:8]:
         for node in [it for it in (start, *outline.ancestors(start)) if it.mem_id in around][:6]:
-            if node.mem_id not in tried and node.tag not in ("html", "body", "head", "main"):
+            if node.mem_id not in tried and outline.size(node) and node.tag not in _NO_ROWS:
                 tried.add(node.mem_id)
                 inner = [next(filter(None, (_path(outline, it, node) for it in each)), ()) for each in places]
                 yield from _like(outline, node, inner)
@@ -129,9 +138,7 @@ def _in_data(page: Page, row: Sequence[str]) -> Iterator[Rule]:
     for data, json, leaves in from_data.sources(page):
         holding = Counter[from_data.Path]()
         for text in row:
-            paths = [
-                path for path, own, key in leaves if key in spellings(text) or distance(own[:99], text) is not None
-            ]
+            paths = [leaf[0] for leaf in leaves if _is(leaf, text)]
             holding.update({path[:at] for path in paths for at in range(1, len(path))})
         for path in (each for each, count in holding.items() if count == len(row)):
             # Records may also be the values of an object, under their ids.
@@ -146,11 +153,18 @@ def _in_data(page: Page, row: Sequence[str]) -> Iterator[Rule]:
 
 
 def _held_in_data(rule: Rule, page: Page, rows: list[list[str]]) -> int:
-    free = [[text for _, _, leaves in from_data.sources(each) for text in leaves] for each in rule.read(page)]
+    free = rule.read(page)
     count = len(free)
     for row in rows:
-        for leaves in free:
-            if all(any(key in spellings(it) or distance(own, it) is not None for _, own, key in leaves) for it in row):
-                free.remove(leaves)
-                break
+        if found := next((each for each in free if _has_all(each, row)), None):
+            free.remove(found)
     return count - len(free)
+
+
+def _has_all(row: Scope, values: Sequence[str]) -> bool:
+    leaves = [leaf for _, _, leaves in from_data.sources(row) for leaf in leaves]
+    return all(any(_is(leaf, value) for leaf in leaves) for value in values)
+
+
+def _is(leaf: from_data.Leaf, value: str) -> bool:
+    return leaf[2] in spellings(value) or (len(leaf[1]) < 45 and distance(leaf[1], value) is not None)

@@ -40,6 +40,8 @@ def find_rules(
         proposed = list(from_data.rules_in(scope, wanted, name))
         if _is_markup(scope) and isinstance(scope, Element):
             proposed += from_markup.rules_in(scope, wanted, name)
+            if not isinstance(wanted, str) and not any(rule.method == "texts" and not rule.data for rule in proposed):
+                proposed += from_markup.mixed_rules(scope, wanted, name)
         found += proposed
         if (taught := taught + bool(proposed)) == _TEACHERS:
             break
@@ -80,7 +82,7 @@ def find_links(
             if key == attr and not text.startswith("#") and canonical_url(resolve(text) or "http://-/") in urls
         ]
         for node in nodes[:4] + nodes[4:][-2:]:
-            costed = list(islice(proposals(outline, node, name, several=len(urls) > 1).items(), 60))
+            costed = list(islice(proposals(outline, node, name, several=len(urls) > 1 or "page" in name).items(), 60))
             label = visible_text(node)
             if len(urls) == 1 and 0 < len(label) < 25 and not any(map(str.isdigit, label)):
                 costed.append((f"{node.tag}:contains({quoted(label)})", 4))

@@ -47,7 +47,7 @@ def own(node: LexborNode, field: str = "") -> Costed:
     for name in usable:
         add(f".{name}", name, names.cost_of(name))
         stem = _HASHED_END.fullmatch(name)
-        if stem and ("__" in name or names.is_generated(name)) and names.cost_of(stem[1]) < 3:
+        if stem and ("__" in name or names.is_generated(name)) and names.cost_of(stem[1] + "-") < 3:
             end = name[len(stem[1]) :]
             if names.is_generated(name) or re.search(r"\d|[A-Z].*[A-Z]", end):
                 add(f"[class*={quoted(stem[1] + end[0])}]", stem[1], 3)
@@ -64,6 +64,7 @@ def own(node: LexborNode, field: str = "") -> Costed:
         trusted = _TRUSTED.fullmatch(name) or (tag, name) == ("meta", "name")
         if value and re.fullmatch(r"[A-Za-z][A-Za-z:/._ -]{1,50}", value) and (trusted or value.islower()):
             cost = 1.5 if name == "itemprop" else 2.2 if trusted else 4.2 if name.startswith("data-") else 3
+            cost += 4 * ("site" in names.words(value) - names.words(field))
             add(f"[{name}={value if _IDENTIFIER.fullmatch(value) else quoted(value)}]", value, cost)
         if name.startswith("data-") and not trusted:
             add(f"[{name}]", name, 4.2)
@@ -136,6 +137,7 @@ def _after_label(outline: Outline, node: LexborNode, field: str, several: bool) 
                 label = visible_text(before) if outline.size(before) < 40 else ""
                 if is_label(before, label, field) and (outline.whole or before.tag not in HEADINGS):
                     cost = 3 - names.kinship(label, field) * 1.5 + (joint == "~") * 1.2 - (before.tag in ("th", "dt"))
+                    cost += 1.5 * several  # a longer list may go on under further headings
                     start = f"{tag_of(before)}:contains({quoted(label.rstrip(': '))})"
                     yield f"{start} {joint} {tag}", cost
                     if several:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from trotline.sites.forums import schema  # noqa: F401
 from trotline.sites.jobs.posting import Posting
-from trotline.sites.website import WebPage, Website
+from trotline.sites.website import WebPage, Website, WholeSite
 
 __all__ = [
     "KINDS",
@@ -23,6 +23,7 @@ __all__ = [
     "SmartRecruiters",
     "WebPage",
     "Website",
+    "WholeSite",
     "Workday",
     "kind_of",
     "kind_of_url",

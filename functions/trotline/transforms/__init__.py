@@ -2,7 +2,7 @@
 
 from trotline.transforms.dates import moment
 from trotline.transforms.markup import clean_html
-from trotline.transforms.parts import amount, between, minutes
+from trotline.transforms.parts import amount_in, between, minutes
 from trotline.transforms.pay import Money, money, period
 from trotline.transforms.places import Location, address, locations
 from trotline.transforms.text import html_to_text
@@ -11,7 +11,7 @@ __all__ = [
     "Location",
     "Money",
     "address",
-    "amount",
+    "amount_in",
     "between",
     "clean_html",
     "html_to_text",

@@ -16,8 +16,8 @@ def between(text: str | None, start: str = "", end: str = "") -> str:
     return part.strip() if found and ended else ""
 
 
-def amount(unit: str = "", *, decimal: str = ".") -> Callable[[object], str | Odd]:
-    """Return a transform that reads one number with this unit, as `amount("€", decimal=",")` reads "1.234,50 €".
+def amount_in(unit: str = "", *, decimal: str = ".") -> Callable[[object], str | Odd]:
+    """Return a transform that reads one number with this unit, as `amount_in("€", decimal=",")` reads "1.234,50 €".
 
     Another unit, a range, or any further word is flagged.
     """

@@ -1,6 +1,6 @@
 """The spider for any site."""
 
 from trotline.sites.website.record import WebPage
-from trotline.sites.website.spider import Website
+from trotline.sites.website.spider import Website, WholeSite
 
-__all__ = ["WebPage", "Website"]
+__all__ = ["WebPage", "Website", "WholeSite"]

@@ -56,11 +56,7 @@ class Website(Spider):
             yield from documents.records_of(page, self.key_url(page.url))
             return
         home = canonical_url(page.url)
-        origin, path = _split(home)
-        asked = _split(canonical_url(start))[1].partition("?")[0]
-        folder = _folder(asked)
-        if _folder(path) == asked + "/" or not path.startswith(folder):
-            folder = _folder(path)
+        origin, folder = _split(home)[0], self._folder_of(home, start)
         if self.max_depth is None or self.max_depth >= _DEPTH_OF_SITEMAPS:
             robots = Request(origin + "/robots.txt", first=True, optional=True)
             yield follow(robots, self.robots_txt, home=home, folder=folder)
@@ -190,6 +186,11 @@ class Website(Spider):
     def _goes_outside(self, url: str, home: str) -> str | None:
         return self._wanted(url, home, "/") if "outside" in self._also else None
 
+    def _folder_of(self, home: str, start: str) -> str:
+        path, asked = _split(home)[1], _split(canonical_url(start))[1].partition("?")[0]
+        moved = _folder(path) == asked + "/" or not path.startswith(_folder(asked))
+        return _folder(path if moved else asked)
+
     def _key_urls(self) -> Callable[[str], str]:
         return _key_urls(self.url if isinstance(self.url, str) else tuple(self.url))
 
@@ -205,6 +206,28 @@ class Website(Spider):
         if self.hosts and all(_site(origin) != _site(_split(start)[0]) for start in self._starts()):
             return url
         return None
+
+
+class WholeSite(Website):
+    """Follows links and sitemaps over the whole site that `url` is on, and hands each HTML page to `parse`.
+
+    It stores only what `parse` yields.
+    """
+
+    def keeps_file(self, type: str) -> bool:
+        return False
+
+    def enter(self, page: Page, start: str) -> Results:
+        yield from super().enter(page, start)
+        home = canonical_url(page.url)
+        if (front := _split(home)[0] + "/") != home:
+            yield follow(Request(front, html_only=True, optional=True), self.visit, home=home, folder="/")
+
+    def record(self, page: Page, links: list[str]) -> Results:
+        return self.parse(page)
+
+    def _folder_of(self, home: str, start: str) -> str:
+        return "/"
 
 
 def _resolved(starts: str | Sequence[str]) -> list[str]:

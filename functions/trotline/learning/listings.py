@@ -1,0 +1,161 @@
+"""Tells a listing from one item's page, and finds the link and the key of its rows."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice
+
+from selectolax.lexbor import LexborNode
+
+from trotline.authoring.json_paths import Json
+from trotline.authoring.page import Element, Page
+from trotline.authoring.urls import canonical_url
+from trotline.learning import from_data, names
+from trotline.learning.fields import Choices, Examples, choices_for
+from trotline.learning.matching import folded, spellings
+from trotline.learning.outline import node_of, outline_of
+from trotline.learning.rows import find_rows, rows_holding
+from trotline.learning.rules import Rule, Scope
+from trotline.learning.search import find_rules
+from trotline.learning.selectors import HEADINGS, classes, is_label, surroundings
+
+_SHARED = names.words("author user profile member tag category topic cart basket wishlist login vote share")
+"""Words for links that many rows may have in common, or that do something."""
+KEYS = ("id", "uuid", "guid", "key", "sku", "slug", "url", "link", "permalink", "isbn", "upc", "code")
+
+
+@dataclass
+class Listing:
+    """A listing's rule for rows, the row that the examples are from, and the rules for those that it has."""
+
+    rule: Rule
+    rows: list[Scope]
+    row: Scope
+    choices: Choices
+
+
+def listing_of(page: Page, examples: Examples, found: Choices, *, surely: bool = False) -> Listing | None:
+    """Return the listing that the examples are one row of, or None if the page seems to be about them."""
+    named = {value: name for name, value in examples.items() if isinstance(value, str) and name in found}
+    texts = {name: value for value, name in named.items()}
+    headline = _headline(page, list(named))
+    if not surely and (_is_described(page, found) or (headline and len(texts) < 2)):
+        return None
+    ordered = sorted(texts, key=lambda name: -len(texts[name]))
+    subsets = (each for count in range(len(ordered), 0, -1) for each in combinations(ordered, count))
+    for held in [*islice(subsets, 1 if headline else 8), *([] if headline else [(each,) for each in ordered[:2]])]:
+        values = [texts[name] for name in held]
+        for rule in find_rows([(page, [values])])[:1]:
+            rows = rule.read(page)
+            for row in rows_holding(page, rule, values)[:1]:
+                listing = Listing(rule, rows, row, choices_for(row, examples))
+                if (
+                    not surely
+                    and (headline or (rule.data and rule.data.kind != "body"))
+                    and len(listing.choices) < max(len(found), 2)
+                ):
+                    continue
+                if listing.choices and (surely or _is_plausible(page, listing, examples, found)):
+                    return listing
+    return None
+
+
+def _headline(page: Page, values: list[str]) -> bool:
+    """Whether one of the values is what the page calls itself."""
+    if from_data.is_json(page):
+        return False
+    titles = [*page.texts("h1")[:3], page.text("title"), page.open_graph().get("og:title", "")]
+    titles = titles[-2:] if len(page.all("h1")) > 2 else titles
+    own = {folded(part) for title in titles for part in (title, *re.split(r" [-|:\u2013\u2014·] ", title)[:1])}
+    return any(not own.isdisjoint(spellings(each)) for each in values)
+
+
+def _is_described(page: Page, found: Choices) -> bool:
+    """Whether most values are in the page's one JSON-LD object of a type that says what a page is about."""
+    types = [
+        {it.data.name for it in rules if it.data and it.data.kind == "schema" and it.cost < 2}
+        for rules in found.values()
+    ]
+    return any(
+        sum(name in each for each in types) * 2 > len(found) and len(page.json_ld(name)) < 2
+        for name in set[str]().union(*types) - from_data.OF_ANY_PAGE.keys()
+    )
+
+
+def _is_plausible(page: Page, listing: Listing, examples: Examples, found: Choices) -> bool:
+    held, row = len(listing.choices), listing.row
+    if isinstance(row, Json):
+        return held * 2 > len(found) or held > 1
+    outline, node = outline_of(page), node_of(row)
+    if canonical_url(page.url) in map(canonical_url, row.links()) or (row.first("h1") and len(page.all("h1")) < 3):
+        return False
+    if held > 1:
+        return held * 2 >= len(found) and (held == len(found) or not surroundings(outline, node))
+    name, rules = next(iter(listing.choices.items()))
+    if surroundings(outline, node) or not isinstance(examples[name], str):
+        return False
+    if any(not set(spellings(str(examples[name]))).isdisjoint([folded(it)]) for it in row.texts(":is(h2, h3, h4) a")):
+        return True
+    first = next(node.iter(), None)
+    labelled = first is not None and first.tag not in (*HEADINGS, "td") and is_label(first, first.text(strip=True))
+    described = any(rule.attr == "content" for rule in found[name])
+    filled = sum(bool(rules[0].read(each)) for each in listing.rows[:30])
+    return len(found) == 1 and filled > 2 and node.tag != "p" and not labelled and not described
+
+
+def link_of(listing: Listing, page: Page, url: str | None = None) -> Rule | None:
+    """Return the rule for the link from each row to its own page. `url` is that of the example's row, if known."""
+    for each in [url] if url else own_links(listing.row, page):
+        for rule in find_rules([(listing.row, each)], name="title link")[:12]:
+            links = [rule.read(row) for row in listing.rows[:60]]
+            if rule.method == "link" and len(set(filter(None, links))) >= 0.8 * len(links):
+                return rule
+    return None
+
+
+def own_links(row: Scope, page: Page) -> list[str]:
+    """Return the links of a row that may lead to its own page, likeliest first."""
+    if isinstance(row, Json):
+        return []
+    scores = defaultdict[str, float](float)
+    for link in [row] * (row.tag == "a") + row.all("a[href]")[:30]:
+        url, node = link.link(), node_of(link)
+        if not url or canonical_url(url) == canonical_url(page.url):
+            continue
+        titled = link.first("h1, h2, h3, h4") or any(it.tag in HEADINGS for it in outline_of(row).ancestors(node)[:2])
+        folders = url.split("/", 3)[-1].rstrip("/").rpartition("/")[0]
+        said = names.words(f"{folders} {url.partition('?')[2]} {link.attr('class')} {link.attr('rel')}")
+        if titled or not said & _SHARED:
+            scores[url] += 5 * bool(titled) + 1 + min(len(link.text()), 40) / 20
+    return sorted(scores, key=lambda url: -scores[url])[:3]
+
+
+def identifies(rule: Rule, fields: Sequence[Rule], rows: Sequence[Scope]) -> bool:
+    """Whether each row has a value by this rule, and rows that share one are the same in all fields."""
+    known: dict[str, object] = {}
+    for row in rows:
+        key, values = rule.read(row), [each.read(row) for each in fields]
+        if not key or isinstance(key, list) or known.setdefault(key, values) != values:
+            return False
+    return len(known) * 2 > len(rows)
+
+
+def repeated(page: Page) -> list[LexborNode]:
+    """Return the page's largest group of like elements that each have a link or several texts, outside its menus."""
+    outline, groups = outline_of(page), defaultdict[object, list[LexborNode]](list)
+    for node in outline.elements:
+        if node.tag in ("div", "li", "tr", "article", "a", "section") and outline.size(node) and node.parent:
+            groups[node.parent.tag, *classes(node.parent)[:1], "", node.tag, *classes(node)[:1]].append(node)
+    sizes = {}
+    for key, nodes in groups.items():
+        each = sorted(map(outline.size, nodes))
+        middle = nodes[len(nodes) // 2]
+        if len(nodes) > 2 and not surroundings(outline, middle) and (middle.css_first("a") or len(middle.css("*")) > 2):
+            sizes[key] = each[len(each) // 2] * len(each)
+    large = [groups[key] for key, size in sizes.items() if size > 0.75 * max(sizes.values())]
+    return max(large, key=len, default=[])
+
+
+def elements(page: Page, nodes: list[LexborNode]) -> list[Element]:
+    return [Element(node, page) for node in nodes]
