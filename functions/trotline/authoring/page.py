@@ -57,15 +57,23 @@ class Element:
         node = self._first(selector)
         return None if node is None else Element(node, self._page)
 
-    def text(self, selector: str | None = None) -> str:
-        """Return the visible text of the first match on one line, or "" if nothing matches."""
+    def text(self, selector: str | None = None, *, without: str | None = None) -> str:
+        """Return the visible text of the first match on one line, or "" if nothing matches.
+
+        The parts of it that match `without` are left out.
+        """
+        if without:
+            found = self.first(selector) if selector else self
+            return found.without(without).text() if found else ""
         if selector and not selectors.is_plain(selector):
             return next(self._texts(selector), "")
         node = self._first(selector)
         return "" if node is None else self._page._text_of(node)
 
-    def texts(self, selector: str) -> list[str]:
+    def texts(self, selector: str, *, without: str | None = None) -> list[str]:
         """Return the visible text of every match."""
+        if without:
+            return [each.text(without=without) for each in self.all(selector)]
         if not selectors.is_plain(selector):
             return list(self._texts(selector))
         return list(map(self._page._text_of, self._select(selector)))
@@ -402,8 +410,10 @@ class Page(Element):
         """Whether the server calls this HTML or, where it does not say, the body starts like HTML. A feed never is."""
         return is_html(self.headers.get("content-type", ""), self.body) and not self.is_xml
 
-    def text(self, selector: str | None = None) -> str:
+    def text(self, selector: str | None = None, *, without: str | None = None) -> str:
         """Return the visible text of the first match or of the whole body on one line, or "" if nothing matches."""
+        if without:
+            return super().text(selector or (None if self.is_xml else "body"), without=without)
         if selector or self.is_xml:
             return super().text(selector)
         return next((tree.visible_text(body, self._by_tag) for body in self._by_tag.get("body", ())), "")

@@ -57,6 +57,7 @@ _SAVED_HEADERS = ("content-type", "x-robots-tag", "link")
 
 def new(options: Options) -> int:
     from trotline.cli import examples  # `try` has no need of what this imports
+    from trotline.learning.source import class_name
 
     if not targets.is_url(options.url):
         raise TrotlineError(f"give the site's whole URL, as in https://{options.url}")
@@ -64,8 +65,6 @@ def new(options: Options) -> int:
     path = targets.file_for(target.name)
     if target.path or path.exists():
         raise TrotlineError(f"{path if path.exists() else target.path} is there already")
-    title = "".join(map(str.capitalize, re.findall(r"[A-Za-z0-9]+", target.name)))
-    title = title if title[:1].isalpha() else f"Site{title}"
     settings = {"delay": options.delay, "render": options.render or None}
     target.spider = configure(target.spider, {name: value for name, value in settings.items() if value is not None})
     if target.userinfo:
@@ -73,12 +72,12 @@ def new(options: Options) -> int:
     if options.example or options.examples or options.guess:
         if options.kind:
             raise TrotlineError("--kind names a ready spider, which has its own fields; give it or examples, not both")
-        return examples.write_spider(options, target, path, title)
+        return examples.write_spider(options, target)
     if options.page_is:
         raise TrotlineError("--page-is goes with --example, --examples or --guess")
     page = None if options.kind or target.kind else _first_look(target)
     kind = KINDS[kind_of(page) if page else str(options.kind or target.kind)].__name__
-    source = _SPIDER.format(kind=kind, title=title if title != kind else f"Site{title}", url=json.dumps(target.url))
+    source = _SPIDER.format(kind=kind, title=class_name(target.name, kind), url=json.dumps(target.url))
     write_file(path, (source + "    render = True\n" * options.render).encode())
     proposed = examples.proposals(page)[0] if page and page.status < 400 and kind == "Website" else {}
     if options.json:

@@ -76,7 +76,7 @@ def _in_file(file: str) -> list[tuple[str, Value]]:
     return pairs
 
 
-def write_spider(options: Options, target: Target, path: Path, title: str) -> int:
+def write_spider(options: Options, target: Target) -> int:
     examples, page_is = read_examples(options.example, options.examples), options.page_is
     with trial.Trial(target, None) as site:
         page = page_of(site.fetch(Job(target.url or "", "parse")))
@@ -100,9 +100,15 @@ def write_spider(options: Options, target: Target, path: Path, title: str) -> in
         plan = study(page, examples, fetch, page_is)
     if plan.url == page.url and target.url and same_site(page.url, target.url):
         plan.url = target.url  # where it leads today may change
-    write_file(path, source_of(plan, title, list(examples), render=options.render).encode())
+    name = target.name
+    if plan.is_whole_site:  # which is about more than the example's page
+        whole = targets.from_url(page.resolve("/") or page.url, targets.known_in(options.data))
+        is_taken = whole.path or targets.file_for(whole.name).exists() or whole.name in targets.known_in(options.data)
+        name = name if is_taken else whole.name
+    path = targets.file_for(name)
+    write_file(path, source_of(plan, name, list(examples), render=options.render).encode())
     items, strays = _checked(plan, targets.resolve(str(path), {}))
-    _report(options, target.name, path, plan, items, strays)
+    _report(options, name, path, plan, items, strays)
     return 0
 
 

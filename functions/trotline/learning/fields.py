@@ -15,7 +15,7 @@ from trotline.learning import names
 from trotline.learning.matching import Value, folded, has_clock, spellings, typed
 from trotline.learning.outline import outline_of
 from trotline.learning.rules import Rule, Scope, literal
-from trotline.learning.search import Reader, find_rules
+from trotline.learning.search import find_rules
 from trotline.transforms.parts import amount_in
 
 Examples = Mapping[str, Value]
@@ -51,8 +51,7 @@ def choices_for(scope: Scope, examples: Examples) -> Choices:
 
 def choose(scope: Scope, choices: Choices, others: Sequence[Scope] = ()) -> dict[str, Rule]:
     """Return one rule for each field. Rules are favoured that read near each other, and that work on the `others`."""
-    reader = Reader()
-    costs = {name: _tried(rules, reader, scope, others) for name, rules in choices.items()}
+    costs = {name: _tried(rules, scope, others) for name, rules in choices.items()}
     places = {rule: place_of(scope, rule) for rules in choices.values() for rule in rules}
 
     def apart(one: Rule, other: Rule) -> float:
@@ -106,12 +105,12 @@ def _distance(scope: Scope, one: LexborNode | None, other: LexborNode | None) ->
     return max(0, _APART - 0.5 + 1.2 * math.log2((outline.size(box) + 1) / (len(outline.text) + 1)))
 
 
-def _tried(rules: list[Rule], reader: Reader, scope: Scope, others: Sequence[Scope]) -> dict[Rule, float]:
+def _tried(rules: list[Rule], scope: Scope, others: Sequence[Scope]) -> dict[Rule, float]:
     """Return each rule's cost, raised if it finds nothing on other pages, or the same on all where a rival does not."""
     if not others:
         return {rule: rule.cost for rule in rules}
-    own = {rule: reader.read(rule, scope) for rule in rules}
-    got = {rule: [reader.read(rule, each) for each in others] for rule in rules}
+    own = {rule: rule.read(scope) for rule in rules}
+    got = {rule: [rule.read(each) for each in others] for rule in rules}
     filled = {rule: [each for each in got[rule] if each and not isinstance(each, Odd)] for rule in rules}
     varies = {rule for rule in rules if any(each != own[rule] for each in filled[rule])}
     costs = {}
@@ -135,8 +134,7 @@ def _sort_of(value: object) -> bool:
 
 def field_of(name: str, rule: Rule, example: Value, scopes: Sequence[Scope]) -> Field:
     """Return a field with the type that its example has, unless the values in the `scopes` speak against that."""
-    reader = Reader()
-    got = [reader.read(rule, each) for each in scopes]
+    got = [rule.read(each) for each in scopes]
     seen = [str(it) for each in got for it in (each if isinstance(each, list) else [each]) if it]
     if not isinstance(example, str):
         whole = all(re.fullmatch(r"0|[1-9]\d{0,14}", each) for each in seen) and not names.words(name) & _CODES
@@ -147,7 +145,7 @@ def field_of(name: str, rule: Rule, example: Value, scopes: Sequence[Scope]) -> 
         return Field(name, rule, "int")
     if rule.cut and rule.method == "text" and isinstance(typed(example), Decimal) and not said & _CODES:
         uncut = replace(rule, cut=None)
-        if (priced := field_of(name, uncut, str(reader.read(uncut, scopes[0])), scopes)).transform:
+        if (priced := field_of(name, uncut, str(uncut.read(scopes[0])), scopes)).transform:
             return priced
     if (money := _money(example)) and _mostly(
         [isinstance(amount_in(money[0], decimal=money[1])(it), str) for it in seen]

@@ -20,14 +20,21 @@ Path = tuple[str | int, ...]
 Leaf = tuple[Path, str, str]
 """A value's path, its text, and that text folded, without markup."""
 
-OF_ANY_PAGE = {"WebPage": 1.5, "ItemPage": 1.5, "CollectionPage": 1.5, "Person": 2, "VideoObject": 3} | dict.fromkeys(
-    ("WebSite", "Organization", "BreadcrumbList", "ImageObject", "SiteNavigationElement", "ItemList", "Comment"), 5
+OF_ANY_PAGE = (
+    {"WebPage": 1.5, "ItemPage": 1.5, "CollectionPage": 1.5, "Person": 2, "VideoObject": 3}
+    | dict.fromkeys(
+        ("WebSite", "Organization", "BreadcrumbList", "ImageObject", "SiteNavigationElement", "ItemList", "Comment"), 5
+    )
+    | {"FAQPage": 1.5, "Corporation": 5, "OnlineStore": 5, "NewsMediaOrganization": 5}
 )
 """The schema.org types that seldom say what a page is about, with a cost for reading from them."""
-_ASSIGNED = re.compile(r"""(?<![\w$])([A-Za-z_$][\w$]{2,60})(?:["']\])?\s*=\s*(?:\{\s*"|\[\s*\{\s*"|JSON\.parse\()""")
+_ASSIGNMENT = re.compile(r"""=\s*(?:\{\s*"|\[\s*\{\s*"|JSON\.parse\()""")
+_NAME = re.compile(r"""(?<![\w$])([A-Za-z_$][\w$]{2,60})(?:["']\])?\s*$""")
 _MOST_LEAVES = 40_000
+_MOST_PATHS = 24
 _DEEPEST = 24
-_sources: WeakKeyDictionary[Scope, list[tuple[Data | None, Json, list[Leaf]]]] = WeakKeyDictionary()
+_pieces: WeakKeyDictionary[Scope, dict[Data | None, str]] = WeakKeyDictionary()
+_leaves_of: WeakKeyDictionary[Scope, dict[Data | None, list[Leaf]]] = WeakKeyDictionary()
 
 
 def is_json(page: Page) -> bool:
@@ -38,31 +45,37 @@ def schema_types(page: Page) -> list[str]:
     return list(dict.fromkeys(name for it in with_main_entities(page.json_ld()) for name in structured.types(it)[:1]))
 
 
-def sources(scope: Scope) -> list[tuple[Data | None, Json, list[Leaf]]]:
-    """Return each piece of JSON in a scope: where it comes from, its value, and its leaves."""
-    if scope not in _sources:
-        found: list[tuple[Data | None, Json]] = []
-        if isinstance(scope, Json):
-            found = [(None, Json(scope.value) if type(scope) is Json else scope.all()[0])] if scope else []
-        elif isinstance(scope, Page):
-            found = [(data, data.read(scope)) for data in _data_in(scope)]
-        _sources[scope] = [
-            (data, json, list(islice(_leaves(json, json.value, ()), _MOST_LEAVES))) for data, json in found
-        ]
-    return _sources[scope]
+def sources(scope: Scope, wanted: str = "") -> Iterator[tuple[Data | None, Json, list[Leaf]]]:
+    """Yield each piece of JSON in a scope that may have a value: where it comes from, the JSON, and its leaves."""
+    if scope not in _pieces:
+        _pieces[scope] = _data_in(scope) if isinstance(scope, Page) else {None: ""} if isinstance(scope, Json) else {}
+    # Parsing a large script is the slowest thing here, so one that lacks a word of the value is passed over.
+    word = max(re.findall(r"(?<![\w&])(?:[a-z]+|\d+)(?![\w;])", wanted.lower()), key=len, default="")
+    known = _leaves_of.setdefault(scope, {})
+    for data, script in _pieces[scope].items():
+        json = data.read(scope) if data and isinstance(scope, Page) and (not script or word in script) else scope
+        if isinstance(json, Json):
+            if data not in known:
+                known[data] = list(islice(_leaves(json, json.value, ()), _MOST_LEAVES))
+            yield data, json, known[data]
 
 
-def _data_in(page: Page) -> list[Data]:
+def _data_in(page: Page) -> dict[Data | None, str]:
+    """Return a page's pieces of JSON, those of scripts with the script's text in lower case."""
     if is_json(page):
-        return [Data("body")]
-    scripts: list[str] = []
+        return {Data("body"): ""}
+    found: dict[Data | None, str] = {Data("schema", name): "" for name in schema_types(page)[:20]}
     for script in page.all("script:not([src], [type*='ld+json' i])"):
-        if "json" in (script.attr("type") or ""):
-            scripts.append(script.attr("id") or "")
-        else:
-            scripts += _ASSIGNED.findall(script.html())[:5]
-    named = [Data("script", name) for name in dict.fromkeys(scripts) if name and not re.search(r"\d{3}", name)]
-    return [Data("schema", name) for name in schema_types(page)[:20]] + named[:30]
+        text = script.html()
+        named = [script.attr("id")] if "json" in (script.attr("type") or "") else _assigned(text)
+        for name in (each for each in named if each and not re.search(r"\d{3}", each) and len(found) < 50):
+            found.setdefault(Data("script", name), text.lower())
+    return found
+
+
+def _assigned(script: str) -> list[str]:
+    before = (script[max(each.start() - 70, 0) : each.start()] for each in islice(_ASSIGNMENT.finditer(script), 5))
+    return [found[1] for found in map(_NAME.search, before) if found]
 
 
 def _leaves(json: Json, value: Any, path: Path) -> Iterator[Leaf]:
@@ -77,7 +90,7 @@ def _leaves(json: Json, value: Any, path: Path) -> Iterator[Leaf]:
         for index, each in enumerate(value):
             yield from _leaves(json, each, (*path, index))
     elif text := text_of(value, html=False):
-        yield path, text, folded(text_of(text, html=True))
+        yield path, text, folded(text_of(text, html=True) if "<" in text or "&" in text else text)
 
 
 def written(path: Path) -> str:
@@ -90,16 +103,20 @@ def keys_of(path: Path) -> Path:
 
 def rules_in(scope: Scope, wanted: Value, field: str) -> Iterator[Rule]:
     """Yield likely rules. The caller checks what they give."""
-    for data, json, leaves in sources(scope):
+    for data, json, leaves in sources(scope, wanted if isinstance(wanted, str) else wanted[0]):
         base = 0.0 if data is None else {"schema": OF_ANY_PAGE.get(data.name, -1), "script": 3, "body": 0}[data.kind]
         base -= min(len(leaves), 60) / 300  # of two objects, the fuller is the page's subject
-        for path, form in islice(_forms(leaves, wanted), 30):
-            for selector, cost in _paths(path, field, isinstance(json, Schema)).items():
-                texts = json.texts(selector, html=False)
-                html = not isinstance(json, Schema) and any(map(has_markup, texts))
-                doubt = 2.5 * (form.method == "text" and len(set(texts)) > 1)
-                rule = replace(form, selector=selector, data=data, cost=form.cost + base + cost + doubt)
-                yield from [replace(rule, html=True), replace(rule, cost=rule.cost + 0.1)] if html else [rule]
+        rules = {
+            replace(form, selector=selector, data=data, cost=form.cost + base + cost)
+            for path, form in islice(_forms(leaves, wanted), 60)
+            for selector, cost in _paths(path, field, isinstance(json, Schema)).items()
+        }
+        for rule in sorted(rules, key=lambda each: (each.cost, each.selector))[:_MOST_PATHS]:
+            texts = json.texts(rule.selector, html=False)
+            cost = rule.cost + 2.5 * (rule.method == "text" and len(set(texts)) > 1)
+            if not isinstance(json, Schema) and any(map(has_markup, texts)):
+                yield replace(rule, html=True, cost=cost - 0.1)
+            yield replace(rule, cost=cost)
 
 
 def _forms(leaves: list[Leaf], wanted: Value) -> Iterator[tuple[Path, Rule]]:

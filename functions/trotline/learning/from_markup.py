@@ -1,10 +1,12 @@
 """Proposes the rules that may read a value from HTML's texts and attributes."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
+from string import ascii_lowercase
 
 from selectolax.lexbor import LexborNode
 
@@ -48,9 +50,9 @@ def _in_text(outline: Outline, wanted: str, field: str) -> Iterator[tuple[Lexbor
             continue
         texts = [each.text() for each in node.iter(include_text=True) if each.is_text_node and folded(each.text())]
         if texts and distance(texts[0], wanted) is not None:
-            yield node, Rule("text", "::text", cost=3)
+            yield node, Rule("text", "::text", cost=3.5)
         if extra := _extra_part(outline, node, wanted):
-            yield node, Rule("text", "", without=extra, cost=3.5)
+            yield node, Rule("text", "", without=extra, cost=2.5)
         if cut := cut_for(text, wanted):
             yield from ((each, Rule("text", "", cut=cut[0], cost=cut[1])) for each in outline.wrappers(node)[:2])
 
@@ -78,9 +80,10 @@ def in_attributes(scope: Element, wanted: str, field: str) -> Iterator[tuple[Lex
     """Yield each element with an attribute that has the value, and a rule for it that still lacks a selector."""
     outline, keys, value = outline_of(scope), spellings(wanted), typed(wanted)
     is_url = wanted.startswith(("http://", "https://"))
+    end = "".join(re.findall(r"(?<![%\w])[A-Za-z0-9]+", wanted.split("/", 3)[-1])[-1:])
     for (node, name, text), key in zip(outline.attributes, outline.folded_attributes, strict=True):
         found = keys[-1] in key or keys[0] == key
-        if not (found or value is not None or is_url):
+        if not (found or (value is not None and text[-1] not in ascii_lowercase) or (is_url and end in text)):
             continue
         cost = _ATTRIBUTE_COSTS.get(name, 3.5) - names.kinship(name, field) * 2 * (name not in _ATTRIBUTE_COSTS)
         if is_url and re.search("href|src|url|content|poster", name) and page_of(scope).resolve(text) == wanted:
@@ -99,17 +102,21 @@ def _one(outline: Outline, node: LexborNode, form: Rule, field: str) -> Iterator
     def value(of: LexborNode) -> str | None:
         return of.attrs.get(form.attr) if form.attr else outline.text_of(of)
 
-    kept, placed = 0.0, form.cost + surroundings(outline, node, field)
+    kept, placed, limit = 0.0, form.cost + surroundings(outline, node, field), math.inf
     for selector, cost in islice(proposals(outline, node, field).items(), _MOST_TRIED * 2):
+        if cost > limit:
+            return
         matches = outline.select(selector)
         if form.attr:
             matches = [each for each in matches if form.attr in each.attrs]
-        if not matches or value(matches[0]) != value(node) or (form.without and (len(matches) > 1 or not selector)):
+        if not matches or value(matches[0]) != value(node):
             continue
         others = sum(value(each) != value(node) for each in matches[:20])
         # Where there are other matches, a page that lacks the value would give one of them.
         doubt = 2 + min(others, 10) * 0.3 if others else 0
-        yield replace(form, selector=selector + form.selector, cost=placed + cost + doubt)
+        limit = min(limit, cost + doubt + 3)
+        if selector or not form.selector:  # a bare ::text is all the text inside
+            yield replace(form, selector=selector + form.selector, cost=placed + cost + doubt)
         if (kept := kept + (1 if not others else 0.34)) >= _MOST_KEPT:
             return
 

@@ -12,7 +12,6 @@ from trotline.learning.fields import place_of
 from trotline.learning.outline import outline_of
 from trotline.learning.paging import Fetch
 from trotline.learning.rules import Data, Rule, literal
-from trotline.learning.search import Reader
 from trotline.learning.selectors import classes, own, quoted
 
 _ONE_THING = re.compile(
@@ -88,7 +87,11 @@ def neighbours(page: Page, fetch: Fetch) -> list[Page]:
     ]
     links.sort(key=lambda url: -likeness(page.url, url))
     alike = [url for url in links if likeness(page.url, url) > 0.6][:_ALIKE]
-    unlike = {urlsplit(url).path.split("/")[1]: url for url in reversed(links) if url not in alike and "?" not in url}
+    unlike = {
+        urlsplit(url).path.split("/")[1]: url
+        for url in reversed(links)
+        if likeness(page.url, url) <= 0.6 and "?" not in url
+    }
     for url in alike + sorted(unlike.values(), key=links.index)[:_UNLIKE]:
         if (other := fetch(url)) and other.is_html and canonical_url(other.url) not in seen:
             seen.add(canonical_url(other.url))
@@ -98,10 +101,10 @@ def neighbours(page: Page, fetch: Fetch) -> list[Page]:
 
 def of_its_kind(page: Page, rules: Mapping[str, Rule], others: Sequence[Page]) -> list[Page]:
     """Return the other pages that have most of the fields, in the places where this one has them."""
-    reader, declared = Reader(), _declared(page, rules)
+    declared = _declared(page, rules)
 
     def fits(rule: Rule, other: Page) -> float:
-        if not reader.read(rule, other):
+        if not rule.read(other):
             return 0
         if rule.data:
             return 1

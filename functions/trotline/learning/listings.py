@@ -39,7 +39,7 @@ def listing_of(page: Page, examples: Examples, found: Choices, *, surely: bool =
     """Return the listing that the examples are one row of, or None if the page seems to be about them."""
     named = {value: name for name, value in examples.items() if isinstance(value, str) and name in found}
     texts = {name: value for value, name in named.items()}
-    headline = _headline(page, list(named))
+    headline = has_headline(page, examples)
     if not surely and (_is_described(page, found) or (headline and len(texts) < 2)):
         return None
     ordered = sorted(texts, key=lambda name: -len(texts[name]))
@@ -61,14 +61,29 @@ def listing_of(page: Page, examples: Examples, found: Choices, *, surely: bool =
     return None
 
 
-def _headline(page: Page, values: list[str]) -> bool:
-    """Whether one of the values is what the page calls itself."""
+def named_links(page: Page, examples: Examples) -> list[str]:
+    """Return the links whose text is the example of a title, unless the page calls itself by one of the examples."""
+    titles = [value for name, value in examples.items() if isinstance(value, str) and names.kinship(name, "title")]
+    if from_data.is_json(page) or has_headline(page, examples):
+        return []
+    outline, keys = outline_of(page), {key for title in titles for key in spellings(title)}
+    links = [Element(node, page).link() for node in outline.select("a[href]") if outline.text_of(node) in keys]
+    return [url for url in dict.fromkeys(links) if url and canonical_url(url) != canonical_url(page.url)]
+
+
+def has_headline(page: Page, examples: Examples) -> bool:
+    """Whether one of the examples is what the page calls itself."""
     if from_data.is_json(page):
         return False
-    titles = [*page.texts("h1")[:3], page.text("title"), page.open_graph().get("og:title", "")]
+    titles = [
+        page.text("h1", without="a[href^='#']"),
+        *page.texts("h1")[:3],
+        page.text("title"),
+        page.open_graph().get("og:title", ""),
+    ]
     titles = titles[-2:] if len(page.all("h1")) > 2 else titles
     own = {folded(part) for title in titles for part in (title, *re.split(r" [-|:\u2013\u2014·] ", title)[:1])}
-    return any(not own.isdisjoint(spellings(each)) for each in values)
+    return any(not own.isdisjoint(spellings(each)) for each in examples.values() if isinstance(each, str))
 
 
 def _is_described(page: Page, found: Choices) -> bool:

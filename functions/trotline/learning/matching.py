@@ -27,7 +27,9 @@ _LOOSE, _TYPED, _PARTIAL = 2.5, 2.0, 1.0
 
 def folded(text: str) -> str:
     """Return a text without its white space, case, and kinds of quotes and dashes."""
-    text = text if text.isascii() else unicodedata.normalize("NFKD", text)
+    if text.isascii():  # the same, several times as fast
+        return "".join(text.lower().split()).replace('"', "'").replace("`", "'").replace("\0", "")
+    text = unicodedata.normalize("NFKD", text)
     return "".join(text.translate(_MARKS).casefold().split())
 
 

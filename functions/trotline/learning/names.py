@@ -17,7 +17,7 @@ _STYLING = frozenset(
     """.split()  # noqa: SIM905
 )
 _UTILITY = re.compile(
-    r"-?(?:tw-|u-|js-|color-|[mp][tblrxyse]?-|(?:col|w|h|d|bg|gap|font|border|rounded|flex|grid|is|has|max|min|space)-|text-(?!b))"
+    r"-?(?:tw-|u-|js-|color-|sr-|justify-|items-|cursor-|ease-|leading-|tracking-|object-|line-clamp|[mp][tblrxyse]?-|(?:col|w|h|d|bg|gap|font|border|rounded|flex|grid|is|has|max|min|space)-|text-(?!b))"
 )
 _OF_ONE_ITEM = re.compile(r"(?:category|tag|product_cat|product_tag|author|postid|term|page-id)-(?!name|link|title)")
 _KIN = (

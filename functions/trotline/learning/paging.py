@@ -47,12 +47,12 @@ def paging_of(page: Page, rows: Rule, fetch: Fetch) -> tuple[Paging, Page] | Non
             if second := further(url):
                 return paging, second
         return None
-    guesses = [[url] for url in _next_links(page)[:2]] + [urls for urls in [_numbered_links(page)] if urls]
+    guesses = [[url] for url in next_links(page)[:2]] + [urls for urls in [_numbered_links(page)] if urls]
     for urls in guesses:
         if second := further(urls[0]):
-            later = _next_links(second)[:1] if urls[0] in _next_links(page) else _numbered_links(second)
+            later = next_links(second)[:1] if urls[0] in next_links(page) else _numbered_links(second)
             known = [(page, urls), *[(second, later)] * bool(later)]
-            for rule in find_links(known, name="next" if urls[0] in _next_links(page) else "pagination page")[:1]:
+            for rule in find_links(known, name="next" if urls[0] in next_links(page) else "pagination page")[:1]:
                 return Paging(rule.code()), second
     return None
 
@@ -61,7 +61,9 @@ def _contents(rows: Rule, page: Page) -> list[str]:
     return [repr(row.value) if isinstance(row, Json) else row.text() for row in rows.read(page)]
 
 
-def _next_links(page: Page) -> list[str]:
+def next_links(page: Page) -> list[str]:
+    """Return the links that call themselves the next page, likeliest first."""
+
     def score(link: Element) -> float:
         text, parent = link.text(), link.parent
         said = f"{link.attr('class')} {link.attr('id')} {link.attr('aria-label')} {parent and parent.attr('class')}"

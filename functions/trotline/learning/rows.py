@@ -4,14 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 
 from selectolax.lexbor import LexborNode
 
 from trotline.authoring.page import Page
 from trotline.learning import from_data
 from trotline.learning.from_markup import in_attributes, respelled
-from trotline.learning.matching import distance, spellings
+from trotline.learning.matching import distance, spellings, typed
 from trotline.learning.outline import Outline, node_of, outline_of
 from trotline.learning.rules import Rule, Scope
 from trotline.learning.search import cheapest
@@ -84,27 +84,28 @@ def _held(rule: Rule, page: Page, rows: list[set[int]]) -> int:
 def _in_markup(page: Page, row: Sequence[str]) -> Iterator[Rule]:
     outline, around = outline_of(page), _around(page, row)
     places = [places_of(page, text) for text in row]
-    tried: set[int] = set()
+    tried, shapes = set[int](), dict[int, set[_Path]]()
     for start in min(places, key=len)[:8]:
         for node in [it for it in (start, *outline.ancestors(start)) if it.mem_id in around][:6]:
             if node.mem_id not in tried and outline.size(node) and node.tag not in _NO_ROWS:
                 tried.add(node.mem_id)
                 inner = [next(filter(None, (_path(outline, it, node) for it in each)), ()) for each in places]
-                yield from _like(outline, node, inner)
+                yield from _like(outline, node, inner, shapes)
 
 
-def _like(outline: Outline, node: LexborNode, inner: list[_Path]) -> Iterator[Rule]:
+def _like(outline: Outline, node: LexborNode, inner: list[_Path], shapes: dict[int, set[_Path]]) -> Iterator[Rule]:
     """Yield the rules that match an element and others that have parts at the same paths."""
     shape, likeness = _shape(node), dict[int, bool]()
     base = surroundings(outline, node) + 3 * (node.tag in _PARTS) + 0.5 * (node.tag == "a")
-    for selector, cost in islice(proposals(outline, node, several=True).items(), 50):
+    for selector, cost in islice(proposals(outline, node, several=True).items(), 24):
         matches = outline.select(selector)
         ids = {each.mem_id for each in matches[:60]}
-        if len(matches) < 2 or any(it.mem_id in ids for each in matches[:60] for it in outline.ancestors(each)):
+        spans = [span for span in map(outline.span, matches[:200]) if span[0] < span[1]]
+        if len(matches) < 2 or any(one[1] > other[0] for one, other in pairwise(spans)):  # one is inside another
             continue
         for each in matches[:60]:
             if each.mem_id not in likeness:
-                theirs = _shape(each)
+                theirs = shapes[each.mem_id] = shapes.get(each.mem_id) or _shape(each)
                 held = sum(path in theirs for path in inner) / len(inner)
                 likeness[each.mem_id] = held > 0.5 and len(shape & theirs) > len(shape | theirs) * 0.35
         share = sum(likeness[each] for each in ids) / len(ids)
@@ -135,7 +136,7 @@ def _shape(node: LexborNode) -> set[_Path]:
 
 
 def _in_data(page: Page, row: Sequence[str]) -> Iterator[Rule]:
-    for data, json, leaves in from_data.sources(page):
+    for data, json, leaves in from_data.sources(page, max(row, key=len)):
         holding = Counter[from_data.Path]()
         for text in row:
             paths = [leaf[0] for leaf in leaves if _is(leaf, text)]
@@ -167,4 +168,6 @@ def _has_all(row: Scope, values: Sequence[str]) -> bool:
 
 
 def _is(leaf: from_data.Leaf, value: str) -> bool:
-    return leaf[2] in spellings(value) or (len(leaf[1]) < 45 and distance(leaf[1], value) is not None)
+    return leaf[2] in spellings(value) or (
+        typed(value) is not None and len(leaf[1]) < 45 and distance(leaf[1], value) is not None
+    )

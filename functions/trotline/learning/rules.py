@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.json_paths import Json
@@ -12,6 +13,7 @@ from trotline.transforms.text import html_to_text
 Scope = Element | Json
 """What a rule reads: a page, or a row of one."""
 Method = Literal["text", "texts", "attr", "attrs", "link", "links", "all", "joined", "lines"]
+_parsed: WeakKeyDictionary[Page, dict["Data", Json]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,12 @@ class Data:
     name: str = ""
 
     def read(self, page: Page) -> Json:
+        known = _parsed.setdefault(page, {})
+        if self not in known:
+            known[self] = self._parse(page)
+        return known[self]
+
+    def _parse(self, page: Page) -> Json:
         if self.kind == "schema":
             return page.schema(self.name)
         try:
@@ -67,7 +75,7 @@ class Rule:
     @property
     def is_simple(self) -> bool:
         """Whether the code is one call of `method` with `selector`, and nothing around it."""
-        wrapped = self.data or self.without or self.cut or self.split or self.as_minutes or self.drops_blanks
+        wrapped = self.data or self.cut or self.split or self.as_minutes or self.drops_blanks
         return not wrapped and self.method not in ("joined", "lines")
 
     @property
@@ -115,15 +123,12 @@ class Rule:
         if isinstance(scope, Json):
             texts = scope.texts(self.selector, html=self.html or None)
             return texts if self.method == "texts" else " ".join(texts if self.method == "joined" else texts[:1])
-        if self.without:
-            texts = [each.without(self.without).text() for each in scope.all(self.selector)]
-            return texts if self.method == "texts" else " ".join(texts)
         selector = self.selector or None
         match self.method:
             case "text":
-                return scope.text(selector)
+                return scope.text(selector, without=self.without)
             case "texts":
-                return scope.texts(self.selector)
+                return scope.texts(self.selector, without=self.without)
             case "joined":
                 return " ".join(scope.texts(self.selector))
             case "lines":
@@ -139,9 +144,7 @@ class Rule:
 
     def _call(self, on: str) -> str:
         arguments = [literal(self.selector)] if self.selector else []
-        if self.without:
-            texts = f"each.without({literal(self.without)}).text() for each in {on}.all({arguments[0]})"
-            return f"[{texts}]" if self.method == "texts" else f'" ".join({texts})'
+        arguments += [f"without={literal(self.without)}"] * bool(self.without)
         if self.method in ("attr", "attrs"):
             arguments = [literal(self.attr), *(f"of={each}" for each in arguments)]
         elif self.attr not in ("", "href"):

@@ -12,7 +12,7 @@ from trotline.authoring.urls import canonical_url
 from trotline.learning import from_data, from_markup
 from trotline.learning.matching import Value, folded, misfit, spellings
 from trotline.learning.outline import outline_of, page_of
-from trotline.learning.rules import Data, Rule, Scope
+from trotline.learning.rules import Rule, Scope
 from trotline.learning.selectors import proposals, quoted
 
 _T = TypeVar("_T")
@@ -45,12 +45,11 @@ def find_rules(
         found += proposed
         if (taught := taught + bool(proposed)) == _TEACHERS:
             break
-    reader = Reader()
     ranked = []
     for rule in cheapest(found)[:_MOST_CHECKED]:
         costs, misses = list[float](), list[int]()
         for index, (scope, value) in enumerate(examples):
-            got, wanted = reader.read(rule, scope), _filled(value)
+            got, wanted = rule.read(scope), _filled(value)
             cost = misfit(got, wanted, partial=partial) if wanted else None if got else 0
             if cost is not None:
                 costs.append(cost)
@@ -118,20 +117,6 @@ def nearest_text(scope: Scope, wanted: str) -> str | None:
     scored = [(SequenceMatcher(None, key, each[:300], autojunk=False).ratio(), each) for each in likely[:12]]
     ratio, best = max(scored, default=(0, ""))
     return None if ratio < 0.5 else visible_text(nodes[best]) if best in nodes else texts[best]
-
-
-class Reader:
-    """Reads by many rules, and parses each page's JSON once."""
-
-    def __init__(self) -> None:
-        self._parsed: dict[tuple[int, Data], Scope] = {}
-
-    def read(self, rule: Rule, scope: Scope) -> object:
-        if rule.data and isinstance(scope, Page):
-            if (id(scope), rule.data) not in self._parsed:
-                self._parsed[id(scope), rule.data] = rule.data.read(scope)
-            scope = self._parsed[id(scope), rule.data]
-        return rule.read(scope)
 
 
 def cheapest(rules: Iterable[Rule]) -> list[Rule]:

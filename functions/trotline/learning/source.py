@@ -46,15 +46,19 @@ def field_name(typed: str) -> str:
     return f"{name}_" if keyword.iskeyword(name) or name in _IN_ENTITY else name
 
 
-def source_of(plan: Plan, title: str, order: Sequence[str], *, render: bool = False) -> str:
-    """Return the text of the spider's file. `title` is its class's name, and `order` that of the fields."""
-    is_whole = not (plan.rows or plan.links or plan.is_api)
+def class_name(spider: str, base: str = "") -> str:
+    title = "".join(map(str.capitalize, re.findall(r"[A-Za-z0-9]+", spider)))
+    return title if title[:1].isalpha() and title not in (base, *_TAKEN, *keyword.kwlist) else f"Site{title}"
+
+
+def source_of(plan: Plan, name: str, order: Sequence[str], *, render: bool = False) -> str:
+    """Return the text of the spider's file. `order` has the fields' names in their order."""
+    is_whole = plan.is_whole_site
     fields = sorted(plan.fields, key=lambda each: order.index(each.name) if each.name in order else -1)
     entity = [f"{plan.key}: str = field(key=True)"] * bool(plan.key and all(it.name != plan.key for it in fields))
     entity += [_declaration(each, plan) for each in fields]
     entity += [f"# {name} was not found" for name in plan.missing]
     steps = _listing_steps(plan) if plan.rows or plan.links else _item_step(plan, "parse")
-    title = f"Site{title}" if title in _TAKEN or keyword.iskeyword(title) else title
     base = "WholeSite" if is_whole else "Spider"
     settings = [f"url = {literal(plan.url)}", *["render = True"] * render]
     settings.append('# every = "1d"  # to have a stack, or `trotline watch`, run it')
@@ -66,7 +70,16 @@ def source_of(plan: Plan, title: str, order: Sequence[str], *, render: bool = Fa
     needs += [each for rule in rules for each in rule.imports]
     used = {name for each in fields for name in (each.type, each.transform.partition("(")[0])}
     needs += [(module, name) for name, module in _MODULES.items() if name in used]
-    lines = [*_imports(needs), "", "", "class Item(Entity):", *_indented(entity), "", "", f"class {title}({base}):"]
+    lines = [
+        *_imports(needs),
+        "",
+        "",
+        "class Item(Entity):",
+        *_indented(entity),
+        "",
+        "",
+        f"class {class_name(name)}({base}):",
+    ]
     return "\n".join(lines + _indented([*settings, "", *steps])) + "\n"
 
 

@@ -13,11 +13,14 @@ from trotline.learning.fields import Choices, Examples, Field, choices_for, choo
 from trotline.learning.kinds import Mark
 from trotline.learning.listings import Listing
 from trotline.learning.matching import Value
-from trotline.learning.paging import Fetch, Paging, paging_of
+from trotline.learning.outline import node_of, outline_of
+from trotline.learning.paging import Fetch, Paging, next_links, paging_of
 from trotline.learning.rows import find_rows, rows_holding
 from trotline.learning.rules import Rule, Scope
 from trotline.learning.search import find_links, find_rules, nearest_text
+from trotline.learning.selectors import surroundings
 
+Kind = Literal["item", "listing"]
 _MOST_LOOKS = 20
 """How many pages that a listing links to are searched for the examples."""
 _CHECKED = 3
@@ -34,6 +37,8 @@ class Plan:
     in_listing: list[Field] = field(default_factory=list)
     """The fields that a listing's page has once for all its rows."""
     rows: Rule | None = None
+    listed: Rule | None = None
+    """The listing's rows, also where the spider has no need of them."""
     links: Rule | None = None
     """The links to the items' pages: from a row if there are `rows`, or else from the listing."""
     key: str = ""
@@ -51,35 +56,61 @@ class Plan:
     """What to say of each example that was not found."""
 
     @property
+    def is_whole_site(self) -> bool:
+        return not (self.rows or self.links or self.is_api)
+
+    @property
     def fields(self) -> list[Field]:
         return self.in_row + self.in_listing + self.in_item
 
 
-def study(page: Page, examples: Examples, fetch: Fetch, page_is: Literal["item", "listing"] | None = None) -> Plan:
+def study(page: Page, examples: Examples, fetch: Fetch, page_is: Kind | None = None) -> Plan:
     """Return the plan of a spider that gives these examples, which are on this page or on one that it links to."""
-    own = [name for name, value in examples.items() if isinstance(value, str) and value == page.url]
-    found = choices_for(page, {name: value for name, value in examples.items() if name not in own})
-    listing = None if page_is == "item" else listings.listing_of(page, examples, found, surely=page_is == "listing")
-    if listing:
-        plan = _of_listing(page, listing, examples, found, fetch)
-    elif (
-        page_is != "item"
-        and len(found) * 2 < len(examples) - len(own)
-        and (led := _search(page, examples, found, fetch))
-    ):
-        plan = _through_links(page, *led, examples, fetch)
-    elif page_is == "listing" and found:
-        raise TrotlineError(f"the examples are on {page.url}, but not in one of several like rows")
-    else:
-        plan = _of_item(page, found, examples, fetch)
+    own = [name for name, value in examples.items() if value == page.url]
+    sought = {name: value for name, value in examples.items() if name not in own}
+    plan = _plan_at(page, sought, fetch, page_is) or (page_is != "item" and _further_on(page, sought, fetch, page_is))
+    plan = plan or _of_item(page, {} if page_is == "listing" else choices_for(page, sought), sought, fetch)
     plan.key = own[0] if own and not plan.rows else plan.key
     seen, learnt = plan.items[:1] + plan.listings[:1], {each.name for each in plan.fields} | {plan.key}
     plan.missing = {name: _why_not(value, seen) for name, value in examples.items() if name not in learnt}
     if not plan.fields:
-        raise TrotlineError(
-            "\n".join([f"no example is on {page.url}", *(f"{n}: {w}" for n, w in plan.missing.items())]) + _advice(page)
-        )
+        reasons = ". ".join(f"For {name}, {why}" for name, why in plan.missing.items())
+        raise TrotlineError(f"no field can be read from {page.url}. {reasons}{_advice(page)}")
     return plan
+
+
+def _plan_at(page: Page, examples: Examples, fetch: Fetch, page_is: Kind | None) -> Plan | None:
+    """Return the plan, if this page has a good part of the examples or names the page that has them."""
+    found = choices_for(page, examples)
+    if page_is != "item":
+        if listing := listings.listing_of(page, examples, found, surely=page_is == "listing"):
+            return _of_listing(page, listing, examples, found, fetch)
+        for url in listings.named_links(page, examples)[:2]:
+            led = _search(page, examples, {}, fetch, [url])
+            if led and len(led[2]) >= len(found) and listings.has_headline(led[1], examples):
+                return _through_links(page, *led, examples, fetch)
+    if (
+        page_is == "listing"
+        or not found
+        or (len(found) * 2 < len(examples) and not listings.has_headline(page, examples))
+    ):
+        return None
+    return _of_item(page, found, examples, fetch)
+
+
+def _further_on(page: Page, examples: Examples, fetch: Fetch, page_is: Kind | None) -> Plan | None:
+    """Return the plan, if the examples are on a page that this one links to, or on one of its next pages."""
+    if led := _search(page, examples, choices_for(page, examples), fetch):
+        return _through_links(page, *led, examples, fetch)
+    later: Page | None = page
+    for _ in range(_MOST_LOOKS // 2):
+        later = next(map(fetch, next_links(later)[:1]), None) if later and later.is_html else None
+        if later and (plan := _plan_at(later, examples, fetch, page_is)):
+            if plan.listed:
+                plan.url, plan.listings = page.url, [page]
+                _go_on(plan, plan.listed, fetch)
+            return plan
+    return None
 
 
 def _of_item(page: Page, found: Choices, examples: Examples, fetch: Fetch) -> Plan:
@@ -151,6 +182,7 @@ def _own_urls(listing: Listing, page: Page) -> list[str]:
 
 def _go_on(plan: Plan, rows: Rule, fetch: Fetch) -> list[Scope]:
     """Find the listing's next page, and return its rows."""
+    plan.listed = rows
     if paged := paging_of(plan.listings[0], rows, fetch):
         plan.paging = paged[0]
         plan.listings.append(paged[1])
@@ -210,7 +242,8 @@ def _through_links(page: Page, url: str, item: Page, choices: Choices, examples:
     """Return the plan for a listing whose items' pages have all the fields."""
     for rows in find_rows([(page, [[url]])])[:1]:
         listing = Listing(rows, rows.read(page), rows_holding(page, rows, [url])[0], {})
-        if isinstance(listing.row, Element) and (link := listings.link_of(listing, page, url)):
+        in_menu = isinstance(listing.row, Element) and surroundings(outline_of(page), node_of(listing.row))
+        if isinstance(listing.row, Element) and not in_menu and (link := listings.link_of(listing, page, url)):
             plan = Plan(page.url, listings=[page], key=_free_name(examples))
             _go_on(plan, rows, fetch)
             known = [(each, list(filter(None, map(link.read, rows.read(each))))) for each in plan.listings]
@@ -243,10 +276,10 @@ def _why_not(value: Value, pages: list[Page]) -> str:
             nearest = next(filter(None, (nearest_text(page, text) for page in pages)), None)
             return f"{text!r:.100} was not found" + (f"; the nearest text is {nearest!r:.300}" if nearest else "")
     if isinstance(value, str):
-        return f"{value!r:.100} is in another row than the other examples"
+        return f"{value!r:.100} is on the page, but not in one row of a listing with the other examples"
     return "each text is there, but they are not the first items of one list, in this order"
 
 
 def _advice(page: Page) -> str:
     is_bare = page.is_html and len(page.text()) < 200 and page.first("script")
-    return "\nThe page has scripts and little text. To run them, add --render" if is_bare else ""
+    return ". The page has scripts and little text. To run them, add --render" if is_bare else ""
