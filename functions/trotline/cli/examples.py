@@ -179,6 +179,8 @@ def _report(
     for each in names:
         if flagged := [item["_flags"][each]["cause"] for item in items if each in item["_flags"]]:
             say(f"{each} is flagged in {len(flagged)} of {len(items)}: {flagged[0]}")
+        elif len(items) > 2 and all(item[each] == items[0][each] for item in items):
+            say(f"{each} is the same in all {len(items)}. If it should differ, check its selector")
     if len(items) < 2 and not plan.is_api:
         say("No other item was found to check it on.")
     say(

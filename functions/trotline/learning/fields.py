@@ -16,6 +16,7 @@ from trotline.learning.matching import Value, folded, has_clock, spellings, type
 from trotline.learning.outline import outline_of
 from trotline.learning.rules import Rule, Scope, literal
 from trotline.learning.search import find_rules
+from trotline.learning.selectors import own
 from trotline.transforms.parts import amount_in
 
 Examples = Mapping[str, Value]
@@ -46,7 +47,25 @@ class Field:
 def choices_for(scope: Scope, examples: Examples) -> Choices:
     """Return the best few rules for each example that a page or a row has."""
     found = {name: find_rules([(scope, value)], name=name, partial=True) for name, value in examples.items()}
-    return {name: _varied(scope, rules) for name, rules in found.items() if rules}
+    return {name: _with_subheadings(scope, _varied(scope, rules)) for name, rules in found.items() if rules}
+
+
+def _with_subheadings(scope: Scope, rules: list[Rule]) -> list[Rule]:
+    """Put first a rule that also reads subheadings, if the list is prose in what its markup calls a group.
+
+    Another page may have several groups, and then their headings are part of the text, as they are in JSON-LD.
+    """
+    best, node = rules[0], place_of(scope, rules[0])
+    if best.method != "texts" or not best.is_simple or node is None or not isinstance(scope, Element):
+        return rules
+    texts, last = best.read(scope), best.selector.rpartition(" ")[2]
+    is_prose = sum(each.endswith((".", "!", "。")) for each in texts) * 2 > len(texts)
+    for outer in outline_of(scope).ancestors(node)[:3] if is_prose and re.fullmatch(r"[\w.-]+", last) else ():
+        for group in (each for each in own(outer) if re.fullmatch(r"[\w.-]+-group", each)):
+            wider = replace(best, selector=f"{group} :is(h3, h4, h5, {last})", cost=best.cost - 0.5)
+            if wider.read(scope) == texts:
+                return [wider, *rules]
+    return rules
 
 
 def choose(scope: Scope, choices: Choices, others: Sequence[Scope] = ()) -> dict[str, Rule]:
@@ -66,7 +85,7 @@ def choose(scope: Scope, choices: Choices, others: Sequence[Scope] = ()) -> dict
             for each, theirs in costs.items()
             if each != name
         ]
-        return costs[name][rule] + sum(ties) / max(len(ties), 1)
+        return costs[name][rule] + 1.5 * sum(ties) / max(len(ties), 1)
 
     return {name: min((cost(name, rule), at, rule) for at, rule in enumerate(choices[name]))[2] for name in choices}
 
@@ -109,14 +128,14 @@ def _tried(rules: list[Rule], scope: Scope, others: Sequence[Scope]) -> dict[Rul
     """Return each rule's cost, raised if it finds nothing on other pages, or the same on all where a rival does not."""
     if not others:
         return {rule: rule.cost for rule in rules}
-    own = {rule: rule.read(scope) for rule in rules}
+    here = {rule: rule.read(scope) for rule in rules}
     got = {rule: [rule.read(each) for each in others] for rule in rules}
     filled = {rule: [each for each in got[rule] if each and not isinstance(each, Odd)] for rule in rules}
-    varies = {rule for rule in rules if any(each != own[rule] for each in filled[rule])}
+    varies = {rule for rule in rules if any(each != here[rule] for each in filled[rule])}
     costs = {}
     for rule in rules:
         # A rule that finds more is no better if what it finds there is another sort of thing.
-        fitting = [each for each in filled[rule] if _sort_of(each) == _sort_of(own[rule])]
+        fitting = [each for each in filled[rule] if _sort_of(each) == _sort_of(here[rule])]
         lacking = 1 - (len(fitting) + len(filled[rule])) / 2 / len(others)
         differs = any(
             mine and theirs and mine != theirs and rival.cost < rule.cost

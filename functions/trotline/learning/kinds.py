@@ -22,6 +22,7 @@ _ONE_THING = re.compile(
 _ACTIONS = re.compile(
     r"log-?(?:in|out|off)|sign-?(?:in|out|up)|cart|checkout|delete|feed|wp-admin|\.(?!html?|php|aspx?)\w{2,4}$"
 )
+_FRAIL = 4.5
 _ALIKE, _UNLIKE = 3, 2
 
 
@@ -160,11 +161,12 @@ def _marks(page: Page, rules: Mapping[str, Rule], unlike: Sequence[Page]) -> Ite
         yield declared
     each = [Mark(rule.selector.removesuffix("::text"), rule.data) for rule in rules.values()]
     telling = [mark for mark, rule in zip(each, rules.values(), strict=True) if not _is_everywhere(rule)]
+    is_frail = all(rule.cost > _FRAIL for rule in rules.values() if not _is_everywhere(rule))
     # With any of several, a page that lacks one field still gives an item, with a flag.
     only = [
         mark.selector
         for mark, rule in sorted(zip(each, rules.values(), strict=True), key=lambda it: it[1].cost - it[1].is_list * 2)
-        if mark in telling and not mark.data and not any(map(mark.is_on, unlike))
+        if (mark in telling or is_frail) and not mark.data and not any(map(mark.is_on, unlike))
     ]
     if only:
         yield Mark(", ".join(list(dict.fromkeys(only))[:3]))

@@ -122,7 +122,9 @@ def _is_plausible(page: Page, listing: Listing, examples: Examples, found: Choic
 def link_of(listing: Listing, page: Page, url: str | None = None) -> Rule | None:
     """Return the rule for the link from each row to its own page. `url` is that of the example's row, if known."""
     for each in [url] if url else own_links(listing.row, page):
-        for rule in find_rules([(listing.row, each)], name="title link")[:12]:
+        rules = find_rules([(listing.row, each)], name="title link")[:20]
+        # A row may lack its picture or its "read more", but not its title.
+        for rule in sorted(rules, key=lambda it: it.cost - 3 * bool(re.search(r"\bh[1-4]\b", it.selector))):
             links = [rule.read(row) for row in listing.rows[:60]]
             if rule.method == "link" and len(set(filter(None, links))) >= 0.8 * len(links):
                 return rule
@@ -161,7 +163,7 @@ def repeated(page: Page) -> list[LexborNode]:
     outline, groups = outline_of(page), defaultdict[object, list[LexborNode]](list)
     for node in outline.elements:
         if node.tag in ("div", "li", "tr", "article", "a", "section") and outline.size(node) and node.parent:
-            groups[node.parent.tag, *classes(node.parent)[:1], "", node.tag, *classes(node)[:1]].append(node)
+            groups[_look(node.parent), _look(node)].append(node)
     sizes = {}
     for key, nodes in groups.items():
         each = sorted(map(outline.size, nodes))
@@ -170,6 +172,10 @@ def repeated(page: Page) -> list[LexborNode]:
             sizes[key] = each[len(each) // 2] * len(each)
     large = [groups[key] for key, size in sizes.items() if size > 0.75 * max(sizes.values())]
     return max(large, key=len, default=[])
+
+
+def _look(node: LexborNode) -> tuple[str | None, str | None]:
+    return node.tag, next((name for name in classes(node) if not re.search(r"\d", name)), None)
 
 
 def elements(page: Page, nodes: list[LexborNode]) -> list[Element]:

@@ -55,7 +55,9 @@ def own(node: LexborNode, field: str = "") -> Costed:
         add(f".{one}.{other}", one + other, max(names.cost_of(one), names.cost_of(other)) + 1)
     if _IDENTIFIER.fullmatch(name := attributes.get("id") or ""):
         if not re.search(r"\d", name):
-            add(f"#{name}", name, names.cost_of(name) + 0.1 + max(len(names.words(name)) - 3, 0) * 2)
+            is_slug = tag in HEADINGS and ("-" in name or names.words(name) == names.words(node.text()))
+            cost = 0.1 + max(len(names.words(name)) - 3, 0) * 2 + 3 * (is_slug and not names.kinship(name, field))
+            add(f"#{name}", name, names.cost_of(name) + cost)
         elif stem := re.match(r"[A-Za-z_-]{3,}[-_](?=\d)", name):
             add(f"[id^={quoted(stem[0])}]", stem[0], 4)
     for name, value in attributes.items():
@@ -134,7 +136,7 @@ def _after_label(outline: Outline, node: LexborNode, field: str, several: bool) 
             return
         if before.is_element_node and outline.size(before):
             if joint == "+" or before.tag in HEADINGS:
-                label = visible_text(before) if outline.size(before) < 40 else ""
+                label = visible_text(before).rstrip("¶#").strip() if outline.size(before) < 40 else ""
                 if is_label(before, label, field) and (outline.whole or before.tag not in HEADINGS):
                     cost = 3 - names.kinship(label, field) * 1.5 + (joint == "~") * 1.2 - (before.tag in ("th", "dt"))
                     cost += 1.5 * several  # a longer list may go on under further headings
