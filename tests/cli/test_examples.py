@@ -147,6 +147,38 @@ def test_rows_without_a_link_of_their_own_are_known_by_their_values(new, crawl, 
     assert crawl(made, "text", "tags") == [(f"“Saying {n}”", TAGS[n][1:]) for n in range(4)]
 
 
+@pytest.mark.parametrize(
+    ("around", "row"),
+    [
+        ("<table><tr><th>Title<th>Price{}</table>", "<tr><td>{title}<td>£{price}"),
+        ("<dl>{}</dl>", "<dt>{title}<dd>£{price}"),
+        ("<table>{}</table>", "<tr class=story><td>{title}<tr><td>only <b class=price>£{price}</b><tr class=gap>"),
+        ('<div class="grid gap-4">{}</div>', '<a class="p-4" href="/{price}"><b>{title}</b> <i>£{price}</i></a>'),
+    ],
+)
+def test_rows_of_other_shapes_with_a_field_of_the_whole_page(new, crawl, serve, around, row):
+    rows = "".join(row.format(title=title, price=price) for title, price in zip(TITLES, PRICES, strict=True))
+    url = serve({"/": framed("Fiction", around.format(rows))}).url
+    made = new(url, "title=Tipping the Velvet", "price=£53.74", "shelf=Fiction")
+    assert crawl(made, "title", "price", "shelf") == [(*book, "Fiction") for book in BOOKS]
+
+
+def test_an_example_may_be_on_a_later_page(new, crawl, serve):
+    assert crawl(new(serve(shop()).url, "title=Olio", "price=£23.88"), "title", "price") == BOOKS
+
+
+def test_values_of_two_rows_are_not_taken_for_one_item(new, serve):
+    made = new(serve(shop()).url, "title=Set Me Free", "price=£17.46", "shelf=Shelf 11")
+    assert "shelf is left out" in made.err
+
+
+def test_a_title_in_a_menu_leads_to_its_page(new, crawl, serve):
+    menu = "".join(f'<li><a href="/{n}">{title}</a>' for n, title in enumerate(TITLES))
+    routes = {f"/{n}": f'<nav><ul>{menu}</ul></nav><h1>{it}<a href="#top">#</a></h1>' for n, it in enumerate(TITLES)}
+    made = new(serve(routes).url + "/0", "title=Olio")
+    assert crawl(made, "title") == [(title,) for title, _ in BOOKS]
+
+
 def api(style):
     def answer(hit):
         query = dict(parse_qsl(urlsplit(hit.path).query))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from trotline.authoring.errors import TrotlineError
+from trotline.authoring.errors import NotFetched, TrotlineError
 from trotline.authoring.page import Page
 from trotline.cli.arguments import Options
 from trotline.cli.output import note, say, say_json, write_file
@@ -88,7 +88,7 @@ def write_spider(options: Options, target: Target) -> int:
                 note(f"Looking at {url}")
                 try:
                     pages[url] = page_of(site.fetch(Job(url, "parse")))
-                except trial.NotFetched:
+                except NotFetched:
                     return None
             return pages[url]
 

@@ -10,13 +10,14 @@ from decimal import Decimal
 from selectolax.lexbor import LexborNode
 
 from trotline.authoring.page import Element
+from trotline.authoring.selectors import is_xpath
 from trotline.authoring.values import Odd
 from trotline.learning import names
 from trotline.learning.matching import Value, folded, has_clock, spellings, typed
 from trotline.learning.outline import outline_of
 from trotline.learning.rules import Rule, Scope, literal
 from trotline.learning.search import find_rules
-from trotline.learning.selectors import own
+from trotline.learning.selectors import own, quoted
 from trotline.transforms.parts import amount_in
 
 Examples = Mapping[str, Value]
@@ -47,6 +48,11 @@ class Field:
 def choices_for(scope: Scope, examples: Examples) -> Choices:
     """Return the best few rules for each example that a page or a row has."""
     found = {name: find_rules([(scope, value)], name=name, partial=True) for name, value in examples.items()}
+    labels = [f":contains({quoted(value)})" for value in examples.values() if isinstance(value, str)]
+    # One field's value may look like the label of the next, but differs from page to page.
+    found = {
+        name: [it for it in rules if not any(map(it.selector.__contains__, labels))] for name, rules in found.items()
+    }
     return {name: _with_subheadings(scope, _varied(scope, rules)) for name, rules in found.items() if rules}
 
 
@@ -92,7 +98,7 @@ def choose(scope: Scope, choices: Choices, others: Sequence[Scope] = ()) -> dict
 
 def place_of(scope: Scope, rule: Rule) -> LexborNode | None:
     """Return the first element that a rule reads."""
-    if rule.data or not isinstance(scope, Element):
+    if rule.data or not isinstance(scope, Element) or is_xpath(rule.selector):
         return None
     return next(iter(outline_of(scope).select(rule.selector.removesuffix("::text"))), None)
 

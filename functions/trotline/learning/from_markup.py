@@ -114,7 +114,7 @@ def _one(outline: Outline, node: LexborNode, form: Rule, field: str) -> Iterator
         others = sum(value(each) != value(node) for each in matches[:20])
         # Where there are other matches, a page that lacks the value would give one of them.
         doubt = 2 + min(others, 10) * 0.3 if others else 0
-        limit = min(limit, cost + doubt + 3)
+        limit = limit if ":contains(" in selector else min(limit, cost + doubt + 3)
         if selector or not form.selector:  # a bare ::text is all the text inside
             yield replace(form, selector=selector + form.selector, cost=placed + cost + doubt)
         if (kept := kept + (1 if not others else 0.34)) >= _MOST_KEPT:

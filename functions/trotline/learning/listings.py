@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, islice
 
 from selectolax.lexbor import LexborNode
@@ -12,9 +12,9 @@ from trotline.authoring.json_paths import Json
 from trotline.authoring.page import Element, Page
 from trotline.authoring.urls import canonical_url
 from trotline.learning import from_data, names
-from trotline.learning.fields import Choices, Examples, choices_for
+from trotline.learning.fields import Choices, Examples, choices_for, place_of
 from trotline.learning.matching import folded, spellings
-from trotline.learning.outline import node_of, outline_of
+from trotline.learning.outline import node_of, outline_of, page_of
 from trotline.learning.rows import find_rows, rows_holding
 from trotline.learning.rules import Rule, Scope
 from trotline.learning.search import find_rules
@@ -22,6 +22,7 @@ from trotline.learning.selectors import HEADINGS, classes, is_label, surrounding
 
 _SHARED = names.words("author user profile member tag category topic cart basket wishlist login vote share")
 """Words for links that many rows may have in common, or that do something."""
+_ONE_STEP = re.compile(r"([a-z][a-z0-9]*)?(?:\.([\w-]+))?")
 KEYS = ("id", "uuid", "guid", "key", "sku", "slug", "url", "link", "permalink", "isbn", "upc", "code")
 
 
@@ -42,23 +43,75 @@ def listing_of(page: Page, examples: Examples, found: Choices, *, surely: bool =
     headline = has_headline(page, examples)
     if not surely and (_is_described(page, found) or (headline and len(texts) < 2)):
         return None
+    if headline and len(texts) > 2:
+        texts = {name: text for name, text in texts.items() if not has_headline(page, {name: text})}
     ordered = sorted(texts, key=lambda name: -len(texts[name]))
     subsets = (each for count in range(len(ordered), 0, -1) for each in combinations(ordered, count))
-    for held in [*islice(subsets, 1 if headline else 8), *([] if headline else [(each,) for each in ordered[:2]])]:
+    singles = [(each,) for each in ordered[:2]] if not headline or len(texts) < len(named) else []
+    best: Listing | None = None
+    for held in dict.fromkeys([*islice(subsets, 1 if headline else 8), *singles]):
         values = [texts[name] for name in held]
-        for rule in find_rows([(page, [values])])[:1]:
-            rows = rule.read(page)
+        tried: set[int] = set()
+        for rule in find_rows([(page, [values])])[:20]:
             for row in rows_holding(page, rule, values)[:1]:
-                listing = Listing(rule, rows, row, choices_for(row, examples))
-                if (
-                    not surely
-                    and (headline or (rule.data and rule.data.kind != "body"))
-                    and len(listing.choices) < max(len(found), 2)
-                ):
+                place = node_of(row).mem_id if isinstance(row, Element) else id(row.value)
+                if place in tried or len(tried) == 3:
                     continue
-                if listing.choices and (surely or _is_plausible(page, listing, examples, found)):
-                    return listing
-    return None
+                tried.add(place)
+                rows = rule.read(page)
+                listing = Listing(rule, rows, row, _with_neighbours(row, rows, examples))
+                is_better = len(listing.choices) > len(best.choices if best else ())
+                if is_better and (surely or _is_plausible(page, listing, examples, found, headline=headline)):
+                    best = listing
+            if best and len(best.choices) >= len(texts):
+                return best
+    return best
+
+
+def _with_neighbours(row: Scope, rows: list[Scope], examples: Examples) -> Choices:
+    """Return the rules for a row, also those that read the element before or after it, as in a `dt` and its `dd`."""
+    choices = choices_for(row, examples)
+    if not isinstance(row, Element):
+        return choices
+    others = {node_of(each).mem_id for each in rows if isinstance(each, Element)}
+    for axis, beside in (("following", row.next), ("preceding", _before(row))):
+        if beside is None or node_of(beside).mem_id in others or not beside.tag.isalnum():
+            continue
+        for name, rules in choices_for(beside, examples).items():
+            for rule in rules:
+                if rule.method in ("text", "texts") and (parts := _ONE_STEP.fullmatch(rule.selector)):
+                    inner = f"//{parts[1] or '*'}" * bool(parts[0]) + (f"[has-class('{parts[2]}')]" if parts[2] else "")
+                    moved = replace(rule, selector=f"./{axis}-sibling::*[1]{inner}", cost=rule.cost + 3)
+                    if sum(bool(moved.read(each)) for each in rows[:10]) * 2 > len(rows[:10]):
+                        choices[name] = sorted([*choices.get(name, []), moved], key=lambda each: each.cost)
+                        break
+    return {name: choices[name] for name in examples if name in choices}
+
+
+def _before(row: Element) -> Element | None:
+    node = node_of(row).prev
+    while node is not None and not node.is_element_node:
+        node = node.prev
+    return None if node is None else Element(node, page_of(row))
+
+
+def is_outside(listing: Listing, page: Page, rule: Rule) -> bool:
+    """Whether a rule reads something that the page has once, before or after all its rows."""
+    node = place_of(page, rule)
+    if node is None or not isinstance(listing.row, Element):
+        return (
+            not rule.selector.startswith(f"{listing.rule.selector}.")
+            and rule.data is not None
+            and bool(listing.rule.selector)
+        )
+    (start, end), own = _extent(listing, page), outline_of(page).span(node)
+    return own[1] <= start or own[0] >= end
+
+
+def _extent(listing: Listing, page: Page) -> tuple[int, int]:
+    """Return the span of the page's text from the first row to the last."""
+    nodes = [node_of(each) for each in listing.rows if isinstance(each, Element) and page_of(each) is page]
+    return (outline_of(page).span(nodes[0])[0], outline_of(page).span(nodes[-1])[1]) if nodes else (0, 0)
 
 
 def named_links(page: Page, examples: Examples) -> list[str]:
@@ -98,8 +151,18 @@ def _is_described(page: Page, found: Choices) -> bool:
     )
 
 
-def _is_plausible(page: Page, listing: Listing, examples: Examples, found: Choices) -> bool:
+def _is_plausible(page: Page, listing: Listing, examples: Examples, found: Choices, *, headline: bool) -> bool:
     held, row = len(listing.choices), listing.row
+    if (headline or (listing.rule.data and not from_data.is_json(page))) and held < max(len(found), 2):
+        # The page's heading may be a field of every row, if the rows are what the page is made of.
+        start, end = _extent(listing, page)
+        sizes = [outline_of(page).size(node_of(each)) for each in listing.rows if isinstance(each, Element)]
+        if (
+            held < max(len(found) - 1, 2)
+            or len(listing.rows) < 4
+            or min(end - start, sum(sizes) * 6) < 0.4 * len(outline_of(page).text)
+        ):
+            return False
     if isinstance(row, Json):
         return held * 2 > len(found) or held > 1
     outline, node = outline_of(page), node_of(row)
@@ -142,7 +205,9 @@ def own_links(row: Scope, page: Page) -> list[str]:
             continue
         titled = link.first("h1, h2, h3, h4") or any(it.tag in HEADINGS for it in outline_of(row).ancestors(node)[:2])
         folders = url.split("/", 3)[-1].rstrip("/").rpartition("/")[0]
-        said = names.words(f"{folders} {url.partition('?')[2]} {link.attr('class')} {link.attr('rel')}")
+        said = names.words(
+            f"{url.split('/', 3)[-1] if '?' in url else folders} {link.attr('class')} {link.attr('rel')}"
+        )
         if titled or not said & _SHARED:
             scores[url] += 5 * bool(titled) + 1 + min(len(link.text()), 40) / 20
     return sorted(scores, key=lambda url: -scores[url])[:3]

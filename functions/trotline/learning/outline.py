@@ -37,6 +37,8 @@ class Outline:
     def __init__(self, root: LexborNode, *, whole: bool) -> None:
         self.root, self.whole = root, whole
         self.elements: list[LexborNode] = []
+        self.places: dict[str, list[LexborNode]] = {}
+        """The elements that were found to have each value."""
         self._spans: dict[int, tuple[int, int]] = {}
         self._starts: list[int] = []
         self._owners: list[LexborNode] = []

@@ -84,7 +84,8 @@ def _numbered_links(page: Page) -> list[str]:
     for link in page.all("a[href]"):
         if re.fullmatch(r"[2-9]|[1-9]\d{1,4}", link.text()) and (url := link.link()) and url != page.url:
             groups.setdefault(re.sub(r"\d+", "0", url), []).append(url)
-    return list(dict.fromkeys(max([[], *groups.values()], key=len)))
+    largest = max(groups.values(), key=lambda urls: len(urls), default=[])
+    return list(dict.fromkeys(largest))
 
 
 def _api_guesses(page: Page, rows: Rule) -> Iterator[tuple[str, Paging]]:

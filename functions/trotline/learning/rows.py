@@ -62,8 +62,11 @@ def rows_holding(page: Page, rule: Rule, values: Sequence[str]) -> list[Scope]:
 def places_of(page: Page, text: str) -> list[LexborNode]:
     """Return the elements that have a value in their text or in an attribute, with little else."""
     outline = outline_of(page)
-    in_text = [each for each in outline.holders(text) if outline.size(each) < len(text) * 2 + 60]
-    return in_text + respelled(outline, text) + [node for node, _ in islice(in_attributes(page, text, ""), 200)]
+    if text not in outline.places:
+        in_text = [each for each in outline.holders(text) if outline.size(each) < len(text) * 2 + 60]
+        elsewhere = [node for node, _ in islice(in_attributes(page, text, ""), 200)]
+        outline.places[text] = in_text + respelled(outline, text) + elsewhere
+    return outline.places[text]
 
 
 def _around(page: Page, row: Sequence[str]) -> set[int]:
@@ -97,7 +100,12 @@ def _like(outline: Outline, node: LexborNode, inner: list[_Path], shapes: dict[i
     """Yield the rules that match an element and others that have parts at the same paths."""
     shape, likeness = _shape(node), dict[int, bool]()
     base = surroundings(outline, node) + 3 * (node.tag in _PARTS) + 0.5 * (node.tag == "a")
-    for selector, cost in islice(proposals(outline, node, several=True).items(), 24):
+    if node.tag in ("td", "th") and len(shape) < 4:
+        return
+    selectors = dict(islice(proposals(outline, node, several=True).items(), 24))
+    if node.tag == "tr":  # which leaves out a table's header
+        selectors |= {f"{each}:has(td)": cost + 0.1 for each, cost in selectors.items()}
+    for selector, cost in selectors.items():
         matches = outline.select(selector)
         ids = {each.mem_id for each in matches[:60]}
         spans = [span for span in map(outline.span, matches[:200]) if span[0] < span[1]]

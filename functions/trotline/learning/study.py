@@ -79,11 +79,14 @@ def study(page: Page, examples: Examples, fetch: Fetch, page_is: Kind | None = N
     return plan
 
 
-def _plan_at(page: Page, examples: Examples, fetch: Fetch, page_is: Kind | None) -> Plan | None:
+def _plan_at(
+    page: Page, examples: Examples, fetch: Fetch, page_is: Kind | None, earlier: Sequence[Page] = ()
+) -> Plan | None:
     """Return the plan, if this page has a good part of the examples or names the page that has them."""
     found = choices_for(page, examples)
     if page_is != "item":
         if listing := listings.listing_of(page, examples, found, surely=page_is == "listing"):
+            listing.rows += [row for each in earlier for row in listing.rule.read(each)]
             return _of_listing(page, listing, examples, found, fetch)
         for url in listings.named_links(page, examples)[:2]:
             led = _search(page, examples, {}, fetch, [url])
@@ -105,7 +108,7 @@ def _further_on(page: Page, examples: Examples, fetch: Fetch, page_is: Kind | No
     later: Page | None = page
     for _ in range(_MOST_LOOKS // 2):
         later = next(map(fetch, next_links(later)[:1]), None) if later and later.is_html else None
-        if later and (plan := _plan_at(later, examples, fetch, page_is)):
+        if later and (plan := _plan_at(later, examples, fetch, page_is, [page])):
             if plan.listed:
                 plan.url, plan.listings = page.url, [page]
                 _go_on(plan, plan.listed, fetch)
@@ -154,23 +157,20 @@ def _of_listing(page: Page, listing: Listing, examples: Examples, found: Choices
             plan.links, plan.items = link, [item, *_some([link.read(it) for it in listing.rows], url, page, fetch)]
             _read_items(plan, choices, examples)
     rows = listing.rows + _go_on(plan, listing.rule, fetch)
-    others = [each for each in rows if each is not listing.row]
-    plan.in_row = _fields(listing.row, listing.choices, examples, others[:: len(others) // 30 + 1])
+    plan.in_row = _fields(listing.row, listing.choices, examples, rows[:: len(rows) // 30 + 1])
     for at, each in enumerate(plan.in_row):
         if (plan.is_api or each.rule.is_list) and not all(each.rule.read(row) for row in rows):
             plan.in_row[at] = replace(each, optional=True)
     shared = {name: found[name] for name in rest if name in found and all(it.name != name for it in plan.in_item)}
     # What the page has in another row is not this row's, and must not be given to every one.
     shared = {
-        name: rules for name, rules in shared.items() if not rows_holding(page, listing.rule, [_first(examples[name])])
+        name: kept
+        for name, rules in shared.items()
+        if (kept := [it for it in rules if listings.is_outside(listing, page, it)])
     }
     plan.in_listing = _fields(page, shared, examples, [])
     _choose_key(plan, link, rows, examples)
     return plan
-
-
-def _first(value: Value) -> str:
-    return value if isinstance(value, str) else value[0]
 
 
 def _own_urls(listing: Listing, page: Page) -> list[str]:
@@ -213,7 +213,9 @@ def _search(
     urls = list(likely) or (_item_links(page, examples) if widely and not from_data.is_json(page) else [])
     for url in [each for each in urls if kinds.same_site(each, page.url) and kinds.is_harmless(each)][:_MOST_LOOKS]:
         choices = choices_for(item, examples) if (item := fetch(url)) else {}
-        if item and len(choices) > len(best[2] if best else found):
+        is_better = len(choices) > len(best[2] if best else found)
+        # Another item's page may show this one among its related items.
+        if item and is_better and (likely or not listings.listing_of(item, examples, choices)):
             best = url, item, choices
         if best and len(best[2]) * 3 >= len(examples) * 2 and (likely or _are_telling(best[2], examples)):
             break
