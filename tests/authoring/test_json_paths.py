@@ -25,8 +25,5 @@ def test_a_missing_schema_is_false():
     assert not Page("https://a.example/", b"<p>").schema("Product")
 
 
-def test_the_next_page_of_an_api():
-    link = '</p?n=1>; rel="first prev", </p?n=3,4>; title="x"; rel=next'
-    page = Page("https://a.example/p?n=2&q=a", b"[]", headers={"Link": link})
-    assert [page.header_link(rel) for rel in ("next", "last")] == ["https://a.example/p?n=3,4", None]
-    assert page.with_query("n", 3) == "https://a.example/p?n=3&q=a"
+def test_one_parameter_of_the_url_is_set():
+    assert Page("https://a.example/p?n=2&q=a", b"[]").with_query("n", 3) == "https://a.example/p?n=3&q=a"

@@ -41,7 +41,8 @@ def shop(pager='<li class="next"><a href="/page/2">next</a></li>'):
     return {
         "/": framed("All books", f"<ol>{''.join(map(card, range(4)))}</ol><ul class=pager>{pager}</ul>"),
         "/page/2": framed("All books", f"<ol>{card(4)}{card(5)}</ol><ul class=pager><li><a href='/'>previous</a></ul>"),
-        "/about": framed("About us", "<p>We sell books.</p>"),
+        "/about": framed("About us", "<p>We sell <a href=/list.pdf>books</a>.</p>"),
+        "/list.pdf": Reply(b"%PDF-1.4", type="application/pdf"),
         **{f"/books/{n}": book(n) for n in range(6)},
     }
 

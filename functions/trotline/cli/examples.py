@@ -78,7 +78,7 @@ def _in_file(file: str) -> list[tuple[str, Value]]:
 
 def write_spider(options: Options, target: Target) -> int:
     examples, page_is = read_examples(options.example, options.examples), options.page_is
-    with trial.Trial(target, None) as site:
+    with trial.Visit(target, None) as site:
         page = page_of(site.fetch(Job(target.url or "", "parse")))
         pages: dict[str, Page | None] = {page.url: page}
 

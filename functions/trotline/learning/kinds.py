@@ -13,15 +13,14 @@ from trotline.learning.outline import outline_of
 from trotline.learning.paging import Fetch
 from trotline.learning.rules import Data, Rule, literal
 from trotline.learning.selectors import classes, own, quoted
+from trotline.sites.website.address import LONGEST, address_of
+from trotline.sites.website.unsafe import risk_of
 
 _ONE_THING = re.compile(
     r"single-(?!format|author|sidebar|column)[a-z_-]+|(?:page-)?node--?type-[a-z_-]+|template-(?:product|article)"
     r"|[a-z-]*(?:product|item|article)-(?:view|detail|details)"
 )
 """The classes that common publishing systems give to the body of a page that shows one thing."""
-_ACTIONS = re.compile(
-    r"log-?(?:in|out|off)|sign-?(?:in|out|up)|cart|checkout|delete|feed|wp-admin|\.(?!html?|php|aspx?)\w{2,4}$"
-)
 _FRAIL = 4.5
 _ALIKE, _UNLIKE = 3, 2
 
@@ -48,10 +47,8 @@ def same_site(url: str, other: str) -> bool:
 
 def is_harmless(url: str) -> bool:
     """Whether a URL seems to be a page, and not a file or an action."""
-    parts = urlsplit(url.lower())
-    return not any(map(_ACTIONS.fullmatch, parts.path.split("/"))) and not (
-        re.search(r"\.(?!html?$|php$|aspx?$)[a-z]\w{1,3}$", parts.path) or _ACTIONS.search(parts.query)
-    )
+    is_file = re.search(r"\.(?!html?$|php$|aspx?$|jsp$|json$)[a-z]\w{1,3}$|/feed/?$", urlsplit(url.lower()).path)
+    return not (is_file or risk_of(address_of(url[:LONGEST]), 0))
 
 
 def likeness(url: str, other: str) -> float:

@@ -46,7 +46,7 @@ class Plan:
     marks: list[Mark] = field(default_factory=list)
     is_api: bool = False
     has_canonical: bool = False
-    """Whether the item's page names itself in a canonical link."""
+    """Whether the item's page names itself in a canonical link. A `WholeSite` sees to that itself."""
     listings: list[Page] = field(default_factory=list)
     items: list[Page] = field(default_factory=list)
     """The items' pages that were seen, the example's first."""
@@ -132,7 +132,9 @@ def _read_items(plan: Plan, choices: Choices, examples: Examples) -> None:
     page, *others = plan.items
     plan.in_item = _fields(page, choices, examples, others)
     named = [(each.link("link[rel=canonical]"), each.url) for each in plan.items]
-    plan.has_canonical = all(link and canonical_url(link) == canonical_url(url) for link, url in named)
+    plan.has_canonical = bool(plan.links) and all(
+        link and canonical_url(link) == canonical_url(url) for link, url in named
+    )
 
 
 def _fields(scope: Scope, choices: Choices, examples: Examples, others: Sequence[Scope]) -> list[Field]:

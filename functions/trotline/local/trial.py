@@ -29,11 +29,11 @@ _STEP = "_only_archive"
 
 def fetch(target: Target, job: Job, known: Data | None) -> Response:
     """Fetch one job's page as a crawl would, with robots.txt, redirects and a login."""
-    with Trial(target, known) as trial:
-        return trial.fetch(job)
+    with Visit(target, known) as visit:
+        return visit.fetch(job)
 
 
-class Trial:
+class Visit:
     """Fetches pages one at a time. They share robots.txt, cookies and the host's delay.
 
     The spider's session is borrowed from `known`. A refused password is noted there, so nothing tries it again.
