@@ -64,3 +64,9 @@ def test_json_ld_is_read_however_the_other_page_writes_it():
     assert fields["author"].rule.read(other) == "Bo"
     assert fields["steps"].rule.read(other) == ["Hull", "Glue & wait", "Sail"]
     assert fields["author"].rule.read(page(ld("Cy", []))) == "Cy"
+
+
+def test_an_article_is_not_a_listing_of_its_paragraphs():
+    prose = "".join(f"<p>Paragraph {n} of the story.</p>" for n in range(9))
+    html = f'<h1>Oar</h1><article><p class="by">Ann</p><p class="lead">A light oar.</p>{prose}</article>'
+    assert study(page(html), {"title": "Oar", "author": "Ann", "lead": "A light oar."}, lambda _: None).is_whole_site

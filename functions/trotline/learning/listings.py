@@ -43,7 +43,9 @@ def listing_of(page: Page, examples: Examples, found: Choices, *, surely: bool =
     headline = has_headline(page, examples)
     if not surely and (_is_described(page, found) or (headline and len(texts) < 2)):
         return None
-    if headline and len(texts) > 2:
+    # A heading that is no item's title may be one that all the rows share, such as their category.
+    titles = {name: text for name, text in texts.items() if names.kinship(name, "title")}
+    if headline and len(texts) > 2 and not has_headline(page, titles):
         texts = {name: text for name, text in texts.items() if not has_headline(page, {name: text})}
     ordered = sorted(texts, key=lambda name: -len(texts[name]))
     subsets = (each for count in range(len(ordered), 0, -1) for each in combinations(ordered, count))
@@ -153,6 +155,8 @@ def _is_described(page: Page, found: Choices) -> bool:
 
 def _is_plausible(page: Page, listing: Listing, examples: Examples, found: Choices, *, headline: bool) -> bool:
     held, row = len(listing.choices), listing.row
+    if any(names.kinship(name, "title") for name in found.keys() - listing.choices.keys()):
+        return False  # the item's title stands outside the row
     if (headline or (listing.rule.data and not from_data.is_json(page))) and held < max(len(found), 2):
         # The page's heading may be a field of every row, if the rows are what the page is made of.
         start, end = _extent(listing, page)
@@ -163,6 +167,9 @@ def _is_plausible(page: Page, listing: Listing, examples: Examples, found: Choic
             or min(end - start, sum(sizes) * 6) < 0.4 * len(outline_of(page).text)
         ):
             return False
+    values = [[rules[0].read(each) for each in listing.rows[:30]] for rules in listing.choices.values()]
+    if sum(sum(map(bool, each)) * 2 > len(each) for each in values) < min(held, 2):
+        return False  # the other rows lack these fields
     if isinstance(row, Json):
         return held * 2 > len(found) or held > 1
     outline, node = outline_of(page), node_of(row)
@@ -170,7 +177,7 @@ def _is_plausible(page: Page, listing: Listing, examples: Examples, found: Choic
         return False
     if held > 1:
         return held * 2 >= len(found) and (held == len(found) or not surroundings(outline, node))
-    name, rules = next(iter(listing.choices.items()))
+    name = next(iter(listing.choices))
     if surroundings(outline, node) or not isinstance(examples[name], str):
         return False
     if any(not set(spellings(str(examples[name]))).isdisjoint([folded(it)]) for it in row.texts(":is(h2, h3, h4) a")):
@@ -178,7 +185,7 @@ def _is_plausible(page: Page, listing: Listing, examples: Examples, found: Choic
     first = next(node.iter(), None)
     labelled = first is not None and first.tag not in (*HEADINGS, "td") and is_label(first, first.text(strip=True))
     described = any(rule.attr == "content" for rule in found[name])
-    filled = sum(bool(rules[0].read(each)) for each in listing.rows[:30])
+    filled = sum(map(bool, values[0]))
     return len(found) == 1 and filled > 2 and node.tag != "p" and not labelled and not described
 
 
