@@ -303,6 +303,16 @@ class PageRow(Row):
     quiet: Quiet | None = None
     trial_round: int = 0
     """The round of trials in which the run came to the page."""
+    last_good: ArchiveRef | None = None
+    """The response from before a change that may have broken a selector, as when the output is held. For `repair`.
+
+    A prune keeps it only while the page `is_in_doubt`, so otherwise its blob may be gone.
+    """
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the latest response has not given what readers see, or not all that it should."""
+        return self.staged is not None or self.outcome == "unparsed" or self.outdated
 
     @property
     def output(self) -> Output | None:

@@ -129,6 +129,8 @@ class RunStats(Row):
     """The name or the first URL of the listing that fell short. If none did, the two counts are of all listings."""
     changes: dict[str, StepChanges] = {}
     """The changes among each step's pages, kept until the step's sample has been compared."""
+    held: list[str] = []
+    """The ids of a few changed pages of each step, for `repair`. Only a suspect run keeps them."""
     noticed: list[Finding] = []
     """The findings from comparing the samples in `changes`."""
     starts: int = 0

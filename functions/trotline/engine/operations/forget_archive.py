@@ -39,7 +39,7 @@ class ArchiveEraser:
         pages, archived = data.pages(spider), data.archived(spider)
         for rows in chunks_of(pages.items(), 250):
             self._hold.check()
-            due = [id for id, page in rows if page.fetched and _is_in(page.fetched.place, old)]
+            due = [id for id, page in rows if any(_is_in(place, old) for place in _responses(page))]
             with data.store.atomic():
                 pages.update_many(due, self._moved_page)
         rows_due = {key: self._moved(row.place) for key, row in archived.items() if _is_in(row.place, old)}
@@ -93,10 +93,16 @@ class ArchiveEraser:
     def _moved_page(self, _: str, page: PageRow | None) -> PageRow | None:
         if page and page.fetched:
             page.fetched.place = self._moved(page.fetched.place)
+        if page and page.last_good:
+            page.last_good = self._moved(page.last_good)
         return page
 
     def _moved_row(self, _: str, row: Archived | None) -> Archived | None:
         return row and replace(row, place=self._moved(row.place))
+
+
+def _responses(page: PageRow) -> list[ArchiveRef]:
+    return [place for place in (page.fetched and page.fetched.place, page.last_good) if place]
 
 
 def _is_in(place: ArchiveRef, blobs: set[str]) -> bool:

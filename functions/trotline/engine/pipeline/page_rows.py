@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from trotline.engine.core.context import RunContext
 from trotline.engine.fetch import reuse
 from trotline.engine.fetch.batch import Done, Task
-from trotline.engine.model.jobs import SCRIPT, STYLE, Job, Output, PageRow, QueuedJob
+from trotline.engine.model.jobs import SCRIPT, STYLE, ArchiveRef, Job, Output, PageRow, QueuedJob
 from trotline.engine.pipeline import links
 from trotline.engine.storage import outputs
 from trotline.engine.util.digest import digest
@@ -24,7 +24,7 @@ def ended(context: RunContext, entry: QueuedJob, job: Job, result: Done, before:
     if before:
         row.fetched, row.outdated = before.fetched, before.fetched is not None
         row.published, row.entities, row.retired = before.published, before.entities, before.retired
-        row.quiet = before.quiet
+        row.quiet, row.last_good = before.quiet, before.last_good
         row.staged = before.staged and replace(before.staged, run=0)  # it must not be published, nor trusted
     if row.is_unseen:  # so that it shields the page behind its redirect
         row.leads_to = (before and before.leads_to) or entry.redirect
@@ -64,10 +64,21 @@ def rows_for(context: RunContext, task: Task, result: Done, pack: outputs.Pack) 
         earlier, output = before.output if before else None, replace(row.output)
         row.staged, row.published = (output, row.published) if row.staged else (None, output)
         _store_links(output, earlier, result, pack)
+    row.last_good = _last_good(row, before) if before and before.published and not row.job.is_file else None
     yield task.page_id, row
     if task.page_id != entry.id:
         redirect = ended(context, entry, entry.job, Done("redirect"), task.before.get(entry.id))
         yield entry.id, replace(redirect, leads_to=entry.redirect)
+
+
+def _last_good(row: PageRow, before: PageRow) -> ArchiveRef | None:
+    """Return the earlier response that a repair would compare this one with, however many runs are held in a row."""
+    if not row.is_in_doubt:
+        return None if before.is_in_doubt else before.last_good
+    is_new = before.fetched and row.fetched and before.fetched.digest != row.fetched.digest
+    if before.fetched and is_new and not (before.last_good and before.is_in_doubt):
+        return before.fetched.place
+    return before.last_good
 
 
 def _stage_claims(context: RunContext, task: Task, row: PageRow, result: Done, pack: outputs.Pack) -> None:

@@ -12,6 +12,8 @@ from trotline.engine.model.entities import is_kept
 from trotline.engine.model.runs import Run
 from trotline.engine.storage.data import Data, counters
 
+_HELD = 40
+
 
 def compare_next_step(data: Data, run: Run) -> str | None:
     """Compare the sample of the next step that has changed pages. Return its name, or None once there is none."""
@@ -20,6 +22,7 @@ def compare_next_step(data: Data, run: Run) -> str | None:
         run.result.stats.changes = {}
         return None
     changes, shown = run.result.stats.changes.pop(step), dict(data.types(run.spider).items())
+    run.result.stats.held += changes.first[:_HELD]
     # A field that the spider has given another type is meant to change in kind.
     types = {
         kind: {name: each for name, each in fields.items() if shown.get(kind, {}).get(name, each).type == each.type}
@@ -58,6 +61,7 @@ def judge(engine: Engine, run: Run) -> dict[str, Any]:
     has_crashed = run.shows_as_it_goes and bool(data.store.counts(counters(run)).get("after_crash"))
     # What a kept type has kept goes when it is kept no more.
     keeps_less = any(is_kept(shown.get(kind, {})) and not is_kept(fields) for kind, fields in staged.items())
+    run.result.stats.held = run.result.stats.held if findings else []
     run.result.findings, run.result.judged = findings, engine.clock.now()
     return {"steps": steps, "needs_audit": run.needs_audit or is_reordered or has_crashed or keeps_less}
 

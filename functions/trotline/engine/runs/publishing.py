@@ -18,6 +18,7 @@ from trotline.engine.util.chunks import chunks_of
 
 Pages = Mapping[str, PageRow]
 _IN_MEMORY = 1024 * 1024  # bytes of compressed outputs
+_FEW_PAGES = 10
 LOST = "what was read from it has been lost from the store"
 
 
@@ -84,8 +85,26 @@ def _published(run: Run, writer: Writer, page: PageRow, claims: outputs.Claims) 
         return replace(page, staged=None)
     listed = outputs.digests_of(claims)
     writer.replace(page.entities, listed, claims, all_anew=page.has_unknown_claims)
+    if run.result.accepted or not (_has_lost_something(page) or _is_hard_to_judge(run, page)):
+        page = replace(page, last_good=None)
     page = replace(page, published=page.staged, staged=None, entities=listed, retired=0)
     if run.result.accepted and page.fetched:  # it may have been a notice all the same
         page.fetched = replace(page.fetched, etag=None, modified=None, stamp=None)
         page.trust = page.quiet = None
     return page
+
+
+def _is_hard_to_judge(run: Run, page: PageRow) -> bool:
+    """Whether the site has changed the page, and is so small that a selector which now reads another element passes."""
+    is_same_code = run.code.since < run.traversal and run.incident is None
+    is_new = page.fetched is not None and page.fetched.run == run.number
+    return is_same_code and is_new and run.result.stats.profile.pages <= _FEW_PAGES
+
+
+def _has_lost_something(page: PageRow) -> bool:
+    """Whether the staged output lacks a field or the links of the published one."""
+    old, new = page.published, page.staged
+    if page.outcome == "unparsed" or not (old and new):
+        return True
+    had = ((kind, name) for kind, counts in old.filled.items() for name, count in counts.items() if count)
+    return bool(old.links and not new.links) or any(not new.filled.get(kind, {}).get(name) for kind, name in had)

@@ -47,7 +47,8 @@ def places_of(page: PageRow) -> list[ArchiveRef]:
     These are the row's own objects, so changing one changes the row.
     """
     outputs = [place for each in (page.published, page.staged) if each for place in (each.place, each.links)]
-    return with_bases(page.fetched.place if page.fetched else None, *outputs)
+    responses = (page.fetched.place, page.last_good if page.is_in_doubt else None) if page.fetched else ()
+    return with_bases(*responses, *outputs)
 
 
 def with_bases(*places: ArchiveRef | None) -> list[ArchiveRef]:
