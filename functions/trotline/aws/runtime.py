@@ -13,7 +13,7 @@ from aws_lambda_powertools.metrics import MetricUnit
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 import trotline
-from trotline import memory
+from trotline import memory, repair
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.settings import Settings, settings_of
 from trotline.authoring.spider import Spider
@@ -83,6 +83,7 @@ def load() -> Runtime:
         browser=BrowserFunction(env.get("TROTLINE_BROWSER"), env["TROTLINE_BUCKET"]),
         credentials=lambda spider: vault.login_from_text(secrets.read(stack, vault.login_entry(spider))),
         secrets=Secrets(lambda name: secrets.read(stack, vault.secret_entry(name)), f"--stack {stack}"),
+        find_repair=repair.headline,
     )
     return Runtime(engine, queues, spiders, {name: settings_of(spider) for name, spider in spiders.items()})
 

@@ -217,6 +217,10 @@ def _mending(commands: _Commands) -> None:
     reparse.add_argument("--failed", action="store_true", help="only the unparsed pages")
     reparse.add_argument("--step", metavar="NAME", help="only the pages of this step")
 
+    purpose = "find and prove new selectors for those that a redesign has broken"
+    repair = commands.add("repair:repair", purpose, "repair shop --apply")
+    repair.add_argument("--apply", action="store_true", help="write them, reparse, and save a page as a test")
+
     example = "correct shop book.published 7 2019-03-14"
     correct = commands.add(
         "review:correct", "set a value by hand, until its raw value changes", example, spider="required"

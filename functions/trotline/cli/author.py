@@ -3,7 +3,6 @@
 import inspect
 import json
 import mimetypes
-import os
 import re
 import sys
 from contextlib import redirect_stdout
@@ -14,7 +13,6 @@ from msgspec.structs import replace
 
 from trotline.authoring.errors import NotFetched, TrotlineError
 from trotline.authoring.page import Page
-from trotline.authoring.urls import canonical_url
 from trotline.backends.local.runs import announce_target
 from trotline.cli.arguments import Options
 from trotline.cli.output import note, say, say_json, write_file
@@ -27,7 +25,7 @@ from trotline.engine.query import review
 from trotline.engine.storage.data import Data
 from trotline.engine.util.text import counted, error_text
 from trotline.loading import loader
-from trotline.local import targets, trial
+from trotline.local import mending, targets, trial
 from trotline.local.credentials import current as current_login
 from trotline.local.targets import Target
 from trotline.sites import KINDS, kind_of
@@ -41,18 +39,6 @@ class {title}({kind}):
     url = {url}
     # every = "1d"  # to have a stack, or `trotline watch`, run it
 """
-_TEST = """\
-from pathlib import Path
-
-import pytest
-from trotline.testing import cases
-
-
-@pytest.mark.parametrize("case", cases(Path(__file__).parent / "pages" / {name}), ids=str)
-def test_saved_page(case):
-    assert case.actual() == case.expected
-"""
-_SAVED_HEADERS = ("content-type", "x-robots-tag", "link")
 
 
 def new(options: Options) -> int:
@@ -114,7 +100,7 @@ def try_(options: Options) -> int:
     else:
         _show(job, page, result)
     if options.save:
-        note(f"Saved as a test; run it with: pytest {_save(target, job, page, result)}")
+        note(f"Saved as a test; run it with: pytest {mending.save_case(target, job, page, result)}")
     return 0
 
 
@@ -201,24 +187,3 @@ def _show(job: Job, page: Page, result: dict[str, Any]) -> None:
 def _short(value: object) -> str:
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= 100 else f"{text[:100]}... ({len(text):,} characters)"
-
-
-def _save(target: Target, job: Job, page: Page, result: dict[str, Any]) -> Path:
-    folder = Path("tests/pages") / target.name
-    place = re.sub(r"[^A-Za-z0-9]+", "-", canonical_url(page.url).split("/", 3)[3]).strip("-")[:40]
-    name = "-".join(filter(None, (job.step, place, job.identity()[:6])))
-    saved = name + (".html" if page.is_html else ".body")
-    origin = (
-        {"file": Path(os.path.relpath(target.path, folder)).as_posix()}
-        if target.path
-        else {"start": target.url, "kind": target.kind}
-    )
-    case = {"spider": target.name, **origin, "step": job.step, "args": job.args, "url": page.url, "page": saved}
-    case |= {"headers": {each: page.headers[each] for each in _SAVED_HEADERS if each in page.headers}}
-    case |= {"fetched": page.fetched.isoformat(), "expected": result}
-    write_file(folder / saved, page.body)
-    write_file(folder / f"{name}.case.json", json.dumps(case, indent=2, ensure_ascii=False).encode() + b"\n")
-    test = Path("tests") / f"test_{re.sub(r'[^A-Za-z0-9]', '_', target.name)}_pages.py"
-    if not test.exists():
-        write_file(test, _TEST.format(name=json.dumps(target.name)).encode())
-    return test

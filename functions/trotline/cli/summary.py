@@ -1,10 +1,13 @@
 """How a run went, for the end of a crawl and for `status`."""
 
 import json
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout, suppress
 
+from trotline.authoring.errors import TrotlineError
 from trotline.cli.arguments import Options
 from trotline.cli.output import duration, say, say_json
 from trotline.engine.model.jobs import FAULTS
@@ -29,16 +32,19 @@ from trotline.local.credentials import prefix_for
 
 _WITH_FLAGS = {"delay", "concurrency", "max_pages", "max_items", "max_depth", "max_time", "timeout", "retries", "api"}
 _WITH_FLAGS |= {"allow", "deny", "ignore_params", "keep_params", "also_follow", "content_in"}
+_TO_FIND_A_REPAIR = 20  # seconds
 
 
 def report(options: Options, reader: Reader, run: Run, *, reparsed: bool = False) -> int:
     """Print the closing summary, and return the exit code."""
     state, code = _ending(run, reparsed)
+    repair = _repair(options, reader, run)
     if options.json:
-        say_json(_described(options, reader, run, state))
+        say_json(_described(options, reader, run, state) | ({"repair": repair} if repair else {}))
     else:
         say(*lines_about(reader, run, state), *problems(reader, run, 8))
         say("", _where(options), *_next_steps(options, reader, run))
+        say(*[f"{repair} To see it: {options.backend.hint('repair', run.spider)}"] * bool(repair))
     return code
 
 
@@ -72,6 +78,19 @@ def _ending(run: Run, reparsed: bool) -> tuple[str, int]:
     return status_of(run), 0 if run.result.verdict in ("complete", "limited") or (
         reparsed and _is_only_cancelled(run)
     ) else 3
+
+
+def _repair(options: Options, reader: Reader, run: Run) -> str | None:
+    """Say that a repair has been found, if the run needs one and a quick search finds it."""
+    if run.is_open or run.spec.url or not (run.result.findings or run.result.stats.outcomes.get("unparsed")):
+        return None
+    from trotline.local import targets
+    from trotline.repair import headline
+
+    with suppress(TrotlineError), redirect_stdout(sys.stderr):
+        spider = targets.to_repair(run, is_local=not options.backend.is_stack).spider
+        return headline(reader.data, run, spider, _TO_FIND_A_REPAIR)
+    return None
 
 
 def _described(options: Options, reader: Reader, run: Run, state: str) -> dict[str, object]:
@@ -193,6 +212,7 @@ def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
     if run.result.findings:
         steps["If the site was in trouble, once it is back"] = ("crawl", *shown_flags)
     if (run.result.findings or outcomes.get("unparsed")) and not run.spec.url:
+        steps["To look for new selectors"] = ("repair",)
         steps["After mending the spider"] = ("reparse",)
     if run.result.findings:
         steps["If this is the site's new normal"] = ("accept", "--run", str(run.number))

@@ -32,6 +32,8 @@ from trotline.sites.website.listed import ListedPages
 _tables: dict[Path, set[Path]] = {}
 """The tables of sites that each spider's file has named."""
 
+_MODULE = "trotline_spider_"
+
 
 def load_folder(folder: Path) -> dict[str, Spider]:
     """Return the spiders of a folder's files, by name. A file that defines none is a helper for the others."""
@@ -114,6 +116,12 @@ def _spiders_of(kind: type[Spider], path: Path, only: str | None, needs_url: boo
                 raise SpiderError(f"{site.where}: {error}") from None
 
 
+def file_of(spider: Spider) -> Path | None:
+    """Return the file that a spider was loaded from. One that a program defines, or a ready one, has none."""
+    is_loaded = type(spider).__module__.startswith(_MODULE)
+    return Path(inspect.getfile(type(spider))).resolve() if is_loaded else None
+
+
 def version_of(path: Path) -> object:
     """Return a value that changes when a file, a helper or a table is edited, and when a file appears beside it."""
     contents = [helpers.content_of(each) for each in (path, *sorted(_tables.get(path.resolve(), ())))]
@@ -188,7 +196,7 @@ def _read_entities(modules: list[ModuleType]) -> None:
 
 def _run(path: Path) -> ModuleType:
     helpers.allow_from(path.resolve().parent)
-    name = f"trotline_spider_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
+    name = f"{_MODULE}{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
     spec = spec_from_loader(name, SourceFileLoader(name, str(path)))
     assert spec is not None
     module = sys.modules[name] = module_from_spec(spec)

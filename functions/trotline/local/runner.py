@@ -9,6 +9,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, NoReturn, Self
 
+from trotline import repair
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.settings import Settings
 from trotline.browser import Chromium
@@ -64,6 +65,7 @@ class Runner:
             credentials=credentials.current,
             secrets=Secrets(secrets.value_of),
             userinfo=partial(passwords.stored, data),
+            find_repair=repair.headline,
         )
         spiders.check = partial(browser_needs.require, self.engine)
         self._locks = ExitStack()

@@ -170,6 +170,15 @@ def from_store(name: str, known: dict[str, Run]) -> Target:
     return (_named(Path(path), name) if path and Path(path).is_file() else None) or resolve(name, known)
 
 
+def to_repair(run: Run, *, is_local: bool) -> Target:
+    """Return the file here that holds a run's spider. A stack's run names none of this machine's."""
+    if not run.number:
+        raise TrotlineError(f"{run.spider} has not run yet, so there is nothing to repair")
+    if run.spec.url and not file_for(run.spider).is_file():
+        raise TrotlineError(f"{run.spider} is a ready spider, and has no selectors of your own to repair")
+    return from_store(run.spider, {run.spider: run}) if is_local else resolve(run.spider, {})
+
+
 def in_folder() -> list[Target]:
     loader.load_folder(FOLDER)  # refuses two spiders of one name
     return [target for path in loader.spider_files(FOLDER) for target in all_in(path)]

@@ -64,6 +64,8 @@ class Engine:
     userinfo: Callable[[str], Mapping[str, str]] = lambda _: {}
     """A function from a spider's name to its `Login.userinfo`."""
     secrets: Secrets = field(default_factory=Secrets)
+    find_repair: Callable[[Data, Run, Spider, float], str | None] | None = None
+    """A function that says, within so many seconds, that a repair for a run's spider has been found."""
     invocation: Invocation = Invocation()
     _loaded: dict[str, tuple[str, object, LoadedSpider]] = field(default_factory=dict)
 

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from trotline.authoring.errors import SpiderError
 from trotline.engine.core.context import Engine
 from trotline.engine.core.ports import Alert
 from trotline.engine.frontier.skew import is_ahead
@@ -23,6 +25,7 @@ T = TypeVar("T")
 
 _DAY = 86400
 _PATIENCE = 15 * 60
+_TO_FIND_REPAIRS = 10
 _RECOVERED = "recovered"
 _MOST_IN_FULL, _BYTES_OF_EACH = 15, 12_000  # SNS takes 256 KB
 
@@ -68,6 +71,9 @@ def send_due(engine: Engine, current_runs: Mapping[str, Run], expected: Mapping[
                     for name in names
                     if (each := found[name])
                 }
+                # After a crash the alert goes without, in case the search was the cause.
+                if kind in ("suspect", "unparsed") and not any(moved[name].unsure for name in names):
+                    current = _with_repairs(engine, watched, current)
                 if current:
                     _send(engine, current, partial(_alert, engine, kind))
                 else:
@@ -119,6 +125,20 @@ def _send(engine: Engine, about: Mapping[str, T], message: Callable[[Mapping[str
     for id, names in named.items():
         alert = message({name: about[name] for name in names})
         deliveries.queue_alert(engine.data, names[0], id, alert, engine.clock.now())
+
+
+def _with_repairs(engine: Engine, runs: Mapping[str, Run], found: dict[str, Incident]) -> dict[str, Incident]:
+    """Return the incidents, each with a line about a repair if one is found in the few seconds that all share."""
+    until = min(engine.clock.now() + _TO_FIND_REPAIRS, engine.invocation.deadline)
+    for name, incident in list(found.items())[:_MOST_IN_FULL]:
+        run, left = runs[name], until - engine.clock.now()
+        with suppress(SpiderError):
+            if engine.find_repair and left > 0 and not run.spec.url:
+                line = engine.find_repair(engine.data, run, engine.find_spider(run), left)
+                if line:
+                    lines, commands = [incident.lines[0], line, *incident.lines[1:]], ["repair", *incident.commands]
+                    found[name] = replace(incident, lines=lines, commands=commands)
+    return found
 
 
 def _past(engine: Engine, state: AlertState) -> AlertState:

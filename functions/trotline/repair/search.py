@@ -1,0 +1,251 @@
+"""Mends broken selectors one by one, in the order in which the steps use them, and then proves each edit."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from trotline.engine.model.stats import Finding
+from trotline.repair import proof
+from trotline.repair.candidates import Candidate, candidates, teachers
+from trotline.repair.lessons import Lesson, lesson_for, values_read
+from trotline.repair.likeness import as_text
+from trotline.repair.proof import Subject, Tally, Traces
+from trotline.repair.rewriting import Rewrite, Rewriter
+from trotline.repair.samples import Sample
+from trotline.repair.sources import Edit, overlap
+from trotline.repair.tracing import Program, Site, Trace
+
+_MOST_TRIED = 6
+
+
+@dataclass(eq=False)
+class Mend:
+    """The edits for one selector."""
+
+    lesson: Lesson
+    edits: tuple[Edit, ...]
+    taught: set[Sample]
+    subject: Subject | None = None
+    """What the edits are proved by."""
+
+
+class _Trial(NamedTuple):
+    mend: Mend
+    traces: Traces
+    counts: dict[Subject, Tally]
+    score: tuple[float, int]
+
+
+class Search:
+    def __init__(
+        self, program: Program, samples: Sequence[Sample], findings: Sequence[Finding], check: Callable[[], None]
+    ) -> None:
+        self._program, self._check = program, check
+        self.suspected = {Subject("values", each.type or "", each.field or "") for each in findings}
+        with program.loaded() as copy:
+            self._olds = {it: self._checked(copy.run(it.job, it.old, it.secrets)) for it in samples if it.old}
+        self._samples = [each for each in samples if each.role != "hidden"]
+        self._hidden = [each for each in samples if each.role == "hidden"]
+        self._old_values = values_read(self._olds)
+        self.mends: list[Mend] = []
+        self.left: list[tuple[Lesson, str]] = []
+        """The selectors that are left alone, each with the reason."""
+        self.traces = self._run([], self._samples)
+        for sample, trace in self.traces.items():
+            # Where the loss has been published, only the old page says what was right, and only to the same code.
+            old = self._olds.get(sample)
+            if old and not (sample.is_held or old.error) and trace.gives.entities == sample.known.entities:
+                sample.known = old.gives if old.gives.size >= sample.known.size else sample.known
+        self.before = self.counts = proof.tallies(self.traces)
+        self._sites = {call.site for traces in (self._olds, self.traces) for it in traces.values() for call in it.calls}
+        self._tried: set[Site] = set()
+
+    @property
+    def edits(self) -> list[Edit]:
+        return _edits(self.mends)
+
+    @property
+    def has_mended_links(self) -> bool:
+        links = (subject for subject in self.before if subject.what == "links")
+        return any(self.counts.get(subject, Tally()).right > self.before[subject].right for subject in links)
+
+    def go(self) -> None:
+        while lesson := self._next_lesson():
+            if best := self._best(lesson):
+                self.mends.append(best.mend)
+                self._tried |= _sites_at(lesson.site, best.traces) - _sites_at(lesson.site, self.traces) - self._sites
+                self.traces, self.counts = best.traces, best.counts
+            elif lesson.is_sure and lesson.is_common and lesson.is_traced:
+                self.left.append((lesson, "nothing was found that gives its known values"))
+        while self._drop_one():
+            pass
+
+    def reads_hidden_pages(self) -> bool:
+        """Whether the edited spider still reads the old versions of the pages that the run did not come to."""
+        before, after = (proof.tallies(self._run(edits, self._hidden)) for edits in ([], self.edits))
+        return proof.score(after) >= proof.score(before)
+
+    def _next_lesson(self) -> Lesson | None:
+        # A selector in a row is first called once its rows have been mended.
+        for site in dict.fromkeys(call.site for trace in self.traces.values() for call in trace.calls):
+            self._check()
+            if site in self._tried or site.end not in self._program.sources[site.path].reads:
+                continue
+            self._sites.add(site)
+            if lesson := lesson_for(site, self._rewriter(site).name(), self._olds, self.traces, self.counts):
+                self._tried.add(site)
+                return lesson
+        return None
+
+    def _rewriter(self, site: Site) -> Rewriter:
+        is_shared = any(each[:2] == site[:2] and each != site for each in self._sites)
+        return Rewriter(self._program.sources, site, is_shared=is_shared)
+
+    def _best(self, lesson: Lesson) -> _Trial | None:
+        """Try the likeliest rules, and return the one with which the spider gives most."""
+        best, rewriter = None, self._rewriter(lesson.site)
+        for examples in lesson.forms:
+            self._check()
+            ranked = _ranked(rewriter, lesson, candidates(lesson, examples), len({it.sample for it in examples}))
+            for candidate in ranked[:_MOST_TRIED]:
+                for trial in self._trials(lesson, rewriter, candidate, teachers(examples)):
+                    best = trial if best is None or trial.score > best.score else best
+                if best and self._is_perfect(best):
+                    return best
+        return best
+
+    def _trials(
+        self, lesson: Lesson, rewriter: Rewriter, candidate: Candidate, taught: set[Sample]
+    ) -> Iterator[_Trial]:
+        """Yield the ways to write a rule that do no harm."""
+        site = lesson.site
+        touched = [
+            sample
+            for sample, trace in self.traces.items()
+            if any(call.site[:2] == site[:2] or call.site.selector == site.selector for call in trace.calls)
+        ]
+        before = {sample: proof.score(proof.tallies({sample: self.traces[sample]})) for sample in touched}
+        is_still_used = any(call.site == site and call.value for it in touched for call in self.traces[it].calls)
+        for keeps_old in (False, True)[: 1 + is_still_used]:
+            for rewrite in rewriter.rewrites(candidate, lesson, keeps_old=keeps_old):
+                mend = Mend(lesson, rewrite.edits, taught)
+                edits = _edits([*self.mends, mend])
+                try:
+                    ran = None if overlap(edits) else self._run(edits, touched)
+                except Exception:  # the edit has broken the file
+                    ran = None
+                if ran is None or _sites_at(site, ran) == _sites_at(site, {it: self.traces[it] for it in touched}):
+                    continue
+                traces = {**self.traces, **ran}
+                counts = proof.tallies(traces)
+                # Finding the rows may well lead on to a selector that raises.
+                is_harmless = _right(counts) >= _right(self.counts) or lesson.kind == "rows" or _raises(ran, lesson)
+                steady = [each for each in touched if each.role == "steady"]
+                if is_harmless and all(proof.score(proof.tallies({it: ran[it]})) >= before[it] for it in steady):
+                    read = (values_read(traces) & self._old_values).total()
+                    yield _Trial(mend, traces, counts, (proof.score(counts), read))
+
+    def _is_perfect(self, trial: _Trial) -> bool:
+        """Whether no other rule could do better, so that none need be tried."""
+        gained = [it for subject, it in trial.counts.items() if it.right > self.counts.get(subject, Tally()).right]
+        is_whole = all(not (it.wrong or it.near or it.extra) and it.is_proof for it in gained)
+        return bool(gained) and is_whole and not _has_lost(trial.counts, self.counts)
+
+    def _drop_one(self) -> bool:
+        """Take back the last edit that the spider's results do not bear out. Return False if there is none."""
+        self.traces = self._run(self.edits, self._samples)
+        self.counts = proof.tallies(self.traces)
+        for mend in reversed(self.mends):
+            without = proof.tallies(self._run(_edits([it for it in self.mends if it is not mend]), self._samples))
+            if (doubt := self._doubt(mend, without)) is not None:
+                self.mends.remove(mend)
+                self.left += [(mend.lesson, doubt)] * bool(doubt and mend.lesson.is_traced)
+                return True
+        return False
+
+    def _doubt(self, mend: Mend, without: dict[Subject, Tally]) -> str | None:
+        """Say why an edit is not proved, or return None if it is. An empty reason is not worth telling."""
+        lesson, counts = mend.lesson, self.counts
+        gained = [it for it, tally in counts.items() if _worth(tally) > _worth(without.get(it, Tally()))]
+        if not gained:
+            error = next((it.error for it in self.traces.values() if it.error and _sites_in(it, lesson.site)), "")
+            reason = f"no replacement can be proved while the step fails: {error}" if error else _NO_GAIN
+            return reason if lesson.is_sure and lesson.is_common else ""
+        mend.subject = max(gained, key=lambda subject: _bearing(subject, counts[subject], lesson))
+        tally = counts[mend.subject]
+        if _has_lost(counts, without):
+            return "each replacement that was found spoils another value"
+        if not tally.is_proof or _makes_up(mend.subject, tally):
+            extra = f", and {tally.extra:,} that were not known" * bool(tally.extra)
+            reason = f"the best replacement gives only {tally.right:,} of {tally.known:,} known values{extra}"
+            return reason if lesson.is_sure else ""
+        was = without.get(mend.subject, Tally())
+        is_failing = sum(miss.now is None for miss in was.misses) * 2 >= len(was.misses)
+        if not (lesson.is_sure or is_failing or mend.subject in self.suspected):
+            return "it gives other values than before, but those may really have changed"
+        return None
+
+    def _run(self, edits: Sequence[Edit], samples: Sequence[Sample]) -> Traces:
+        with self._program.loaded(edits) as copy:
+            return {it: self._checked(copy.run(it.job, it.new, it.secrets)) for it in samples}
+
+    def _checked(self, trace: Trace) -> Trace:
+        self._check()
+        return trace
+
+
+_NO_GAIN = "no replacement brings back a known value"
+
+
+def _ranked(rewriter: Rewriter, lesson: Lesson, found: list[Candidate], pages: int) -> list[Candidate]:
+    """Return the rules that can be written, best first. The more pages prove one, the more a small edit counts."""
+    ways: dict[Candidate, Rewrite] = {}
+    for each in sorted(found, key=lambda it: it.rule.cost):
+        if each not in ways and (way := next(rewriter.rewrites(each, lesson, keeps_old=False), None)):
+            ways[each] = way
+    return sorted(ways, key=lambda it: it.rule.cost - ways[it].is_literal * 4 * (pages > 2))
+
+
+def _edits(mends: Sequence[Mend]) -> list[Edit]:
+    return list(dict.fromkeys(edit for mend in mends for edit in mend.edits))
+
+
+def _sites_in(trace: Trace, site: Site) -> set[Site]:
+    return {call.site for call in trace.calls if call.site[:2] == site[:2]}
+
+
+def _sites_at(site: Site, traces: Traces) -> set[Site]:
+    """Return what is read at a site's place in the source."""
+    return {each for trace in traces.values() for each in _sites_in(trace, site)}
+
+
+def _raises(traces: Traces, lesson: Lesson) -> bool:
+    return lesson.site.method == "first" and any(trace.error for trace in traces.values())
+
+
+def _right(counts: dict[Subject, Tally]) -> int:
+    return sum(tally.right for tally in counts.values())
+
+
+def _worth(tally: Tally) -> tuple[int, int]:
+    return tally.right, tally.same
+
+
+def _has_lost(counts: dict[Subject, Tally], before: dict[Subject, Tally]) -> bool:
+    """Whether clearly fewer values of some subject are right. A wrong selector may give a few by chance."""
+    return any(counts.get(subject, Tally()).right < tally.right * 0.9 for subject, tally in before.items())
+
+
+def _makes_up(subject: Subject, tally: Tally) -> bool:
+    """Whether too much is given where nothing was known. A site adds rows and links sooner than values."""
+    gone = len(tally.misses) - tally.wrong
+    return tally.extra > (tally.known // 4 if subject.what == "values" else tally.known + gone + 2)
+
+
+def _bearing(subject: Subject, tally: Tally, lesson: Lesson) -> tuple[object, ...]:
+    """Return a key that is highest for the subject which a selector reads. Mending one that raised brings back all."""
+    if lesson.kind == "rows" or (lesson.site.method == "first" and subject.field != lesson.name):
+        return subject.what == "rows", tally.is_proof, tally.right
+    read = " ".join(as_text(each.value)[:200] for form in lesson.forms for each in form[:200])
+    share = sum(value in read for value in tally.distinct) / max(len(tally.distinct), 1)
+    return subject.field == lesson.name != "", subject.what != "rows", share > 0.5, len(tally.distinct), tally.is_proof
