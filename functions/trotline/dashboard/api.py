@@ -14,6 +14,7 @@ from trotline.dashboard.memo import Memo
 from trotline.dashboard.overview import Overview
 from trotline.dashboard.places import Place
 from trotline.dashboard.queues import Queues
+from trotline.dashboard.repairs import Repairs
 from trotline.dashboard.run_view import RunView
 from trotline.dashboard.values import text_of
 from trotline.engine.model.response import Response
@@ -78,6 +79,7 @@ class Api:
         self._memo, self._changes = Memo(), 0
         self._overview, self._runs = Overview(place), RunView(place.data, link)
         self._queues, self._entities = Queues(place.data), Entities(place.data, link)
+        self._repairs = Repairs(place)
         self.reads: dict[str, Callable[[Question], Record]] = {
             "overview": lambda _: self.overview(),
             "run": lambda it: self._runs.run(self._latest(it), it.number),
@@ -88,11 +90,13 @@ class Api:
             "entities": lambda it: self._entities.page(self._latest(it), it.type, it.after, it.start),
             "entity": lambda it: self._entities.one(self._latest(it), it.type or "-", it.id or "-"),
             "page": self._page,
+            "repair": lambda it: self._repairs.described(self._latest(it)),
         }
         self.writes: dict[str, Callable[[Question], Record]] = {
             "command": self._command,
             "correct": self._correct,
             "uncorrect": self._uncorrect,
+            "mend": self._mend,
         }
         self.media: dict[str, Callable[[Question], Media]] = {
             "file": lambda it: Media.of_file(it.type, Reader(self._data.store).open_file(it.sha256)),
@@ -149,6 +153,12 @@ class Api:
         finally:
             self._changes += 1
         return {}
+
+    def _mend(self, asked: Question) -> Record:
+        try:
+            return self._repairs.apply(self._latest(asked), asked.id)
+        finally:
+            self._changes += 1
 
     def _correct(self, asked: Question) -> Record:
         if asked.value is None:

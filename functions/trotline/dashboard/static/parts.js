@@ -153,8 +153,9 @@ const MOST_LINES = 7;
 
 export function trouble(spider, place, { named }) {
   const { kind, subject, lines: all } = spider.trouble;
+  const suspect = named && !spider.url && spider.has_code ? ["run", "Look for a repair"] : [];
   const [tab, look] =
-    { failed: ["failures", "See the failures"], unparsed: ["review", "Review the pages"] }[kind] ?? [];
+    { failed: ["failures", "See the failures"], unparsed: ["review", "Review the pages"], suspect }[kind] ?? [];
   const name = named && [h("a", { href: link({ spider: spider.name }), "data-stop": true }, spider.name), " "];
   const where = place.stack ? ` --stack ${place.name}` : "";
   const command = {

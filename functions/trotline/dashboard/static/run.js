@@ -4,6 +4,7 @@ import { chart } from "./charts.js";
 import { h } from "./dom.js";
 import { OUTCOMES, TONES, bytes, counted, duration, moment, number, sum } from "./format.js";
 import { badge, card, lines, loaded, meter, pausedHosts, progress, table, tile, trouble, when } from "./parts.js";
+import { repair } from "./repair.js";
 import { go, here, link, route, use } from "./state.js";
 import { timeline } from "./timeline.js";
 
@@ -14,6 +15,7 @@ export function runTab(spider, { place, now }) {
   const runs = use("runs", { spider: spider.name, number: Math.min(shown + 15, spider.run.number) }, spider.version);
   return [
     h("div.stack", { "data-key": "trouble" }, isLatest && spider.trouble && trouble(spider, place, { named: false })),
+    h("div.stack", { "data-key": "repair" }, isLatest && repair(spider, place)),
     h("div.stack", { "data-key": "hosts" }, isLatest && pausedHosts([spider], { named: false })),
     h(
       "div.stack",
