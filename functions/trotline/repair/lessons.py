@@ -226,7 +226,7 @@ def _from_known(
 
     These serve where the old page is lost, or where the selector was mended since and gives nothing on that.
     """
-    broken = [subject for subject, tally in counts.items() if tally.wrong and tally.right * 2 < tally.known]
+    broken = [it for it, tally in counts.items() if tally.right * 2 < tally.known and (tally.wrong or it.field)]
     scopes = [(sample, call.scope) for sample, own in calls.items() for call in own[:_MOST_ROWS]]
     is_empty = not any(call.value for own in calls.values() for call in own)
     bare = [Example(sample, scope, "") for sample, scope in scopes]

@@ -97,7 +97,7 @@ def fill(repair: Repair, search: Search, sources: dict[Path, Source]) -> None:
     for subject, tally in search.counts.items():
         lacking = sum(miss.now is None or subject in search.suspected for miss in tally.misses)
         is_named = subject.field in named if subject.what == "values" else bool(search.left)
-        if tally.wrong and lacking * 2 > tally.known and not is_named:
+        if (tally.wrong or subject.field) and lacking * 2 > tally.known and not is_named:
             reason = f"only {tally.right:,} of {tally.known:,} known are given, and no selector was found at fault"
             error = next((it.error for sample, it in search.traces.items() if it.error and sample in tally.pages), "")
             repair.left.append(Left(None, None, str(subject), reason + f". The step fails: {error}" * bool(error)))
