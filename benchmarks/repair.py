@@ -3,10 +3,10 @@
     python benchmarks/repair.py FOLDER [--part tuning|aside|all] [--without-json-ld] [--no-peer] [-v]
     python benchmarks/repair.py --store PAGES
 
-FOLDER has an .xz of JSON for each site: an `example` and an `other` page with their `values`, and as `before` the example
-page years earlier, with the `selectors` that worked then. A spider with those selectors crawls the old page and then the
-new one, on loopback. It is repaired from that one page, and judged on the other, which it has never seen. Every third
-site was kept aside while the search was tuned.
+FOLDER has an .xz of JSON for each site: an `example` and an `other` page with their `values`, and as `before` the
+example page years earlier, with the `selectors` that worked then. A spider with those selectors crawls the old page and
+then the new one, on loopback. It is repaired from that one page, and judged on the other, which it has never seen.
+Every third site was kept aside while the search was tuned.
 """
 
 import argparse

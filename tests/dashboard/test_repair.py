@@ -27,7 +27,6 @@ def test_an_operator_sees_the_diff_and_applies_it(chromium, dashboard, file):
         expect(page.locator(".diff .added").first).to_contain_text('PRICE = ".cost"', timeout=60_000)
         expect(page.locator(".repair")).to_contain_text("book.price: 5 of 6 known values")
         assert ".cost" not in file.read_text()
-        page.screenshot(path="/tmp/w/repair/shot.png", full_page=True)
         page.get_by_text("Apply repair").click()
         expect(page.locator("h1")).to_contain_text("Complete", timeout=60_000)
     assert 'PRICE = ".cost"' in file.read_text()

@@ -70,7 +70,6 @@ def start(shared, tmp_path):
 def trotline(site, *words, codes=(0,)):
     command = [*site._inside, sys.executable, "-m", "trotline", *words]
     done = subprocess.run(command, cwd=site.home, capture_output=True, text=True, timeout=600, check=False)
-    print(words, done.stdout[:5000] * (words[0] != "export"), done.stderr)
     assert done.returncode in codes, done.stdout + done.stderr
     return done
 

@@ -149,3 +149,12 @@ def test_a_ready_spider_has_nothing_to_repair(cli, serve):
     result = cli("repair")
     assert result.code == 2
     assert "is a ready spider" in result.err
+
+
+def test_a_forgotten_entity_takes_only_its_own_old_page_with_it(story):
+    it = story()
+    it.redesign("book")
+    assert it.cli("forget", "shop", "book", "105", "--yes").code == 0
+    found = it.repair("--json").json()
+    assert {"book.title", "book.about"} <= {each["subject"] for each in found["changes"]}
+    assert book(5).title not in str(found)

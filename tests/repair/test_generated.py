@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.repair.shop import Shop, book
 from tests.site import Reply
 
@@ -23,16 +25,29 @@ def mend(cli, name):
     assert result.code == 0, result.out + result.err
 
 
-def test_markup_stands_in_for_structured_data_that_is_gone(cli, serve):
-    def with_schema(html):
-        found = [each for each in shop.books if f"<h1>{each.title}<" in html]
-        data = [{"@type": "Book", "name": each.title, "author": {"name": each.author}} for each in found]
-        return html + "".join(f'<script type="application/ld+json">{json.dumps(each)}</script>' for each in data)
+def with_schema(shop, html):
+    found = [each for each in shop.books if f"<h1>{each.title}<" in html]
+    data = [{"@type": "Book", "name": each.title, "author": {"name": each.author}} for each in found]
+    return html + "".join(f'<script type="application/ld+json">{json.dumps(each)}</script>' for each in data)
 
-    shop = Shop(change=with_schema, books=list(map(book, range(6))))
+
+def test_markup_stands_in_for_structured_data_that_is_gone(cli, serve):
+    shop = Shop(change=lambda html: with_schema(shop, html), books=list(map(book, range(6))))
     url = serve({"*": shop}).url + "/page/1"
     name, first = crawled(cli, url, f"title={book(2).title}", f"author={book(2).author}")
     assert len(first) == 6
+    shop.new, shop.change = {"book"}, str
+    mend(cli, name)
+    assert exported(cli) == first
+
+
+@pytest.mark.parametrize("schema", [False, True])
+def test_what_tells_an_items_page_from_the_others_is_mended(cli, serve, schema):
+    shop = Shop(books=list(map(book, range(8))))
+    shop.change = (lambda html: with_schema(shop, html)) if schema else str
+    url = serve({"*": shop}).url + "/book/102"
+    name, first = crawled(cli, url, f"title={book(2).title}", f"author={book(2).author}")
+    assert len(first) == 8
     shop.new, shop.change = {"book"}, str
     mend(cli, name)
     assert exported(cli) == first

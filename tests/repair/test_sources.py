@@ -120,3 +120,11 @@ def test_the_stored_values_serve_where_the_old_pages_are_lost(story):
     it.crawl(3)
     it.repair("--apply")
     assert it.export() == it.first
+
+
+def test_a_badge_whose_presence_is_the_value_is_mended(story):
+    it = story(spider('yield dict(url=page.url, signed=page.first("p.note") is not None, t=page.text("h1"))'))
+    it.redesign("book")
+    it.repair("--apply")
+    assert 'page.first("em.remark") is not None' in it.file.read_text()
+    assert it.export() == it.first

@@ -43,8 +43,7 @@ def report(options: Options, reader: Reader, run: Run, *, reparsed: bool = False
         say_json(_described(options, reader, run, state) | ({"repair": repair} if repair else {}))
     else:
         say(*lines_about(reader, run, state), *problems(reader, run, 8))
-        say("", _where(options), *_next_steps(options, reader, run))
-        say(*[f"{repair} To see it: {options.backend.hint('repair', run.spider)}"] * bool(repair))
+        say("", _where(options), *_next_steps(options, reader, run, repair))
     return code
 
 
@@ -165,7 +164,7 @@ def _counts_text(run: Run, kind: str, counts: EntityCounts) -> str:
     return f"{kind}: {counts.stored:,} stored ({details}{flagged})"
 
 
-def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
+def _next_steps(options: Options, reader: Reader, run: Run, repair: str | None) -> list[str]:
     steps: dict[str, tuple[str, ...]] = {}
     outcomes, entities = run.result.stats.outcomes, run.result.stats.entities.values()
     lines = []
@@ -212,7 +211,7 @@ def _next_steps(options: Options, reader: Reader, run: Run) -> list[str]:
     if run.result.findings:
         steps["If the site was in trouble, once it is back"] = ("crawl", *shown_flags)
     if (run.result.findings or outcomes.get("unparsed")) and not run.spec.url:
-        steps["To look for new selectors"] = ("repair",)
+        steps[f"{repair} To see it" if repair else "To look for new selectors"] = ("repair",)
         steps["After mending the spider"] = ("reparse",)
     if run.result.findings:
         steps["If this is the site's new normal"] = ("accept", "--run", str(run.number))

@@ -11,9 +11,10 @@ from trotline.authoring.errors import SpiderError
 from trotline.authoring.json_paths import Json
 from trotline.authoring.page import Element, Page
 from trotline.learning import Rule, Scope, agrees, find_links, find_rows, find_rules
+from trotline.learning.matching import folded
 from trotline.learning.outline import node_of, outline_of, page_of
 from trotline.learning.rows import places_of
-from trotline.learning.selectors import proposals
+from trotline.learning.selectors import own, proposals
 from trotline.repair.lessons import Example, Lesson
 from trotline.repair.likeness import as_text, share_of_words, shown_in
 from trotline.repair.samples import Sample
@@ -22,7 +23,9 @@ _TEACHING_PAGES = 8
 _TEACHING_EXAMPLES = 40
 _MAY_MISS = 0.75
 _CHECKED = 16
-_FORMER = re.compile(r"(?<![a-z])(?:del|s|strike|old|was|former|before|previous|prev|rrp|msrp|compare)(?![a-z])")
+_FORMER = re.compile(
+    r"(?<![a-z])(?:strike|strikethrough|line-through|old|was|former|before|previous|prev|rrp|msrp|compare)(?![a-z])"
+)
 
 
 class Candidate(NamedTuple):
@@ -33,13 +36,16 @@ class Candidate(NamedTuple):
 
 def teachers(examples: Sequence[Example]) -> set[Sample]:
     """Return the pages that rules are drawn from. At least half of the others are left to check them on."""
-    filled = list(dict.fromkeys(each.sample for each in examples if each.value or any(each.parts)))
+    filled = list(dict.fromkeys(each.sample for each in examples if each.value or each.parts))
     others = list(dict.fromkeys(each.sample for each in examples if each.sample not in filled))
     return {*filled[: min((len(filled) + 1) // 2, _TEACHING_PAGES)], *others[: min(len(others) // 2, 3)]}
 
 
 def candidates(lesson: Lesson, examples: Sequence[Example]) -> list[Candidate]:
     """Return the rules that give one form of a lesson's examples."""
+    if lesson.kind == "mark":
+        on_page = isinstance(lesson.call.scope, Json)
+        return [Candidate(rule, on_page) for rule in _marks(lesson, examples) if lesson.call.page_name or not on_page]
     taught = teachers(examples)
     teaching = [each for each in examples if each.sample in taught]
     found = [Candidate(rule) for rule in _rules(lesson, teaching, examples)]
@@ -95,7 +101,9 @@ def _is_former(scope: Scope, selector: str) -> bool:
     with suppress(SpiderError):
         element = scope.first(selector.partition("::")[0]) if isinstance(scope, Element) and selector else None
         around = [each for each in (element, element and element.parent) if each]
-        return any(_FORMER.search(f"{each.tag} {each.attr('class') or ''}".lower()) for each in around)
+        return any(
+            it.tag in ("del", "s", "strike") or _FORMER.search((it.attr("class") or "").lower()) for it in around
+        )
     return False
 
 
@@ -163,13 +171,42 @@ def _elements(lesson: Lesson, teaching: list[Example]) -> list[Rule]:
         for element in sorted(_holders(each), key=lambda it: _misfit(it, each))[:5]:
             node = node_of(element)
             proposed = islice(proposals(outline, node, f"{lesson.name} {lesson.site.selector}").items(), 60)
-            own = (it for it in proposed if it[0] and [e.mem_id for e in outline.select(it[0])[:1]] == [node.mem_id])
-            costs |= dict(islice(own, 5))
+            firsts = (it for it in proposed if it[0] and [e.mem_id for e in outline.select(it[0])[:1]] == [node.mem_id])
+            costs |= dict(islice(firsts, 5))
     rules = []
     for selector, cost in costs.items():
         misfits = [_misfit(it.scope.first(selector), it) for it in some if isinstance(it.scope, Element)]
         rules.append(Rule("text", selector, cost=cost + sum(misfits) / len(misfits)))
     return _varied(rules, some[0].scope) if rules else []
+
+
+def _marks(lesson: Lesson, examples: Sequence[Example]) -> list[Rule]:
+    """Return rules that match wherever the old mark did, and nowhere else."""
+    scopes = [(it.scope if isinstance(it.scope, Element) else it.sample.new, bool(it.parts)) for it in examples]
+    first = next(each for each in examples if each.parts)
+    scope = next(scope for scope, is_marked in scopes if is_marked)
+    outline, costs = outline_of(scope), dict[str, float]()
+    known = (
+        value for by_key in first.sample.known.entities.values() for it in by_key.values() for value in it.values()
+    )
+    texts = [text for each in (first.value, *islice(known, 12)) if 3 < len(text := as_text(each)) < 300]
+    near = {
+        it.mem_id for text in texts for node in outline.holders(text)[:2] for it in (node, *outline.ancestors(node))
+    }
+    for node in outline.elements[:3000]:
+        is_as_before = bool(first.value) and outline.text_of(node) == folded(str(first.value))
+        for selector, cost in own(node, f"{lesson.name} {lesson.site.selector}").items():
+            cost += (0 if is_as_before else 2 if node.mem_id in near else 6) + 2 * (selector == node.tag)
+            costs[selector] = min(cost, costs.get(selector, cost))
+    some = [
+        it for marked in (False, True) for it in [each for each in scopes if each[1] == marked][:_TEACHING_EXAMPLES]
+    ]
+    rules = []
+    for selector in sorted(costs, key=costs.__getitem__)[:100]:
+        misses = (each for each, is_marked in some if bool(each.first(selector)) != is_marked)
+        if (missed := len(list(islice(misses, len(some) // 5 + 1)))) <= len(some) // 5:
+            rules.append(Rule("text", selector, cost=costs[selector] + 40 * missed / len(some)))
+    return rules
 
 
 def _holders(example: Example) -> Iterator[Element]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from trotline.authoring.page import Element, Page
@@ -13,9 +14,10 @@ from trotline.learning.outline import page_of
 from trotline.repair.likeness import as_text, differ_in_numbers, share_of_words, shown_in
 from trotline.repair.proof import Subject, Tally, Traces
 from trotline.repair.samples import Sample
-from trotline.repair.tracing import Call, Site, Trace
+from trotline.repair.tracing import TRUTH, Call, Site, Trace
 
-Kind = Literal["value", "links", "element", "rows"]
+Kind = Literal["value", "links", "element", "rows", "mark"]
+"""What a selector is for. A mark is an element whose presence says what kind of page or row this is."""
 _KINDS: dict[str, Kind] = {"links": "links", "all": "rows"} | dict.fromkeys(
     ("first", "html", "markdown", "table"), "element"
 )
@@ -42,7 +44,7 @@ class Lesson:
     call: Call
     """One of its calls on a new page."""
     forms: list[list[Example]] = field(default_factory=list)
-    """The examples, first as the selector gave them and then in other forms that would do as well."""
+    """The examples as the selector gave them; or without a trace, those of each field that it may be for."""
     is_sure: bool = True
     """False if the selector still gives something, so that the values may really have changed."""
     is_traced: bool = True
@@ -51,7 +53,9 @@ class Lesson:
     old: Call | None = None
 
 
-def lesson_for(site: Site, name: str, olds: Traces, news: Traces, counts: Mapping[Subject, Tally]) -> Lesson | None:
+def lesson_for(
+    site: Site, name: str, is_tested: bool, olds: Traces, news: Traces, counts: Mapping[Subject, Tally]
+) -> Lesson | None:
     """Return what a site should give, or None if it does not seem broken."""
     calls = {
         sample: own
@@ -63,6 +67,13 @@ def lesson_for(site: Site, name: str, olds: Traces, news: Traces, counts: Mappin
     before = {sample: [it for it in olds[sample].calls if it.site == site] for sample in calls if sample in olds}
     filled = next((call for own in before.values() for call in own if call.value), None)
     kind = "rows" if site.method == "xpath" and filled and filled.scopes else _KINDS.get(site.method, "value")
+    is_opened = any(call.parent and call.parent.site == site for it in before for call in olds[it].calls)
+    if (
+        site.method == TRUTH
+        or (site.method == "all" and is_tested)
+        or (site.method == "first" and filled and not is_opened)
+    ):
+        kind = "mark"
     lesson = Lesson(site, kind, name, next(iter(calls.values()))[0], old=filled)
     if filled is None:
         lesson.is_traced, lesson.forms = False, _from_known(lesson, calls, counts)
@@ -82,13 +93,19 @@ def lesson_for(site: Site, name: str, olds: Traces, news: Traces, counts: Mappin
     if not lost or (lost * 5 < had and emptied < 3):
         return None
     lesson.is_sure, lesson.is_common = emptied * 2 >= lost, lost * 2 >= had
-    lesson.forms = [examples, *_other_forms(lesson, examples)]
+    for sample, trace in news.items() if kind == "mark" else ():
+        unmarked = (call for call in trace.calls if call.site == site and not call.value and sample.role == "steady")
+        examples += [Example(sample, call.scope, "") for call in islice(unmarked, _MOST_ROWS)]
+    lesson.forms = [examples]
     return lesson
 
 
 def _example(sample: Sample, scope: Scope, old: Call, kind: Kind, trace: Trace) -> Example:
     if kind in ("value", "links"):
         return Example(sample, scope, [*map(str, old.value)] if isinstance(old.value, list) else old.value or "")
+    if kind == "mark":
+        element = next((each for each in old.scopes if isinstance(each, Element)), None)
+        return Example(sample, scope, element.text()[:300] if element else "", [[]] * bool(old.value))
     found = old.scopes[:_MOST_ROWS] if kind == "rows" else list(filter(None, [_element(old)]))
     texts = [each.text() if isinstance(each, Element) else "" for each in found]
     parts = defaultdict[int, list[str]](list)
@@ -109,8 +126,8 @@ def _element(call: Call) -> Element | None:
 
 
 def _is_lost(kind: Kind, example: Example, new: Call) -> bool:
-    if not new.value:
-        return True
+    if not new.value or kind == "mark":
+        return not new.value
     if kind == "value":
         return not agrees(new.value, example.value)
     if kind == "links":
@@ -132,8 +149,7 @@ def _has_moved(example: Example, new: Call, kind: Kind) -> bool:
         return True
     if example.sample.old is None or (kind == "value" and differ_in_numbers(example.value, new.value)):
         return False
-    versions = example.sample.old, example.sample.new
-    old, now = (set(" ".join(page.attrs("class", of="[class]")).split()) for page in versions)
+    old, now = shown_in(example.sample.old).classes, shown_in(example.sample.new).classes
     return len(old & now) < len(old | now) * 0.8
 
 
@@ -176,10 +192,12 @@ def _marks(scope: Scope, giver: Call | None) -> set[str]:
     return marks
 
 
-def _other_forms(lesson: Lesson, examples: list[Example]) -> Iterator[list[Example]]:
-    """Yield the examples as whole URLs, and as the values that the spider made of them."""
-    if lesson.kind != "value":
+def forms_of(lesson: Lesson) -> Iterator[list[Example]]:
+    """Yield a lesson's examples: as they are, as whole URLs, and as the values that the spider made of them."""
+    yield from lesson.forms
+    if lesson.kind != "value" or not lesson.is_traced:
         return
+    examples = lesson.forms[0][:: len(lesson.forms[0]) // (_MOST_ROWS * 3) + 1]
     if lesson.site.attr in ("href", "src") and isinstance(examples[0].scope, Element):
         yield [each._replace(value=_resolved(each)) for each in examples]
     for subject in _known_fields(examples):
@@ -235,7 +253,7 @@ def _from_known(
     fields = [it for it in named if it in broken or (is_empty and it not in counts)]
     fields = fields or [it for it in broken if it.what == "values" and is_empty and not named]
     forms = []
-    if lesson.kind != "rows":
+    if lesson.kind not in ("rows", "mark"):
         forms += [[it._replace(value=_known_value(it.sample, it.scope, each)) for it in bare] for each in fields[:3]]
     for subject in broken if is_empty and len(bare) == len(calls) else ():
         if subject.what == "links" and lesson.site.method in ("links", "link"):

@@ -70,6 +70,7 @@ class Shown:
 
     def __init__(self, scope: Scope) -> None:
         self.urls: set[str] = set()
+        self._has: dict[str, bool] = {}
         if isinstance(scope, Json):
             self.text = self._markup = json.dumps(scope.value, ensure_ascii=False, default=str)
             return
@@ -86,9 +87,15 @@ class Shown:
     def words(self) -> set[str]:
         return {*words(self.text), *self.urls}
 
+    @cached_property
+    def classes(self) -> set[str]:
+        return set(" ".join(re.findall(r"""\sclass=["']?([^"'<>]*)""", self._markup)).split())
+
     def __contains__(self, value: object) -> bool:
         if isinstance(value, list):
             return all(each in self for each in value)
-        text = as_text(value)
-        is_linked = text.startswith(("http://", "https://")) and canonical_url(text) in self.urls
-        return is_linked or folded(text) in self._folded
+        if (key := str(value)) not in self._has:
+            text = as_text(value)
+            is_linked = text.startswith(("http://", "https://")) and canonical_url(text) in self.urls
+            self._has[key] = is_linked or folded(text) in self._folded
+        return self._has[key]

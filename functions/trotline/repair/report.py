@@ -91,7 +91,7 @@ def fill(repair: Repair, search: Search, sources: dict[Path, Source]) -> None:
     for path in dict.fromkeys(edit.path for edit in search.edits):
         repair.files[path] = sources[path].content, sources[path].edited(search.edits)
         repair.diff += sources[path].diff(search.edits, _shown(path))
-    repair.changes = sorted(_change(mend, search, sources) for mend in search.mends)
+    repair.changes = sorted(_change(mend, sources) for mend in search.mends)
     repair.left = sorted(_left(lesson, reason, sources) for lesson, reason in search.left)
     named = {lesson.name for lesson, _ in search.left}
     for subject, tally in search.counts.items():
@@ -101,8 +101,8 @@ def fill(repair: Repair, search: Search, sources: dict[Path, Source]) -> None:
             reason = f"only {tally.right:,} of {tally.known:,} known are given, and no selector was found at fault"
             error = next((it.error for sample, it in search.traces.items() if it.error and sample in tally.pages), "")
             repair.left.append(Left(None, None, str(subject), reason + f". The step fails: {error}" * bool(error)))
-    shown = (it for mend in search.mends if mend.subject for it in search.counts[mend.subject].pages)
-    good = [it for it in shown if it.role == "changed" and not search.traces[it].error]
+    shown = (it for mend in search.mends for it in mend.tally.pages)
+    good = [it for it in shown if not search.traces[it].error]
     good.sort(key=lambda it: (search.traces[it].gives.size, it.id))
     repair.examples = list({each.job.step: each.id for each in good}.values())
 
@@ -118,9 +118,9 @@ def _left(lesson: Lesson, reason: str, sources: dict[Path, Source]) -> Left:
     return Left(_shown(site.path), source.line_at(site.end - 1), f"{lesson.name}: " * bool(lesson.name) + code, reason)
 
 
-def _change(mend: Mend, search: Search, sources: dict[Path, Source]) -> Change:
+def _change(mend: Mend, sources: dict[Path, Source]) -> Change:
     assert mend.subject is not None
-    edit, tally = mend.edits[0], search.counts[mend.subject]
+    edit, tally = mend.edits[0], mend.tally
     source, pages = sources[edit.path], len(tally.pages)
     unseen = len(tally.pages - mend.taught)
     place = _shown(edit.path), source.line_at(edit.start), str(mend.subject)

@@ -34,7 +34,11 @@ class Rewriter:
         """Edit a site. If it `is_shared`, as in a helper, it also reads other selectors, and must stay."""
         self._sources, self._site, self._is_shared = sources, site, is_shared
         self._source = sources[site.path]
-        self._node = self._source.reads[site.end]
+        self._node: ast.AST = self._source.reads[site.end]
+
+    @property
+    def is_tested(self) -> bool:
+        return self._source.is_tested(self._node)
 
     def name(self) -> str:
         """Return the name that the source gives to what is read."""
@@ -58,7 +62,7 @@ class Rewriter:
         method, attr = self._site.method, self._site.attr
         if not rule.is_simple or rule.html or not rule.selector:
             return None
-        if lesson.kind == "element":
+        if lesson.kind in ("element", "mark"):
             return rule.selector
         if (method, rule.method) in (("text", "attr"), ("texts", "attrs")) and re.fullmatch(r"[\w-]+", rule.attr):
             return f"{rule.selector}::attr({rule.attr})"
@@ -101,14 +105,19 @@ class Rewriter:
     def _with_call(self, candidate: Candidate, lesson: Lesson, keeps_old: bool) -> tuple[Edit, ...]:
         """Return edits that put a rule's code in place of the call. What the call is made on stays as it is."""
         source, node, rule = self._source, self._node, candidate.rule
-        scope = node.value if isinstance(node, ast.Subscript) else node.func.value  # type: ignore[attr-defined]
+        scope: ast.AST
+        match node:
+            case ast.Subscript(value=scope) | ast.Call(func=ast.Attribute(value=scope)):
+                pass
+            case _:
+                scope = node  # JSON whose truth is tested
         start, end = source.span(node)
         code, old = rule.code(_SCOPE), source.segment(node)
         imports = _imports(source, rule)
-        if imports is None or (lesson.kind == "element" and not keeps_old):
+        if imports is None or (lesson.kind in ("element", "mark") and not (keeps_old or candidate.on_page)):
             return ()
-        if lesson.kind == "element":
-            code = f"{_SCOPE}.{self._site.method}({literal(rule.selector)})"
+        if lesson.kind in ("element", "mark"):
+            code = f"{_SCOPE}.{'first' if lesson.kind == 'mark' else self._site.method}({literal(rule.selector)})"
         if keeps_old or candidate.on_page or _is_in_f_string(source, node):
             if not (candidate.on_page or isinstance(scope, ast.Name)) or (keeps_old and self._site.method == ITEM):
                 return ()

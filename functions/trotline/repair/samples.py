@@ -22,13 +22,14 @@ from trotline.engine.storage.store import StoreError
 Role = Literal["changed", "steady", "hidden"]
 """A page may have broken; or it still gives what it gave; or the run did not come to it, so its version is old."""
 _ROWS = 1000
+_VALUE = 800
 
 
 class Limits(NamedTuple):
     pages: int
     """How many changed pages of each step are read. A quarter as many are read of each other role."""
     size: int
-    """The bytes of all their new versions together."""
+    """The bytes of all their new versions together. Each known value or link counts as `_VALUE` more."""
 
 
 @dataclass
@@ -68,6 +69,7 @@ class Sample:
     """The version that gave the known values, if the archive still has it."""
     known: Gives
     is_held: bool
+    """Whether `known` is sure to be from before the change."""
     secrets: Sequence[str]
 
 
@@ -90,7 +92,7 @@ def draw(data: Data, run: Run, starts: Sequence[Job], limits: Limits, check: Cal
             check()
             if sample := _sample(data, id, row, role):
                 samples.append(sample)
-                room -= len(sample.new.body)
+                room -= len(sample.new.body) + sample.known.size * _VALUE
     return samples
 
 
@@ -123,4 +125,5 @@ def _sample(data: Data, id: str, row: PageRow, role: Role) -> Sample | None:
     contents, links = outputs.read(data, published).get(id), outputs.read_links(data, published).get(id)
     jobs = [links.job(url, stamp, template) for _, url, stamp, template in links.to] if links else []
     known = Gives.of(contents.claims if contents else {}, jobs)
-    return Sample(id, row.job, role, new, old, known, row.staged is not None, secrets)
+    is_held = row.staged is not None and not row.has_unknown_claims  # format 1 stored no outputs
+    return Sample(id, row.job, role, new, old, known, is_held, secrets)

@@ -1,13 +1,14 @@
 """Mends broken selectors one by one, in the order in which the steps use them, and then proves each edit."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from trotline.engine.model.stats import Finding
 from trotline.repair import proof
 from trotline.repair.candidates import Candidate, candidates, teachers
-from trotline.repair.lessons import Lesson, lesson_for, values_read
+from trotline.repair.lessons import Lesson, forms_of, lesson_for, values_read
 from trotline.repair.likeness import as_text
 from trotline.repair.proof import Subject, Tally, Traces
 from trotline.repair.rewriting import Rewrite, Rewriter
@@ -27,6 +28,7 @@ class Mend:
     taught: set[Sample]
     subject: Subject | None = None
     """What the edits are proved by."""
+    tally: Tally = field(default_factory=Tally)
 
 
 class _Trial(NamedTuple):
@@ -54,11 +56,12 @@ class Search:
         for sample, trace in self.traces.items():
             # Where the loss has been published, only the old page says what was right, and only to the same code.
             old = self._olds.get(sample)
-            if old and not (sample.is_held or old.error) and trace.gives.entities == sample.known.entities:
+            if old and not (sample.is_held or old.error) and sample.known.entities in ({}, trace.gives.entities):
                 sample.known = old.gives if old.gives.size >= sample.known.size else sample.known
         self.before = self.counts = proof.tallies(self.traces)
         self._sites = {call.site for traces in (self._olds, self.traces) for it in traces.values() for call in it.calls}
         self._tried: set[Site] = set()
+        self._looked_at: dict[Site, object] = {}
 
     @property
     def edits(self) -> list[Edit]:
@@ -79,6 +82,8 @@ class Search:
                 self.left.append((lesson, "nothing was found that gives its known values"))
         while self._drop_one():
             pass
+        if not any(it.misses for it in self.counts.values()) and not any(it.error for it in self.traces.values()):
+            self.left = []  # nothing depends on those
 
     def reads_hidden_pages(self) -> bool:
         """Whether the edited spider still reads the old versions of the pages that the run did not come to."""
@@ -87,12 +92,14 @@ class Search:
 
     def _next_lesson(self) -> Lesson | None:
         # A selector in a row is first called once its rows have been mended.
-        for site in dict.fromkeys(call.site for trace in self.traces.values() for call in trace.calls):
+        for site, count in Counter(call.site for trace in self.traces.values() for call in trace.calls).items():
             self._check()
-            if site in self._tried or site.end not in self._program.sources[site.path].reads:
+            state = count, len(self.counts)
+            if site in self._tried or self._looked_at.get(site) == state:
                 continue
             self._sites.add(site)
-            if lesson := lesson_for(site, self._rewriter(site).name(), self._olds, self.traces, self.counts):
+            self._looked_at[site], rewriter = state, self._rewriter(site)
+            if lesson := lesson_for(site, rewriter.name(), rewriter.is_tested, self._olds, self.traces, self.counts):
                 self._tried.add(site)
                 return lesson
         return None
@@ -104,7 +111,7 @@ class Search:
     def _best(self, lesson: Lesson) -> _Trial | None:
         """Try the likeliest rules, and return the one with which the spider gives most."""
         best, rewriter = None, self._rewriter(lesson.site)
-        for examples in lesson.forms:
+        for examples in forms_of(lesson):
             self._check()
             ranked = _ranked(rewriter, lesson, candidates(lesson, examples), len({it.sample for it in examples}))
             for candidate in ranked[:_MOST_TRIED]:
@@ -118,12 +125,7 @@ class Search:
         self, lesson: Lesson, rewriter: Rewriter, candidate: Candidate, taught: set[Sample]
     ) -> Iterator[_Trial]:
         """Yield the ways to write a rule that do no harm."""
-        site = lesson.site
-        touched = [
-            sample
-            for sample, trace in self.traces.items()
-            if any(call.site[:2] == site[:2] or call.site.selector == site.selector for call in trace.calls)
-        ]
+        site, touched = lesson.site, self._touched(lesson.site)
         before = {sample: proof.score(proof.tallies({sample: self.traces[sample]})) for sample in touched}
         is_still_used = any(call.site == site and call.value for it in touched for call in self.traces[it].calls)
         for keeps_old in (False, True)[: 1 + is_still_used]:
@@ -145,10 +147,20 @@ class Search:
                     read = (values_read(traces) & self._old_values).total()
                     yield _Trial(mend, traces, counts, (proof.score(counts), read))
 
+    def _touched(self, site: Site) -> list[Sample]:
+        """Return the pages on which a site is called, or another with its selector, which may be the same constant."""
+        shared = {each.selector for each in _sites_at(site, self.traces)} - {""}
+        return [
+            sample
+            for sample, trace in self.traces.items()
+            if any(call.site[:2] == site[:2] or call.site.selector in shared for call in trace.calls)
+        ]
+
     def _is_perfect(self, trial: _Trial) -> bool:
         """Whether no other rule could do better, so that none need be tried."""
         gained = [it for subject, it in trial.counts.items() if it.right > self.counts.get(subject, Tally()).right]
-        is_whole = all(not (it.wrong or it.near or it.extra) and it.is_proof for it in gained)
+        # New rows take the place of those that have gone.
+        is_whole = all(not (it.wrong or it.near or it.extra > len(it.misses)) and it.is_proof for it in gained)
         return bool(gained) and is_whole and not _has_lost(trial.counts, self.counts)
 
     def _drop_one(self) -> bool:
@@ -156,23 +168,25 @@ class Search:
         self.traces = self._run(self.edits, self._samples)
         self.counts = proof.tallies(self.traces)
         for mend in reversed(self.mends):
-            without = proof.tallies(self._run(_edits([it for it in self.mends if it is not mend]), self._samples))
+            without = self._run(_edits([it for it in self.mends if it is not mend]), self._touched(mend.lesson.site))
             if (doubt := self._doubt(mend, without)) is not None:
                 self.mends.remove(mend)
                 self.left += [(mend.lesson, doubt)] * bool(doubt and mend.lesson.is_traced)
                 return True
         return False
 
-    def _doubt(self, mend: Mend, without: dict[Subject, Tally]) -> str | None:
+    def _doubt(self, mend: Mend, traces_without: Traces) -> str | None:
         """Say why an edit is not proved, or return None if it is. An empty reason is not worth telling."""
-        lesson, counts = mend.lesson, self.counts
+        # Pages that never broke would pass for evidence.
+        lesson, pages = mend.lesson, [each for each in traces_without if each.role == "changed"]
+        counts, without = (proof.tallies({it: each[it] for it in pages}) for each in (self.traces, traces_without))
         gained = [it for it, tally in counts.items() if _worth(tally) > _worth(without.get(it, Tally()))]
         if not gained:
             error = next((it.error for it in self.traces.values() if it.error and _sites_in(it, lesson.site)), "")
             reason = f"no replacement can be proved while the step fails: {error}" if error else _NO_GAIN
             return reason if lesson.is_sure and lesson.is_common else ""
         mend.subject = max(gained, key=lambda subject: _bearing(subject, counts[subject], lesson))
-        tally = counts[mend.subject]
+        tally = mend.tally = counts[mend.subject]
         if _has_lost(counts, without):
             return "each replacement that was found spoils another value"
         if not tally.is_proof or _makes_up(mend.subject, tally):
@@ -220,7 +234,7 @@ def _sites_at(site: Site, traces: Traces) -> set[Site]:
 
 
 def _raises(traces: Traces, lesson: Lesson) -> bool:
-    return lesson.site.method == "first" and any(trace.error for trace in traces.values())
+    return (lesson.site.method == "first" or lesson.kind == "mark") and any(trace.error for trace in traces.values())
 
 
 def _right(counts: dict[Subject, Tally]) -> int:
@@ -244,8 +258,11 @@ def _makes_up(subject: Subject, tally: Tally) -> bool:
 
 def _bearing(subject: Subject, tally: Tally, lesson: Lesson) -> tuple[object, ...]:
     """Return a key that is highest for the subject which a selector reads. Mending one that raised brings back all."""
-    if lesson.kind == "rows" or (lesson.site.method == "first" and subject.field != lesson.name):
+    is_named = subject.field == lesson.name != ""
+    if lesson.kind == "rows":
         return subject.what == "rows", tally.is_proof, tally.right
+    if lesson.kind == "mark" or lesson.site.method == "first":
+        return is_named, subject.what == "rows", tally.is_proof, tally.right
     read = " ".join(as_text(each.value)[:200] for form in lesson.forms for each in form[:200])
     share = sum(value in read for value in tally.distinct) / max(len(tally.distinct), 1)
-    return subject.field == lesson.name != "", subject.what != "rows", share > 0.5, len(tally.distinct), tally.is_proof
+    return is_named, subject.what != "rows", share > 0.5, len(tally.distinct), tally.is_proof

@@ -35,7 +35,8 @@ class Source:
         self.tree = ast.parse(self.text, str(path))
         self._lines = list(_LINE.finditer(self.text))
         self._parents = {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
-        self.reads = {self.span(node)[1]: node for node in ast.walk(self.tree) if is_read(node)}
+        nodes = (node for node in ast.walk(self.tree) if is_read(node) or (_may_be_json(node) and self.is_tested(node)))
+        self.reads = {self.span(node)[1]: node for node in nodes}
         """The expressions that may read from a page, by the offset at which each ends."""
 
     def span(self, node: ast.AST) -> tuple[int, int]:
@@ -52,6 +53,14 @@ class Source:
         """Yield the nodes that hold a node, nearest first."""
         while node in self._parents:
             yield (node := self._parents[node])
+
+    def is_tested(self, node: ast.AST) -> bool:
+        """Whether only the truth of an expression counts, as in `if page.first(".product"):`."""
+        for outer in self.around(node):
+            if not isinstance(outer, ast.BoolOp | ast.UnaryOp):
+                return isinstance(outer, ast.If | ast.IfExp) and node is outer.test
+            node = outer
+        return False
 
     def name_for(self, node: ast.AST) -> str:
         """Return the keyword, key or variable that an expression's value goes to, or ""."""
@@ -108,6 +117,13 @@ def is_read(node: ast.AST) -> bool:
         case ast.Call(func=ast.Attribute(attr=method)):
             return method in METHODS
         case ast.Subscript(ctx=ast.Load(), slice=ast.Constant(value=str()) | ast.Name() | ast.Attribute()):
+            return True
+    return False
+
+
+def _may_be_json(node: ast.AST) -> bool:
+    match node:
+        case ast.Name() | ast.Call(func=ast.Attribute(attr="schema") | ast.Name(id="Json")):
             return True
     return False
 

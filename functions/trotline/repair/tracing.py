@@ -28,7 +28,9 @@ from trotline.repair.samples import Gives
 from trotline.repair.sources import Edit, Source, is_read
 
 _MOST_CALLS = 5000
-ITEM = "__getitem__"
+ITEM, TRUTH = "__getitem__", "__bool__"
+_FIRST = ("selector", "name", "path", "expression")
+"""The names that the methods have for their first parameter."""
 
 
 class Site(NamedTuple):
@@ -143,8 +145,9 @@ class Copy:
 
     def _reader(self, path: Path, end: int, scope: Any, method: str) -> Callable[..., Any]:
         """Return an object's method, which notes its calls if the object is a page or a part of one."""
-        bound: Callable[..., Any] = (lambda key: scope[key]) if method == ITEM else getattr(scope, method)
-        if not isinstance(scope, Element | Json) or len(self._calls) >= _MOST_CALLS:
+        plain: dict[str, Callable[..., Any]] = {ITEM: lambda key: scope[key], TRUTH: lambda: bool(scope)}
+        bound = plain[method] if method in plain else getattr(scope, method)
+        if not isinstance(scope, Json if method == TRUTH else Element | Json) or len(self._calls) >= _MOST_CALLS:
             return bound
 
         def read(*arguments: Any, **named: Any) -> Any:
@@ -165,19 +168,18 @@ class Copy:
         return read
 
 
-_FIRST = ("selector", "name", "path", "expression")
-
-
 class _Instrument(ast.NodeTransformer):
-    """Turns `row.text(...)` into `__trotline_read__(END, row, "text")(...)`, and likewise `link["href"]`."""
+    """Turns `row.text(...)` into `__trotline_read__(END, row, "text")(...)`, and so `link["href"]` and `if data`."""
 
     def __init__(self, ends: Mapping[ast.AST, int]) -> None:
         self._ends = ends
 
     def visit(self, node: ast.AST) -> Any:
-        end = self._ends.get(node) if is_read(node) else None
+        end, is_truth = self._ends.get(node), not is_read(node)
         self.generic_visit(node)
         match node:
+            case ast.expr() if end is not None and is_truth:
+                return ast.copy_location(ast.Call(_hook(end, node, TRUTH), [], []), node)
             case ast.Call(func=ast.Attribute(value=scope, attr=method)) if end is not None:
                 return ast.copy_location(ast.Call(_hook(end, scope, method), node.args, node.keywords), node)
             case ast.Subscript(value=scope, slice=key) if end is not None:

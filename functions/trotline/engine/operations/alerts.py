@@ -8,7 +8,6 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from trotline.authoring.errors import SpiderError
 from trotline.engine.core.context import Engine
 from trotline.engine.core.ports import Alert
 from trotline.engine.frontier.skew import is_ahead
@@ -132,7 +131,7 @@ def _with_repairs(engine: Engine, runs: Mapping[str, Run], found: dict[str, Inci
     until = min(engine.clock.now() + _TO_FIND_REPAIRS, engine.invocation.deadline)
     for name, incident in list(found.items())[:_MOST_IN_FULL]:
         run, left = runs[name], until - engine.clock.now()
-        with suppress(SpiderError):
+        with suppress(Exception):
             if engine.find_repair and left > 0 and not run.spec.url:
                 line = engine.find_repair(engine.data, run, engine.find_spider(run), left)
                 if line:
