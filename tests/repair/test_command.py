@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.repair.shop import book
+from tests.repair.shop import SPIDER, book
 from trotline.testing import cases
+
+AGAIN = "\n    def again(self, page):\n        yield dict(url=page.url)\n"
 
 
 def test_every_kind_of_selector_is_mended_and_the_export_is_as_before(story):
@@ -78,8 +80,9 @@ def test_a_selector_whose_values_are_gone_is_named_and_left_alone(story):
     it = story()
     it.shop.change = lambda html: html.replace('class="chip">', 'class="chip">zz')
     it.redesign("book")
-    said = it.repair("--apply", code=3).out
-    assert 'line 45, tags: page.texts("ul.tags li")\n    Nothing was found that gives its known values' in said
+    for flags in (["--apply"], []):
+        said = it.repair(*flags, code=3).out.partition("Left alone:")[2]
+        assert said.startswith('\n  spiders/shop.py, line 46, tags: page.texts("ul.tags li")\n    No')
     assert 'page.texts("ul.tags li")' in it.file.read_text()
     assert "h1" not in it.file.read_text()
 
@@ -158,3 +161,14 @@ def test_a_forgotten_entity_takes_only_its_own_old_page_with_it(story):
     found = it.repair("--json").json()
     assert {"book.title", "book.about"} <= {each["subject"] for each in found["changes"]}
     assert book(5).title not in str(found)
+
+
+def test_links_that_have_moved_on_are_not_taken_for_broken_beside_fields_that_are(story):
+    it = story(SPIDER.replace('page.links("li.next a"), self.parse', 'page.links("h3 a"), self.again') + AGAIN, per_page=8)
+    earlier = "".join(f'<a class="earlier" href="/book/{each.id}">Earlier</a>' for each in it.shop.books[:8])
+    it.shop.books.reverse()
+    it.shop.change = lambda html: html + earlier
+    it.redesign("book")
+    diff = it.cli("repair", "--json").json()["diff"]
+    assert ".cost" in diff
+    assert "earlier" not in diff

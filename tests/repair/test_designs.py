@@ -122,9 +122,16 @@ def test_a_redesign_is_mended(cli, crawled, case):
     [
         each('<li><b>{it.title}</b><i>£{it.id}.00</i><u class="list">{it.price}</u>'),
         each("<li><b>{it.title}</b><i>{it.price}</i>", list(map(book, range(10, 20)))) + each("<p>{it.title}"),
+        each("<li><b>{it.title}</b><i>{it.price}</i></li>", list(map(book, range(10, 20))))
+        + each('<p class="earlier"><b>{it.title}</b><i>{it.price}</i></p>'),
         each('<div class="card"><b>{it.title}</b><i>{it.price}</i></div>', list(map(book, range(10, 20)))),
     ],
-    ids=["new prices beside the old", "new rows beside the old titles", "a redesign with nothing known"],
+    ids=[
+        "new prices beside the old",
+        "old titles in the last row",
+        "new rows beside the old",
+        "a redesign with nothing known",
+    ],
 )
 def test_what_cannot_be_told_from_a_real_change_is_left_alone(cli, crawled, new):
     crawled(rows('row.text("i")'), each("<li><b>{it.title}</b><i>{it.price}</i>"), new)

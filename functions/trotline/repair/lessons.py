@@ -1,10 +1,12 @@
 """Works out which selectors have broken, and what each should give on the new pages."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Literal, NamedTuple
+from urllib.parse import parse_qs, urlsplit
 
 from trotline.authoring.page import Element, Page
 from trotline.authoring.urls import canonical_url
@@ -78,21 +80,23 @@ def lesson_for(
     if filled is None:
         lesson.is_traced, lesson.forms = False, _from_known(lesson, calls, counts)
         return lesson if lesson.forms else None
-    examples, lost, emptied, had = list[Example](), 0, 0, 0
+    examples, losses, had = list[Example](), list[tuple[Example, Call]](), 0
     for sample, old_calls in before.items():
-        found, losses = [], []
         for old, scope, new in _paired(old_calls, calls[sample]):
-            found.append(example := _example(sample, scope, old, kind, olds[sample]))
+            example = _example(sample, scope, old, kind, olds[sample])
             if new and old.value:
                 had += 1
-                losses += [(example, new)] * _is_lost(kind, example, new)
-        lost += len(losses)
-        emptied += sum(not new.value or _has_moved(example, new, kind) for example, new in losses)
-        # Where the old selector still works, the page has the old design, and has nothing to teach.
-        examples += found if losses or not any(each.value or each.parts for each in found) else []
-    if not lost or (lost * 5 < had and emptied < 3):
+                if not _is_lost(kind, example, new):
+                    continue  # the old design, which has nothing to teach
+                losses.append((example, new))
+            examples.append(example)
+    moved = sum(not new.value or _has_moved(example, new, kind) for example, new in losses)
+    if len({str(new.value) for _, new in losses}) == 1 and len({str(each.value) for each, _ in losses}) > 2:
+        moved = len(losses)  # as when each picture's `src` has become a placeholder
+    is_fatal = any(news[example.sample].error for example, _ in losses)
+    if not losses or (len(losses) * 5 < had and moved < 3 and not is_fatal):
         return None
-    lesson.is_sure, lesson.is_common = emptied * 2 >= lost, lost * 2 >= had
+    lesson.is_sure, lesson.is_common = moved * 2 >= len(losses), len(losses) * 2 >= had or is_fatal
     for sample, trace in news.items() if kind == "mark" else ():
         unmarked = (call for call in trace.calls if call.site == site and not call.value and sample.role == "steady")
         examples += [Example(sample, call.scope, "") for call in islice(unmarked, _MOST_ROWS)]
@@ -145,12 +149,22 @@ def _is_lost(kind: Kind, example: Example, new: Call) -> bool:
 
 def _has_moved(example: Example, new: Call, kind: Kind) -> bool:
     """Whether a selector gives something else on a page whose design has changed, which is no mere change of value."""
-    if kind in ("rows", "links"):
+    if kind == "links":
+        forms = set(map(_form_of, example.value))
+        return sum(_form_of(url) in forms for url in new.value) * 2 < len(example.value)
+    if kind == "rows":
         return True
     if example.sample.old is None or (kind == "value" and differ_in_numbers(example.value, new.value)):
         return False
     old, now = shown_in(example.sample.old).classes, shown_in(example.sample.new).classes
     return len(old & now) < len(old | now) * 0.8
+
+
+def _form_of(url: str) -> tuple[object, ...]:
+    """Return what the links of one listing have in common."""
+    parts = urlsplit(url)
+    *folders, _ = re.sub(r"\d+", "0", parts.path).strip("/").split("/")
+    return len(folders), *folders[:1], *sorted(parse_qs(parts.query))
 
 
 def _paired(olds: list[Call], news: list[Call]) -> Iterator[tuple[Call, Scope, Call | None]]:

@@ -78,7 +78,7 @@ class Search:
                 self.mends.append(best.mend)
                 self._tried |= _sites_at(lesson.site, best.traces) - _sites_at(lesson.site, self.traces) - self._sites
                 self.traces, self.counts = best.traces, best.counts
-            elif lesson.is_sure and lesson.is_common and lesson.is_traced:
+            elif lesson.is_sure and lesson.is_common and self._is_to_blame(lesson):
                 self.left.append((lesson, "nothing was found that gives its known values"))
         while self._drop_one():
             pass
@@ -89,6 +89,10 @@ class Search:
         """Whether the edited spider still reads the old versions of the pages that the run did not come to."""
         before, after = (proof.tallies(self._run(edits, self._hidden)) for edits in ([], self.edits))
         return proof.score(after) >= proof.score(before)
+
+    def _is_to_blame(self, lesson: Lesson) -> bool:
+        """Whether a selector is known to have given what is lost, and was not merely tried for it."""
+        return lesson.is_traced or any(subject.field == lesson.name != "" for subject in self.counts)
 
     def _next_lesson(self) -> Lesson | None:
         # A selector in a row is first called once its rows have been mended.
@@ -171,7 +175,7 @@ class Search:
             without = self._run(_edits([it for it in self.mends if it is not mend]), self._touched(mend.lesson.site))
             if (doubt := self._doubt(mend, without)) is not None:
                 self.mends.remove(mend)
-                self.left += [(mend.lesson, doubt)] * bool(doubt and mend.lesson.is_traced)
+                self.left += [(mend.lesson, doubt)] * bool(doubt and self._is_to_blame(mend.lesson))
                 return True
         return False
 
@@ -186,17 +190,22 @@ class Search:
             reason = f"no replacement can be proved while the step fails: {error}" if error else _NO_GAIN
             return reason if lesson.is_sure and lesson.is_common else ""
         mend.subject = max(gained, key=lambda subject: _bearing(subject, counts[subject], lesson))
-        tally = mend.tally = counts[mend.subject]
+        mend.tally = counts[mend.subject]
         if _has_lost(counts, without):
             return "each replacement that was found spoils another value"
-        if not tally.is_proof or _makes_up(mend.subject, tally):
+        # A key is right in each entity that is found by it, however few those are.
+        rows = Subject("rows", mend.subject.name)
+        subject = rows if rows in gained and not counts[rows].is_proof else mend.subject
+        if not (tally := counts[subject]).is_proof or _makes_up(subject, tally):
             extra = f", and {tally.extra:,} that were not known" * bool(tally.extra)
-            reason = f"the best replacement gives only {tally.right:,} of {tally.known:,} known values{extra}"
+            reason = f"the best replacement gives only {tally.right:,} of {tally.known:,} known {subject.what}{extra}"
             return reason if lesson.is_sure else ""
-        was = without.get(mend.subject, Tally())
-        is_failing = sum(miss.now is None for miss in was.misses) * 2 >= len(was.misses)
-        if not (lesson.is_sure or is_failing or mend.subject in self.suspected):
-            return "it gives other values than before, but those may really have changed"
+        was = without.get(subject, Tally())
+        if subject.what == "rows" and was.extra * 2 > was.known and all(it.name != rows.name for it in self.suspected):
+            return ""  # the listing has moved on, and its old rows are now shown elsewhere
+        is_failing = subject.what == "values" and sum(miss.now is None for miss in was.misses) * 2 >= len(was.misses)
+        if not (lesson.is_sure or is_failing or subject in self.suspected):
+            return "it gives other values than before, but those may really have changed" * bool(subject.field)
         return None
 
     def _run(self, edits: Sequence[Edit], samples: Sequence[Sample]) -> Traces:
