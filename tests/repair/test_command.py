@@ -164,7 +164,9 @@ def test_a_forgotten_entity_takes_only_its_own_old_page_with_it(story):
 
 
 def test_links_that_have_moved_on_are_not_taken_for_broken_beside_fields_that_are(story):
-    it = story(SPIDER.replace('page.links("li.next a"), self.parse', 'page.links("h3 a"), self.again') + AGAIN, per_page=8)
+    it = story(
+        SPIDER.replace('page.links("li.next a"), self.parse', 'page.links("h3 a"), self.again') + AGAIN, per_page=8
+    )
     earlier = "".join(f'<a class="earlier" href="/book/{each.id}">Earlier</a>' for each in it.shop.books[:8])
     it.shop.books.reverse()
     it.shop.change = lambda html: html + earlier

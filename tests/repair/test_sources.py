@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.repair.shop import book
+from tests.repair.shop import SPIDER, book
 
 HEAD = """\
 from trotline import Spider, follow
@@ -94,7 +94,8 @@ def test_text_from_a_page_stays_text(story, read, label):
     it.shop.change = lambda html: html.replace('<span class="cost">', f"<span>0</span><b>{escape(label)}</b><span>")
     names = {node.id for node in ast.walk(ast.parse(it.file.read_bytes())) if isinstance(node, ast.Name)}
     it.redesign("book")
-    it.repair("--apply")
+    said = it.cli("repair", "--apply").out
+    assert "Wrote" in said or (read[0] == "f" and "could not be written in its place" in said)
     assert {node.id for node in ast.walk(ast.parse(it.file.read_bytes())) if isinstance(node, ast.Name)} == names
     assert "\u202e" not in it.file.read_text()
     assert it.export() == it.first
@@ -127,4 +128,11 @@ def test_a_badge_whose_presence_is_the_value_is_mended(story):
     it.redesign("book")
     it.repair("--apply")
     assert 'page.first("em.remark") is not None' in it.file.read_text()
+    assert it.export() == it.first
+
+
+def test_annotations_may_be_postponed(story):
+    it = story(SPIDER.replace("from decimal", "from __future__ import annotations\n\nfrom decimal"), books=BOOKS)
+    it.redesign("book")
+    it.repair("--apply")
     assert it.export() == it.first

@@ -83,7 +83,7 @@ def _findings(options: Options, found: Repair, run: Run) -> Iterator[str]:
 def _written(found: Repair, applied: mending.Applied) -> Iterator[str]:
     yield f"Wrote {', '.join(dict.fromkeys(change.file for change in found.changes))}"
     if applied.test:
-        yield f"Saved {counted(len(found.examples), 'page')} as a test; run it with: pytest {applied.test}"
+        yield f"Saved a page of each mended step as a test; run it with: pytest {applied.test}"
     if applied.outdated:
         yield "These earlier cases no longer pass. Delete them if they show the old design:"
         yield from (f"  {path}" for path in applied.outdated)

@@ -20,9 +20,8 @@ from trotline.repair.tracing import TRUTH, Call, Site, Trace
 
 Kind = Literal["value", "links", "element", "rows", "mark"]
 """What a selector is for. A mark is an element whose presence says what kind of page or row this is."""
-_KINDS: dict[str, Kind] = {"links": "links", "all": "rows"} | dict.fromkeys(
-    ("first", "html", "markdown", "table"), "element"
-)
+_KINDS: dict[str, Kind] = {"links": "links", "all": "rows"}
+_KINDS |= {"first": "element", "html": "element", "markdown": "element", "table": "element"}
 _MOST_ROWS = 25
 
 

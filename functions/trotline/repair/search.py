@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from trotline.authoring.errors import SpiderError
 from trotline.engine.model.stats import Finding
 from trotline.repair import proof
 from trotline.repair.candidates import Candidate, candidates, teachers
@@ -61,6 +62,7 @@ class Search:
         self.before = self.counts = proof.tallies(self.traces)
         self._sites = {call.site for traces in (self._olds, self.traces) for it in traces.values() for call in it.calls}
         self._tried: set[Site] = set()
+        self._hints: dict[Site, str] = {}
         self._looked_at: dict[Site, object] = {}
 
     @property
@@ -79,7 +81,9 @@ class Search:
                 self._tried |= _sites_at(lesson.site, best.traces) - _sites_at(lesson.site, self.traces) - self._sites
                 self.traces, self.counts = best.traces, best.counts
             elif lesson.is_sure and lesson.is_common and self._is_to_blame(lesson):
-                self.left.append((lesson, "nothing was found that gives its known values"))
+                self.left.append(
+                    (lesson, self._hints.get(lesson.site, "nothing was found that gives its known values"))
+                )
         while self._drop_one():
             pass
         if not any(it.misses for it in self.counts.values()) and not any(it.error for it in self.traces.values()):
@@ -117,7 +121,10 @@ class Search:
         best, rewriter = None, self._rewriter(lesson.site)
         for examples in forms_of(lesson):
             self._check()
-            ranked = _ranked(rewriter, lesson, candidates(lesson, examples), len({it.sample for it in examples}))
+            found = candidates(lesson, examples)
+            ranked = _ranked(rewriter, lesson, found, len({it.sample for it in examples}))
+            if found and not ranked and lesson.kind == "value":
+                self._hints[lesson.site] = f"try {found[0].rule.code('')}, which could not be written in its place"
             for candidate in ranked[:_MOST_TRIED]:
                 for trial in self._trials(lesson, rewriter, candidate, teachers(examples)):
                     best = trial if best is None or trial.score > best.score else best
@@ -138,7 +145,7 @@ class Search:
                 edits = _edits([*self.mends, mend])
                 try:
                     ran = None if overlap(edits) else self._run(edits, touched)
-                except Exception:  # the edit has broken the file
+                except SpiderError:  # the edit has broken the file
                     ran = None
                 if ran is None or _sites_at(site, ran) == _sites_at(site, {it: self.traces[it] for it in touched}):
                     continue

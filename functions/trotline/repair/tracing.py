@@ -87,7 +87,10 @@ class Program:
         try:
             with helpers.lock:
                 helpers.allow_from(self.path.parent)
-                copy.start(configure(getattr(copy.module(self.path), self._class)(), self._options))
+                try:
+                    copy.start(configure(getattr(copy.module(self.path), self._class)(), self._options))
+                except Exception as error:
+                    raise SpiderError(f"{self.path} cannot be run again to trace it: {error_text(error)}") from None
             yield copy
         finally:
             for module in copy.modules.values():
@@ -173,8 +176,12 @@ class _Instrument(ast.NodeTransformer):
 
     def __init__(self, ends: Mapping[ast.AST, int]) -> None:
         self._ends = ends
+        self._annotations: set[ast.AST | None] = set()
 
     def visit(self, node: ast.AST) -> Any:
+        if node in self._annotations:  # which may be evaluated later, without the hook
+            return node
+        self._annotations |= {getattr(node, "annotation", None), getattr(node, "returns", None)}
         end, is_truth = self._ends.get(node), not is_read(node)
         self.generic_visit(node)
         match node:
