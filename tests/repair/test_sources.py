@@ -136,3 +136,13 @@ def test_annotations_may_be_postponed(story):
     it.redesign("book")
     it.repair("--apply")
     assert it.export() == it.first
+
+
+def test_a_class_that_serves_other_sites_keeps_its_old_selector(story):
+    table = 'sites = [dict(name="shop", url="{url}/page/1", kind="a"), dict(name="other", url="{url}/page/2")]'
+    source = spider('yield dict(url=page.url, kind=self.kind, title=page.text("h1"))')
+    it = story(source.replace('url = "{url}/page/1"', f'kind = "b"\n    {table}'), books=BOOKS)
+    it.redesign("book")
+    it.repair("--apply")
+    assert 'page.text("h1, h2.name")' in it.file.read_text()
+    assert it.export() == it.first

@@ -139,7 +139,7 @@ class Search:
         site, touched = lesson.site, self._touched(lesson.site)
         before = {sample: proof.score(proof.tallies({sample: self.traces[sample]})) for sample in touched}
         is_still_used = any(call.site == site and call.value for it in touched for call in self.traces[it].calls)
-        for keeps_old in (False, True)[: 1 + is_still_used]:
+        for keeps_old in (True,) if self._program.serves_others(site.path) else (False, True)[: 1 + is_still_used]:
             for rewrite in rewriter.rewrites(candidate, lesson, keeps_old=keeps_old):
                 mend = Mend(lesson, rewrite.edits, taught)
                 edits = _edits([*self.mends, mend])

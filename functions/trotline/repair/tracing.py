@@ -5,6 +5,7 @@ Nothing is patched and no file is written, so this is safe beside a crawl in the
 
 import ast
 import builtins
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,7 +24,7 @@ from trotline.engine.model.jobs import Job
 from trotline.engine.pipeline.extract import extract
 from trotline.engine.util.text import error_text
 from trotline.learning import Scope
-from trotline.loading import helpers, loader
+from trotline.loading import helpers, loader, site_tables
 from trotline.repair.samples import Gives
 from trotline.repair.sources import Edit, Source, is_read
 
@@ -41,6 +42,7 @@ class Site(NamedTuple):
     method: str
     selector: str
     attr: str
+    without: str
 
 
 @dataclass(eq=False)
@@ -77,8 +79,21 @@ class Program:
     def __init__(self, spider: Spider, options: Mapping[str, Any]) -> None:
         if (path := loader.file_of(spider)) is None:
             raise SpiderError(f"{spider.name} has no file of its own, and so no selector to repair")
-        self.path, self._class, self._options = path, type(spider).__name__, {**options, "name": spider.name}
+        self.path, self._spider, self._options = path, spider, options
         self.sources = {path: Source(path, path.read_bytes())}
+
+    def serves_others(self, path: Path) -> bool:
+        """Whether other spiders use a file too. Their sites need not have changed."""
+        kind = type(self._spider)
+        classes = [it for it in vars(sys.modules[kind.__module__]).values() if isinstance(it, type)]
+        siblings = [it for it in classes if issubclass(it, Spider) and it.__module__ == kind.__module__]
+        imported = re.compile(rf"(?m)^\s*(?:from|import)\b.*\b{re.escape(path.stem)}\b".encode())
+        others = (each for each in loader.spider_files(self.path.parent) if each not in (self.path, path))
+        return (
+            site_tables.has_table(kind)
+            or any(each not in kind.__mro__ for each in siblings)
+            or any(imported.search(helpers.content_of(each) or b"") for each in others)
+        )
 
     @contextmanager
     def loaded(self, edits: Sequence[Edit] = ()) -> Iterator["Copy"]:
@@ -88,7 +103,9 @@ class Program:
             with helpers.lock:
                 helpers.allow_from(self.path.parent)
                 try:
-                    copy.start(configure(getattr(copy.module(self.path), self._class)(), self._options))
+                    spider = getattr(copy.module(self.path), type(self._spider).__name__)()
+                    vars(spider).update(vars(self._spider) | vars(spider))  # its name, or its row of a table of sites
+                    copy.start(configure(spider, self._options))
                 except Exception as error:
                     raise SpiderError(f"{self.path} cannot be run again to trace it: {error_text(error)}") from None
             yield copy
@@ -157,7 +174,7 @@ class Copy:
             first = arguments[0] if arguments else next((named[it] for it in _FIRST if it in named), None)
             names_attr = method in ("attr", "attrs", ITEM)
             selector, attr = (named.get("of"), first) if names_attr else (first, named.get("attr"))
-            site = Site(path, end, method, str(selector or ""), str(attr or ""))
+            site = Site(path, end, method, str(selector or ""), str(attr or ""), str(named.get("without") or ""))
             call = Call(site, scope, parent=self._givers.get(id(scope)))
             if isinstance(scope, Json) and call.parent is None:
                 variables = sys._getframe(1).f_locals.items()
