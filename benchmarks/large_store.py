@@ -25,8 +25,9 @@ from trotline.engine.core.context import Engine, RunContext
 from trotline.engine.entities.columns import columns_of
 from trotline.engine.entities.merge import Change, merge
 from trotline.engine.model.entities import Claim, EntityRow, Flag
-from trotline.engine.model.jobs import Fetched, Job, Output, PageRow
+from trotline.engine.model.jobs import Job
 from trotline.engine.model.keys import key_of
+from trotline.engine.model.pages import Fetched, Output, PageRow
 from trotline.engine.model.response import Response
 from trotline.engine.model.runs import Run, RunSpec
 from trotline.engine.runs import lifecycle

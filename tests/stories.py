@@ -29,7 +29,7 @@ def recrawls_cost_what_changed(run, serve_folder, docs, scratch):
     changes = result(run("changes", name, "--json"))["changes"]
     assert [(each["change"], each["key"]["url"], list(each["fields"])) for each in changes] == [
         ("gone", site.url + "/sql-abort.html", []),
-        ("changed", site.url + "/tutorial-join.html", ["text"]),
+        ("changed", site.url + "/tutorial-join.html", ["content"]),
     ]
     return name
 

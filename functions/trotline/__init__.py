@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from trotline.authoring.actions import Click, Fill, Scroll, Wait
 from trotline.authoring.change import Change
+from trotline.authoring.element import Element
 from trotline.authoring.entity import Entity, field
 from trotline.authoring.errors import Blocked, Forbidden, LoggedOut, Refused, Retry, Skip, SpiderError, TooLarge
 from trotline.authoring.errors import NotFetched as NotFetched
@@ -12,7 +13,7 @@ from trotline.authoring.errors import TrotlineError as TrotlineError
 from trotline.authoring.follow import Follow, Request, Results, follow
 from trotline.authoring.json_paths import Json
 from trotline.authoring.notes import Copy, LeftOut, Roll
-from trotline.authoring.page import Element, Page
+from trotline.authoring.page import Page
 from trotline.authoring.secrets import secret
 from trotline.authoring.session import Session
 from trotline.authoring.spider import Spider

@@ -27,17 +27,15 @@ def test_the_listing_gives_each_spiders_schedule_and_next_run(stack, serve, cloc
     assert 3500 < later - found["hourly"]["next_run"] <= 3600
 
 
-def test_after_a_deploy_a_job_whose_step_is_gone_fails_with_that_cause(stack, serve):
+def test_after_a_deploy_an_open_run_sets_out_again_with_the_new_steps(stack, serve):
     site = serve(shop(books=2))
     stack.deploy(url=site.url + "/books")
     stack.tick()
     stack.deliver(stack.jobs)
     stack.deploy(base="Walker", url=site.url + "/books", every="6h")
     stack.settle()
-    assert [(page["url"], page["cause"]) for page in sorted(stack.reader.errors(), key=lambda page: page["url"])] == [
-        (f"{site.url}/book/{id}", "the spider no longer has the step book") for id in (1, 2)
-    ]
-    assert [book["title"] for book in stack.reader.entities("shop", "book")] == ["Book 1", "Book 2"]
+    assert (stack.reader.status()["state"], list(stack.reader.errors())) == ("complete", [])
+    assert [each["_type"] for each in stack.reader.entities("shop")] == ["seen"] * 3
 
 
 @pytest.mark.parametrize("paused", [False, True])

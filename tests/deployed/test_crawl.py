@@ -131,11 +131,12 @@ def test_triage_may_judge_a_run_and_the_scheduler_may_publish_it(scheduled, on_s
     name = json.loads(on_stack(*crawl).stdout)["spider"]
     before = on_stack("export", name).stdout
     # A permanent failure goes through triage, which then has the run's last job.
-    site.routes |= dict.fromkeys(pages, '<meta name="robots" content="noindex"><p>Back soon') | {"/last": 400}
+    site.routes |= dict.fromkeys(pages, "<p>Back soon") | {"/last": 400}
     assert (json.loads(on_stack(*crawl).stdout)["state"], on_stack("export", name).stdout) == ("suspect", before)
     on_stack("accept", name)
     scheduled.stack.tick_until_ended(name)
-    assert [page["url"] for page in own_fields(on_stack("export", name).stdout)] == [site.url + "/", site.url + "/last"]
+    texts = [page["text"] for page in own_fields(on_stack("export", name).stdout)]
+    assert texts[1:] == ["Back soon"] * len(pages) + ["last"]
     assert scheduled.stack.new_denials() == set()
 
 

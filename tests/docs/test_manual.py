@@ -66,6 +66,7 @@ SPIDERS = [
 @pytest.mark.parametrize("text", SPIDERS)
 def test_every_spider_that_is_shown_loads(text, tmp_path):
     (tmp_path / "shown.py").write_text(text)
+    (tmp_path / "watched.txt").write_text("https://shop.example/1\n")
     assert load_file(tmp_path / "shown.py")
 
 

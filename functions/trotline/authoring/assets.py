@@ -6,7 +6,8 @@ from contextlib import suppress
 from re import DOTALL, IGNORECASE
 from typing import Literal
 
-from trotline.authoring.page import Element, Page
+from trotline.authoring.element import Element
+from trotline.authoring.page import Page
 from trotline.authoring.patterns import lazy
 
 Kind = Literal["style", "script", "media"]

@@ -9,10 +9,11 @@ from typing import Any, Concatenate, ParamSpec, TypeAlias
 from urllib.parse import urlencode
 
 from trotline.authoring.actions import Action, actions_of
+from trotline.authoring.element import Element
 from trotline.authoring.entity import Entity
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.notes import Copy, LeftOut, Roll
-from trotline.authoring.page import Element, Page
+from trotline.authoring.page import Page
 from trotline.authoring.trial import Gist, Trial
 from trotline.authoring.values import plain
 

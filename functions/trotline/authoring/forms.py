@@ -10,7 +10,7 @@ from trotline.authoring.errors import SpiderError
 from trotline.authoring.follow import Request
 
 if TYPE_CHECKING:
-    from trotline.authoring.page import Element
+    from trotline.authoring.element import Element
 
 _CONTROLS = "input, select, textarea, button"
 _SUBMITS = 'input[type="submit" i], button:not([type="button" i], [type="reset" i])'

@@ -138,10 +138,19 @@ def _refuse_misspellings(spider: type[Spider]) -> None:
             )
         # A slip hardly changes the length: `currency` is not one for `concurrency`.
         alike = [setting for setting in _READERS if abs(len(setting) - len(name)) <= 2]
-        if close := get_close_matches(name, alike, n=1, cutoff=0.8):
+        if (close := get_close_matches(name, alike, n=1, cutoff=0.8)) and not _is_used(spider, name):
             raise SpiderError(
                 f"`{name}` is not a setting. Did you mean `{close[0]}`? If it is your own, give it a type annotation"
             )
+
+
+def _is_used(spider: type[Spider], name: str) -> bool:
+    """Whether a spider's own methods use an attribute, as they would `table` or `site` and would not `dealy`."""
+    members = (each for base in spider.__mro__ for each in vars(base).values())
+    codes = [each.__code__ for each in members if inspect.isfunction(each)]
+    for code in codes:
+        codes += filter(inspect.iscode, code.co_consts)
+    return any(name in code.co_names for code in codes)
 
 
 def age(value: object) -> float:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from playwright.async_api import Error
 
-from trotline.authoring.page import is_html
+from trotline.authoring.media import is_html
 from trotline.authoring.urls import absolute, canonical_url, host_of, origin_of
 from trotline.browser import sockets
 from trotline.browser.assets import Assets

@@ -6,7 +6,7 @@ from trotline.cli.arguments import Options
 from trotline.cli.output import say, say_json
 from trotline.cli.overrun import overruns
 from trotline.cli.summary import lines_about, stored_text
-from trotline.engine.model.jobs import FAULTS
+from trotline.engine.model.pages import FAULTS
 from trotline.engine.operations import delivery_status, inventory
 from trotline.engine.query.messages import outcome_text
 from trotline.engine.query.records import Record

@@ -10,7 +10,7 @@ from contextlib import redirect_stdout, suppress
 from trotline.authoring.errors import TrotlineError
 from trotline.cli.arguments import Options
 from trotline.cli.output import duration, say, say_json
-from trotline.engine.model.jobs import FAULTS
+from trotline.engine.model.pages import FAULTS
 from trotline.engine.model.runs import GIVEN, Run
 from trotline.engine.model.stats import EntityCounts
 from trotline.engine.query.messages import (

@@ -11,7 +11,7 @@ from functools import partial
 from trotline.dashboard.memo import Memo
 from trotline.dashboard.overview import version_of
 from trotline.dashboard.values import flag_shown
-from trotline.engine.model.jobs import FAULTS
+from trotline.engine.model.pages import FAULTS
 from trotline.engine.model.runs import Run
 from trotline.engine.model.stats import Group
 from trotline.engine.query import review

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from trotline.engine.model.jobs import UNREADABLE, PageRow
+from trotline.engine.model.pages import UNREADABLE, PageRow
 from trotline.engine.model.response import Response
 from trotline.engine.reader import Reader
 from trotline.engine.storage import archive

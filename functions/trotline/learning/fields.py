@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from selectolax.lexbor import LexborNode
 
-from trotline.authoring.page import Element
+from trotline.authoring.element import Element
 from trotline.authoring.selectors import is_xpath
 from trotline.authoring.values import Odd
 from trotline.learning import names

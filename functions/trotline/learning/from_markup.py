@@ -10,7 +10,7 @@ from string import ascii_lowercase
 
 from selectolax.lexbor import LexborNode
 
-from trotline.authoring.page import Element
+from trotline.authoring.element import Element
 from trotline.authoring.tree import visible_text
 from trotline.learning import names
 from trotline.learning.matching import Value, cut_for, distance, folded, spellings, typed

@@ -8,8 +8,9 @@ from itertools import combinations, islice
 
 from selectolax.lexbor import LexborNode
 
+from trotline.authoring.element import Element
 from trotline.authoring.json_paths import Json
-from trotline.authoring.page import Element, Page
+from trotline.authoring.page import Page
 from trotline.authoring.urls import canonical_url
 from trotline.learning import from_data, names
 from trotline.learning.fields import Choices, Examples, choices_for, place_of

@@ -8,7 +8,8 @@ from weakref import WeakKeyDictionary
 from selectolax.lexbor import LexborNode
 
 from trotline.authoring import selectors
-from trotline.authoring.page import Element, Page
+from trotline.authoring.element import Element
+from trotline.authoring.page import Page
 from trotline.authoring.tree import UNSEEN
 from trotline.learning.matching import folded, spellings
 

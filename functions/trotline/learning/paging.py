@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
+from trotline.authoring.element import Element
 from trotline.authoring.json_paths import Json
-from trotline.authoring.page import Element, Page
+from trotline.authoring.page import Page
 from trotline.learning import from_data, names
 from trotline.learning.rules import Rule, literal
 from trotline.learning.search import find_links

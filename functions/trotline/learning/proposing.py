@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from trotline.authoring.element import Element
 from trotline.authoring.json_paths import Json, with_main_entities
-from trotline.authoring.page import Element, Page
+from trotline.authoring.page import Page
 from trotline.authoring.structured import of_type
 from trotline.learning import from_data, names
 from trotline.learning.listings import elements, repeated

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
+from trotline.authoring.element import Element
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.json_paths import Json
-from trotline.authoring.page import Element, Page
+from trotline.authoring.page import Page
 from trotline.transforms.parts import between, minutes
 from trotline.transforms.text import html_to_text
 

@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import TypeVar
 
-from trotline.authoring.page import Element, Page
+from trotline.authoring.element import Element
+from trotline.authoring.page import Page
 from trotline.authoring.tree import visible_text
 from trotline.authoring.urls import canonical_url
 from trotline.learning import from_data, from_markup

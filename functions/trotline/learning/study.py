@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from trotline.authoring.element import Element
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.json_paths import Json
-from trotline.authoring.page import Element, Page
+from trotline.authoring.page import Page
 from trotline.authoring.urls import canonical_url
 from trotline.learning import from_data, kinds, listings, names
 from trotline.learning.fields import Choices, Examples, Field, choices_for, choose, field_of

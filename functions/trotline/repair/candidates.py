@@ -7,9 +7,10 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from trotline.authoring.element import Element
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.json_paths import Json
-from trotline.authoring.page import Element, Page
+from trotline.authoring.page import Page
 from trotline.learning import Rule, Scope, agrees, find_links, find_rows, find_rules
 from trotline.learning.matching import folded
 from trotline.learning.outline import node_of, outline_of, page_of

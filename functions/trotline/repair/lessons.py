@@ -8,7 +8,8 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
-from trotline.authoring.page import Element, Page
+from trotline.authoring.element import Element
+from trotline.authoring.page import Page
 from trotline.authoring.urls import canonical_url
 from trotline.learning import Scope, Value, agrees
 from trotline.learning.matching import folded

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from trotline.authoring.entity import IDENTITY
 from trotline.authoring.page import Page
 from trotline.authoring.urls import canonical_url
-from trotline.engine.model.jobs import Job, PageRow
+from trotline.engine.model.jobs import Job
+from trotline.engine.model.pages import PageRow
 from trotline.engine.model.response import page_of
 from trotline.engine.model.runs import Run
 from trotline.engine.storage import archive, journal, outputs

@@ -15,9 +15,10 @@ from secrets import token_hex
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from trotline.authoring.element import Element
 from trotline.authoring.errors import SpiderError
 from trotline.authoring.json_paths import Json
-from trotline.authoring.page import Element, Page
+from trotline.authoring.page import Page
 from trotline.authoring.spider import Spider
 from trotline.engine.core.loaded_spider import LoadedSpider, configure
 from trotline.engine.model.jobs import Job

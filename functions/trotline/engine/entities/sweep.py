@@ -14,7 +14,7 @@ from trotline.engine.entities import history, merge
 from trotline.engine.entities.merge import Change
 from trotline.engine.entities.writing import add_candidates, candidate_key
 from trotline.engine.model.entities import Claim, EntityRow, RemovalCandidate
-from trotline.engine.model.jobs import PageRow
+from trotline.engine.model.pages import PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.storage import outputs
 from trotline.engine.storage.data import Data

@@ -9,7 +9,8 @@ from trotline.engine.core.context import RunContext
 from trotline.engine.http.jobs import Known
 from trotline.engine.model.entities import Claim
 from trotline.engine.model.hosts import Login
-from trotline.engine.model.jobs import Failure, Fetched, HostQueue, How, Job, Outcome, PageRow, QueuedJob, StoredFile
+from trotline.engine.model.jobs import Failure, HostQueue, Job, QueuedJob
+from trotline.engine.model.pages import Fetched, How, Outcome, PageRow, StoredFile
 from trotline.engine.model.response import Response
 from trotline.engine.storage.api_keys import ApiKey
 from trotline.engine.storage.outputs import Links

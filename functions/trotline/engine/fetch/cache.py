@@ -11,7 +11,8 @@ from trotline.engine.fetch import reuse, trust
 from trotline.engine.fetch.batch import Batch, Deferred, Disposition, Done, Redirect, Refetch, Task
 from trotline.engine.frontier.skew import is_ahead
 from trotline.engine.http.status import http_time
-from trotline.engine.model.jobs import FAULTS, SCRIPT, STYLE, UNREADABLE, How, Job, PageRow
+from trotline.engine.model.jobs import SCRIPT, STYLE, Job
+from trotline.engine.model.pages import FAULTS, UNREADABLE, How, PageRow
 from trotline.engine.model.response import Response
 from trotline.engine.model.runs import Run
 from trotline.engine.storage import archive

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from trotline.authoring.errors import Blocked, LoggedOut, Retry
 from trotline.authoring.follow import Request
-from trotline.authoring.page import is_html
+from trotline.authoring.media import is_html
 from trotline.authoring.patterns import lazy
 from trotline.engine.fetch.batch import Batch, Deferred, Done, Task
 from trotline.engine.fetch.fetcher import HostFetcher

@@ -6,7 +6,7 @@ The page itself is fetched like any other first, so redirects, errors and challe
 from collections.abc import Callable
 
 from trotline.authoring.actions import Action
-from trotline.authoring.page import is_html
+from trotline.authoring.media import is_html
 from trotline.authoring.urls import host_of, origin_of
 from trotline.engine.core import browser_needs
 from trotline.engine.core.context import RunContext

@@ -1,7 +1,8 @@
 """For how long a page is taken on trust."""
 
 from trotline.authoring.settings import MaxAge
-from trotline.engine.model.jobs import SCRIPT, STYLE, PageRow
+from trotline.engine.model.jobs import SCRIPT, STYLE
+from trotline.engine.model.pages import PageRow
 
 _OF_THE_QUIET = 0.5  # so a change is seen late by at most half the time for which the page had not changed
 

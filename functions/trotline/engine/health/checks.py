@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from trotline.engine.model.jobs import FAULTS
+from trotline.engine.model.pages import FAULTS
 from trotline.engine.model.runs import CANCELLED, Run, Verdict
 from trotline.engine.model.stats import Finding, Profile, Yield
 

@@ -13,7 +13,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-from trotline.engine.model.jobs import Job, PageRow
+from trotline.engine.model.jobs import Job
+from trotline.engine.model.pages import PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.storage.data import Data
 from trotline.engine.util.chunks import chunks_of

@@ -12,7 +12,7 @@ from trotline.engine.health.comparison import Emptied, Evidence
 from trotline.engine.health.kinds import Edit
 from trotline.engine.health.notices import LONGEST
 from trotline.engine.model.entities import Claim
-from trotline.engine.model.jobs import Output, PageRow
+from trotline.engine.model.pages import Output, PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.model.stats import StepChanges
 from trotline.engine.storage import archive, outputs

@@ -4,8 +4,10 @@ import re
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
+from trotline.authoring.element import Element
 from trotline.authoring.errors import TooLarge
-from trotline.authoring.page import Element, Page, is_html
+from trotline.authoring.media import is_html
+from trotline.authoring.page import Page
 from trotline.authoring.patterns import lazy
 from trotline.engine.model.response import Response
 

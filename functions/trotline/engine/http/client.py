@@ -18,7 +18,7 @@ from requests.cookies import extract_cookies_to_jar, get_cookie_header
 from requests.structures import CaseInsensitiveDict
 from requests.utils import get_environ_proxies, select_proxy
 
-from trotline.authoring.page import is_html, is_pdf, media_type
+from trotline.authoring.media import is_html, is_pdf, media_type
 from trotline.authoring.urls import host_of, origin_of
 from trotline.engine.http import compression
 from trotline.engine.http.adapter import Adapter, exchange, vet_for_proxy

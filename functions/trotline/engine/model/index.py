@@ -1,6 +1,7 @@
 """What the page index holds about a living page."""
 
-from trotline.engine.model.jobs import Outcome, Row
+from trotline.engine.model.jobs import Row
+from trotline.engine.model.pages import Outcome
 
 
 class Given(Row, array_like=True):

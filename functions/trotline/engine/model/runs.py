@@ -5,7 +5,8 @@ from typing import Any, Literal
 from msgspec import field
 
 from trotline.authoring.errors import TrotlineError
-from trotline.engine.model.jobs import HostQueue, Job, Lease, PageRow, Row, Standing
+from trotline.engine.model.jobs import HostQueue, Job, Lease, Row
+from trotline.engine.model.pages import PageRow, Standing
 from trotline.engine.model.stats import Finding, RunStats
 from trotline.engine.model.timetable import Timetable
 

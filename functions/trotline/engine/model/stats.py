@@ -4,7 +4,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import field
 
-from trotline.engine.model.jobs import Outcome, Row
+from trotline.engine.model.jobs import Row
+from trotline.engine.model.pages import Outcome
 
 
 class Problem(Row):

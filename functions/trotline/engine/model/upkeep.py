@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from trotline.engine.model.jobs import ArchiveRef, Row
+from trotline.engine.model.jobs import Row
+from trotline.engine.model.pages import ArchiveRef
 
 
 class Archived(Row, array_like=True):

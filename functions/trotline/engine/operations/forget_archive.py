@@ -4,7 +4,7 @@ import hashlib
 
 from msgspec.structs import replace
 
-from trotline.engine.model.jobs import ArchiveRef, PageRow
+from trotline.engine.model.pages import ArchiveRef, PageRow
 from trotline.engine.model.upkeep import Archived, Forgotten
 from trotline.engine.operations import inventory, reclaiming, repacking
 from trotline.engine.operations.forget_plan import TheirPages

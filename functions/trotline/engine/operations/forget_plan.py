@@ -12,7 +12,8 @@ from trotline.engine.entities import history, merge
 from trotline.engine.entities.columns import timelines
 from trotline.engine.entities.exclusions import Exclusions
 from trotline.engine.model.entities import Columns, EntityRow
-from trotline.engine.model.jobs import ASSETS, PageRow
+from trotline.engine.model.jobs import ASSETS
+from trotline.engine.model.pages import PageRow
 from trotline.engine.model.response import Response
 from trotline.engine.model.upkeep import Forgotten
 from trotline.engine.operations.reclaiming import file_jobs_in, values_in

@@ -17,7 +17,7 @@ from trotline.engine.entities.exclusions import Exclusions
 from trotline.engine.entities.merge import values_of
 from trotline.engine.entities.writing import candidate_key
 from trotline.engine.model.entities import Earlier, EntityRow
-from trotline.engine.model.jobs import Output, PageRow
+from trotline.engine.model.pages import Output, PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.model.upkeep import Forgotten
 from trotline.engine.operations import reclaiming, repacking

@@ -17,7 +17,8 @@ from trotline.engine.entities.columns import timelines
 from trotline.engine.entities.merge import REMAINS, living
 from trotline.engine.health import checks
 from trotline.engine.model.entities import Columns, EntityRow, is_kept
-from trotline.engine.model.jobs import ASSETS, ArchiveRef, PageRow
+from trotline.engine.model.jobs import ASSETS
+from trotline.engine.model.pages import ArchiveRef, PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.model.upkeep import Archived, Pruning, RunEnd
 from trotline.engine.operations import bookkeeping, inventory, reclaiming, repacking

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, MutableMapping
 from contextlib import suppress
 from typing import TypeVar
 
-from trotline.engine.model.jobs import ArchiveRef
+from trotline.engine.model.pages import ArchiveRef
 from trotline.engine.storage import archive, outputs
 from trotline.engine.storage.data import Data
 from trotline.engine.storage.packs import written_at

@@ -9,7 +9,7 @@ from trotline.engine.core.context import RunContext
 from trotline.engine.fetch.batch import Batch, Done
 from trotline.engine.fetch.cache import content_digest, validators
 from trotline.engine.http.cookies import session_ids_in_header
-from trotline.engine.model.jobs import ArchiveRef, Fetched
+from trotline.engine.model.pages import ArchiveRef, Fetched
 from trotline.engine.model.response import Response
 from trotline.engine.model.upkeep import Archived
 from trotline.engine.pipeline.withholding import Withheld

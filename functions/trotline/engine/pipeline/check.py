@@ -7,7 +7,7 @@ from pathlib import Path
 
 import trotline
 from trotline.authoring.errors import Blocked, Forbidden, LoggedOut, Retry, Skip, TooLarge
-from trotline.authoring.page import is_html, media_type
+from trotline.authoring.media import is_html, media_type
 from trotline.authoring.urls import host_of
 from trotline.engine.core.context import RunContext
 from trotline.engine.core.loaded_spider import LoadedSpider
@@ -15,7 +15,8 @@ from trotline.engine.fetch.batch import Deferred, Disposition, Done, Redirect, T
 from trotline.engine.http import challenges
 from trotline.engine.http.jobs import MOST_REDIRECTS, redirected
 from trotline.engine.http.status import REDIRECTS, status_text
-from trotline.engine.model.jobs import NOT_KEPT, Failure
+from trotline.engine.model.jobs import Failure
+from trotline.engine.model.pages import NOT_KEPT
 from trotline.engine.model.response import Response, page_of
 from trotline.engine.pipeline.files import is_kept
 from trotline.engine.util.log import log

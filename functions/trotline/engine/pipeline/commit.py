@@ -13,7 +13,8 @@ from trotline.engine.fetch.batch import Batch, Deferred, Done, Dropped, Redirect
 from trotline.engine.frontier import open_jobs, run_limits
 from trotline.engine.frontier.enqueue import Enqueuer
 from trotline.engine.frontier.waiting import Sieve
-from trotline.engine.model.jobs import FAULTS, DeadLetter, Failure, HostQueue, Listed, PageRow, QueuedJob
+from trotline.engine.model.jobs import DeadLetter, Failure, HostQueue, QueuedJob
+from trotline.engine.model.pages import FAULTS, Listed, PageRow
 from trotline.engine.pipeline import archiving, demand, links, page_rows, skipping, trusting
 from trotline.engine.pipeline.quotas import enforce_max_items
 from trotline.engine.pipeline.withholding import strike_forgotten

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 
 from trotline.authoring.entity import fields_of
-from trotline.authoring.page import is_html, is_pdf, media_type
+from trotline.authoring.media import is_html, is_pdf, media_type
 from trotline.authoring.spider import Spider
 from trotline.engine.fetch.batch import Done
-from trotline.engine.model.jobs import ASSETS, Job, StoredFile, file_job, urls_in
+from trotline.engine.model.jobs import ASSETS, Job, file_job, urls_in
+from trotline.engine.model.pages import StoredFile
 from trotline.engine.model.response import Response
 
 _SVG = re.compile(rb"<svg[\s>]")

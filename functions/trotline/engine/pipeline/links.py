@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from trotline.engine.core.context import RunContext
 from trotline.engine.fetch.batch import Done, Task
 from trotline.engine.frontier.enqueue import Found
-from trotline.engine.model.jobs import Job, PageRow
+from trotline.engine.model.jobs import Job
+from trotline.engine.model.pages import PageRow
 from trotline.engine.pipeline import files
 from trotline.engine.storage import outputs
 from trotline.engine.storage.data import Data

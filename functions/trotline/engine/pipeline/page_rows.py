@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from trotline.engine.core.context import RunContext
 from trotline.engine.fetch import reuse
 from trotline.engine.fetch.batch import Done, Task
-from trotline.engine.model.jobs import SCRIPT, STYLE, ArchiveRef, Job, Output, PageRow, QueuedJob
+from trotline.engine.model.jobs import SCRIPT, STYLE, Job, QueuedJob
+from trotline.engine.model.pages import ArchiveRef, Output, PageRow
 from trotline.engine.pipeline import links
 from trotline.engine.storage import outputs
 from trotline.engine.util.digest import digest

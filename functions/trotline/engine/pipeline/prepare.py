@@ -8,7 +8,8 @@ from trotline.engine.fetch import reuse
 from trotline.engine.fetch.batch import Batch, Deferred, Done, Dropped, Shard, Task
 from trotline.engine.frontier import run_limits
 from trotline.engine.model.hosts import Login
-from trotline.engine.model.jobs import Failure, HostQueue, PageRow, QueuedJob
+from trotline.engine.model.jobs import Failure, HostQueue, QueuedJob
+from trotline.engine.model.pages import PageRow
 
 
 def prepare(

@@ -8,7 +8,8 @@ from trotline.authoring.entity import fields_of
 from trotline.engine.core.context import RunContext
 from trotline.engine.fetch.batch import Done, Task
 from trotline.engine.frontier import open_jobs
-from trotline.engine.model.jobs import PageRow, QueuedJob, Quiet
+from trotline.engine.model.jobs import QueuedJob
+from trotline.engine.model.pages import PageRow, Quiet
 from trotline.engine.util.digest import digest
 
 

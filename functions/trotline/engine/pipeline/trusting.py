@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from trotline.engine.core.context import RunContext
 from trotline.engine.fetch import trust
 from trotline.engine.fetch.batch import Done, Task
-from trotline.engine.model.jobs import PageRow, QueuedJob, Trust, short_id
+from trotline.engine.model.jobs import QueuedJob
+from trotline.engine.model.pages import PageRow, Trust, short_id
 from trotline.engine.pipeline import links, quiet
 from trotline.engine.storage import journal
 from trotline.engine.storage.data import unsettle

@@ -1,7 +1,7 @@
 """Words about runs that alerts and the command line share."""
 
 from trotline.authoring.settings import RUNAWAY
-from trotline.engine.model.jobs import Outcome
+from trotline.engine.model.pages import Outcome
 from trotline.engine.model.runs import Run
 from trotline.engine.model.stats import Finding, Problem
 from trotline.engine.query.records import Record

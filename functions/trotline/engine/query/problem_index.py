@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from trotline.engine.entities.merge import flags_of
 from trotline.engine.model.entities import EntityRow
-from trotline.engine.model.jobs import LISTED, PageRow
+from trotline.engine.model.pages import LISTED, PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.model.stats import Group
 from trotline.engine.storage.change_index import note_changed

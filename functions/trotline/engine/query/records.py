@@ -10,7 +10,8 @@ from trotline.engine.entities.history import State, state_now
 from trotline.engine.entities.merge import FLAGS, GONE
 from trotline.engine.model.entities import Columns as Columns
 from trotline.engine.model.entities import EntityRow
-from trotline.engine.model.jobs import PageRow, file_job, urls_in
+from trotline.engine.model.jobs import file_job, urls_in
+from trotline.engine.model.pages import PageRow
 from trotline.engine.storage.data import Data
 from trotline.engine.storage.points import Point
 from trotline.engine.util.chunks import chunks_of

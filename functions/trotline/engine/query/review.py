@@ -13,8 +13,9 @@ from trotline.authoring.values import Source
 from trotline.engine.entities import merge
 from trotline.engine.health import checks
 from trotline.engine.model.entities import Column, EntityRow
-from trotline.engine.model.jobs import Job, PageRow
+from trotline.engine.model.jobs import Job
 from trotline.engine.model.keys import key_of
+from trotline.engine.model.pages import PageRow
 from trotline.engine.model.response import Response
 from trotline.engine.model.runs import Run
 from trotline.engine.model.stats import Group

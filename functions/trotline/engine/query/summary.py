@@ -2,7 +2,7 @@
 
 import msgspec
 
-from trotline.engine.model.jobs import PageRow
+from trotline.engine.model.pages import PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.query.records import Record
 from trotline.engine.query.redaction import redacted

@@ -18,7 +18,7 @@ from trotline.engine.entities.merge import Change
 from trotline.engine.entities.sweep import Sweep
 from trotline.engine.frontier import open_jobs
 from trotline.engine.health import checks, listings
-from trotline.engine.model.jobs import PageRow
+from trotline.engine.model.pages import PageRow
 from trotline.engine.model.runs import ClosingState, Phase, Plan, Requeue, Run
 from trotline.engine.query import problem_index
 from trotline.engine.query.summary import summary_of

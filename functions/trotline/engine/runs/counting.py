@@ -8,7 +8,7 @@ import msgspec
 
 from trotline.engine.health import sampling
 from trotline.engine.model.index import Given, IndexEntry
-from trotline.engine.model.jobs import FAULTS, NOT_KEPT, Output, PageRow
+from trotline.engine.model.pages import FAULTS, NOT_KEPT, Output, PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.model.stats import Problem, RunStats, StepChanges, Yield
 from trotline.engine.query.problem_index import ProblemIndex, is_error

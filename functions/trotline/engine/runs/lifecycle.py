@@ -12,7 +12,8 @@ from trotline.engine.core.transitions import transition
 from trotline.engine.fetch import cache, reuse
 from trotline.engine.frontier import backoff, open_jobs, run_limits
 from trotline.engine.model.hosts import Host
-from trotline.engine.model.jobs import FAULTS, HostQueue, HostQueueRow, Latest, PageRow, QueuedJob
+from trotline.engine.model.jobs import HostQueue, HostQueueRow, QueuedJob
+from trotline.engine.model.pages import FAULTS, Latest, PageRow
 from trotline.engine.model.runs import ClosingState, Phase, Plan, Run, RunSpec
 from trotline.engine.runs import closing, planning, progress, seeding
 from trotline.engine.storage.data import counters

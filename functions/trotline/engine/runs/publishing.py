@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from trotline.engine.entities.merge import Change
 from trotline.engine.entities.writing import Writer
-from trotline.engine.model.jobs import PageRow
+from trotline.engine.model.pages import PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.runs.shields import Shields
 from trotline.engine.storage import outputs, page_index

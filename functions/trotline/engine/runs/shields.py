@@ -8,7 +8,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from trotline.engine.model.jobs import Outcome, PageRow
+from trotline.engine.model.pages import Outcome, PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.query import problem_index
 from trotline.engine.storage import outputs

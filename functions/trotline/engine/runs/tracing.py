@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from trotline.engine.core.context import RunContext
 from trotline.engine.frontier import open_jobs
 from trotline.engine.model.index import IndexEntry
-from trotline.engine.model.jobs import PageRow, QueuedJob, short_id
+from trotline.engine.model.jobs import QueuedJob
+from trotline.engine.model.pages import PageRow, short_id
 from trotline.engine.runs.planning import distrust
 from trotline.engine.storage import journal, outputs
 from trotline.engine.storage.data import counters, unsettle

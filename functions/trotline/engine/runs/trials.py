@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from trotline.engine.core.context import RunContext
 from trotline.engine.frontier.enqueue import Enqueuer, Found
 from trotline.engine.frontier.waiting import prefix_of
-from trotline.engine.model.jobs import FAULTS, PageRow
+from trotline.engine.model.pages import FAULTS, PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.model.trials import Family, WaitingLink
 from trotline.engine.storage import outputs

@@ -14,7 +14,8 @@ from typing import Literal, NamedTuple
 from urllib.parse import unquote, unquote_plus
 
 from trotline.authoring.secrets import PLACEHOLDER
-from trotline.engine.model.jobs import Job, PageRow
+from trotline.engine.model.jobs import Job
+from trotline.engine.model.pages import PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.privacy import spellings
 from trotline.engine.storage import archive

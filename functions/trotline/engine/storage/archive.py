@@ -11,7 +11,7 @@ import msgspec
 import zstandard
 from msgspec.structs import replace
 
-from trotline.engine.model.jobs import ArchiveRef
+from trotline.engine.model.pages import ArchiveRef
 from trotline.engine.model.response import Response
 from trotline.engine.privacy import spellings
 from trotline.engine.privacy.redact import blanker

@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 
 from trotline.engine.model.entities import Claim, Correction, Earlier, EntityRow, Flag
-from trotline.engine.model.jobs import PageRow, Row
+from trotline.engine.model.jobs import Row
+from trotline.engine.model.pages import PageRow
 from trotline.engine.model.runs import Run
 
 PARTITIONS = ("responses",)

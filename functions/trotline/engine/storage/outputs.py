@@ -8,7 +8,8 @@ import msgspec
 from msgspec.structs import replace
 
 from trotline.engine.model.entities import Claim
-from trotline.engine.model.jobs import ArchiveRef, Job, Output, Row
+from trotline.engine.model.jobs import Job, Row
+from trotline.engine.model.pages import ArchiveRef, Output
 from trotline.engine.storage.data import Data
 from trotline.engine.storage.packs import BlobPack
 from trotline.engine.storage.store import StoreError

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 import zstandard
 
-from trotline.engine.model.jobs import ArchiveRef, PageRow
+from trotline.engine.model.pages import ArchiveRef, PageRow
 from trotline.engine.storage import deltas
 from trotline.engine.storage.data import Data
 from trotline.engine.storage.table import compress

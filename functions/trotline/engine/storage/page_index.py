@@ -10,7 +10,7 @@ from collections.abc import Mapping
 import msgspec
 
 from trotline.engine.model.index import Given, IndexEntry
-from trotline.engine.model.jobs import PageRow
+from trotline.engine.model.pages import PageRow
 from trotline.engine.model.runs import Run
 from trotline.engine.storage.data import Data
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 from trotline.authoring.errors import TooLarge
 from trotline.authoring.urls import canonical_url
 from trotline.engine.core.context import RunContext
-from trotline.engine.model.jobs import Job, PageRow
+from trotline.engine.model.jobs import Job
+from trotline.engine.model.pages import PageRow
 from trotline.engine.model.response import Response, page_of
 from trotline.engine.storage import archive
 from trotline.engine.storage.data import file_blob

@@ -16,7 +16,8 @@ from trotline.authoring.errors import TrotlineError
 from trotline.engine.core import browser_needs
 from trotline.engine.core.context import Engine, RunContext
 from trotline.engine.core.transitions import transition
-from trotline.engine.model.jobs import Defer, Fetched, Job
+from trotline.engine.model.jobs import Defer, Job
+from trotline.engine.model.pages import Fetched
 from trotline.engine.model.render import Screenshot, Screenshots
 from trotline.engine.model.runs import ClosingState, Run, Video
 from trotline.engine.storage import api_keys, archive

@@ -7,9 +7,10 @@ from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import unquote
 
+from trotline.authoring.element import Element
 from trotline.authoring.errors import TooLarge
-from trotline.authoring.page import Element, Page
-from trotline.engine.model.jobs import Fetched
+from trotline.authoring.page import Page
+from trotline.engine.model.pages import Fetched
 from trotline.engine.model.response import page_of
 from trotline.engine.storage import archive
 from trotline.engine.storage.data import Data

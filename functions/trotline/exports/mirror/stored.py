@@ -10,7 +10,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from trotline.authoring.urls import canonical_url
-from trotline.engine.model.jobs import ASSETS, ArchiveRef, Fetched, PageRow, StoredFile
+from trotline.engine.model.jobs import ASSETS
+from trotline.engine.model.pages import ArchiveRef, Fetched, PageRow, StoredFile
 from trotline.engine.query.redaction import redactor_for
 from trotline.engine.reader import Reader
 from trotline.engine.storage import archive

@@ -6,7 +6,7 @@ import re
 from urllib.parse import unquote
 
 from trotline import Gist, Odd, Page, Results, Spider
-from trotline.authoring.page import is_pdf, media_type
+from trotline.authoring.media import is_pdf, media_type
 from trotline.sites.website.record import PdfFile, WebPage
 
 PDF = "application/pdf"
