@@ -13,7 +13,8 @@ from typing import Any, ClassVar, Union, get_args, get_origin, get_type_hints
 import msgspec
 
 from trotline.authoring.errors import SpiderError
-from trotline.authoring.settings import ELSEWHERE, seconds
+from trotline.authoring.misspellings import ELSEWHERE
+from trotline.authoring.settings import seconds
 from trotline.authoring.spider import Spider
 
 _SWITCHES = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(["false", "no", "off", "0"], False)

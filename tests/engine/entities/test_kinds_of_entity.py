@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import pytest
 
+from tests.engine.storage.test_archive import prose
 from tests.site import Reply, with_etags
 from trotline import Entity, Page, Spider, SpiderError, field, follow
 from trotline.engine.operations.pruning import prune
@@ -164,6 +165,21 @@ def test_dicts_have_the_columns_of_them_all_also_when_their_pages_are_not_parsed
         ]
         found = {each["name"]: each for each in fleet.reader.entities()}
         assert (found.keys(), found["a"]["_id"], found["b"]["tags"]) == ({"a", "b", name}, "x", ["t"])
+
+
+def test_a_field_of_dicts_that_collapses_is_noticed_and_a_listing_that_moves_on_is_not(fleet, serve):
+    def books(first, **more):
+        rows = [
+            {"title": f"The {prose(4, id)}", "price": id * 7 % 50, "state": "new"} | more
+            for id in range(first, first + 20)
+        ]
+        return as_json({"items": rows})
+
+    site, verdicts = serve({}), []
+    for answer in (books(0), books(3), books(40), books(40, title="Add to basket")):
+        site.routes["/"] = answer
+        verdicts.append(fleet.crawl(Dicts, url=site.url).result.verdict)
+    assert verdicts == ["complete", "complete", "complete", "suspect"]
 
 
 def one_step(*results):

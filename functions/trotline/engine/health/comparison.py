@@ -47,7 +47,9 @@ def findings(
     for kind, edits in evidence.edits.items():
         if kind not in yields:
             continue
-        columns = {name: each for name, each in types.get(kind, {}).items() if not (each.volatile or each.file)}
+        columns = {
+            name: each for name, each in types.get(kind, {}).items() if not (each.volatile or each.file or each.key)
+        }
         title = _naming_field(columns, edits)
         for name in columns:
             changed = [edit for edit in edits if name in edit.old and name in edit.new]

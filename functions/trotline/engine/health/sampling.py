@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from trotline.authoring.entity import IDENTITY
 from trotline.authoring.errors import TrotlineError
 from trotline.authoring.page import Page
 from trotline.engine.health.comparison import Emptied, Evidence
@@ -138,6 +139,10 @@ def _from_entities(data: Data, spider: str, id: str, page: PageRow, longest: int
 def _edits(page: PageRow, old: Contents, new: Contents, kind: str, weight: float, quota: int) -> list[Edit]:
     assert page.published is not None
     before, after = old.claims[kind], new.claims[kind]
+    if any(IDENTITY in claim.values for claim in before.values()):
+        after = {
+            key: new for (key, old), new in zip(before.items(), after.values(), strict=False) if _is_like(old, new)
+        }
     changed = [key for key in before if key in after and before[key].values != after[key].values]
     some = sorted(changed, key=digest)[:quota]
     is_alone = len(changed) == len(before)
@@ -153,6 +158,12 @@ def _edits(page: PageRow, old: Contents, new: Contents, kind: str, weight: float
         )
         for key in some
     ]
+
+
+def _is_like(old: Claim, new: Claim) -> bool:
+    """Whether two entities without a key, in the same place of a page, share half of their values and so are one."""
+    names = old.values.keys() - {IDENTITY}
+    return 2 * sum(new.values.get(name) == old.values[name] for name in names) >= len(names)
 
 
 def _gives_nothing(old: Contents, new: Contents) -> bool:
