@@ -1,6 +1,7 @@
 """What kind of thing a response is."""
 
 import re
+from functools import lru_cache
 
 _HTML_START = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?(?><!--.*?-->\s*)*"
@@ -22,5 +23,6 @@ def is_pdf(start: bytes) -> bool:
     return start[:1024].lstrip(b"\xef\xbb\xbf \t\r\n\0").startswith(b"%PDF-")
 
 
+@lru_cache(maxsize=256)
 def media_type(content_type: str) -> str:
     return content_type.partition(";")[0].partition(",")[0].strip().lower()

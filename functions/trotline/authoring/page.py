@@ -165,7 +165,7 @@ class Page(Element):
             raise TooLarge(f"its <base> is longer than {limits.LONGEST_URL:,} characters")
         return base
 
-    @property
+    @cached_property
     def is_html(self) -> bool:
         """Whether the server calls this HTML or, where it does not say, the body starts like HTML. A feed never is."""
         return is_html(self.headers.get("content-type", ""), self.body) and not self.is_xml

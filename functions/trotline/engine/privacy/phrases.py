@@ -9,6 +9,7 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from trotline.authoring.errors import TooLarge
+from trotline.authoring.patterns import lazy
 from trotline.engine.model.response import Response, page_of
 from trotline.engine.util.digest import digest
 
@@ -16,10 +17,10 @@ Phrase = tuple[int, int, str]
 """The fingerprint of some words: a checksum of the first two, their number, and a digest of all."""
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"  # Thai, Japanese and Chinese, where each character counts as a word
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
-_LETTERS = re.compile(rf"[{_UNSPACED}]|[^\W\d_]{{2}}")
-_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
+_WORD = lazy(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+_LETTERS = lazy(rf"[{_UNSPACED}]|[^\W\d_]{{2}}")
+_TAG = lazy(r"</?[a-zA-Z][^<>]*>")
+_ESCAPE = lazy(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
 _WORDS = 6
 _MOST_OF_A_TEXT = 8
 _LONGEST_URL = 40  # words
