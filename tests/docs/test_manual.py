@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -70,9 +71,7 @@ def test_every_spider_that_is_shown_loads(text, tmp_path):
     assert load_file(tmp_path / "shown.py")
 
 
-def test_the_first_spider_goes_as_told(cli, serve, tmp_path, capsys):  # noqa: F811
-    shop, spider = shutil.copytree(ROOT / "examples/shop", tmp_path / "shop"), tmp_path / "spiders/shop.py"
-
+def served(serve, shop):
     def answer(hit):
         file = shop / (hit.path[1:] or "index.html")
         return (
@@ -81,7 +80,27 @@ def test_the_first_spider_goes_as_told(cli, serve, tmp_path, capsys):  # noqa: F
             else 404
         )
 
-    tutorial = (ROOT / "docs/first-spider.md").read_text().replace("http://127.0.0.1:8000", serve({"*": answer}).url)
+    return serve({"*": answer}).url
+
+
+@pytest.mark.slow
+def test_the_readme_opens_with_an_example_and_its_repair(cli, serve, tmp_path):  # noqa: F811
+    url, flagged = served(serve, shutil.copytree(ROOT / "examples/shop", tmp_path / "shop")), []
+    for line in blocks(PAGES[0], "bash")[0].replace("8000", url.rpartition(":")[2]).splitlines():
+        if line.startswith("sed "):
+            subprocess.run(line, shell=True, check=True)
+        elif line.startswith("trotline "):
+            assert {cli(*shlex.split(each, comments=True)[1:]).code for each in line.split("&&")} == {0}
+            if not line.startswith("trotline new"):
+                books = cli("export").lines()
+                assert [book["price"] for book in books] == ["12.50", "9.00", None]
+                flagged.append(sum(bool(book["_flags"]) for book in books))
+    assert flagged == [1, 3, 1]
+
+
+def test_the_first_spider_goes_as_told(cli, serve, tmp_path, capsys):  # noqa: F811
+    shop, spider = shutil.copytree(ROOT / "examples/shop", tmp_path / "shop"), tmp_path / "spiders/shop.py"
+    tutorial = (ROOT / "docs/first-spider.md").read_text().replace("http://127.0.0.1:8000", served(serve, shop))
     cli("crawl", serve({"/": "Hello"}).url, "--delay", "0")  # as after the README, the store has another spider
     for language, text in FENCE.findall(tutorial):
         if language == "python":
