@@ -185,4 +185,4 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker("slow")
-    items.sort(key=lambda item: item.path.parent.name not in ("deployed", "simulation"))
+    items.sort(key=lambda item: item.path.parent.name not in ("deployed", "histories", "simulation"))

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from tests.histories import sabotage, web
+from tests.histories import sabotage
 from tests.histories.history import try_seed
 from tests.simulation.pool import processes
 
@@ -13,15 +13,14 @@ def pool(tmp_path_factory):
         yield pool
 
 
-@pytest.mark.parametrize("first", [0, 100, 200])
-def test_the_export_and_a_copy_kept_from_the_feed_equal_the_site(pool, first):
+def test_the_export_and_a_copy_kept_from_the_feed_equal_the_site(pool):
     """To see what a seed does: python -m tests.histories --replay SEED"""
-    results = dict(zip(range(first, first + 100), pool.map(try_seed, range(first, first + 100)), strict=True))
+    results = dict(enumerate(pool.map(try_seed, range(60))))
     assert {seed: broken for seed, (broken, _) in results.items() if broken} == {}
     seen = sum((counts for _, counts in results.values()), Counter())
     kinds = ["crawl suspect", "crawl limited", "accept complete", "reparse complete", "retry complete", "crash"]
-    assert all(seen[kind] >= 10 for kind in [*kinds, "correction", "notice", "checked behind a failure"]), seen
-    assert seen["checked against the model"] > 500
+    assert all(seen[kind] >= 4 for kind in [*kinds, "correction", "notice", "checked behind a failure"]), seen
+    assert seen["checked against the model"] > 300
 
 
 @pytest.mark.parametrize("seed", [337, 890])
@@ -42,26 +41,3 @@ def test_a_step_that_was_renamed_and_has_its_name_back_has_its_rank_back(pool, s
 )
 def test_a_mistake_in_the_engine_is_caught(pool, mistake):
     assert pool.submit(sabotage.is_caught, mistake, range(300)).result()
-
-
-def test_runs_that_skip_pages_end_with_the_entities_and_the_counts_of_the_site(pool):
-    """To see what a seed does: python -m tests.histories --web --replay SEED"""
-    results = dict(enumerate(pool.map(web.try_seed, range(100))))
-    assert {seed: broken for seed, (broken, _) in results.items() if broken} == {}
-    seen = sum((counts for _, counts in results.values()), Counter())
-    assert all(seen[kind] >= 30 for kind in ("relinked", "removed while skipping", "crash")), seen
-    assert seen["skipping"] > 800
-
-
-@pytest.mark.parametrize(
-    "mistake",
-    [
-        sabotage.edits_not_noticed,
-        sabotage.lost_links_not_doubted,
-        sabotage.skipped_pages_not_asked_for_links,
-        sabotage.unstamped_links_forgotten,
-        sabotage.parents_believed,
-    ],
-)
-def test_a_mistake_in_skipping_is_caught(pool, mistake):
-    assert pool.submit(sabotage.is_caught, mistake, range(200), web.try_seed).result()

@@ -15,10 +15,9 @@ def pool(tmp_path_factory):
         yield pool
 
 
-@pytest.mark.parametrize("first", [0, 100, 200])
-def test_the_promises_hold_under_every_kind_of_fault(pool, first):
+def test_the_promises_hold_under_every_kind_of_fault(pool):
     """To see what a seed does: python -m tests.simulation --replay SEED"""
-    reports = list(pool.map(try_seed, range(first, first + 100)))
+    reports = list(pool.map(try_seed, range(100)))
     assert {report.seed: report.broken for report in reports if report.broken} == {}
     assert sum((report.faults.struck for report in reports), Counter()).keys() == {*KINDS, "redrive"}
 

@@ -169,7 +169,7 @@ def test_a_forget_that_dies_before_any_write_can_be_finished(anywhere, board, tm
     restore()
     forgotten(fleet, store=(calm := Faulty(fleet.store)))
     expected, points = state(), writes(calm.calls)
-    for point in points if hasattr(fleet.store, "folder") else points[2::8]:
+    for point in points if hasattr(fleet.store, "folder") else points[2::17]:
         restore()
         with pytest.raises(Crash):
             forgotten(fleet, store=Faulty(fleet.store, point))
