@@ -2,8 +2,9 @@
 
 import pytest
 
-from trotline import Follow, Page
+from trotline import Entity, Follow, Page, Trial
 from trotline.sites import Website
+from trotline.sites.website.likeness import clue_of
 
 HOME = "https://site.example/"
 
@@ -186,3 +187,12 @@ def test_every_path_of_a_generated_site_is_a_page(link):
     markup = f'<meta name="generator" content="mkdocs-1.6"><a href="{link}">x</a><a href="/?logout=1">x</a>'
     assert fates(markup) == {link: None, "/?logout=1": "unsafe"}
     assert fates(markup, account="ann")[link] in ("unsafe", "views")
+
+
+@pytest.mark.parametrize("query", ["type=all&page=2&state=open", "state=open&type=all&page=2"])
+def test_a_filtered_listings_later_page_has_one_key_however_the_site_orders_its_parameters(query):
+    spider, listing = Website(), "<title>Issues</title><a href=/{0}>Issue {0}</a>"
+    spider.url, page = HOME, Page(f"{HOME}issues?{query}", listing.format(21).encode())
+    page.trial = Trial("issues", clue_of(Page(f"{HOME}issues", listing.format(1).encode())))
+    stored = [each.url for each in spider.visit(page, HOME, "/") if isinstance(each, Entity)]
+    assert stored == [f"{HOME}issues?page=2&state=open&type=all"]

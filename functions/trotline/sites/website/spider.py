@@ -102,7 +102,9 @@ class Website(Spider):
             return
         original = self._original(own, signs, like, home, folder)
         twin = None if original else self._twin(own, signs, links, home)
-        yield from self._stored(page, links, signs, original or twin, home)
+        # Some sites shuffle the parameters in their links to a filtered listing's pages.
+        in_order = own.in_order if like and like.is_variant and own.page_number else None
+        yield from self._stored(_at(page, in_order or page.url), links, signs, original or twin, home)
         if original:
             yield follow(Request(own.url, avoid="copies"), self.visit, home=home, folder=folder)
         elif twin:
@@ -172,9 +174,8 @@ class Website(Spider):
         if original is None:
             yield from self.record(page, links)
         elif original != _at_home(canonical_url(page.url), home) and not signs.refreshes.get(signs.canonical or ""):
-            page = copy(page)
-            page.url = original  # its links still start from where it was found
-            yield from (Copy(each) if isinstance(each, Entity) else each for each in self.record(page, links))
+            results = self.record(_at(page, original), links)
+            yield from (Copy(each) if isinstance(each, Entity) else each for each in results)
 
     @cached_property
     def _also(self) -> tuple[str, ...]:
@@ -228,6 +229,14 @@ class WholeSite(Website):
 
     def _folder_of(self, home: str, start: str) -> str:
         return "/"
+
+
+def _at(page: Page, url: str) -> Page:
+    """Return a page as if it had another URL. Its links still start from where it was found."""
+    if url != page.url:
+        page = copy(page)
+        page.url = url
+    return page
 
 
 def _resolved(starts: str | Sequence[str]) -> list[str]:
