@@ -29,7 +29,7 @@ class GivenList(NamedTuple):
 
     content: UrlList
     file: str | None = None
-    """Its file's whole path and column, unless it cannot be read again."""
+    """The whole path and the column of the list's file, or None if the list cannot be read again."""
 
 
 class Observer(Protocol):

@@ -30,7 +30,7 @@ class Shipment:
 
     settings: Settings
     transfer: Transfer
-    """It is stored after each batch and each step of `Sink.finish`, with what the sink has noted in it."""
+    """The transfer's row, with the sink's notes. It is stored after each batch and each step of `Sink.finish`."""
     progress: Progress
     columns: Mapping[str, Columns]
 

@@ -50,7 +50,7 @@ class Fingerprint:
     names: set[str] = field(default_factory=set)
     """The names of the globals and attributes that the code uses."""
     texts: set[str] = field(default_factory=set)
-    """Its strings and paths, among the code's constants and the values."""
+    """The strings and paths among the code's constants and the values that it uses."""
     folders: set[str] = field(default_factory=set)
     """The folders of its source files."""
     paths: set[Path] = field(default_factory=set)

@@ -175,7 +175,10 @@ class Plan(Row):
     has_restarted: bool = False
     """Whether the run has set out again because its code had changed."""
     may_restart: bool = True
-    """It does so once for each command, since workers never agree on a version that holds the time of an import."""
+    """Whether a change of code may still make the run set out again.
+
+    It may once for each command, since workers never agree on a version that holds the time of an import.
+    """
 
     def trusts(self, page: PageRow | Standing) -> bool:
         return page.trust is not None and 0 < self.trusted_at < page.trust.until

@@ -57,7 +57,7 @@ class Address(NamedTuple):
     base: str
     """The URL without its query."""
     segments: tuple[str, ...]
-    """Those of the path, without their escapes."""
+    """The segments of the path, without their escapes."""
     parameters: tuple[Parameter, ...]
 
     @property
